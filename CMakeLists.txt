@@ -1,0 +1,25 @@
+cmake_minimum_required(VERSION 3.25)
+project(isopleth VERSION 0.1.0 LANGUAGES CXX
+  DESCRIPTION "Automatic, repeatable segmentation of images and volumes by clustering")
+
+option(ISOPLETH_BUILD_TESTS "Build the C++ tests" OFF)
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+include(cmake/targets.cmake)
+include(cmake/core.cmake)
+include(cmake/io.cmake)
+
+if(ISOPLETH_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "isopleth/image.hpp"
+
+namespace isopleth {
+
+struct ReadOptions {
+  /// The file holds labels, a mask or ground truth: a palette gives its indices, not its colors.
+  bool labels = false;
+  /// One page of a multi-page file, from 0. By default pages of one size make a volume.
+  std::optional<std::int64_t> page;
+  /// The most threads to decode with; 0 takes one for each core.
+  int threads = 0;
+};
+
+struct ImageFile {
+  Image image;
+  /// The format found in the content, such as "png".
+  std::string format;
+  /// The extension of a label format that keeps this image's shape and geometry, such as ".tif".
+  std::string label_extension;
+  /// What was done to the values that a user might not expect.
+  std::vector<std::string> notices;
+};
+
+/// Reads an image or volume, with values in their stored type. Throws FileError.
+ImageFile read(const std::filesystem::path& path, const ReadOptions& options = {});
+
+struct WriteOptions {
+  /// The values are labels: a format that has a palette gets one, so the file is viewable and exact.
+  bool labels = false;
+  /// The most threads to encode with; 0 takes one for each core. The bytes do not depend on it.
+  int threads = 0;
+};
+
+/// Writes the whole file or nothing, in the format that the extension names. Throws FileError,
+/// also when the format cannot hold the values exactly.
+void write(const std::filesystem::path& path, const ImageView& image, const Geometry& geometry = {},
+           const WriteOptions& options = {});
+
+}  // namespace isopleth

@@ -1,0 +1,32 @@
+#include "image/buffer.hpp"
+
+#include <sys/mman.h>
+
+#include <cstdint>
+#include <cstdlib>
+#include <new>
+
+namespace isopleth {
+
+std::shared_ptr<std::byte> allocate_buffer(std::size_t size) {
+  constexpr std::size_t cache_line = 64;
+  constexpr std::size_t huge_page = std::size_t{2} << 20;
+  // First touch of small pages costs more than labeling them.
+  const bool huge = size >= huge_page / 2;
+  const std::size_t alignment = huge ? huge_page : cache_line;
+  if (size > SIZE_MAX - 2 * alignment) throw std::bad_alloc();
+  const std::size_t rounded = (size + alignment - 1) / alignment * alignment;
+
+  // Plain malloc, unlike aligned_alloc, hands a block just freed back without new page faults.
+  std::shared_ptr<void> block(std::malloc(rounded + alignment), std::free);
+  if (!block) throw std::bad_alloc();
+  void* start = block.get();
+  std::size_t space = rounded + alignment;
+  std::align(alignment, rounded, start, space);
+#ifdef MADV_HUGEPAGE
+  if (huge) madvise(start, rounded, MADV_HUGEPAGE);
+#endif
+  return {block, static_cast<std::byte*>(start)};
+}
+
+}  // namespace isopleth

@@ -1,0 +1,54 @@
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+class CommandLine:
+    """Runs the built `isopleth` in a test's own folder."""
+
+    program = Path(os.environ.get("ISOPLETH_PROGRAM", ROOT / "build/release/bin/isopleth"))
+
+    def __init__(self, folder):
+        self.folder = folder
+
+    def __call__(self, *arguments, status=0, env=None, **options):
+        done = subprocess.run(
+            [self.program, *map(str, arguments)],
+            cwd=self.folder,
+            env=os.environ | (env or {}),
+            capture_output=True,
+            text=True,
+            errors="surrogateescape",
+            timeout=120,
+            **options,
+        )
+        assert done.returncode == status, done.stderr
+        return done
+
+    def records(self, *arguments, **options):
+        """What `--json` prints: an object for each input."""
+        lines = self(*arguments, "--json", **options).stdout.split("\n")[:-1]
+        return [json.loads(line) for line in lines]
+
+    def record(self, *arguments, **options):
+        (only,) = self.records(*arguments, **options)
+        return only
+
+
+@pytest.fixture
+def cli(tmp_path):
+    return CommandLine(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of public data sets, which the repository cannot include."""
+    folder = Path(os.environ.get("ISOPLETH_DATA", ROOT.parent / "shared/data"))
+    if not folder.is_dir():
+        pytest.skip("needs the public data sets: set ISOPLETH_DATA to their folder")
+    return folder
