@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "summary/points.hpp"
+
+namespace isopleth {
+
+/// Fewer points that stand for many: the part with the greatest squared error is cut in two at the
+/// mean of its widest channel, again and again. The points must be on a safe scale and outlive it.
+class Compaction {
+ public:
+  explicit Compaction(const Points& points);
+
+  /// Cuts on until there are `count` parts or none can be cut, and gives their means and weights.
+  /// `count` must not fall from one call to the next.
+  Points refine_to(std::size_t count);
+
+  /// The index of the point that is nearest to the mean of a part.
+  std::size_t most_central(std::size_t part) const;
+
+ private:
+  struct Part {
+    std::uint32_t first = 0;
+    std::uint32_t last = 0;
+    int widest_channel = 0;
+  };
+
+  void describe(std::size_t part);
+  void cut(std::size_t part);
+
+  const Points& points_;
+  /// Point indices; each part is a range of them.
+  std::vector<std::uint32_t> order_;
+  std::vector<std::uint32_t> spare_;
+  std::vector<Part> parts_;
+  Points means_;
+  /// The squared error and index of each part that can be cut.
+  std::vector<std::pair<double, std::uint32_t>> heap_;
+  std::vector<double> squares_;
+};
+
+}  // namespace isopleth

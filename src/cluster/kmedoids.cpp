@@ -1,0 +1,117 @@
+#include "cluster/kmedoids.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "cluster/compaction.hpp"
+#include "cluster/medoid_polish.hpp"
+#include "cluster/medoid_swaps.hpp"
+#include "cluster/optimal_medians.hpp"
+#include "cluster/safe_scale.hpp"
+#include "cluster/seeding.hpp"
+
+namespace isopleth {
+namespace {
+
+/// Swaps are quadratic in the points, so more than this are compacted first.
+constexpr std::size_t most_swapped_points = 1024;
+constexpr std::size_t coarse_medoid_points = 256;
+constexpr std::size_t coarse_points_per_medoid = 8;
+constexpr std::size_t finer_medoid_factor = 12;
+constexpr double pairs_for_restarts = 5e5;
+constexpr double most_medoid_restarts = 32;
+constexpr std::size_t medoid_finalists = 3;
+
+Points points_at(const Points& points, const std::vector<std::size_t>& indices) {
+  Points chosen = no_points(points.channels);
+  for (const std::size_t index : indices) append_point(chosen, points[index]);
+  return chosen;
+}
+
+/// For each center, the nearest point that no center before it took.
+std::vector<std::size_t> nearest_free_points(const PointBlocks& blocks, const Points& centers) {
+  std::vector<std::size_t> taken;
+  std::vector<double> distances;
+  for (std::size_t center = 0; center < centers.size(); ++center) {
+    blocks.measure(centers[center], distances);
+    distances.resize(blocks.points().size());
+    for (const std::size_t index : taken)
+      distances[index] = std::numeric_limits<double>::infinity();
+    taken.push_back(std::ranges::min_element(distances) - distances.begin());
+  }
+  return taken;
+}
+
+/// The distinct results of swap searches, best first: from `starts`, or else from several seeds.
+std::vector<Medoids> swapped_medoids(const Points& points, const Points& starts, std::size_t k,
+                                     Effort& effort) {
+  const PointBlocks blocks(points, effort);
+  if (k == 1) return {{{0}, 0}};
+  if (starts.size() > 0) return {swap_medoids(blocks, nearest_free_points(blocks, starts))};
+
+  const int restarts =
+      std::clamp(pairs_for_restarts / (points.size() * points.size()), 1.0, most_medoid_restarts);
+  RandomStream random(0);
+  std::vector<Medoids> results;
+  for (int restart = 0; restart < restarts; ++restart) {
+    Points seeds = no_points(points.channels);
+    add_seeds(blocks, seeds, k, &random);
+    results.push_back(swap_medoids(blocks, nearest_free_points(blocks, seeds)));
+  }
+  std::ranges::stable_sort(results, {}, &Medoids::cost);
+  results.erase(std::ranges::unique(results, {}, &Medoids::cost).begin(), results.end());
+  return results;
+}
+
+/// Swaps on a few points that stand for all find the layout; finer points then place the centers.
+Points medoids_of_many(const Points& points, const Points& real, const Points& starts,
+                       std::size_t k, Effort& effort) {
+  const std::size_t coarse_count = std::max(coarse_medoid_points, coarse_points_per_medoid * k);
+  Compaction compaction(points);
+  const Points coarse = compaction.refine_to(coarse_count);
+  const Points finer = compaction.refine_to(finer_medoid_factor * coarse_count);
+  const PointBlocks finer_blocks(finer, effort);
+
+  std::vector<Medoids> layouts = swapped_medoids(coarse, starts, k, effort);
+  layouts.resize(std::min(layouts.size(), medoid_finalists));
+  Points best;
+  double least = std::numeric_limits<double>::infinity();
+  for (const Medoids& layout : layouts) {
+    Points centers = points_at(coarse, layout.indices);
+    if (const double cost = move_to_medians(finer_blocks, centers); cost < least) {
+      least = cost;
+      best = std::move(centers);
+    }
+  }
+  return medoids_near(PointBlocks(points, effort), real, std::move(best));
+}
+
+Points medoids_of(const Points& points, const Points& starts, std::size_t k, Effort& effort) {
+  Points members;
+  if (!points.members.empty()) members = {points.channels, points.members, points.weights, {}};
+  const Points& real = points.members.empty() ? points : members;
+
+  if (k >= real.size()) return real;
+  if (real.channels == 1) return points_at(real, optimal_medians(real, k, effort));
+  if (can_try_all_medoids(real, k)) {
+    return points_at(real, try_all_medoids(PointBlocks(real, effort), k).indices);
+  }
+  if (k > 1 && real.size() <= std::max(most_swapped_points, coarse_points_per_medoid * k)) {
+    return points_at(real, swapped_medoids(real, starts, k, effort).front().indices);
+  }
+  return medoids_of_many(points, real, starts, k, effort);
+}
+
+}  // namespace
+
+Clustering solve_kmedoids(const Points& points, const Centers& starts,
+                          const FitSettings& settings) {
+  const SafeScale scale(points);
+  Effort effort(settings.execution);
+  const std::size_t k = starts.empty() ? settings.k.value() : starts.size();
+  Clustering result;
+  result.centers = scale.restored(medoids_of(scale.points(), scale.scaled(starts), k, effort));
+  return result;
+}
+
+}  // namespace isopleth
