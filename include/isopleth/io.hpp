@@ -11,7 +11,8 @@
 namespace isopleth {
 
 struct ReadOptions {
-  /// The file holds labels, a mask or ground truth: a palette gives its indices, not its colors.
+  /// The file holds labels, a mask or ground truth: a palette gives its indices, not its colors,
+  /// and min-is-white values stay as stored.
   bool labels = false;
   /// One page of a multi-page file, from 0. By default pages of one size make a volume.
   std::optional<std::int64_t> page;
@@ -33,14 +34,15 @@ struct ImageFile {
 ImageFile read(const std::filesystem::path& path, const ReadOptions& options = {});
 
 struct WriteOptions {
-  /// The values are labels: a format that has a palette gets one, so the file is viewable and exact.
+  /// The values are labels: a format that has a palette gets one, so the file is viewable and
+  /// exact.
   bool labels = false;
   /// The most threads to encode with; 0 takes one for each core. The bytes do not depend on it.
   int threads = 0;
 };
 
 /// Writes the whole file or nothing, in the format that the extension names. Throws FileError,
-/// also when the format cannot hold the values exactly.
+/// also when the format cannot hold the values exactly. The view's mask is not written.
 void write(const std::filesystem::path& path, const ImageView& image, const Geometry& geometry = {},
            const WriteOptions& options = {});
 

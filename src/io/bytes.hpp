@@ -1,0 +1,40 @@
+#pragma once
+
+#include <bit>
+#include <cstdint>
+#include <string_view>
+
+#include "isopleth/error.hpp"
+
+namespace isopleth {
+
+[[noreturn]] inline void throw_truncated() {
+  throw Error("the file is truncated: it ends before its image does");
+}
+
+/// The unsigned number of up to four bytes at `offset`.
+inline std::uint32_t number_at(std::string_view bytes, std::size_t offset, std::size_t size,
+                               std::endian order = std::endian::little) {
+  if (offset + size > bytes.size()) throw_truncated();
+  std::uint32_t value = 0;
+  for (std::size_t i = 0; i < size; ++i) {
+    const std::size_t next = order == std::endian::big ? i : size - 1 - i;
+    value = value << 8 | static_cast<std::uint8_t>(bytes[offset + next]);
+  }
+  return value;
+}
+
+/// Spreads `count` values of up to 32 bits, packed from the highest bit down, over `to`.
+template <class T>
+void unpack_bits(const void* from, int bits, std::size_t count, T* to) {
+  const auto* next = static_cast<const std::uint8_t*>(from);
+  std::uint64_t held = 0;
+  int held_bits = 0;
+  for (std::size_t i = 0; i < count; ++i) {
+    for (; held_bits < bits; held_bits += 8) held = held << 8 | *next++;
+    held_bits -= bits;
+    to[i] = static_cast<T>(held >> held_bits & ((std::uint64_t{1} << bits) - 1));
+  }
+}
+
+}  // namespace isopleth

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+
+#include "io/atomic_file.hpp"
+#include "io/input_file.hpp"
+#include "io/stored_image.hpp"
+
+// The functions that the format table names. They throw Error with the cause alone; the table's
+// callers add the path.
+
+namespace isopleth {
+
+StoredImage decode_bmp(const InputFile& file, const ReadOptions& options);
+StoredImage decode_jpeg(const InputFile& file, const ReadOptions& options);
+StoredImage decode_png(const InputFile& file, const ReadOptions& options);
+StoredImage decode_pnm(const InputFile& file, const ReadOptions& options);
+StoredImage decode_tiff(const InputFile& file, const ReadOptions& options);
+StoredImage decode_webp(const InputFile& file, const ReadOptions& options);
+
+/// What keeps such pixels out of the format, such as "a volume"; empty if nothing does.
+std::string png_obstacle(const Shape& shape, PixelType type, int channels);
+std::string tiff_obstacle(const Shape& shape, PixelType type, int channels);
+
+void encode_png(StagedFile& file, const ImageView& image, const Geometry& geometry,
+                const WriteOptions& options);
+void encode_tiff(StagedFile& file, const ImageView& image, const Geometry& geometry,
+                 const WriteOptions& options);
+
+}  // namespace isopleth

@@ -1,0 +1,145 @@
+#include "io/formats.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "io/codecs.hpp"
+#include "isopleth/error.hpp"
+
+namespace isopleth {
+namespace {
+
+using namespace std::string_view_literals;
+
+struct FileFormat {
+  std::string_view name;
+  /// How a file can start; '?' stands for any byte.
+  std::array<std::string_view, 6> signatures;
+  std::array<std::string_view, 6> extensions;
+  /// A format that holds the shape and geometry of any image in this one.
+  std::string_view label_extension;
+  decltype(&decode_png) decode;
+  decltype(&encode_png) encode = nullptr;
+  decltype(&png_obstacle) obstacle = nullptr;
+  /// Its decoder attends to `ReadOptions::page`.
+  bool has_pages = false;
+};
+
+// clang-format off
+constexpr FileFormat file_formats[] = {
+    {"png", {"\x89PNG"}, {".png"}, ".png", decode_png, encode_png, png_obstacle},
+};
+// clang-format on
+
+const FileFormat* format_by_extension(const std::filesystem::path& path) {
+  std::string name = path.filename().string();
+  for (char& c : name) c = c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c;
+  for (const FileFormat& format : file_formats) {
+    for (const std::string_view extension : format.extensions) {
+      if (!extension.empty() && name.ends_with(extension)) return &format;
+    }
+  }
+  return nullptr;
+}
+
+const FileFormat& format_by_content(const InputFile& file) {
+  constexpr std::size_t longest_signature = 512;
+  const std::string head = file.head(longest_signature);
+  if (head.empty()) throw Error("the file is empty");
+  std::string names;
+  for (const FileFormat& format : file_formats) {
+    for (const std::string_view signature : format.signatures) {
+      if (signature.empty() || signature.size() > head.size()) continue;
+      const auto matches = [](char wanted, char found) { return wanted == '?' || wanted == found; };
+      if (std::equal(signature.begin(), signature.end(), head.begin(), matches)) return format;
+    }
+    names += fmt::format("{}{}", names.empty() ? "" : ", ", format.name);
+  }
+  throw Error(fmt::format("the content is not an image in a known format ({})", names));
+}
+
+// Gives the errors of a codec their path.
+template <class Function>
+auto naming_file(const std::filesystem::path& path, Function function) {
+  try {
+    return function();
+  } catch (const FileError&) {
+    throw;
+  } catch (const Error& error) {
+    throw FileError(path, error.what());
+  } catch (const std::bad_alloc&) {
+    throw FileError(path, "there is not enough memory for this image",
+                    make_error_code(std::errc::not_enough_memory));
+  }
+}
+
+}  // namespace
+
+bool has_image_extension(const std::filesystem::path& path) {
+  return format_by_extension(path) != nullptr;
+}
+
+bool is_writable_extension(const std::filesystem::path& path) {
+  const FileFormat* format = format_by_extension(path);
+  return format != nullptr && format->encode != nullptr;
+}
+
+ImageFile read(const std::filesystem::path& path, const ReadOptions& options) {
+  return naming_file(path, [&] {
+    const InputFile input(path);
+    const FileFormat& format = format_by_content(input);
+    if (!format.has_pages && options.page.value_or(0) != 0) {
+      throw Error(fmt::format("there is no page {}: its only page is 0", *options.page));
+    }
+    ImageFile file = apply_reading_rules(format.decode(input, options), options);
+    file.format = format.name;
+    file.label_extension = format.label_extension;
+    return file;
+  });
+}
+
+void check_writable(const std::filesystem::path& path, const Shape& shape, PixelType type,
+                    int channels) {
+  if (!is_writable_extension(path)) {
+    std::string choices;
+    for (const FileFormat& format : file_formats) {
+      if (format.encode == nullptr) continue;
+      choices += fmt::format("{}{}", choices.empty() ? "" : " or ", format.extensions[0]);
+    }
+    const FileFormat* format = format_by_extension(path);
+    const std::string cause = format == nullptr ? "the extension names no format"
+                              : format->name == "jpeg"
+                                  ? "jpeg cannot hold values exactly"
+                                  : fmt::format("{} files are only read", format->name);
+    throw FileError(path, fmt::format("{}; use {}", cause, choices));
+  }
+  if (std::min({shape.frames, shape.depth, shape.height, shape.width, std::int64_t{channels}}) <
+      1) {
+    throw FileError(path, "an image without pixels cannot be written");
+  }
+  const FileFormat& format = *format_by_extension(path);
+  if (const std::string obstacle = format.obstacle(shape, type, channels); !obstacle.empty()) {
+    throw FileError(path, fmt::format("{} cannot hold {}{}", format.name, obstacle,
+                                      format.name == "tiff" ? "" : "; use .tif"));
+  }
+}
+
+StagedFile stage(const std::filesystem::path& path, const ImageView& image,
+                 const Geometry& geometry, const WriteOptions& options) {
+  check_writable(path, image.shape, image.type, image.channels);
+  return naming_file(path, [&] {
+    StagedFile file(path);
+    format_by_extension(path)->encode(file, image, geometry, options);
+    file.finish();
+    return file;
+  });
+}
+
+void write(const std::filesystem::path& path, const ImageView& image, const Geometry& geometry,
+           const WriteOptions& options) {
+  stage(path, image, geometry, options).commit();
+}
+
+}  // namespace isopleth

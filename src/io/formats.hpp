@@ -1,0 +1,22 @@
+#pragma once
+
+#include <filesystem>
+
+#include "io/atomic_file.hpp"
+#include "isopleth/io.hpp"
+
+namespace isopleth {
+
+/// True if the name ends, in any case, as that of a format that can be read.
+bool has_image_extension(const std::filesystem::path& path);
+bool is_writable_extension(const std::filesystem::path& path);
+
+/// Throws the FileError that `write` would if the path's format cannot hold such pixels.
+void check_writable(const std::filesystem::path& path, const Shape& shape, PixelType type,
+                    int channels = 1);
+
+/// `write` without the commit, so that several outputs can appear together with `commit_all`.
+StagedFile stage(const std::filesystem::path& path, const ImageView& image,
+                 const Geometry& geometry = {}, const WriteOptions& options = {});
+
+}  // namespace isopleth

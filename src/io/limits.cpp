@@ -1,0 +1,68 @@
+#include "io/limits.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <fstream>
+
+#include "isopleth/error.hpp"
+
+namespace isopleth {
+namespace {
+
+std::string byte_count_text(double bytes) {
+  for (const char* unit : {"bytes", "kB", "MB", "GB"}) {
+    if (bytes < 999.5) return fmt::format("{:.3g} {}", bytes, unit);
+    bytes /= 1000;
+  }
+  return fmt::format("{:.3g} TB", bytes);
+}
+
+std::string claimed_pixels_text(const Shape& shape) {
+  const std::int64_t planes = shape.frames * shape.depth;
+  return fmt::format("{} x {}{} pixels", shape.width, shape.height,
+                     planes > 1 ? fmt::format(" x {}", planes) : "");
+}
+
+double installed_memory() {
+  double bytes = static_cast<double>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
+  for (const char* path :
+       {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
+    if (double limit = 0; std::ifstream(path) >> limit) bytes = std::min(bytes, limit);
+  }
+  return bytes;
+}
+
+}  // namespace
+
+void check_fits_memory(double bytes, const Shape& shape) {
+  constexpr double always_fits = 64e6;
+  if (bytes <= always_fits) return;
+  if (const double memory = installed_memory(); bytes > memory) {
+    throw Error(fmt::format("its {} need {} of memory, and this machine has {}",
+                            claimed_pixels_text(shape), byte_count_text(bytes),
+                            byte_count_text(memory)));
+  }
+}
+
+void check_fits_file(double least_bytes, std::uint64_t file_size, const Shape& shape) {
+  if (least_bytes <= static_cast<double>(file_size)) return;
+  throw Error(fmt::format(
+      "the file is truncated or corrupt: its {} need at least {}, and it has {}",
+      claimed_pixels_text(shape), byte_count_text(least_bytes), byte_count_text(file_size)));
+}
+
+Image allocate_claimed(PixelType type, const Shape& shape, int channels) {
+  if (std::min({shape.frames, shape.depth, shape.height, shape.width}) < 1) {
+    throw Error("the header claims " + claimed_pixels_text(shape));
+  }
+  if (channels < 1 || channels > max_channels) {
+    throw Error(fmt::format("it has {} channels; 1 to {} can be read", channels, max_channels));
+  }
+  const double row = static_cast<double>(shape.width) * channels * size_of(type);
+  check_fits_memory(row * shape.height * shape.depth * shape.frames, shape);
+  return {type, shape, channels};
+}
+
+}  // namespace isopleth

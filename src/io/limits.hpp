@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+
+#include "isopleth/image.hpp"
+
+namespace isopleth {
+
+/// No deflate stream expands by more than this.
+inline constexpr double deflate_expansion = 1032;
+
+/// Throws Error if `bytes` are more than the machine, or its container, has.
+void check_fits_memory(double bytes, const Shape& shape);
+
+/// Throws Error if a file is smaller than the `least_bytes` that its pixels take at best.
+void check_fits_file(double least_bytes, std::uint64_t file_size, const Shape& shape);
+
+/// An image of a size that a file's header claims. Throws Error if it is empty or too large.
+Image allocate_claimed(PixelType type, const Shape& shape, int channels);
+
+}  // namespace isopleth

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "isopleth/io.hpp"
+
+namespace isopleth {
+
+/// What the samples of a file mean.
+struct SampleMeaning {
+  enum class Model { values, min_is_white, cmyk, palette };
+  Model model = Model::values;
+  /// The bits that an integer sample uses; 0 for all of its type.
+  int bits = 0;
+  std::optional<int> alpha_channel;
+  /// Red, green, blue and alpha. The colors are 16-bit if any of them is above 255.
+  std::vector<std::array<std::uint16_t, 4>> palette;
+  /// The one color, a value for each channel, that stands for alpha 0.
+  std::vector<std::uint16_t> transparent_color;
+};
+
+/// What a decoder returns: the samples as stored, before any reading rule.
+struct StoredImage {
+  Image image;
+  SampleMeaning meaning;
+  /// As in EXIF and TIFF.
+  int orientation = 1;
+  std::vector<std::string> notices;
+};
+
+/// Turns samples into gray, RGB or bands, and transparency into a mask. It works pixel by pixel,
+/// so it suits a part of an image too. It may overwrite `samples`.
+Image interpret_samples(Image samples, const SampleMeaning& meaning, bool labels);
+
+/// Every reading rule that does not depend on the format.
+ImageFile apply_reading_rules(StoredImage stored, const ReadOptions& options);
+
+}  // namespace isopleth
