@@ -30,6 +30,13 @@ struct FileFormat {
 // clang-format off
 constexpr FileFormat file_formats[] = {
     {"png", {"\x89PNG"}, {".png"}, ".png", decode_png, encode_png, png_obstacle},
+    {"tiff", {"II*\0"sv, "MM\0*"sv, "II+\0"sv, "MM\0+"sv}, {".tif", ".tiff", ".btf", ".tf8"}, ".tif",
+     decode_tiff, encode_tiff, tiff_obstacle, true},
+    {"svs", {}, {".svs"}, ".tif", decode_tiff},  // A TIFF by its content, but not one that we write.
+    {"jpeg", {"\xff\xd8\xff"}, {".jpg", ".jpeg", ".jpe", ".jfif"}, ".png", decode_jpeg},
+    {"pnm", {"P1", "P2", "P3", "P4", "P5", "P6"}, {".pbm", ".pgm", ".ppm", ".pnm"}, ".png", decode_pnm},
+    {"bmp", {"BM?????????????\0\0\0"sv}, {".bmp"}, ".png", decode_bmp},
+    {"webp", {"RIFF????WEBP"}, {".webp"}, ".png", decode_webp},
 };
 // clang-format on
 

@@ -21,6 +21,8 @@ struct SampleMeaning {
   std::vector<std::array<std::uint16_t, 4>> palette;
   /// The one color, a value for each channel, that stands for alpha 0.
   std::vector<std::uint16_t> transparent_color;
+
+  bool operator==(const SampleMeaning&) const = default;
 };
 
 /// What a decoder returns: the samples as stored, before any reading rule.

@@ -1,0 +1,158 @@
+#include "io/tiff/block_decoder.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstring>
+#include <limits>
+
+#include "image/copy.hpp"
+#include "image/pixel_type.hpp"
+#include "io/bytes.hpp"
+#include "io/limits.hpp"
+
+namespace isopleth {
+namespace {
+
+float float_from_half(std::uint16_t half) {
+  constexpr std::uint32_t half_infinity = 0x7c00;
+  constexpr std::uint32_t float_infinity = 0x7f800000;
+  const std::uint32_t magnitude = half & 0x7fffU;
+  // The product moves the exponent's bias from 15 to 127, for subnormal numbers too.
+  const float value = magnitude >= half_infinity
+                          ? std::bit_cast<float>(magnitude << 13 | float_infinity)
+                          : std::bit_cast<float>(magnitude << 13) * 0x1p112F;
+  return half >> 15 != 0 ? -value : value;
+}
+
+// For samples that are narrower than their type.
+template <class T>
+void widen_tiff_row(std::byte* from, int bits, std::size_t count, T* to) {
+  if constexpr (std::is_floating_point_v<T>) {
+    const auto* halves = reinterpret_cast<const std::uint16_t*>(from);
+    std::transform(halves, halves + count, to, float_from_half);
+  } else {
+    // libtiff puts whole bytes in the machine's order.
+    if (bits == 24 && std::endian::native == std::endian::little) {
+      for (std::size_t i = 0; i < count; ++i) std::swap(from[3 * i], from[3 * i + 2]);
+    }
+    unpack_bits(from, bits, count, to);
+    if constexpr (std::is_signed_v<T>) {
+      const std::int64_t sign = std::int64_t{1} << (bits - 1);
+      for (T& value : std::span(to, count)) value = static_cast<T>((value ^ sign) - sign);
+    }
+  }
+}
+
+double most_tiff_expansion(int compression) {
+  switch (compression) {
+    case COMPRESSION_NONE:
+      return 1;
+    case COMPRESSION_PACKBITS:
+      return 64;
+    case COMPRESSION_ADOBE_DEFLATE:
+    case COMPRESSION_DEFLATE:
+      return deflate_expansion;
+    case COMPRESSION_LZW:
+      return 4096;
+    default:
+      return std::numeric_limits<double>::infinity();
+  }
+}
+
+}  // namespace
+
+void TiffBlockDecoder::enter(const TiffPage& page) {
+  if (entered_ == page.directory_offset) return;
+  if (TIFFCurrentDirOffset(tiff_.get()) != page.directory_offset) {
+    tiff_.check(TIFFSetSubDirectory(tiff_.get(), page.directory_offset) == 1);
+  }
+  if (!page.converted && tiff_.field<std::uint16_t>(TIFFTAG_COMPRESSION) == COMPRESSION_JPEG) {
+    tiff_.set(TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB);
+  }
+  entered_ = page.directory_offset;
+}
+
+void TiffBlockDecoder::check_stored_size(const TiffPage& page, std::int64_t index,
+                                         double decoded_size) {
+  const int compression = tiff_.field<std::uint16_t>(TIFFTAG_COMPRESSION, COMPRESSION_NONE);
+  const double offset = TIFFGetStrileOffset(tiff_.get(), index);
+  // YCbCr may store a third of its samples.
+  const double least = decoded_size / most_tiff_expansion(compression) / (page.converted ? 3 : 1);
+  check_fits_file(offset + least, file_size_, page.shape);
+  check_fits_memory(decoded_size, page.block_shape);
+}
+
+void TiffBlockDecoder::fill_sparse(const TiffPage& page, const TiffBlock& block, std::byte* to,
+                                   const Strides& strides) {
+  visit_type(page.type, [&]<class T>(T value) {
+    using Limits = std::numeric_limits<T>;
+    if (nodata_ && *nodata_ >= Limits::lowest() && *nodata_ < Limits::max() + 1.0) {
+      value = static_cast<T>(*nodata_);
+    }
+    if (nodata_ && !std::isfinite(*nodata_)) value = Limits::quiet_NaN();
+    copy_pixels(&value, {}, to, strides, block.shape, block.samples, sizeof(T));
+  });
+}
+
+void TiffBlockDecoder::convert_to_rgb(const TiffBlock& block, std::byte* to,
+                                      const Strides& strides) {
+  constexpr int packed_size = sizeof(std::uint32_t);
+  auto* pixels = scratch_.take<std::uint32_t>(block.shape.pixels());
+  TIFFRGBAImage converter{};
+  char cause[1024] = "";
+  if (TIFFRGBAImageBegin(&converter, tiff_.get(), 1, cause) == 0) {
+    throw Error(std::string("its colors cannot be converted to RGB: ") + cause);
+  }
+  converter.req_orientation = converter.orientation;
+  converter.row_offset = block.y;
+  converter.col_offset = block.x;
+  const int status = TIFFRGBAImageGet(&converter, pixels, block.shape.width, block.shape.height);
+  TIFFRGBAImageEnd(&converter);
+  tiff_.check(status == 1);
+  if (std::endian::native == std::endian::big) TIFFSwabArrayOfLong(pixels, block.shape.pixels());
+  copy_pixels(pixels, Strides::dense(block.shape, packed_size, 1), to, strides, block.shape, 3, 1);
+}
+
+void TiffBlockDecoder::decode(const TiffPage& page, std::int64_t index, std::byte* to,
+                              const Strides& strides) {
+  enter(page);
+  scratch_.reset();
+  TIFF* tiff = tiff_.get();
+  const TiffBlock block = page.block(index);
+  const bool old_jpeg = tiff_.field<std::uint16_t>(TIFFTAG_COMPRESSION) == COMPRESSION_OJPEG;
+  if (!old_jpeg && TIFFGetStrileByteCount(tiff, index) == 0 &&
+      TIFFGetStrileOffset(tiff, index) == 0) {
+    return fill_sparse(page, block, to, strides);
+  }
+  const std::size_t row_size = (page.block_shape.width * block.samples * page.bits + 7) / 8;
+  const std::int64_t rows = page.tiled ? page.block_shape.height : block.shape.height;
+  check_stored_size(page, index, static_cast<double>(row_size) * rows);
+  if (page.converted) return convert_to_rgb(block, to, strides);
+
+  const std::size_t value_size = size_of(page.type);
+  const bool whole_values = page.bits == static_cast<int>(8 * value_size);
+  const bool in_place =
+      !page.tiled && whole_values && is_dense(strides, block.shape, block.samples, value_size);
+  const tmsize_t size = row_size * rows;
+  std::byte* stored = in_place ? to : scratch_.take<std::byte>(size);
+  tiff_.check(
+      (page.tiled ? TIFFReadEncodedTile : TIFFReadEncodedStrip)(tiff, index, stored, size) == size);
+  if (in_place) return;
+
+  Strides from = Strides::dense(block.shape, block.samples, value_size);
+  if (whole_values) {
+    from.y = row_size;
+    return copy_pixels(stored, from, to, strides, block.shape, block.samples, value_size);
+  }
+  visit_type(page.type, [&]<class T>(T) {
+    const Shape line{.height = 1, .width = block.shape.width};
+    T* row = scratch_.take<T>(line.width * block.samples);
+    for (std::int64_t y = 0; y < block.shape.height; ++y) {
+      widen_tiff_row(stored + y * row_size, page.bits, line.width * block.samples, row);
+      copy_pixels(row, from, to + y * strides.y, strides, line, block.samples, value_size);
+    }
+  });
+}
+
+}  // namespace isopleth

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+
+#include "image/tile.hpp"
+#include "io/tiff/handle.hpp"
+#include "io/tiff/page.hpp"
+
+namespace isopleth {
+
+/// Decodes any strip or tile of a file, in any order. Each thread needs its own.
+class TiffBlockDecoder {
+ public:
+  /// Blocks that a sparse file leaves out are filled with `nodata`, or 0.
+  TiffBlockDecoder(const InputFile& file, std::optional<double> nodata)
+      : tiff_(file), file_size_(file.size()), nodata_(nodata) {}
+
+  /// Writes the values of `page.block(index)`, in the page's type, from `to` on.
+  void decode(const TiffPage& page, std::int64_t index, std::byte* to, const Strides& strides);
+
+ private:
+  void enter(const TiffPage& page);
+  void check_stored_size(const TiffPage& page, std::int64_t index, double decoded_size);
+  void fill_sparse(const TiffPage& page, const TiffBlock& block, std::byte* to,
+                   const Strides& strides);
+  void convert_to_rgb(const TiffBlock& block, std::byte* to, const Strides& strides);
+
+  TiffHandle tiff_;
+  std::uint64_t file_size_;
+  std::optional<double> nodata_;
+  std::uint64_t entered_ = 0;
+  Scratch scratch_;
+};
+
+}  // namespace isopleth

@@ -1,0 +1,115 @@
+#include "io/tiff/handle.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+#include <memory>
+#include <utility>
+
+#include "io/bytes.hpp"
+
+namespace isopleth {
+
+struct TiffHandle::Callbacks {
+  static TiffHandle& of(thandle_t handle) { return *static_cast<TiffHandle*>(handle); }
+
+  static tmsize_t read(thandle_t handle, void* to, tmsize_t count) {
+    TiffHandle& self = of(handle);
+    const bool inside = self.position_ <= self.size_;
+    const tmsize_t got = self.output_ ? pread(self.output_->descriptor(), to, count, self.position_)
+                         : inside     ? self.input_->read_at(self.position_, to, count)
+                                      : 0;
+    if (got < 0) self.system_error_ = errno;
+    if (got < count && self.input_) self.read_past_end_ = true;
+    if (got > 0) self.position_ += got;
+    return got;
+  }
+
+  static tmsize_t write(thandle_t handle, void* from, tmsize_t count) {
+    TiffHandle& self = of(handle);
+    for (tmsize_t done = 0; done < count;) {
+      const ssize_t written = pwrite(self.output_->descriptor(), static_cast<char*>(from) + done,
+                                     count - done, self.position_ + done);
+      if (written < 0 && errno != EINTR) {
+        self.system_error_ = errno;
+        return -1;
+      }
+      if (written > 0) done += written;
+    }
+    self.position_ += count;
+    self.size_ = std::max(self.size_, self.position_);
+    return count;
+  }
+
+  static toff_t seek(thandle_t handle, toff_t offset, int origin) {
+    TiffHandle& self = of(handle);
+    const toff_t base = origin == SEEK_CUR ? self.position_ : origin == SEEK_END ? self.size_ : 0;
+    return self.position_ = base + offset;
+  }
+
+  static std::string text(const char* format, va_list values) {
+    char message[256];
+    std::vsnprintf(message, sizeof(message), format, values);
+    return message;
+  }
+
+  static int error(TIFF*, void* handle, const char*, const char* format, va_list values) {
+    if (of(handle).message_.empty()) of(handle).message_ = text(format, values);
+    return 1;
+  }
+
+  // With these warnings libtiff goes on and makes up pixels.
+  static int warning(TIFF*, void* handle, const char*, const char* format, va_list values) {
+    const std::string message = text(format, values);
+    for (const char* start : {"Premature end", "Premature EOF", "Corrupt JPEG data: premature",
+                              "Corrupt JPEG data: bad", "Corrupt JPEG data: found",
+                              "Incorrect count for \"Strip", "Incorrect count for \"Tile"}) {
+      if (!message.starts_with(start)) continue;
+      of(handle).message_ = message;
+      of(handle).lost_data_ = true;
+    }
+    return 1;
+  }
+};
+
+TiffHandle::TiffHandle(const InputFile& input) : input_(&input), size_(input.size()) {
+  open("rm");
+}
+
+TiffHandle::TiffHandle(const StagedFile& output, bool big) : output_(&output) {
+  open(big ? "w8" : "w");
+}
+
+TiffHandle::~TiffHandle() {
+  TIFFClose(tiff_);
+}
+
+void TiffHandle::open(const char* mode) {
+  const std::unique_ptr<TIFFOpenOptions, decltype(&TIFFOpenOptionsFree)> options(
+      TIFFOpenOptionsAlloc(), TIFFOpenOptionsFree);
+  if (!options) throw std::bad_alloc();
+  TIFFOpenOptionsSetErrorHandlerExtR(options.get(), Callbacks::error, this);
+  TIFFOpenOptionsSetWarningHandlerExtR(options.get(), Callbacks::warning, this);
+  tiff_ = TIFFClientOpenExt(
+      "TIFF", mode, this, Callbacks::read, Callbacks::write, Callbacks::seek,
+      [](thandle_t) { return 0; }, [](thandle_t handle) { return Callbacks::of(handle).size_; },
+      nullptr, nullptr, options.get());
+  if (tiff_ == nullptr) check(false);
+}
+
+void TiffHandle::check(bool succeeded) {
+  const std::string message = std::exchange(message_, {});
+  const std::string failure = input_ ? "cannot be read: " : "cannot be written: ";
+  if (system_error_ != 0) {
+    const std::error_code code(system_error_, std::generic_category());
+    throw FileError(input_ ? input_->path() : output_->path(), failure + code.message(), code);
+  }
+  if (read_past_end_) throw_truncated();
+  if (succeeded && !lost_data_) return;
+  throw Error("the TIFF data " + failure + (message.empty() ? "it is corrupt" : message));
+}
+
+}  // namespace isopleth

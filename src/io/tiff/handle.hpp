@@ -1,0 +1,55 @@
+#pragma once
+
+#include <tiffio.h>
+
+#include <cstdint>
+#include <string>
+
+#include "io/atomic_file.hpp"
+#include "io/input_file.hpp"
+
+namespace isopleth {
+
+/// A libtiff handle that prints nothing and has its own position in the file, so each thread can
+/// have one.
+class TiffHandle {
+ public:
+  explicit TiffHandle(const InputFile& input);
+  TiffHandle(const StagedFile& output, bool big);
+  TiffHandle(const TiffHandle&) = delete;
+  TiffHandle& operator=(const TiffHandle&) = delete;
+  ~TiffHandle();
+
+  TIFF* get() const { return tiff_; }
+
+  /// Throws Error unless the last call succeeded, with no sign of lost data.
+  void check(bool succeeded);
+
+  /// A tag of one value, whose type in libtiff is `T`.
+  template <class T>
+  T field(std::uint32_t tag, T absent = {}) const {
+    TIFFGetField(tiff_, tag, &absent);
+    return absent;
+  }
+
+  template <class... Values>
+  void set(std::uint32_t tag, Values... values) {
+    check(TIFFSetField(tiff_, tag, values...) == 1);
+  }
+
+ private:
+  struct Callbacks;
+  void open(const char* mode);
+
+  const InputFile* input_ = nullptr;
+  const StagedFile* output_ = nullptr;
+  std::uint64_t position_ = 0;
+  std::uint64_t size_ = 0;
+  TIFF* tiff_ = nullptr;
+  std::string message_;
+  bool lost_data_ = false;
+  bool read_past_end_ = false;
+  int system_error_ = 0;
+};
+
+}  // namespace isopleth

@@ -1,0 +1,128 @@
+#include "io/tiff/layout.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "isopleth/error.hpp"
+
+namespace isopleth {
+namespace {
+
+struct TiffDirectory {
+  std::uint64_t offset = 0;
+  Shape shape;
+  std::uint32_t kind = 0;
+
+  double area() const { return static_cast<double>(shape.height) * shape.width; }
+};
+
+std::vector<TiffDirectory> list_tiff_directories(TiffHandle& tiff) {
+  std::vector<TiffDirectory> directories;
+  for (bool found = true;; found = TIFFReadDirectory(tiff.get()) == 1) {
+    tiff.check(found);
+    directories.push_back({TIFFCurrentDirOffset(tiff.get()),
+                           {.height = tiff.field<std::uint32_t>(TIFFTAG_IMAGELENGTH),
+                            .width = tiff.field<std::uint32_t>(TIFFTAG_IMAGEWIDTH)},
+                           tiff.field<std::uint32_t>(TIFFTAG_SUBFILETYPE)});
+    if (TIFFLastDirectory(tiff.get()) != 0) return directories;
+  }
+}
+
+void enter_tiff_directory(TiffHandle& tiff, const TiffDirectory& directory) {
+  if (TIFFCurrentDirOffset(tiff.get()) == directory.offset) return;
+  tiff.check(TIFFSetSubDirectory(tiff.get(), directory.offset) == 1);
+}
+
+std::vector<TiffDirectory> full_tiff_pages(TiffHandle& tiff,
+                                           const std::vector<TiffDirectory>& all) {
+  std::vector<TiffDirectory> pages = all;
+  std::erase_if(pages, [](const TiffDirectory& directory) {
+    return (directory.kind & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK)) != 0;
+  });
+  if (!pages.empty()) return pages;
+  enter_tiff_directory(tiff, all[0]);
+  std::uint16_t count = 0;
+  if (std::uint64_t* offsets = nullptr;
+      TIFFGetField(tiff.get(), TIFFTAG_SUBIFD, &count, &offsets) == 1) {
+    throw Error(
+        "only its preview is an ordinary TIFF page, as in a camera's raw file; export it as TIFF");
+  }
+  // A level that was cut out of a pyramid keeps its mark.
+  return all;
+}
+
+bool same_tiff_samples(const TiffPage& a, const TiffPage& b) {
+  return a.samples == b.samples && a.type == b.type && a.meaning == b.meaning;
+}
+
+}  // namespace
+
+TiffLayout read_tiff_layout(const InputFile& file, std::optional<std::int64_t> page) {
+  TiffHandle tiff(file);
+  const std::vector<TiffDirectory> all = list_tiff_directories(tiff);
+  std::vector<TiffDirectory> chosen = full_tiff_pages(tiff, all);
+  const TiffDirectory first = chosen[0];
+  const std::int64_t count = std::ssize(chosen);
+  TiffLayout layout;
+  if (page) {
+    if (*page < 0 || *page >= count) {
+      throw Error(fmt::format("there is no page {}: its pages are 0 to {}", *page, count - 1));
+    }
+    chosen = {chosen[*page]};
+  } else {
+    const Shape largest = std::ranges::max(chosen, {}, &TiffDirectory::area).shape;
+    if (std::erase_if(chosen, [&](const TiffDirectory& d) { return d.shape != largest; }) > 0) {
+      layout.notices.push_back(
+          fmt::format("its {} pages differ in size; only those of {} x {} pixels were read", count,
+                      largest.width, largest.height));
+    }
+  }
+  for (const TiffDirectory& directory : chosen) {
+    enter_tiff_directory(tiff, directory);
+    layout.pages.push_back(describe_tiff_page(tiff));
+    if (!same_tiff_samples(layout.pages[0], layout.pages.back())) {
+      throw Error(
+          "its pages have one size but differ in type, channels or palette; choose one page");
+    }
+  }
+  layout.meaning = layout.pages[0].meaning;
+
+  enter_tiff_directory(tiff, chosen[0]);
+  if (!page) layout.axes = read_tiff_axes(tiff, std::ssize(chosen));
+  if (layout.axes.channels > 1) {
+    if (layout.pages[0].samples > 1)
+      throw Error("each of its channels is in color; choose one page");
+    // The palette of a hyperstack only says how to show its first channel.
+    layout.meaning = {};
+  }
+  layout.orientation = tiff.field<std::uint16_t>(TIFFTAG_ORIENTATION, ORIENTATION_TOPLEFT);
+  layout.nodata = read_tiff_nodata(tiff);
+  layout.geometry = read_tiff_geometry(tiff, layout.axes.depth > 1);
+
+  // Often only the first page describes the whole stack.
+  if (first.offset != chosen[0].offset && first.shape == chosen[0].shape) {
+    enter_tiff_directory(tiff, first);
+    const Geometry stack = read_tiff_geometry(tiff, false);
+    if (!layout.nodata) layout.nodata = read_tiff_nodata(tiff);
+    if (!layout.geometry.georeference) layout.geometry.georeference = stack.georeference;
+    if (layout.geometry.unit.empty() && stack.spacing) {
+      layout.geometry.spacing = stack.spacing;
+      layout.geometry.unit = stack.unit;
+    }
+  }
+  // A map's transform refers to the stored rows and columns.
+  if (layout.geometry.georeference) layout.orientation = ORIENTATION_TOPLEFT;
+
+  const auto mask = std::ranges::find_if(all, [&](const TiffDirectory& directory) {
+    return directory.kind == FILETYPE_MASK && directory.shape == first.shape;
+  });
+  if (count == 1 && mask != all.end()) {
+    enter_tiff_directory(tiff, *mask);
+    const TiffPage bits = describe_tiff_page(tiff);
+    if (bits.samples == 1 && size_of(bits.type) == 1) layout.mask = bits;
+  }
+  return layout;
+}
+
+}  // namespace isopleth

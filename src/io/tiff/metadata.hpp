@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "io/tiff/handle.hpp"
+#include "isopleth/image.hpp"
+
+namespace isopleth {
+
+/// How the pages of one size make an image, and the distance in pages of one step along each axis.
+struct TiffAxes {
+  std::int64_t frames = 1;
+  std::int64_t depth = 1;
+  std::int64_t channels = 1;
+  std::int64_t frame_step = 0;
+  std::int64_t z_step = 1;
+  std::int64_t channel_step = 0;
+};
+
+// Each of these works on the handle's current directory.
+
+/// The axes of an ImageJ hyperstack; a plain volume for any other file.
+TiffAxes read_tiff_axes(const TiffHandle& tiff, std::int64_t pages);
+Geometry read_tiff_geometry(const TiffHandle& tiff, bool is_volume);
+std::optional<double> read_tiff_nodata(const TiffHandle& tiff);
+
+void write_tiff_metadata(TiffHandle& tiff, const Shape& shape, const Geometry& geometry,
+                         std::optional<double> nodata);
+
+}  // namespace isopleth

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+
+#include "io/stored_image.hpp"
+
+namespace isopleth {
+
+class TiffHandle;
+
+/// The part of a page that one strip or tile holds, cut at the page's edge.
+struct TiffBlock {
+  std::int64_t y = 0;
+  std::int64_t x = 0;
+  Shape shape;
+  int first_sample = 0;
+  int samples = 1;
+};
+
+/// One image of a TIFF file: a grid of strips or tiles, with a grid for each sample if planar.
+struct TiffPage {
+  std::uint64_t directory_offset = 0;
+  Shape shape;
+  Shape block_shape;
+  bool tiled = false;
+  bool planar = false;
+  int samples = 1;
+  int bits = 8;
+  PixelType type = PixelType::uint8;
+  SampleMeaning meaning;
+  /// libtiff makes 8-bit RGB of its YCbCr or Lab samples.
+  bool converted = false;
+
+  std::int64_t block_count() const;
+  /// Blocks are numbered as in the file.
+  TiffBlock block(std::int64_t index) const;
+};
+
+/// The handle's current directory. Throws Error for samples that cannot be read.
+TiffPage describe_tiff_page(TiffHandle& tiff);
+
+}  // namespace isopleth

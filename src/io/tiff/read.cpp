@@ -1,0 +1,79 @@
+#include <algorithm>
+#include <cmath>
+#include <memory>
+
+#include "image/parallel.hpp"
+#include "io/codecs.hpp"
+#include "io/limits.hpp"
+#include "io/tiff/block_decoder.hpp"
+#include "io/tiff/layout.hpp"
+
+namespace isopleth {
+namespace {
+
+// A page, and the place of its first value in the image.
+struct PlacedTiffPage {
+  const TiffPage* page;
+  std::byte* origin;
+  Strides strides;
+  std::int64_t first_block;
+};
+
+std::vector<PlacedTiffPage> place_tiff_pages(const TiffLayout& layout, Image& image) {
+  std::vector<PlacedTiffPage> placed;
+  std::int64_t blocks = 0;
+  const auto place = [&](const TiffPage& page, void* origin, const Strides& strides) {
+    placed.push_back({&page, static_cast<std::byte*>(origin), strides, blocks});
+    blocks += page.block_count();
+  };
+  const Strides strides = image.view().strides;
+  for (std::int64_t frame = 0; frame < layout.axes.frames; ++frame) {
+    for (std::int64_t z = 0; z < layout.axes.depth; ++z) {
+      for (std::int64_t channel = 0; channel < layout.axes.channels; ++channel) {
+        const std::size_t start = frame * strides.frame + z * strides.z + channel * strides.channel;
+        place(layout.page(frame, z, channel), &image.bytes()[start], strides);
+      }
+    }
+  }
+  if (layout.mask)
+    place(*layout.mask, image.ensure_mask().data(), Strides::dense(image.shape(), 1, 1));
+  return placed;
+}
+
+}  // namespace
+
+StoredImage decode_tiff(const InputFile& file, const ReadOptions& options) {
+  const TiffLayout layout = read_tiff_layout(file, options.page);
+  StoredImage stored{allocate_claimed(layout.type(), layout.shape(), layout.channels()),
+                     layout.meaning, layout.orientation, layout.notices};
+  stored.image.geometry = layout.geometry;
+  if (layout.nodata && std::isfinite(*layout.nodata)) stored.image.nodata = layout.nodata;
+
+  const std::vector<PlacedTiffPage> pages = place_tiff_pages(layout, stored.image);
+  const std::int64_t blocks = pages.back().first_block + pages.back().page->block_count();
+  // A task takes neighboring blocks, so that threads seldom write to the same page of memory.
+  constexpr std::int64_t task_size = 1 << 20;
+  const std::int64_t tasks =
+      std::clamp<std::int64_t>(stored.image.bytes().size() / task_size, 1, blocks);
+  const std::int64_t task_blocks = (blocks + tasks - 1) / tasks;
+  const int workers = worker_count(options.threads, tasks);
+  // Those of a worker: for the image, and for the mask, whose absent blocks are 0.
+  std::vector<std::array<std::unique_ptr<TiffBlockDecoder>, 2>> decoders(workers);
+  run_tasks(tasks, workers, [&](std::int64_t task, int worker) {
+    for (std::int64_t i = task * task_blocks; i < std::min(blocks, (task + 1) * task_blocks); ++i) {
+      const auto& [page, origin, strides, first_block] =
+          *(std::ranges::upper_bound(pages, i, {}, &PlacedTiffPage::first_block) - 1);
+      const bool is_mask = layout.mask && page == &*layout.mask;
+      auto& decoder = decoders[worker][is_mask];
+      if (!decoder)
+        decoder = std::make_unique<TiffBlockDecoder>(file, is_mask ? std::nullopt : layout.nodata);
+      const TiffBlock block = page->block(i - first_block);
+      const std::size_t start =
+          block.y * strides.y + block.x * strides.x + block.first_sample * strides.channel;
+      decoder->decode(*page, i - first_block, origin + start, strides);
+    }
+  });
+  return stored;
+}
+
+}  // namespace isopleth
