@@ -29,7 +29,7 @@ struct Geometry {
   std::optional<std::array<double, 3>> spacing;
   /// The unit of `spacing`, such as "mm"; empty when unknown.
   std::string unit;
-  std::optional<Georeference> georeference;
+  std::optional<Georeference> georeference = {};
 };
 
 }  // namespace isopleth

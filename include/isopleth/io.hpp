@@ -15,7 +15,7 @@ struct ReadOptions {
   /// and min-is-white values stay as stored.
   bool labels = false;
   /// One page of a multi-page file, from 0. By default pages of one size make a volume.
-  std::optional<std::int64_t> page;
+  std::optional<std::int64_t> page = {};
   /// The most threads to decode with; 0 takes one for each core.
   int threads = 0;
 };

@@ -1,26 +1,187 @@
+// zlib's run-length mode does this job several times slower, libdeflate cannot leave a stream open,
+// and ISA-L's bytes depend on the processor. The format is that of RFC 1951.
+
 #include "io/deflate_piece.hpp"
 
-#include <zlib.h>
-
-#include <new>
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstring>
+#include <memory>
+#include <queue>
+#include <vector>
 
 namespace isopleth {
+namespace {
+
+constexpr int deflate_end_of_block = 256;
+constexpr int deflate_symbols = 286;
+constexpr int deflate_longest_code = 15;
+constexpr std::size_t deflate_longest_run = 258;
+// A token is a byte, or 256 plus the length of a run that repeats the byte before it.
+constexpr std::size_t deflate_tokens = 256 + deflate_longest_run + 1;
+
+/// Bits in the order of the stream, from the lowest up.
+struct DeflateBits {
+  std::uint32_t value = 0;
+  int count = 0;
+};
+
+class DeflateWriter {
+ public:
+  /// `to` needs 8 bytes beyond what is written.
+  explicit DeflateWriter(char* to) : next_(to) {}
+
+  void put(DeflateBits bits) {
+    held_ |= std::uint64_t{bits.value} << held_count_;
+    held_count_ += bits.count;
+    const std::uint64_t little =
+        std::endian::native == std::endian::little ? held_ : __builtin_bswap64(held_);
+    std::memcpy(next_, &little, sizeof(little));
+    next_ += held_count_ / 8;
+    held_ >>= held_count_ & ~7U;
+    held_count_ %= 8;
+  }
+  void pad_to_byte() { put({0, static_cast<int>(-held_count_ % 8)}); }
+  char* end() const { return next_; }
+
+ private:
+  char* next_;
+  std::uint64_t held_ = 0;
+  unsigned held_count_ = 0;
+};
+
+template <class Word>
+bool repeats_byte_before(const std::uint8_t* at) {
+  return std::memcmp(at - 1, at, sizeof(Word)) == 0;
+}
+
+// Returns the number of tokens, which is at most that of the bytes.
+std::size_t find_runs(std::span<const std::uint8_t> bytes, std::uint16_t* tokens) {
+  std::size_t count = 0;
+  for (std::size_t at = 0; at < bytes.size();) {
+    const std::uint8_t* start = &bytes[at];
+    const std::size_t room = std::min(bytes.size() - at, deflate_longest_run);
+    std::size_t length = sizeof(std::uint32_t);
+    if (at == 0 || room < length || !repeats_byte_before<std::uint32_t>(start)) {
+      tokens[count++] = bytes[at++];
+      continue;
+    }
+    while (length + 8 <= room && repeats_byte_before<std::uint64_t>(start + length)) length += 8;
+    while (length < room && start[length] == *start) ++length;
+    tokens[count++] = 256 + length;
+    at += length;
+  }
+  return count;
+}
+
+// A token's symbol, and the bits that follow the symbol's code.
+std::pair<unsigned, DeflateBits> deflate_symbol(unsigned token) {
+  if (token < 256) return {token, {}};
+  // One more bit, 0, is the code of distance 1.
+  if (token == 256 + deflate_longest_run) return {deflate_symbols - 1, {0, 1}};
+  const unsigned beyond_shortest = token - 256 - 3;
+  const int extra = std::bit_width(beyond_shortest >> 3);
+  return {257 + 4 * extra + (beyond_shortest >> extra),
+          {beyond_shortest & ((1U << extra) - 1), extra + 1}};
+}
+
+std::vector<int> huffman_lengths(std::vector<std::uint64_t> counts) {
+  using Node = std::pair<std::uint64_t, int>;
+  while (true) {
+    std::priority_queue<Node, std::vector<Node>, std::greater<>> lightest;
+    int nodes = static_cast<int>(counts.size());
+    for (int i = 0; i < nodes; ++i) {
+      if (counts[i] > 0) lightest.emplace(counts[i], i);
+    }
+    std::vector<int> parents(2 * counts.size(), 0);
+    for (; lightest.size() > 1; ++nodes) {
+      std::uint64_t weight = 0;
+      for (int child = 0; child < 2; ++child, lightest.pop()) {
+        weight += lightest.top().first;
+        parents[lightest.top().second] = nodes;
+      }
+      lightest.emplace(weight, nodes);
+    }
+    std::vector<int> depths(nodes, 0);
+    for (int i = nodes - 1; i >= 0; --i) depths[i] = parents[i] == 0 ? 0 : depths[parents[i]] + 1;
+    depths.resize(counts.size());
+    if (std::ranges::max(depths) <= deflate_longest_code) return depths;
+    // Closer counts give a shallower tree.
+    for (std::uint64_t& count : counts) count = (count + 3) / 4;
+  }
+}
+
+std::vector<DeflateBits> canonical_codes(const std::vector<int>& lengths) {
+  std::vector<DeflateBits> codes(lengths.size());
+  std::uint32_t next = 0;
+  for (int length = 1; length <= deflate_longest_code; ++length, next *= 2) {
+    for (std::size_t symbol = 0; symbol < lengths.size(); ++symbol) {
+      if (lengths[symbol] != length) continue;
+      codes[symbol].count = length;
+      for (int bit = 0; bit < length; ++bit)
+        codes[symbol].value = codes[symbol].value * 2 + (next >> bit & 1);
+      ++next;
+    }
+  }
+  return codes;
+}
+
+void put_deflate_header(DeflateWriter& writer, const std::vector<int>& lengths) {
+  constexpr int distance_codes = 2;
+  constexpr std::array length_order{16, 17, 18, 0, 8,  7, 9,  6, 10, 5,
+                                    11, 4,  12, 3, 13, 2, 14, 1, 15};
+  writer.put({0b100, 3});  // Not the last block; it brings its own codes.
+  writer.put({deflate_symbols - 257, 5});
+  writer.put({distance_codes - 1, 5});
+  writer.put({length_order.size() - 4, 4});
+  // The lengths 0 to 15 get 4 bits each, and the symbols for repeats none.
+  for (const int length : length_order) writer.put({length <= deflate_longest_code ? 4U : 0U, 3});
+  const std::vector<DeflateBits> codes =
+      canonical_codes(std::vector<int>(deflate_longest_code + 1, 4));
+  for (const int length : lengths) writer.put(codes[length]);
+  for (int i = 0; i < distance_codes; ++i) writer.put(codes[1]);
+}
+
+}  // namespace
 
 std::string deflate_piece(std::span<const std::uint8_t> bytes) {
-  constexpr int memory_level = 8;
-  constexpr std::size_t room_to_flush = 64;
-  std::string piece(compressBound(bytes.size()) + room_to_flush, '\0');
-  z_stream stream{};
-  if (deflateInit2(&stream, 1, Z_DEFLATED, -MAX_WBITS, memory_level, Z_RLE) != Z_OK) {
-    throw std::bad_alloc();
+  if (bytes.empty()) return {};
+  const auto token_memory = std::make_unique_for_overwrite<std::uint16_t[]>(bytes.size());
+  const std::span tokens(token_memory.get(), find_runs(bytes, token_memory.get()));
+  std::array<std::uint32_t, deflate_tokens> token_counts{};
+  for (const std::uint16_t token : tokens) ++token_counts[token];
+
+  std::vector<std::uint64_t> counts(deflate_symbols, 0);
+  counts[deflate_end_of_block] = 1;
+  for (std::size_t token = 0; token < deflate_tokens; ++token) {
+    if (token_counts[token] > 0) counts[deflate_symbol(token).first] += token_counts[token];
   }
-  stream.next_in = const_cast<Bytef*>(bytes.data());
-  stream.avail_in = bytes.size();
-  stream.next_out = reinterpret_cast<Bytef*>(piece.data());
-  stream.avail_out = piece.size();
-  deflate(&stream, Z_SYNC_FLUSH);
-  deflateEnd(&stream);
-  piece.resize(stream.total_out);
+  const std::vector<int> lengths = huffman_lengths(counts);
+  const std::vector<DeflateBits> codes = canonical_codes(lengths);
+  std::array<DeflateBits, deflate_tokens> token_bits;
+  std::size_t bit_count = 0;
+  for (std::size_t token = 0; token < deflate_tokens; ++token) {
+    if (token_counts[token] == 0) continue;
+    const auto [symbol, rest] = deflate_symbol(token);
+    const DeflateBits code = codes[symbol];
+    token_bits[token] = {code.value | rest.value << code.count, code.count + rest.count};
+    bit_count += std::size_t{token_counts[token]} * token_bits[token].count;
+  }
+
+  constexpr std::size_t room_for_header_and_end = 256;
+  std::string piece(bit_count / 8 + room_for_header_and_end, '\0');
+  DeflateWriter header_writer(piece.data());
+  put_deflate_header(header_writer, lengths);
+  // A copy whose address nothing has seen can live in registers.
+  DeflateWriter writer = header_writer;
+  for (const std::uint16_t token : tokens) writer.put(token_bits[token]);
+  writer.put(codes[deflate_end_of_block]);
+  // An empty stored block ends on a byte boundary.
+  writer.put({0, 3});
+  writer.pad_to_byte();
+  writer.put({0xffff0000, 32});
+  piece.resize(writer.end() - piece.data());
   return piece;
 }
 

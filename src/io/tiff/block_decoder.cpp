@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstring>
 #include <limits>
+#include <utility>
 
 #include "image/copy.hpp"
 #include "image/pixel_type.hpp"
@@ -44,6 +45,34 @@ void widen_tiff_row(std::byte* from, int bits, std::size_t count, T* to) {
   }
 }
 
+template <class T>
+void sum_tiff_differences(std::span<T> row, int samples, int bits) {
+  if constexpr (std::is_integral_v<T>) {
+    const std::int64_t mask = (std::int64_t{1} << bits) - 1;
+    const std::int64_t half = std::is_signed_v<T> ? mask / 2 + 1 : 0;
+    for (std::size_t i = samples; i < row.size(); ++i) {
+      row[i] = static_cast<T>(((half + row[i] + row[i - samples]) & mask) - half);
+    }
+  }
+}
+
+// libtiff drops the predictor tag of an uncompressed page, so this looks at the directory itself.
+bool has_horizontal_predictor(const InputFile& file, TIFF* tiff) {
+  const bool big = TIFFIsBigTIFF(tiff) != 0;
+  const std::endian order = TIFFIsBigEndian(tiff) != 0 ? std::endian::big : std::endian::little;
+  std::string entry(big ? 20 : 12, '\0');
+  // The entries are sorted by tag.
+  std::uint32_t last_tag = 0;
+  for (std::uint64_t at = TIFFCurrentDirOffset(tiff) + (big ? 8 : 2);
+       file.read_at(at, entry.data(), entry.size()) == std::ssize(entry); at += entry.size()) {
+    const std::uint32_t tag = number_at(entry, 0, 2, order);
+    if (tag == TIFFTAG_PREDICTOR)
+      return number_at(entry, big ? 12 : 8, 2, order) == PREDICTOR_HORIZONTAL;
+    if (tag > TIFFTAG_PREDICTOR || tag <= std::exchange(last_tag, tag)) break;
+  }
+  return false;
+}
+
 double most_tiff_expansion(int compression) {
   switch (compression) {
     case COMPRESSION_NONE:
@@ -70,6 +99,12 @@ void TiffBlockDecoder::enter(const TiffPage& page) {
   if (!page.converted && tiff_.field<std::uint16_t>(TIFFTAG_COMPRESSION) == COMPRESSION_JPEG) {
     tiff_.set(TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB);
   }
+  // libtiff undoes the predictor only for whole bytes.
+  holds_differences_ = page.bits % 8 != 0 && has_horizontal_predictor(file_, tiff_.get());
+  const TIFFField* predictor = TIFFFindField(tiff_.get(), TIFFTAG_PREDICTOR, TIFF_ANY);
+  if (holds_differences_ && predictor != nullptr && TIFFFieldIsAnonymous(predictor) == 0) {
+    tiff_.set(TIFFTAG_PREDICTOR, PREDICTOR_NONE);
+  }
   entered_ = page.directory_offset;
 }
 
@@ -79,7 +114,7 @@ void TiffBlockDecoder::check_stored_size(const TiffPage& page, std::int64_t inde
   const double offset = TIFFGetStrileOffset(tiff_.get(), index);
   // YCbCr may store a third of its samples.
   const double least = decoded_size / most_tiff_expansion(compression) / (page.converted ? 3 : 1);
-  check_fits_file(offset + least, file_size_, page.shape);
+  check_fits_file(offset + least, file_.size(), page.shape);
   check_fits_memory(decoded_size, page.block_shape);
 }
 
@@ -150,6 +185,9 @@ void TiffBlockDecoder::decode(const TiffPage& page, std::int64_t index, std::byt
     T* row = scratch_.take<T>(line.width * block.samples);
     for (std::int64_t y = 0; y < block.shape.height; ++y) {
       widen_tiff_row(stored + y * row_size, page.bits, line.width * block.samples, row);
+      if (holds_differences_) {
+        sum_tiff_differences(std::span(row, line.width * block.samples), block.samples, page.bits);
+      }
       copy_pixels(row, from, to + y * strides.y, strides, line, block.samples, value_size);
     }
   });

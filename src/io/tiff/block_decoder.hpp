@@ -13,7 +13,7 @@ class TiffBlockDecoder {
  public:
   /// Blocks that a sparse file leaves out are filled with `nodata`, or 0.
   TiffBlockDecoder(const InputFile& file, std::optional<double> nodata)
-      : tiff_(file), file_size_(file.size()), nodata_(nodata) {}
+      : tiff_(file), file_(file), nodata_(nodata) {}
 
   /// Writes the values of `page.block(index)`, in the page's type, from `to` on.
   void decode(const TiffPage& page, std::int64_t index, std::byte* to, const Strides& strides);
@@ -26,9 +26,10 @@ class TiffBlockDecoder {
   void convert_to_rgb(const TiffBlock& block, std::byte* to, const Strides& strides);
 
   TiffHandle tiff_;
-  std::uint64_t file_size_;
+  const InputFile& file_;
   std::optional<double> nodata_;
   std::uint64_t entered_ = 0;
+  bool holds_differences_ = false;
   Scratch scratch_;
 };
 

@@ -111,6 +111,12 @@ TiffLayout read_tiff_layout(const InputFile& file, std::optional<std::int64_t> p
       layout.geometry.unit = stack.unit;
     }
   }
+  // Writers mark a fourth band as alpha unless they are told otherwise.
+  if (layout.meaning.alpha_channel && (layout.geometry.georeference || layout.pages[0].bits > 8)) {
+    layout.notices.push_back(
+        fmt::format("channel {} is marked as alpha: it only leaves out the pixels where it is 0",
+                    *layout.meaning.alpha_channel));
+  }
   // A map's transform refers to the stored rows and columns.
   if (layout.geometry.georeference) layout.orientation = ORIENTATION_TOPLEFT;
 

@@ -1,0 +1,147 @@
+#include <zlib.h>
+
+#include <algorithm>
+#include <random>
+
+#include "io/deflate_piece.hpp"
+#include "io/files.hpp"
+#include "io/palette.hpp"
+
+namespace isopleth {
+namespace {
+
+using namespace std::string_literals;
+using Png = FileTest;
+
+std::string big32(std::uint32_t value) {
+  std::string bytes = little(value, 4);
+  std::ranges::reverse(bytes);
+  return bytes;
+}
+
+std::string chunk(const std::string& type, const std::string& data) {
+  const std::string body = type + data;
+  return big32(data.size()) + body +
+         big32(crc32(0, reinterpret_cast<const Bytef*>(body.data()), body.size()));
+}
+
+enum PngColors : char { png_gray = 0, png_rgb = 2, png_palette = 3, png_rgba = 6 };
+
+std::string one_row_png(int width, char bits, PngColors colors, const std::string& row,
+                        const std::string& chunks = "", int claimed_height = 1) {
+  const std::string raw = '\0' + row;
+  uLongf size = compressBound(raw.size());
+  std::string packed(size, '\0');
+  compress(reinterpret_cast<Bytef*>(packed.data()), &size,
+           reinterpret_cast<const Bytef*>(raw.data()), raw.size());
+  return "\x89PNG\r\n\x1a\n" +
+         chunk("IHDR", big32(width) + big32(claimed_height) + std::string{bits, colors, 0, 0, 0}) +
+         chunks + chunk("IDAT", packed.substr(0, size)) + chunk("IEND", "");
+}
+
+TEST_F(Png, KeepsSixteenBitsAndIgnoresGamma) {
+  const Image image = read_bytes(one_row_png(3, 16, png_gray, "\x01\x2c\x0f\xa0\xea\x60",
+                                             chunk("gAMA", big32(25000))))
+                          .image;
+  EXPECT_EQ(image.type(), PixelType::uint16);
+  EXPECT_EQ(numbers_of(image), (Numbers{300, 4000, 60000}));
+}
+
+TEST_F(Png, PaletteGivesColorsOrIndices) {
+  std::string colors = "abcdefghi";
+  colors.resize(3 * 256, 'z');
+  const std::string file =
+      one_row_png(4, 8, png_palette, "\0\1\2\xff"s, chunk("PLTE", colors) + chunk("tRNS", "\1\0"s));
+  const Image image = read_bytes(file).image;
+  EXPECT_EQ(numbers_of(image), (Numbers{97, 98, 99, 100, 101, 102, 103, 104, 105, 122, 122, 122}));
+  EXPECT_EQ(mask_of(image), (Numbers{1, 0, 1, 1}));
+  const Image labels = read_bytes(file, {.labels = true}).image;
+  EXPECT_EQ(numbers_of(labels), (Numbers{0, 1, 2, 255}));
+  EXPECT_TRUE(labels.mask().empty());
+}
+
+TEST_F(Png, EqualChannelsAreGray) {
+  EXPECT_EQ(numbers_of(read_bytes(one_row_png(2, 8, png_rgb, "aaabbb")).image), (Numbers{97, 98}));
+  const std::string unused_color = chunk("PLTE", "aaabbbxyz");
+  EXPECT_EQ(numbers_of(read_bytes(one_row_png(2, 8, png_palette, "\1\0"s, unused_color)).image),
+            (Numbers{98, 97}));
+}
+
+TEST_F(Png, OnlyAlphaZeroIsLeftOut) {
+  const Image image = read_bytes(one_row_png(2, 8, png_rgba, "abc\x80xyz\0"s)).image;
+  EXPECT_EQ(numbers_of(image), (Numbers{97, 98, 99, 120, 121, 122}));
+  EXPECT_EQ(mask_of(image), (Numbers{1, 0}));
+  EXPECT_TRUE(read_bytes(one_row_png(1, 8, png_rgba, "abc\1")).image.mask().empty());
+}
+
+TEST_F(Png, FourBitGrayEqualsItsEightBitTwin) {
+  const Image image =
+      read_bytes(one_row_png(3, 4, png_gray, "\x1f\x20", chunk("tRNS", "\0\2"s))).image;
+  EXPECT_EQ(numbers_of(image), (Numbers{17, 255, 34}));
+  EXPECT_EQ(mask_of(image), (Numbers{1, 1, 0}));
+}
+
+TEST_F(Png, MaskAndSpacingTurnWithTheImage) {
+  const std::string chunks = chunk("tRNS", "\0a"s) +
+                             chunk("pHYs", big32(1000) + big32(500) + '\1') +
+                             chunk("eXIf", exif_with_orientation(8));
+  const Image image = read_bytes(one_row_png(3, 8, png_gray, "abc", chunks)).image;
+  EXPECT_EQ(image.shape(), (Shape{.height = 3, .width = 1}));
+  EXPECT_EQ(numbers_of(image), (Numbers{99, 98, 97}));
+  EXPECT_EQ(mask_of(image), (Numbers{1, 1, 0}));
+  EXPECT_EQ(image.geometry.spacing, (std::array<double, 3>{1, 1, 2}));
+}
+
+TEST_F(Png, RefusesDamage) {
+  expect_damage_is_caught(one_row_png(2, 8, png_rgb, "abcdef"));
+  expect_refused(one_row_png(2'000'000, 8, png_gray, "a", "", 2'000'000), "2000000 x 2000000");
+  expect_refused(one_row_png(1, 8, png_gray, "a", "", 2), "Not enough image data");
+  expect_refused(one_row_png(1, 8, png_palette, "\1", chunk("PLTE", "abc")), "palette");
+}
+
+TEST_F(Png, LabelsComeBackAtEveryDepthAndWidth) {
+  for (const int classes : {1, 2, 3, 4, 5, 16, 17, 256}) {
+    for (int width = 1; width < 20; width += 3) {
+      const Image labels =
+          random_bytes_image(PixelType::uint8, {.height = 40, .width = width}, 1, classes);
+      write(folder / "a.png", labels.view(), {}, {.labels = true});
+      EXPECT_TRUE(same_pixels(read(folder / "a.png", {.labels = true}).image, labels));
+    }
+  }
+}
+
+TEST_F(Png, LabelsShowInTheirColors) {
+  const std::uint8_t label = 5;
+  write(folder / "a.png", ImageView::dense(&label, {.height = 1, .width = 1}), {},
+        {.labels = true});
+  const Color color = label_color(label);
+  EXPECT_EQ(numbers_of(read(folder / "a.png").image), Numbers(color.begin(), color.end()));
+}
+
+TEST(DeflatePiece, InflatesWithZlib) {
+  std::mt19937 random(1);
+  for (int trial = 0; trial < 60; ++trial) {
+    std::vector<std::uint8_t> bytes;
+    // Counts that double would give codes of more than 15 bits.
+    for (int value = 0; trial == 0 && value < 18; ++value) {
+      for (int i = 0; i < 1 << value; ++i) bytes.insert(bytes.end(), {std::uint8_t(value), 99});
+    }
+    for (int run = 0; run <= trial * 10; ++run) {
+      bytes.insert(bytes.end(), 1 + random() % (trial % 2 == 0 ? 5 : 600), random());
+    }
+    const std::string piece = deflate_piece(bytes);
+    std::vector<std::uint8_t> twice = bytes;
+    twice.insert(twice.end(), bytes.begin(), bytes.end());
+    const std::string stream =
+        "\x78\x01" + piece + piece + "\3\0"s + big32(adler32(1, twice.data(), twice.size()));
+    std::vector<std::uint8_t> inflated(twice.size());
+    uLongf size = inflated.size();
+    ASSERT_EQ(uncompress(inflated.data(), &size, reinterpret_cast<const Bytef*>(stream.data()),
+                         stream.size()),
+              Z_OK);
+    EXPECT_TRUE(inflated == twice);
+  }
+}
+
+}  // namespace
+}  // namespace isopleth
