@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstring>
+#include <cmath>
 #include <limits>
 #include <utility>
 
@@ -152,11 +152,11 @@ Image interpret_typed_samples(Image image, const SampleMeaning& meaning, bool la
 template <class T>
 bool has_three_equal_channels(const Image& image) {
   if (image.channels() != 3) return false;
+  const auto same = [](T a, T b) { return a == b || (std::isnan(a) && std::isnan(b)); };
   const std::span<const T> values = image.values<T>();
   const std::span<const std::uint8_t> mask = image.mask();
   for (std::size_t i = 0; i < values.size(); i += 3) {
-    // By their bits, so that NaN equals NaN.
-    const bool equal = std::memcmp(&values[i], &values[i + 1], 2 * sizeof(T)) == 0;
+    const bool equal = same(values[i], values[i + 1]) && same(values[i], values[i + 2]);
     if (!equal && (mask.empty() || mask[i / 3] != 0)) return false;
   }
   return true;

@@ -132,8 +132,9 @@ TEST(DeflatePiece, InflatesWithZlib) {
     const std::string piece = deflate_piece(bytes);
     std::vector<std::uint8_t> twice = bytes;
     twice.insert(twice.end(), bytes.begin(), bytes.end());
-    const std::string stream =
-        "\x78\x01" + piece + piece + "\3\0"s + big32(adler32(1, twice.data(), twice.size()));
+    std::string stream = "\x78\x01";
+    stream.append(piece).append(piece).append("\3\0"s);
+    stream += big32(adler32(1, twice.data(), twice.size()));
     std::vector<std::uint8_t> inflated(twice.size());
     uLongf size = inflated.size();
     ASSERT_EQ(uncompress(inflated.data(), &size, reinterpret_cast<const Bytef*>(stream.data()),
