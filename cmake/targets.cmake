@@ -18,6 +18,7 @@ function(isopleth_sources target)
     PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_compile_features(${target} PUBLIC cxx_std_20)
   # Fused multiply-adds round differently, and only some processors have them.
-  target_compile_options(${target} PRIVATE -ffp-contract=off -fno-math-errno -Wall -Wextra -Wshadow)
+  target_compile_options(${target} PRIVATE -ffp-contract=off -fno-math-errno -fno-trapping-math
+    -Wall -Wextra -Wshadow -Wno-missing-field-initializers)
   target_compile_definitions(${target} PRIVATE ISOPLETH_VERSION="${PROJECT_VERSION}")
 endfunction()

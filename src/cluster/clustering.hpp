@@ -6,12 +6,10 @@
 #include <vector>
 
 #include "isopleth/execution.hpp"
+#include "isopleth/model.hpp"
 #include "summary/points.hpp"
 
 namespace isopleth {
-
-/// One list for each class, with a value for each channel.
-using Centers = std::vector<std::vector<double>>;
 
 /// The options that starts and solvers read.
 struct FitSettings {

@@ -95,4 +95,16 @@ class TileSource {
   Layout layout_;
 };
 
+using SourcePtr = std::shared_ptr<const TileSource>;
+
+/// Where a pass puts the tiles that it makes, from any thread.
+class TileSink {
+ public:
+  virtual ~TileSink() = default;
+
+  /// Room for the pixels of `box`, to be filled and handed to `store`.
+  virtual void* memory(const Box& box, Scratch& scratch) = 0;
+  virtual void store(const Box& box, const void* pixels) = 0;
+};
+
 }  // namespace isopleth

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace isopleth {
+
+inline constexpr int max_classes = 1024;
+inline constexpr int max_median = 255;
+
+/// One list for each class, with a value for each channel.
+using Centers = std::vector<std::vector<double>>;
+
+/// The filters between an image and the values that are clustered, in the order in which they run.
+struct Preparation {
+  /// The channels of the images that it is for. A gray image counts as three equal channels.
+  int input_channels = 1;
+  /// The channels to keep; all of them if empty.
+  std::vector<int> channels;
+  /// Three channels become their luma, other numbers their mean.
+  bool gray = false;
+  /// The gray value is rounded even if the image holds floats.
+  bool round_gray = false;
+  /// Subtracted from 64-bit integers whose last digits a double would lose.
+  double offset = 0;
+  /// A map of straight pieces from ascending values to ascending values; none if empty.
+  std::vector<double> stretch_from;
+  std::vector<double> stretch_to;
+  /// sRGB, with this value as white, becomes CIE Lab.
+  std::optional<double> lab_white;
+
+  /// Values become 8-bit levels, (value - offset) / step, which are averaged over a square.
+  struct BoxFilter {
+    double offset = 0;
+    double step = 1;
+    int window = 1;
+    bool operator==(const BoxFilter&) const = default;
+  };
+  std::optional<BoxFilter> box;
+
+  bool operator==(const Preparation&) const = default;
+};
+
+/// Fitted classes: all that labeling needs. Class i, from 0, has label i + 1.
+struct Model {
+  std::string method;
+  Preparation preparation;
+
+  /// The classes, among the prepared values.
+  struct Classes {
+    Centers centers;
+    /// One channel: the highest value of each class but the last.
+    std::vector<double> thresholds;
+    /// Several channels: added to a pixel's squared distance from each center; none if empty.
+    std::vector<double> penalties;
+    bool operator==(const Classes&) const = default;
+  };
+  Classes classes;
+
+  /// The exponent of fuzzy memberships, for a method that has them.
+  std::optional<double> fuzziness;
+  /// The side of the median filter on the labels; 1 for none.
+  int median = 1;
+
+  /// How the fit went, for methods that have these. `starts` are in the image's units.
+  Centers starts;
+  std::optional<int> iterations;
+  /// What the number of classes rests on.
+  std::string basis;
+  /// What a user might not expect, such as fewer classes than were asked for. Not saved.
+  std::vector<std::string> notices;
+
+  int k() const { return static_cast<int>(classes.centers.size()); }
+  /// The classes' centers and thresholds in the image's own units.
+  Centers centers() const;
+  std::vector<double> thresholds() const;
+
+  bool operator==(const Model&) const = default;
+};
+
+/// Throws Error if the parts of a model that was read or put together do not fit each other.
+void validate(const Model& model);
+
+}  // namespace isopleth

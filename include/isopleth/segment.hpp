@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "isopleth/execution.hpp"
+#include "isopleth/image.hpp"
+#include "isopleth/model.hpp"
+
+namespace isopleth {
+
+struct SegmentOptions {
+  /// The number of classes. Without it, it is found.
+  std::optional<int> k;
+  /// By default "modes"; "kmeans" with `k`; "lloyd" with `init` or `centers`.
+  std::string method;
+  /// Another start for "lloyd", "fcm" or "kmedoids".
+  std::string init;
+  /// Their start outright, in the image's units. One list is cut into as many centers as it holds.
+  Centers centers;
+  /// For random starts.
+  std::uint64_t seed = 0;
+  /// The exponent m of "fcm", above 1.
+  double fuzziness = 2;
+  /// For "ikm": larger values narrow its window, and so find more peaks.
+  double alpha = 10;
+
+  /// The channels to use, from 0; all of them if empty.
+  std::vector<int> channels;
+  /// Cluster the luma of three channels, or the mean of any other number.
+  bool gray = false;
+  /// "rgb" takes the channels as they are; "lab" converts sRGB to CIE Lab.
+  std::string color_space = "rgb";
+  /// Stretch the middle of the range, and compress its tails, before clustering.
+  bool stretch = false;
+  /// The side of a median filter on the labels: odd, and 1 for none.
+  int median = 1;
+
+  /// Also give each pixel's membership in each class. Needs "fcm".
+  bool memberships = false;
+
+  Execution execution;
+};
+
+struct Segmentation {
+  /// From 1 to k, dark to bright, and 0 where a pixel is left out: uint8, or uint16 if k > 255.
+  Image labels;
+  /// The centers, the thresholds and how they were found.
+  Model model;
+  /// The pixels in each class, and those left out.
+  std::vector<std::int64_t> counts;
+  std::int64_t excluded = 0;
+  /// The sum of squared distances between the prepared pixels and their centers.
+  double sse = 0;
+  /// On request: float32, with a channel for each class.
+  Image memberships;
+};
+
+/// Finds the classes of an image and labels its pixels.
+/// Throws OptionError for options that suit no image, and Error for an image that they do not suit.
+Segmentation segment(const ImageView& image, const SegmentOptions& options = {});
+
+/// Finds one set of classes for all the images. Their order does not matter.
+Model fit(std::span<const ImageView> images, const SegmentOptions& options = {});
+
+/// Labels an image with a model's classes. The model fixes the fitting options, so of `options`
+/// only `memberships` and `execution` may be set.
+Segmentation predict(const Model& model, const ImageView& image,
+                     const SegmentOptions& options = {});
+
+}  // namespace isopleth

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "isopleth/model.hpp"
+
+namespace isopleth {
+
+/// One member of an options struct, for the command line and Python to build theirs from.
+/// Its default is the struct's.
+struct OptionField {
+  /// Python's keyword; the flag has hyphens for underscores.
+  std::string_view name;
+  /// What stands for the value in help texts; empty for a switch.
+  std::string_view placeholder;
+  std::string_view help;
+  std::variant<bool*, int*, std::optional<int>*, std::uint64_t*, double*, std::optional<double>*,
+               std::string*, std::vector<int>*, std::vector<double>*, std::vector<std::string>*,
+               Centers*>
+      value;
+};
+
+using OptionFields = std::vector<OptionField>;
+
+}  // namespace isopleth

@@ -1,0 +1,55 @@
+#include "api/segment_options.hpp"
+
+#include <fmt/core.h>
+
+#include "isopleth/error.hpp"
+
+namespace isopleth {
+
+OptionFields fitting_fields(SegmentOptions& options) {
+  return {
+      {"k", "N", "Number of classes; found if left out", &options.k},
+      {"method", "NAME", "Clustering method; modes by default, kmeans if k is given",
+       &options.method},
+      {"init", "NAME", "Start of lloyd, fcm or kmedoids: random, kmeans++, ikm, hbk or subtractive",
+       &options.init},
+      {"centers", "VALUES", "Their start outright: 10,100,200, or one R,G,B for each class",
+       &options.centers},
+      {"seed", "N", "Seed of random starts", &options.seed},
+      {"fuzziness", "M", "Exponent of fcm, above 1", &options.fuzziness},
+      {"alpha", "A", "Divisor of ikm's peak window", &options.alpha},
+      {"channels", "LIST", "Channels to use, from 0, such as 0,2", &options.channels},
+      {"gray", "", "Cluster luma, or the mean of channels that are not three", &options.gray},
+      {"color_space", "NAME", "rgb (the values as they are) or lab", &options.color_space},
+      {"stretch", "", "Stretch the middle of the range before clustering", &options.stretch},
+      {"median", "N", "Median filter of N x N on the labels, N odd", &options.median},
+  };
+}
+
+OptionFields labeling_fields(SegmentOptions& options) {
+  return {
+      {"memberships", "", "Also give each pixel's share in each class of fcm",
+       &options.memberships},
+  };
+}
+
+void check_labeling_options(const SegmentOptions& options, const Model& model) {
+  SegmentOptions given = options;
+  SegmentOptions defaults;
+  const OptionFields fields = fitting_fields(given);
+  const OptionFields default_fields = fitting_fields(defaults);
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    const auto is_default = [&]<class T>(T* value) {
+      return *value == *std::get<T*>(default_fields[i].value);
+    };
+    if (std::visit(is_default, fields[i].value)) continue;
+    throw OptionError(
+        fmt::format("{} cannot be set along with a model, which fixes it; give it when fitting",
+                    fields[i].name));
+  }
+  if (options.memberships && !model.fuzziness) {
+    throw OptionError(fmt::format("memberships need a model of fcm, not of {}", model.method));
+  }
+}
+
+}  // namespace isopleth

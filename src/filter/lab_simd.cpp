@@ -1,0 +1,124 @@
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "filter/lab.hpp"
+#include "filter/pixel_map.hpp"
+#include "image/convert.hpp"
+#include "image/simd.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "filter/lab_simd.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#ifndef ISOPLETH_LAB_SHARED
+#define ISOPLETH_LAB_SHARED
+namespace isopleth {
+// Linear sRGB to XYZ over the white point, so each row adds up to 1.
+constexpr double rgb_to_xyz[3][3] = {
+    {0.433953, 0.376219, 0.189828}, {0.212671, 0.715160, 0.072169}, {0.017758, 0.109477, 0.872765}};
+constexpr double lab_knee = 6.0 / 29;
+constexpr double lab_slope = 1 / (3 * lab_knee * lab_knee);
+constexpr double lab_base = 4.0 / 29;
+constexpr double srgb_knee = 0.04045;
+constexpr std::size_t lab_chunk = 512;
+}  // namespace isopleth
+#endif
+
+HWY_BEFORE_NAMESPACE();
+namespace isopleth::HWY_NAMESPACE {
+
+// x^(-1/N) by Newton's method: unlike std::pow it is vectorized, and the same on every machine.
+template <int N>
+HWY_INLINE float inverse_root(float x) {
+  constexpr auto start = static_cast<std::int32_t>(0x3F7A3BEA * (1 + 1.0 / N));
+  const auto bits = static_cast<float>(std::bit_cast<std::int32_t>(x) & 0x7FFFFFFF);
+  auto root = std::bit_cast<float>(start - static_cast<std::int32_t>(bits * (1.0F / N)));
+#pragma GCC unroll 4
+  for (int step = 0; step < (N + 3) / 2; ++step) {
+    const float square = root * root;
+    const float power = N == 3 ? x * root * square : x * root * square * square;
+    root += root * (1 - power) * (1.0F / N);
+  }
+  return root;
+}
+
+HWY_INLINE float linear_light(float value) {
+  // The bound keeps absurd values finite.
+  value = std::min(1e12F, std::max(-1e12F, value));
+  const float base = (value + 0.055F) * (1 / 1.055F);
+  const float power_0_8 = base * inverse_root<5>(base);
+  return value > float{srgb_knee} ? power_0_8 * power_0_8 * power_0_8 : value * (1 / 12.92F);
+}
+
+HWY_INLINE float lab_curve(const double (&weights)[3], float red, float green, float blue) {
+  const float share = static_cast<float>(weights[0]) * red +
+                      static_cast<float>(weights[1]) * green +
+                      static_cast<float>(weights[2]) * blue;
+  const float root = inverse_root<3>(share);
+  return share > float{lab_knee * lab_knee * lab_knee} ? share * root * root
+                                                       : share * float{lab_slope} + float{lab_base};
+}
+
+void lab_values(float* HWY_RESTRICT planes, std::size_t count, float scale,
+                float* HWY_RESTRICT lab) {
+  for (std::size_t plane = 0; plane < 3 * lab_chunk; plane += lab_chunk) {
+    for (std::size_t i = 0; i < count; ++i)
+      planes[plane + i] = linear_light(planes[plane + i] * scale);
+  }
+  for (std::size_t i = 0; i < count; ++i) {
+    const float red = planes[i];
+    const float green = planes[lab_chunk + i];
+    const float blue = planes[2 * lab_chunk + i];
+    const float y = lab_curve(rgb_to_xyz[1], red, green, blue);
+    lab[3 * i] = 116 * y - 16;
+    lab[3 * i + 1] = 500 * (lab_curve(rgb_to_xyz[0], red, green, blue) - y);
+    lab[3 * i + 2] = 200 * (y - lab_curve(rgb_to_xyz[2], red, green, blue));
+  }
+}
+
+}  // namespace isopleth::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace isopleth {
+
+SourcePtr to_lab(const SourcePtr& input, double white) {
+  return map_pixels(input, PixelType::float32, 3, [white](const Tile& tile, void* out) {
+    constexpr double origin[3] = {};
+    float planes[3 * lab_chunk];
+    for (std::size_t first = 0; first < tile.box.pixels(); first += lab_chunk) {
+      const std::size_t count = std::min(lab_chunk, tile.box.pixels() - first);
+      as_float_planes(tile, first, count, origin, planes, lab_chunk);
+      const auto convert = ISOPLETH_DISPATCH(lab_values);
+      convert(planes, count, static_cast<float>(1 / white), static_cast<float*>(out) + 3 * first);
+    }
+  });
+}
+
+std::array<double, 3> lab_to_rgb(const std::array<double, 3>& lab, double white) {
+  const double y = (lab[0] + 16) / 116;
+  std::array<double, 3> xyz{y + lab[1] / 500, y, y - lab[2] / 200};
+  for (double& f : xyz) f = f > lab_knee ? f * f * f : (f - lab_base) / lab_slope;
+
+  const auto cofactor = [](int row, int column) {
+    const auto at = [&](int down, int right) {
+      return rgb_to_xyz[(row + down) % 3][(column + right) % 3];
+    };
+    return at(1, 1) * at(2, 2) - at(1, 2) * at(2, 1);
+  };
+  double determinant = 0;
+  for (int c = 0; c < 3; ++c) determinant += rgb_to_xyz[0][c] * cofactor(0, c);
+  std::array<double, 3> rgb{};
+  for (int c = 0; c < 3; ++c) {
+    double light = 0;
+    for (int row = 0; row < 3; ++row) light += cofactor(row, c) * xyz[row] / determinant;
+    rgb[c] = white *
+             (light > srgb_knee / 12.92 ? 1.055 * std::pow(light, 1 / 2.4) - 0.055 : light * 12.92);
+  }
+  return rgb;
+}
+
+}  // namespace isopleth
+#endif

@@ -1,0 +1,77 @@
+#include "image/convert.hpp"
+#include "image/pixel_type.hpp"
+#include "image/simd.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "image/convert_simd.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace isopleth::HWY_NAMESPACE {
+
+template <class T>
+void widen_values(const T* HWY_RESTRICT values, std::size_t count, double* HWY_RESTRICT out) {
+  for (std::size_t i = 0; i < count; ++i) out[i] = static_cast<double>(values[i]);
+}
+
+// Floats hold small integers exactly; wider values lose their offset first.
+template <class T>
+using Wide = std::conditional_t<sizeof(T) <= 2 || std::is_same_v<T, float>, float, double>;
+
+template <int Channels, class T>
+void split_fixed(const T* HWY_RESTRICT values, std::size_t count, const double* origin,
+                 float* HWY_RESTRICT planes, std::size_t plane_size) {
+  Wide<T> zero[Channels];
+  for (int c = 0; c < Channels; ++c) zero[c] = static_cast<Wide<T>>(origin[c]);
+#pragma GCC ivdep
+  for (std::size_t i = 0; i < count; ++i) {
+    for (int c = 0; c < Channels; ++c) {
+      const auto value = static_cast<Wide<T>>(values[i * Channels + c]);
+      planes[c * plane_size + i] = static_cast<float>(value - zero[c]);
+    }
+  }
+}
+
+template <class T>
+void split_planes(const T* HWY_RESTRICT values, std::size_t count, int channels,
+                  const double* origin, float* HWY_RESTRICT planes, std::size_t plane_size) {
+  if constexpr (std::is_floating_point_v<T> || (std::is_unsigned_v<T> && sizeof(T) <= 2)) {
+    if (channels == 2) return split_fixed<2>(values, count, origin, planes, plane_size);
+    if (channels == 3) return split_fixed<3>(values, count, origin, planes, plane_size);
+    if (channels == 4) return split_fixed<4>(values, count, origin, planes, plane_size);
+  }
+  for (int c = 0; c < channels; ++c) {
+    const auto zero = static_cast<Wide<T>>(origin[c]);
+    float* plane = planes + c * plane_size;
+    for (std::size_t i = 0; i < count; ++i) {
+      plane[i] = static_cast<float>(static_cast<Wide<T>>(values[i * channels + c]) - zero);
+    }
+  }
+}
+
+}  // namespace isopleth::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace isopleth {
+
+const double* as_doubles(const Tile& tile, std::size_t first, std::size_t count, double* buffer) {
+  if (tile.type == PixelType::float64) return tile.values<double>() + first;
+  visit_type(tile.type, [&]<class T>(T) {
+    ISOPLETH_DISPATCH(widen_values<T>)(tile.values<T>() + first, count, buffer);
+  });
+  return buffer;
+}
+
+void as_float_planes(const Tile& tile, std::size_t first, std::size_t count, const double* origin,
+                     float* planes, std::size_t plane_size) {
+  visit_type(tile.type, [&]<class T>(T) {
+    const auto split = ISOPLETH_DISPATCH(split_planes<T>);
+    split(tile.values<T>() + first * tile.channels, count, tile.channels, origin, planes,
+          plane_size);
+  });
+}
+
+}  // namespace isopleth
+#endif

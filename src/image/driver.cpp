@@ -1,0 +1,103 @@
+#include "image/driver.hpp"
+
+#include <algorithm>
+
+#include "image/parallel.hpp"
+
+namespace isopleth {
+namespace {
+
+// A tile and what is made from it should stay in a core's own cache.
+constexpr std::int64_t tile_bytes = 128 << 10;
+// With less work than this, waking a thread costs more than it saves.
+constexpr std::int64_t bytes_per_worker = 192 << 10;
+constexpr std::int64_t rows_per_border = 8;
+
+std::int64_t divide_up(std::int64_t length, std::int64_t step) {
+  return (length + step - 1) / step;
+}
+
+std::int64_t pixel_bytes(const Layout& layout) {
+  return static_cast<std::int64_t>(size_of(layout.type)) * layout.channels;
+}
+
+Shape tile_shape(const Layout& layout, std::int64_t wanted_pixels) {
+  const Shape& image = layout.shape;
+  const Shape& grain = layout.grain;
+  const std::int64_t budget = wanted_pixels > 0
+                                  ? wanted_pixels
+                                  : tile_bytes * (layout.border > 2 ? 4 : 1) / pixel_bytes(layout);
+  const std::int64_t least = wanted_pixels > 0 ? 1 : std::max(1L, rows_per_border * layout.border);
+  // The longest multiple of `step` within `room`, but no less than `least_length`.
+  const auto fit = [](std::int64_t room, std::int64_t step, std::int64_t least_length,
+                      std::int64_t length) {
+    return std::min(length, std::max(room / step, divide_up(least_length, step)) * step);
+  };
+  Shape tile;
+  tile.depth = fit(0, grain.depth, 1, image.depth);
+  tile.height = fit(0, grain.height, least, image.height);
+  tile.width =
+      fit(budget / (tile.depth * tile.height), std::max(1L, grain.width), least, image.width);
+  // Whole rows need no copy, which is worth a larger tile.
+  if (grain.width == 0 && wanted_pixels == 0 && image.width <= 4 * tile.width) {
+    tile.width = image.width;
+  }
+  tile.height = fit(budget / (tile.depth * tile.width), grain.height, least, image.height);
+  if (tile.height == image.height) {
+    tile.depth = fit(budget / (tile.height * tile.width), grain.depth, 1, image.depth);
+  }
+  return tile;
+}
+
+}  // namespace
+
+Execution part_of(const Execution& execution, double from, double to) {
+  Execution part = execution;
+  if (execution.progress) {
+    part.progress = [report = execution.progress, from, to](double done) {
+      report(done >= 1 ? to : from + done * (to - from));
+    };
+  }
+  return part;
+}
+
+TilePass::TilePass(const Layout& layout, const Execution& execution)
+    : shape_(layout.shape), progress_(execution.progress) {
+  if (shape_.pixels() == 0) return;
+  tile_ = tile_shape(layout, execution.tile_pixels);
+  grid_ = {shape_.frames, divide_up(shape_.depth, tile_.depth),
+           divide_up(shape_.height, tile_.height), divide_up(shape_.width, tile_.width)};
+  const std::int64_t worthwhile = execution.tile_pixels > 0
+                                      ? grid_.pixels()
+                                      : shape_.pixels() * pixel_bytes(layout) / bytes_per_worker;
+  workers_ = worker_count(execution.threads, std::min(grid_.pixels(), worthwhile));
+}
+
+Box TilePass::box_at(std::int64_t index) const {
+  Box box;
+  box.x = index % grid_.width * tile_.width;
+  index /= grid_.width;
+  box.y = index % grid_.height * tile_.height;
+  index /= grid_.height;
+  box.z = index % grid_.depth * tile_.depth;
+  box.frame = index / grid_.depth;
+  box.width = std::min(tile_.width, shape_.width - box.x);
+  box.height = std::min(tile_.height, shape_.height - box.y);
+  box.depth = std::min(tile_.depth, shape_.depth - box.z);
+  return box;
+}
+
+void TilePass::run(const std::function<void(const Box&, Scratch&, int worker)>& visit) const {
+  struct alignas(128) OwnScratch : Scratch {};
+  std::vector<OwnScratch> scratch(workers_);
+  const std::int64_t tiles = grid_.pixels();
+  run_tasks(tiles, workers_, [&](std::int64_t index, int worker) {
+    if (worker == 0 && progress_)
+      progress_(static_cast<double>(index) / static_cast<double>(tiles));
+    scratch[worker].reset();
+    visit(box_at(index), scratch[worker], worker);
+  });
+  if (progress_) progress_(1);
+}
+
+}  // namespace isopleth

@@ -1,0 +1,80 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "isopleth/error.hpp"
+#include "segment/methods.hpp"
+
+namespace isopleth {
+namespace {
+
+template <class... Values>
+void require_option(bool condition, fmt::format_string<Values...> message, Values&&... values) {
+  if (!condition) throw OptionError(fmt::format(message, std::forward<Values>(values)...));
+}
+
+template <class Row>
+const Row& row_named(std::span<const Row> table, std::string_view option, std::string_view name) {
+  const auto found = std::ranges::find(table, name, &Row::name);
+  if (found != table.end()) return *found;
+  std::string names;
+  for (const Row& row : table) names.append(names.empty() ? "" : ", ").append(row.name);
+  throw OptionError(fmt::format("{} '{}' is not known; choose from {}", option, name, names));
+}
+
+void check_ranges(const SegmentOptions& options) {
+  const int k = options.k.value_or(1);
+  require_option(k >= 1 && k <= max_classes, "k is {}; it must be from 1 to {}", k, max_classes);
+  require_option(options.fuzziness > 1 && std::isfinite(options.fuzziness),
+                 "fuzziness is {}; it must be a number above 1", options.fuzziness);
+  require_option(options.alpha > 0 && std::isfinite(options.alpha),
+                 "alpha is {}; it must be a positive number", options.alpha);
+  require_option(options.median >= 1 && options.median <= max_median && options.median % 2 == 1,
+                 "median is {}; it must be odd, from 1 to {}", options.median, max_median);
+  require_option(options.color_space == "rgb" || options.color_space == "lab",
+                 "color space '{}' is not known; choose from rgb, lab", options.color_space);
+  require_option(options.execution.threads >= 0, "threads is {}; it cannot be negative",
+                 options.execution.threads);
+  std::set<int> seen;
+  for (const int channel : options.channels) {
+    require_option(channel >= 0, "channel {} does not exist; they count from 0", channel);
+    require_option(seen.insert(channel).second, "channel {} is listed twice", channel);
+  }
+  for (const std::vector<double>& center : options.centers) {
+    require_option(!center.empty() && center.size() == options.centers[0].size(),
+                   "centers must all have one value for each channel");
+    require_option(std::ranges::all_of(center, [](double value) { return std::isfinite(value); }),
+                   "centers must be finite numbers");
+  }
+}
+
+}  // namespace
+
+Method choose_method(const SegmentOptions& options) {
+  check_ranges(options);
+  const bool own_start = !options.init.empty() || !options.centers.empty();
+  const std::string_view fallback = own_start ? "lloyd" : options.k ? "kmeans" : "modes";
+  Method method =
+      row_named(methods(), "method", options.method.empty() ? fallback : options.method);
+
+  require_option(!own_start || method.takes_init,
+                 "init and centers are for lloyd, fcm and kmedoids, not for {}", method.name);
+  require_option(options.init.empty() || options.centers.empty(), "give init or centers, not both");
+  if (!options.init.empty()) method.start = row_named(starts(), "init", options.init);
+  if (!options.centers.empty()) method.start = {.name = "centers", .k = KRule::found_or_given};
+
+  const std::string_view finder = options.init.empty() ? method.name : method.start.name;
+  require_option(!options.k || method.start.k != KRule::found,
+                 "{} finds the number of classes itself; leave out k", finder);
+  if (options.color_space == "lab") {
+    require_option(!options.gray, "give gray or the color space lab, not both");
+    require_option(!method.start.gray_only, "{} works on gray values, not in Lab", finder);
+  }
+  require_option(!options.memberships || method.fuzzy, "memberships need the method fcm, not {}",
+                 method.name);
+  return method;
+}
+
+}  // namespace isopleth

@@ -1,0 +1,92 @@
+#include "segment/classes.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "segment/nearest.hpp"
+#include "segment/preparation.hpp"
+
+namespace isopleth {
+namespace {
+
+std::vector<double> midway_thresholds(const Centers& centers) {
+  std::vector<double> thresholds;
+  for (std::size_t i = 1; i < centers.size(); ++i) {
+    const double middle = std::midpoint(centers[i - 1][0], centers[i][0]);
+    // Between neighboring doubles, the midpoint can round up.
+    thresholds.push_back(middle < centers[i][0] ? middle : centers[i - 1][0]);
+  }
+  return thresholds;
+}
+
+Model::Classes settle_on_line(const Clustering& clustering, const Points& points) {
+  Centers centers = clustering.centers;
+  std::vector<double> thresholds = clustering.thresholds;
+  const bool midway = thresholds.empty();
+  if (midway) {
+    std::ranges::sort(centers);
+    centers.erase(std::unique(centers.begin(), centers.end()), centers.end());
+    thresholds = midway_thresholds(centers);
+  }
+  Model::Classes classes;
+  auto first = points.values.begin();
+  for (std::size_t i = 0; i < centers.size(); ++i) {
+    const auto end = points.values.end();
+    const auto last = i < thresholds.size() ? std::upper_bound(first, end, thresholds[i]) : end;
+    if (last == first) continue;
+    classes.centers.push_back(centers[i]);
+    if (last != end) classes.thresholds.push_back(thresholds[i]);
+    first = last;
+  }
+  if (midway) classes.thresholds = midway_thresholds(classes.centers);
+  return classes;
+}
+
+std::vector<bool> occupied_classes(const Model::Classes& classes, const Points& points) {
+  std::vector<bool> occupied(classes.centers.size());
+  std::size_t missing = occupied.size();
+  // Neighbors in the list are alike, so long strides meet every class after a few points.
+  const std::size_t stride = points.size() / (8 * missing) + 1;
+  for (std::size_t start = 0; start < stride && missing > 0; ++start) {
+    for (std::size_t i = start; i < points.size(); i += stride) {
+      auto seen = occupied[nearest_class(classes, points[i]).index];
+      missing -= seen ? 0 : 1;
+      seen = true;
+    }
+  }
+  return occupied;
+}
+
+Model::Classes pick_classes(const Clustering& clustering, const std::vector<std::size_t>& chosen) {
+  Model::Classes classes;
+  for (const std::size_t i : chosen) {
+    classes.centers.push_back(clustering.centers[i]);
+    if (!clustering.penalties.empty()) classes.penalties.push_back(clustering.penalties[i]);
+  }
+  return classes;
+}
+
+}  // namespace
+
+Model::Classes settle_classes(const Clustering& clustering, const Points& points,
+                              const Preparation& preparation) {
+  if (points.channels == 1) return settle_on_line(clustering, points);
+
+  Centers keys = to_image_units(clustering.centers, preparation);
+  for (std::vector<double>& key : keys) {
+    key.insert(key.begin(), std::accumulate(key.begin(), key.end(), 0.0));
+  }
+  std::vector<std::size_t> order(keys.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, [&](std::size_t a, std::size_t b) { return keys[a] < keys[b]; });
+
+  // Ties go to the lower label, so the second of two equal centers is empty too.
+  const std::vector<bool> occupied = occupied_classes(pick_classes(clustering, order), points);
+  std::vector<std::size_t> kept;
+  for (std::size_t i = 0; i < order.size(); ++i) {
+    if (occupied[i]) kept.push_back(order[i]);
+  }
+  return pick_classes(clustering, kept);
+}
+
+}  // namespace isopleth

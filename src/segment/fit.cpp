@@ -1,0 +1,109 @@
+#include "segment/fit.hpp"
+
+#include <fmt/core.h>
+
+#include "image/driver.hpp"
+#include "isopleth/error.hpp"
+#include "segment/classes.hpp"
+#include "segment/preparation.hpp"
+#include "segment/survey.hpp"
+
+namespace isopleth {
+namespace {
+
+// The share of the progress that the passes over the pixels take.
+constexpr double survey_share = 0.9;
+
+Centers given_starts(const SegmentOptions& options, std::size_t channels) {
+  Centers centers = options.centers;
+  if (centers.size() == 1 && centers[0].size() % channels == 0) {
+    const std::vector<double> values = std::move(centers[0]);
+    centers.clear();
+    for (auto first = values.begin(); first != values.end(); first += channels) {
+      centers.emplace_back(first, first + channels);
+    }
+  }
+  if (centers[0].size() != channels) {
+    throw Error(fmt::format("the centers have {} values each, but {} channel{} clustered",
+                            centers[0].size(), channels, channels == 1 ? " is" : "s are"));
+  }
+  if (centers.size() > max_classes) {
+    throw OptionError(
+        fmt::format("{} centers are given; the limit is {}", centers.size(), max_classes));
+  }
+  if (options.k && *options.k != std::ssize(centers)) {
+    throw OptionError(fmt::format("k is {}, but {} centers are given", *options.k, centers.size()));
+  }
+  return centers;
+}
+
+Clustering run_solver(const Method& method, const Evidence& evidence, const Centers& starts,
+                      const FitSettings& settings) {
+  if (method.solve != nullptr) return method.solve(evidence.points, starts, settings);
+  return method.solve_in_context(evidence.points, evidence.neighborhoods, settings);
+}
+
+// Sets k and its basis from the default method.
+void borrow_k(Survey& survey, FitSettings& settings, Model& model) {
+  const Method finder = choose_method({});
+  const Evidence evidence = survey.gather(finder, 1);
+  if (evidence.pixels == 0) return;
+  const Clustering found =
+      run_solver(finder, evidence, {}, {.execution = {settings.execution.threads}});
+  settings.k =
+      static_cast<int>(settle_classes(found, evidence.points, survey.preparation()).centers.size());
+  model.basis = found.basis;
+}
+
+std::string fewer_classes_notice(int k, int wanted, std::size_t distinct) {
+  const char* noun = k == 1 ? "class" : "classes";
+  if (distinct < static_cast<std::size_t>(wanted)) {
+    return fmt::format("{} {} instead of {}: there {} only {} distinct value{}", k, noun, wanted,
+                       distinct == 1 ? "is" : "are", distinct, distinct == 1 ? "" : "s");
+  }
+  return fmt::format("{} {} instead of {}: the others were empty or alike", k, noun, wanted);
+}
+
+}  // namespace
+
+Fit fit_study(const Study& study, const SegmentOptions& options, const Execution& execution) {
+  const Method method = choose_method(options);
+  Survey survey(study, method, options, part_of(execution, 0, survey_share));
+  FitSettings settings{options.k, options.seed, options.alpha, options.fuzziness,
+                       part_of(execution, survey_share, 1)};
+  Model model{.method = std::string(method.name), .median = options.median};
+  if (method.fuzzy) model.fuzziness = options.fuzziness;
+
+  if (!options.centers.empty()) {
+    model.starts = given_starts(options, prepared_channels(survey.preparation()));
+    settings.k = static_cast<int>(model.starts.size());
+  }
+  if (!settings.k && method.start.k == KRule::given) borrow_k(survey, settings, model);
+
+  Evidence evidence = survey.gather(method, settings.k.value_or(1));
+  model.preparation = survey.preparation();
+  if (evidence.pixels == 0) {
+    model.notices.emplace_back("every pixel is left out, so there are no classes");
+    return {model, {}};
+  }
+
+  const std::optional<int> wanted = settings.k;
+  if (wanted) settings.k = static_cast<int>(std::min<std::size_t>(*wanted, evidence.points.size()));
+  Centers starts = to_prepared_units(model.starts, model.preparation);
+  if (method.start.function != nullptr) {
+    FitSettings at_rest = settings;
+    at_rest.execution = part_of(settings.execution, 0, 0);
+    starts = method.start.function(evidence.points, at_rest);
+    model.starts = to_image_units(starts, model.preparation);
+  }
+  const Clustering clustering = run_solver(method, evidence, starts, settings);
+  model.classes = settle_classes(clustering, evidence.points, model.preparation);
+  model.iterations = clustering.iterations;
+  if (!clustering.basis.empty()) model.basis = clustering.basis;
+  if (wanted && model.k() < *wanted) {
+    model.notices.push_back(fewer_classes_notice(model.k(), *wanted, evidence.points.size()));
+  }
+  return {std::move(model), std::move(evidence.points)};
+}
+
+}  // namespace isopleth

@@ -1,0 +1,142 @@
+#include "segment/label.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "cluster/safe_scale.hpp"
+#include "filter/median.hpp"
+#include "filter/pixel_map.hpp"
+#include "image/convert.hpp"
+#include "image/driver.hpp"
+#include "image/pixel_type.hpp"
+#include "image/validity.hpp"
+#include "isopleth/error.hpp"
+#include "segment/nearest.hpp"
+#include "segment/preparation.hpp"
+#include "summary/level_counter.hpp"
+
+namespace isopleth {
+namespace {
+
+bool has_levels(const Layout& layout) {
+  return layout.channels == 1 && is_small_integer(layout.type);
+}
+
+Labeler labeler_for(const Model::Classes& classes, const Layout& layout) {
+  if (classes.centers.empty()) {
+    return [](const Tile& tile, void* labels, Tally* tally) {
+      const std::size_t count = tile.box.pixels();
+      if (tile.valid == nullptr || std::any_of(tile.valid, tile.valid + count, std::identity())) {
+        throw Error("the model has no classes: every pixel that it was fitted to was left out");
+      }
+      std::memset(labels, 0, count);
+      if (tally != nullptr) tally->counts[0] += static_cast<std::int64_t>(count);
+    };
+  }
+  if (has_levels(layout)) return level_labeler(classes, layout.type);
+  return layout.channels == 1 ? threshold_labeler(classes) : nearest_labeler(classes, layout.type);
+}
+
+Tally tally_points(const Points& points, const Model::Classes& classes, std::int64_t pixels) {
+  Tally tally{std::vector<std::int64_t>(classes.centers.size() + 1)};
+  tally.counts[0] = pixels;
+  double errors[LabelChunk::capacity];
+  for (std::size_t j = 0, first = 0; j < classes.centers.size(); ++j) {
+    const std::size_t last =
+        j < classes.thresholds.size()
+            ? std::ranges::upper_bound(points.values, classes.thresholds[j]) - points.values.begin()
+            : points.size();
+    double weight = 0;
+    while (first < last) {
+      const std::size_t count = std::min(LabelChunk::capacity, last - first);
+      for (std::size_t i = 0; i < count; ++i, ++first) {
+        const double gap = points.values[first] - classes.centers[j][0];
+        errors[i] = points.weights[first] * gap * gap;
+        weight += points.weights[first];
+      }
+      tally.errors.add({errors, count});
+    }
+    tally.counts[j + 1] = static_cast<std::int64_t>(weight);
+    tally.counts[0] -= tally.counts[j + 1];
+  }
+  return tally;
+}
+
+Tally label_levels(const TileSource& source, const Model& model, TileSink& sink,
+                   const Execution& execution, const Points* own_points) {
+  const Layout& layout = source.layout();
+  const Labeler labeler = labeler_for(model.classes, layout);
+  const auto begin = [&]() -> std::optional<LevelCounter> {
+    if (own_points != nullptr) return std::nullopt;
+    return LevelCounter(layout.type, layout.shape.pixels());
+  };
+  const auto scan = [&](std::optional<LevelCounter>& counter, const Box& box, Scratch& scratch) {
+    const Tile tile = source.read(box, scratch);
+    void* labels = sink.memory(box, scratch);
+    labeler(tile, labels, nullptr);
+    sink.store(box, labels);
+    if (counter) counter->add(valid_pixels(tile, scratch));
+  };
+  ValueCells cells{.capacity = exact_value_limit};
+  for (auto& counter : TilePass(layout, execution).scan(begin, scan)) {
+    if (counter) merge(cells, counter->finish());
+  }
+  if (own_points != nullptr) return tally_points(*own_points, model.classes, layout.shape.pixels());
+  return tally_points(to_points(std::move(cells)), model.classes, layout.shape.pixels());
+}
+
+}  // namespace
+
+Tally label_image(const SourcePtr& image, const Model& model, TileSink& labels,
+                  const Execution& execution, const Points* own_points) {
+  const SourcePtr source = prepare(image, model.preparation);
+  if (model.median == 1 && has_levels(source->layout())) {
+    return label_levels(*source, model, labels, execution, own_points);
+  }
+  const Labeler labeler = labeler_for(model.classes, source->layout());
+  SourcePtr medians;
+  if (model.median > 1) {
+    const auto label_only = [&](const Tile& tile, void* out) { labeler(tile, out, nullptr); };
+    medians =
+        median_of_labels(map_pixels(source, label_type(model.k()), 1, label_only), model.median);
+  }
+  const auto begin = [&] { return Tally{std::vector<std::int64_t>(model.k() + 1)}; };
+  const auto scan = [&](Tally& tally, const Box& box, Scratch& scratch) {
+    const Tile tile = source->read(box, scratch);
+    if (medians) {
+      const void* filtered = medians->read(box, scratch).data;
+      tally_labels(tile, filtered, model.classes.centers, tally);
+      return labels.store(box, filtered);
+    }
+    void* out = labels.memory(box, scratch);
+    labeler(tile, out, &tally);
+    labels.store(box, out);
+  };
+  Layout layout = source->layout();
+  if (medians) layout.border = medians->layout().border;
+  Tally total = begin();
+  for (const Tally& part : TilePass(layout, execution).scan(begin, scan)) total.add(part);
+  return total;
+}
+
+void tally_labels(const Tile& pixels, const void* labels, const Centers& centers, Tally& tally) {
+  const std::size_t channels = pixels.channels;
+  const bool narrow = label_type(static_cast<int>(centers.size())) == PixelType::uint8;
+  const std::size_t chunk = std::max<std::size_t>(16, LabelChunk::capacity / channels);
+  std::vector<double> buffer(chunk * channels);
+  std::vector<double> errors(chunk);
+  for (std::size_t first = 0; first < pixels.box.pixels(); first += chunk) {
+    const std::size_t count = std::min(chunk, pixels.box.pixels() - first);
+    const double* values = as_doubles(pixels, first * channels, count * channels, buffer.data());
+    for (std::size_t i = 0; i < count; ++i) {
+      const int label = narrow ? static_cast<const std::uint8_t*>(labels)[first + i]
+                               : static_cast<const std::uint16_t*>(labels)[first + i];
+      ++tally.counts[label];
+      errors[i] =
+          label == 0 ? 0 : squared_gap({values + i * channels, channels}, centers[label - 1]);
+    }
+    tally.errors.add({errors.data(), count});
+  }
+}
+
+}  // namespace isopleth

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "cluster/clustering.hpp"
+#include "isopleth/segment.hpp"
+#include "summary/sample.hpp"
+
+namespace isopleth {
+
+/// Where a method gets its number of classes.
+enum class KRule {
+  /// From the user, or else from `modes`.
+  given,
+  found,
+  found_or_given,
+};
+
+struct StartRow {
+  std::string_view name;
+  Start function = nullptr;
+  KRule k = KRule::given;
+  bool gray_only = false;
+  bool random = false;
+};
+
+struct Method {
+  std::string_view name;
+  std::string_view summary;
+  /// Without a function, the solver needs no start, but the row still gives its rules.
+  StartRow start;
+  Solver solve = nullptr;
+  /// In place of `solve`, for a method that also looks at neighborhoods.
+  Clustering (*solve_in_context)(const Points&, const PixelSample&, const FitSettings&) = nullptr;
+  /// `init` and `centers` may replace the start.
+  bool takes_init = false;
+  bool box_filtered = false;
+  bool fuzzy = false;
+  /// Its centers are real pixels.
+  bool needs_members = false;
+  /// The most cells for several channels.
+  std::size_t color_capacity = 1 << 14;
+};
+
+/// Every method and every start that `init` can name, in the order in which they are documented.
+std::span<const Method> methods();
+std::span<const StartRow> starts();
+
+/// The method that the options ask for, with the start that they choose.
+/// Throws OptionError if they suit no image.
+Method choose_method(const SegmentOptions& options);
+
+}  // namespace isopleth

@@ -1,0 +1,93 @@
+#include "isopleth/model.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+
+#include "filter/box.hpp"
+#include "isopleth/error.hpp"
+#include "isopleth/image.hpp"
+#include "segment/preparation.hpp"
+
+namespace isopleth {
+namespace {
+
+void require_of_model(bool condition, std::string_view rule) {
+  if (!condition) throw Error(fmt::format("the model is not valid: {}", rule));
+}
+
+bool all_finite_numbers(const std::vector<double>& values) {
+  return std::ranges::all_of(values, [](double value) { return std::isfinite(value); });
+}
+
+bool strictly_ascending(const std::vector<double>& values) {
+  return all_finite_numbers(values) &&
+         std::ranges::adjacent_find(values, std::greater_equal()) == values.end();
+}
+
+void validate_preparation(const Preparation& preparation) {
+  const auto is_channel = [&](int c) { return c >= 0 && c < preparation.input_channels; };
+  require_of_model(preparation.input_channels >= 1 && preparation.input_channels <= max_channels,
+                   "input_channels must be from 1 to 256");
+  require_of_model(std::ranges::all_of(preparation.channels, is_channel) &&
+                       std::ssize(preparation.channels) <= preparation.input_channels,
+                   "channels must be among the input's");
+  require_of_model(std::abs(preparation.offset) <= 0x1p64 &&
+                       preparation.offset == std::floor(preparation.offset),
+                   "offset must be a whole number of at most 64 bits");
+  const std::size_t knots = preparation.stretch_from.size();
+  require_of_model(knots != 1 && knots <= 256 && knots == preparation.stretch_to.size() &&
+                       strictly_ascending(preparation.stretch_from) &&
+                       strictly_ascending(preparation.stretch_to),
+                   "a stretch needs two ascending lists of the same length, from 2 to 256");
+  const int channels = prepared_channels(preparation);
+  if (const auto& white = preparation.lab_white) {
+    require_of_model(channels == 3 && *white > 0 && std::isfinite(*white),
+                     "Lab needs three channels and a positive white");
+  }
+  if (const auto& box = preparation.box) {
+    require_of_model(channels == 1 && box->window >= 1 && box->window <= max_box_side &&
+                         box->step > 0 && all_finite_numbers({box->offset, box->step}),
+                     "a box filter needs one channel, a positive step and a window from 1 to 63");
+  }
+}
+
+}  // namespace
+
+Centers Model::centers() const {
+  return to_image_units(classes.centers, preparation);
+}
+
+std::vector<double> Model::thresholds() const {
+  std::vector<double> values = classes.thresholds;
+  for (double& value : values) value = to_image_units({{value}}, preparation)[0][0];
+  return values;
+}
+
+void validate(const Model& model) {
+  validate_preparation(model.preparation);
+  const std::size_t channels = prepared_channels(model.preparation);
+  const auto is_center = [&](const std::vector<double>& center) {
+    return center.size() == channels && all_finite_numbers(center);
+  };
+  const auto& [centers, thresholds, penalties] = model.classes;
+  require_of_model(model.k() <= max_classes, "it has more than 1024 classes");
+  require_of_model(
+      std::ranges::all_of(centers, is_center) && std::ranges::all_of(model.starts, is_center),
+      "each center needs one finite value for each channel");
+  require_of_model(
+      thresholds.size() == (channels == 1 && model.k() > 0 ? centers.size() - 1 : 0) &&
+          strictly_ascending(thresholds),
+      "one channel needs ascending thresholds, one fewer than centers; several have none");
+  require_of_model(penalties.empty() || (channels > 1 && penalties.size() == centers.size() &&
+                                         all_finite_numbers(penalties)),
+                   "penalties are for several channels, one for each center");
+  require_of_model(!model.fuzziness || (*model.fuzziness > 1 && std::isfinite(*model.fuzziness)),
+                   "fuzziness must be above 1");
+  require_of_model(model.median >= 1 && model.median <= max_median && model.median % 2 == 1,
+                   "median must be odd, from 1 to 255");
+}
+
+}  // namespace isopleth

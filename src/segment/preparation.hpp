@@ -1,0 +1,24 @@
+#pragma once
+
+#include <vector>
+
+#include "image/tile.hpp"
+#include "isopleth/model.hpp"
+
+namespace isopleth {
+
+/// The number of channels that are clustered.
+int prepared_channels(const Preparation& preparation);
+
+/// The channels that the preparation clusters, still in the image's units. Throws Error if the
+/// image has other channels than the preparation is for.
+SourcePtr choose_channels(SourcePtr image, const Preparation& preparation);
+
+/// The image behind all of the preparation's filters.
+SourcePtr prepare(SourcePtr image, const Preparation& preparation);
+
+/// Values of the chosen channels as the filters map them, and the way back.
+Centers to_prepared_units(const Centers& values, const Preparation& preparation);
+Centers to_image_units(Centers values, const Preparation& preparation);
+
+}  // namespace isopleth

@@ -1,0 +1,164 @@
+#include "segment/survey.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+#include "cluster/akm.hpp"
+#include "cluster/gray_levels.hpp"
+#include "image/driver.hpp"
+#include "image/pixel_type.hpp"
+#include "isopleth/error.hpp"
+#include "segment/preparation.hpp"
+
+namespace isopleth {
+namespace {
+
+// The stretch leaves this share of the values in each tail, and shrinks the tails to this size.
+constexpr double stretch_tail_share = 0.05;
+constexpr double stretch_tail_slope = 0.25;
+
+// Enough cells in each class to put the squared error within 0.01% of the exact optimum.
+std::size_t capacity_for(const Method& method, int channels, int k) {
+  const std::size_t least = channels == 1 ? 1 << 13 : method.color_capacity;
+  return std::clamp<std::size_t>(std::size_t{channels == 1 ? 512U : 128U} * k, least,
+                                 std::max<std::size_t>(least, 1 << 17));
+}
+
+bool holds_8_bit_levels(const Points& points) {
+  const auto is_level = [](double v) { return v >= 0 && v <= 255 && v == std::floor(v); };
+  return std::ranges::all_of(points.values, is_level) &&
+         std::ranges::any_of(points.values, [](double value) { return value > 1; });
+}
+
+// The lowest value, the two that cut off the tails, and the highest, over all channels.
+std::array<double, 4> tail_limits(const Points& points) {
+  std::vector<std::size_t> order(points.values.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](std::size_t i) { return points.values[i]; });
+  const double total = std::accumulate(points.weights.begin(), points.weights.end(), 0.0);
+  const auto past_tail = [&](auto place) {
+    for (double left = stretch_tail_share * total * points.channels;; ++place) {
+      left -= points.weights[*place / points.channels];
+      if (left < 0) return points.values[*place];
+    }
+  };
+  return {points.values[order.front()], past_tail(order.begin()), past_tail(order.rbegin()),
+          points.values[order.back()]};
+}
+
+}  // namespace
+
+Survey::Survey(const Study& study, const Method& method, const SegmentOptions& options,
+               Execution execution)
+    : study_(study), execution_(std::move(execution)) {
+  const bool lab = options.color_space == "lab";
+  const bool borrows_k = method.start.k == KRule::given && !options.k;
+  passes_expected_ += int{options.stretch} + int{method.box_filtered} + int{borrows_k};
+
+  decide_channels(method, options);
+  if (lab && prepared_channels(preparation_) != 3) {
+    throw Error(fmt::format("Lab needs three channels, red, green and blue; the image has {}",
+                            prepared_channels(preparation_)));
+  }
+  if (options.stretch) measure_stretch();
+  if (lab) measure_white();
+  if (method.box_filtered) {
+    const Points points = pass({}).points;
+    if (points.size() == 0) return;
+    const GrayLevels levels = gray_levels(points);
+    preparation_.box = {levels.offset, levels.step > 0 ? levels.step : 1, makm_window(points)};
+  }
+}
+
+void Survey::decide_channels(const Method& method, const SegmentOptions& options) {
+  const bool needs_color = options.color_space == "lab" && study_.kind.channels == 1;
+  preparation_.input_channels = needs_color ? 3 : study_.kind.channels;
+  preparation_.channels = options.channels;
+  for (const int channel : options.channels) {
+    if (channel < preparation_.input_channels) continue;
+    throw Error(fmt::format("channel {} does not exist: the image has {}, counted from 0", channel,
+                            preparation_.input_channels));
+  }
+  const int channels = prepared_channels(preparation_);
+  if (method.start.gray_only && !options.gray && channels != 1 && channels != 3) {
+    throw Error(fmt::format(
+        "{} needs gray or RGB values, but the image has {} channels; choose channels, or gray for "
+        "their mean",
+        options.init.empty() ? method.name : options.init, channels));
+  }
+  // The papers' methods give 8-bit colors the same luma whatever type holds them.
+  if (method.start.gray_only && channels > 1 && is_float(study_.kind.type)) {
+    ++passes_expected_;
+    preparation_.round_gray = holds_8_bit_levels(pass({}).points);
+  }
+  preparation_.gray = options.gray || method.start.gray_only;
+}
+
+void Survey::measure_stretch() {
+  const Points points = pass({}).points;
+  if (points.size() == 0) return;
+  const auto [lowest, low, high, highest] = tail_limits(points);
+  if (low == high || !std::isfinite(highest - lowest)) return;
+  const std::array from{lowest, low, high, highest};
+  const std::array to{lowest, lowest + (low - lowest) * stretch_tail_slope,
+                      highest - (highest - high) * stretch_tail_slope, highest};
+  for (std::size_t i = 0; i < from.size(); ++i) {
+    if (i > 0 && (from[i] <= from[i - 1] || to[i] <= preparation_.stretch_to.back())) continue;
+    preparation_.stretch_from.push_back(from[i]);
+    preparation_.stretch_to.push_back(to[i]);
+  }
+}
+
+void Survey::measure_white() {
+  double highest = study_.kind.type == PixelType::uint8 ? 255 : 65535;
+  if (study_.kind.type != PixelType::uint8 && study_.kind.type != PixelType::uint16) {
+    ++passes_expected_;
+    const Points points = pass({}).points;
+    highest = points.size() == 0 ? 1 : std::ranges::max(points.values);
+  }
+  // Floats that were resampled or sharpened overshoot their white a little.
+  for (const double white : {65535.0, 255.0, 1.0}) {
+    if (highest <= 2 * white) preparation_.lab_white = white;
+  }
+  if (!preparation_.lab_white) preparation_.lab_white = highest;
+}
+
+Evidence Survey::gather(const Method& method, int k) {
+  return pass({.capacity = capacity_for(method, prepared_channels(preparation_), k),
+               .members = method.needs_members,
+               .neighborhoods = method.solve_in_context != nullptr});
+}
+
+Evidence Survey::pass(SummaryPlan plan) {
+  plan.no_color_grid = study_.kind.mixed;
+  const auto run = [&] {
+    // A pass that was not foreseen holds the progress where it is.
+    const double reached = std::clamp(1.0 * ++passes_done_ / passes_expected_, progress_, 1.0);
+    const double from = std::exchange(progress_, reached);
+    return study_.summarize(preparation_, plan, part_of(execution_, from, reached));
+  };
+  Summary summary = run();
+  if (is_thinly_sampled(summary)) {
+    plan.population = summary.pixels;
+    summary = run();
+  }
+  sort_by_rank(summary.neighborhoods);
+  Evidence evidence{take_points(summary), std::move(summary.neighborhoods), summary.pixels};
+
+  const PixelType type = study_.kind.type;
+  const bool long_integers = type == PixelType::int64 || type == PixelType::uint64;
+  if (!std::exchange(offset_checked_, true) && long_integers && evidence.pixels > 0) {
+    const auto [lowest, highest] = std::ranges::minmax(evidence.points.values);
+    if (lowest >= 0x1p52 || highest <= -0x1p52) {
+      preparation_.offset = std::floor(lowest);
+      return pass(plan);
+    }
+  }
+  return evidence;
+}
+
+}  // namespace isopleth

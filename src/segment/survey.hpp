@@ -1,0 +1,44 @@
+#pragma once
+
+#include "isopleth/segment.hpp"
+#include "segment/methods.hpp"
+#include "segment/study.hpp"
+
+namespace isopleth {
+
+/// What a method gets to see of a study.
+struct Evidence {
+  Points points;
+  PixelSample neighborhoods;
+  std::int64_t pixels = 0;
+};
+
+/// The passes over a study that come before a fit. Creating it measures the images as far as the
+/// options' filters need.
+class Survey {
+ public:
+  /// `execution` reports the progress of all passes.
+  Survey(const Study& study, const Method& method, const SegmentOptions& options,
+         Execution execution);
+
+  const Preparation& preparation() const { return preparation_; }
+
+  /// One pass behind the filters, fine enough for `k` classes of `method`.
+  Evidence gather(const Method& method, int k);
+
+ private:
+  Evidence pass(SummaryPlan plan);
+  void decide_channels(const Method& method, const SegmentOptions& options);
+  void measure_stretch();
+  void measure_white();
+
+  const Study& study_;
+  Execution execution_;
+  int passes_expected_ = 1;
+  int passes_done_ = 0;
+  double progress_ = 0;
+  bool offset_checked_ = false;
+  Preparation preparation_;
+};
+
+}  // namespace isopleth

@@ -1,0 +1,133 @@
+#include "summary/band_sample.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <numeric>
+
+#include "image/convert.hpp"
+#include "image/pixel_type.hpp"
+#include "image/range.hpp"
+
+namespace isopleth {
+namespace {
+
+constexpr std::size_t distinct_pixel_limit = 4096;
+
+std::vector<double> pixel_at(const Tile& tile, std::size_t index) {
+  std::vector<double> buffer(tile.channels);
+  const double* values = as_doubles(tile, index * tile.channels, tile.channels, buffer.data());
+  return {values, values + tile.channels};
+}
+
+void add_distinct(std::optional<RowSet>& distinct, const Tile& row) {
+  const std::size_t channels = row.channels;
+  const std::size_t size = size_of(row.type) * channels;
+  const auto* bytes = row.values<std::byte>();
+  std::vector<double> buffer(channels);
+  std::size_t place = 0;
+  for (std::size_t i = 0; distinct && i < row.box.pixels(); ++i) {
+    if (i > 0 && std::memcmp(bytes + i * size, bytes + (i - 1) * size, size) == 0) {
+      distinct->add_weight(place, 1);
+      continue;
+    }
+    place = distinct->add({as_doubles(row, i * channels, channels, buffer.data()), channels}, 1);
+    if (place >= distinct_pixel_limit) distinct.reset();
+  }
+}
+
+std::array<std::int64_t, 4> position_in(const Box& box, std::int64_t index) {
+  return {box.frame, box.z + index / (box.height * box.width),
+          box.y + index / box.width % box.height, box.x + index % box.width};
+}
+
+std::size_t find_value(const Tile& tile, int channel, double value) {
+  return visit_type(tile.type, [&]<class T>(T) {
+    std::size_t i = 0;
+    while (static_cast<double>(tile.values<T>()[i * tile.channels + channel]) != value ||
+           (tile.valid != nullptr && tile.valid[i] == 0)) {
+      ++i;
+    }
+    return i;
+  });
+}
+
+void add_extremes(std::vector<BandSample::Extreme>& extremes, const Tile& tile, const Tile& row) {
+  const std::vector<ValueRange> ranges = channel_ranges(row);
+  const auto start = position_in(tile.box, 0);
+  for (std::size_t i = 0; i < extremes.size(); ++i) {
+    const auto channel = static_cast<int>(i / 2);
+    const double value = i % 2 == 0 ? ranges[channel].lowest : ranges[channel].highest;
+    const double rank = i % 2 == 0 ? value : -value;
+    if (std::tie(rank, start) >= std::tie(extremes[i].value, extremes[i].position)) continue;
+    const std::size_t index = find_value(tile, channel, value);
+    extremes[i] =
+        std::min(extremes[i], {rank, position_in(tile.box, index), pixel_at(tile, index)});
+  }
+}
+
+Points in_ascending_order(const Points& points) {
+  std::vector<std::size_t> order(points.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, [&](std::size_t a, std::size_t b) {
+    return std::ranges::lexicographical_compare(points[a], points[b]);
+  });
+  Points sorted{.channels = points.channels};
+  for (const std::size_t i : order) {
+    sorted.values.insert(sorted.values.end(), points[i].begin(), points[i].end());
+    sorted.weights.push_back(points.weights[i]);
+  }
+  return sorted;
+}
+
+}  // namespace
+
+BandSample::BandSample(int channels)
+    : distinct(RowSet(channels)),
+      sample{.row_size = static_cast<std::size_t>(channels),
+             .capacity = std::clamp<std::size_t>((1 << 20) / channels, 1 << 13, 1 << 16)},
+      extremes(2 * channels, {.value = HUGE_VAL}) {}
+
+void add_bands(BandSample& bands, const Tile& tile, const Tile& row) {
+  add_distinct(bands.distinct, row);
+  add_extremes(bands.extremes, tile, row);
+
+  const std::size_t first = bands.sample.rows.size();
+  const std::vector<SampledPixel> picked = pick_pixels(bands.sample, tile.box, tile);
+  double* out = bands.sample.rows.data() + first;
+  visit_type(tile.type, [&]<class T>(T) {
+    for (const SampledPixel& pixel : picked) {
+      out = std::copy_n(tile.values<T>() + pixel.index * tile.channels, tile.channels, out);
+    }
+  });
+}
+
+void merge(BandSample& bands, const BandSample& other) {
+  if (!other.distinct) bands.distinct.reset();
+  for (std::size_t i = 0; bands.distinct && i < other.distinct->points().size(); ++i) {
+    const Points& points = other.distinct->points();
+    if (bands.distinct->add(points[i], points.weights[i]) >= distinct_pixel_limit) {
+      bands.distinct.reset();
+    }
+  }
+  merge(bands.sample, other.sample);
+  for (std::size_t i = 0; i < bands.extremes.size(); ++i) {
+    bands.extremes[i] = std::min(bands.extremes[i], other.extremes[i]);
+  }
+}
+
+Points to_points(BandSample bands, std::int64_t pixels) {
+  if (bands.distinct) return in_ascending_order(bands.distinct->points());
+
+  sort_by_rank(bands.sample);
+  RowSet rows(static_cast<int>(bands.sample.row_size));
+  const double weight = static_cast<double>(pixels) / static_cast<double>(bands.sample.size());
+  for (std::size_t i = 0; i < bands.sample.size(); ++i) rows.add(bands.sample[i], weight);
+  for (const BandSample::Extreme& extreme : bands.extremes) {
+    const std::size_t known = rows.points().size();
+    if (rows.add(extreme.pixel, 0) == known) rows.add_weight(known, 1);
+  }
+  return std::move(rows).points();
+}
+
+}  // namespace isopleth

@@ -1,0 +1,125 @@
+#include "summary/sample.hpp"
+
+#include <algorithm>
+
+#include "summary/radix_sort.hpp"
+
+namespace isopleth {
+namespace {
+
+// Ranks along a row step by the golden ratio, which spreads any share of them evenly.
+constexpr std::uint32_t golden_step = 0x9E3779B9;
+constexpr int highest_level = 31;
+
+std::uint32_t row_phase(std::int64_t frame, std::int64_t z, std::int64_t y) {
+  std::uint64_t state =
+      (static_cast<std::uint64_t>(frame) * 0x632BE59BD9B4E019 + z) * 0xD1342543DE82EF95 + y;
+  for (int round = 0; round < 2; ++round) state = (state ^ (state >> 31)) * 0xBF58476D1CE4E5B9;
+  return static_cast<std::uint32_t>(state >> 32);
+}
+
+std::uint64_t rank_limit(int level) {
+  return std::uint64_t{1} << (32 - level);
+}
+
+/// By the three-gap theorem, the next low rank lies `up`, `down` or both pixels further on.
+struct RankGaps {
+  std::int64_t up = 1;
+  std::int64_t down = 1;
+  std::uint64_t rise = golden_step;
+  std::uint64_t fall = rank_limit(0) - golden_step;
+
+  explicit RankGaps(std::uint64_t limit) {
+    while (rise >= limit || fall >= limit) {
+      if (rise > fall) {
+        rise -= fall;
+        up += down;
+      } else {
+        fall -= rise;
+        down += up;
+      }
+    }
+  }
+};
+
+void thin_sample(PixelSample& sample, int level) {
+  sample.level = level;
+  std::size_t kept = 0;
+  for (std::size_t i = 0; i < sample.size(); ++i) {
+    if (sample.ranks[i] >= rank_limit(level)) continue;
+    if (kept < i) std::ranges::copy(sample[i], sample.rows.begin() + kept * sample.row_size);
+    sample.ranks[kept++] = sample.ranks[i];
+  }
+  sample.ranks.resize(kept);
+  sample.rows.resize(kept * sample.row_size);
+}
+
+}  // namespace
+
+int sample_level(std::int64_t pixels, std::size_t capacity) {
+  int level = 0;
+  while (level<highest_level&& static_cast<std::size_t>(pixels >> level)> capacity) ++level;
+  return level;
+}
+
+std::vector<SampledPixel> pick_pixels(PixelSample& sample, const Box& box, const Tile& tile) {
+  const std::uint64_t limit = rank_limit(sample.level);
+  const RankGaps gaps(limit);
+  const std::int64_t end = box.x + box.width;
+  std::vector<SampledPixel> picked;
+  picked.reserve((box.pixels() >> sample.level) + box.height);
+  for (std::int64_t z = box.z; z < box.z + box.depth; ++z) {
+    for (std::int64_t y = box.y; y < box.y + box.height; ++y) {
+      std::int64_t x = box.x;
+      std::uint32_t rank = row_phase(box.frame, z, y) + static_cast<std::uint32_t>(x) * golden_step;
+      for (; x < end && rank >= limit; ++x) rank += golden_step;
+      while (x < end) {
+        const std::size_t index = tile.box.index(z, y, x);
+        if (tile.valid == nullptr || tile.valid[index] != 0) {
+          picked.push_back({z, y, x, index});
+          sample.ranks.push_back(rank);
+        }
+        const bool rises = rank + gaps.rise < limit;
+        const bool falls = rank >= gaps.fall;
+        const std::int64_t gap = (falls ? 0 : gaps.up) + (rises ? 0 : gaps.down);
+        x += gap;
+        rank += static_cast<std::uint32_t>(gap) * golden_step;
+      }
+    }
+  }
+  sample.rows.resize(sample.size() * sample.row_size);
+  return picked;
+}
+
+void merge(PixelSample& sample, const PixelSample& other) {
+  sample.ranks.insert(sample.ranks.end(), other.ranks.begin(), other.ranks.end());
+  sample.rows.insert(sample.rows.end(), other.rows.begin(), other.rows.end());
+  if (other.level != sample.level) thin_sample(sample, std::max(sample.level, other.level));
+  // The slack keeps one image, whose level is set by its size, from being thinned by chance.
+  const std::size_t most = sample.capacity + sample.capacity / 2;
+  while (sample.size() > most && sample.level < highest_level)
+    thin_sample(sample, sample.level + 1);
+}
+
+void sort_by_rank(PixelSample& sample) {
+  std::vector<KeyedIndex> order(sample.size());
+  for (std::size_t i = 0; i < order.size(); ++i) order[i] = {sample.ranks[i], i};
+  radix_sort(order);
+  const auto by_row = [&](const KeyedIndex& a, const KeyedIndex& b) {
+    return std::ranges::lexicographical_compare(sample[a.index], sample[b.index]);
+  };
+  for (auto first = order.begin(); first != order.end();) {
+    auto last = first + 1;
+    while (last != order.end() && last->key == first->key) ++last;
+    if (last - first > 1) std::sort(first, last, by_row);
+    first = last;
+  }
+  std::vector<double> rows(sample.rows.size());
+  for (std::size_t i = 0; i < order.size(); ++i) {
+    sample.ranks[i] = static_cast<std::uint32_t>(order[i].key);
+    std::ranges::copy(sample[order[i].index], rows.begin() + i * sample.row_size);
+  }
+  sample.rows = std::move(rows);
+}
+
+}  // namespace isopleth

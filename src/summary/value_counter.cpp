@@ -1,0 +1,159 @@
+#include "summary/value_counter.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include "image/convert.hpp"
+#include "summary/radix_sort.hpp"
+
+namespace isopleth {
+namespace {
+
+constexpr std::size_t opening_size = exact_value_limit + exact_value_limit / 8;
+// Below this many values, sorting them beats a hash map.
+constexpr std::size_t sorting_limit = 16384;
+
+std::uint64_t bits_of(double value) {
+  // Adding 0 turns -0 into 0.
+  return std::bit_cast<std::uint64_t>(value + 0.0);
+}
+
+std::size_t distinct_at_least(std::span<const double> values) {
+  constexpr int hash_bits = 20;
+  std::vector<std::uint64_t> seen((1 << hash_bits) / 64);
+  for (const double value : values) {
+    const std::uint64_t bits = bits_of(value);
+    const std::uint64_t hash = (bits ^ bits >> 32) * 0x9E3779B97F4A7C15 >> (64 - hash_bits);
+    seen[hash / 64] |= std::uint64_t{1} << hash % 64;
+  }
+  std::size_t count = 0;
+  for (const std::uint64_t word : seen) count += std::popcount(word);
+  return count;
+}
+
+// Every `step`th value, exactly.
+ValueCells count_by_sorting(std::span<const double> values, std::size_t step, ValueCells cells) {
+  std::vector<KeyedIndex> sorted((values.size() + step - 1) / step);
+  for (std::size_t i = 0; i < sorted.size(); ++i) {
+    const std::uint64_t bits = bits_of(values[i * step]);
+    sorted[i] = {ascending_key(bits), bits};
+  }
+  radix_sort(sorted);
+  cells.edges.reserve(sorted.size());
+  cells.counts.reserve(sorted.size());
+  for (std::size_t i = 0; i < sorted.size(); ++i) {
+    if (i > 0 && sorted[i].key == sorted[i - 1].key) {
+      ++cells.counts.back();
+    } else {
+      cells.edges.push_back(std::bit_cast<double>(sorted[i].index));
+      cells.counts.push_back(1);
+    }
+  }
+  return cells;
+}
+
+}  // namespace
+
+ValueCounter::ValueCounter(PixelType type, std::size_t capacity, bool keeps_least)
+    : long_values_(type != PixelType::float32),
+      cells_{.capacity = capacity, .keeps_least = keeps_least} {}
+
+void ValueCounter::add(const Tile& row) {
+  double buffer[ValueWindow::chunk];
+  const std::size_t pixels = row.box.pixels();
+  for (std::size_t first = 0; first < pixels; first += ValueWindow::chunk) {
+    const std::size_t count = std::min(ValueWindow::chunk, pixels - first);
+    const double* values = as_doubles(row, first, count, buffer);
+    if (values[0] == values[count - 1] &&
+        std::memcmp(values, values + 1, (count - 1) * sizeof(double)) == 0) {
+      add_to_map({values, 1}, count);
+    } else if (counting_) {
+      add_chunk({values, count});
+    } else {
+      if (opening_.empty())
+        opening_.reserve(std::min(4 * pixels, opening_size) + ValueWindow::chunk);
+      opening_.insert(opening_.end(), values, values + count);
+      if (opening_.size() >= opening_size) start_counting();
+    }
+    if (counting_ && exact_map_.size() + grid_map_.size() > exact_value_limit) settle();
+  }
+}
+
+void ValueCounter::start_counting() {
+  counting_ = true;
+  // Part of the values never needs a coarser grid than all of them, so it is safe to start there.
+  if (distinct_at_least(opening_) > std::max(exact_value_limit, cells_.capacity)) {
+    const std::size_t step = std::max<std::size_t>(1, opening_.size() / (2 * cells_.capacity));
+    ValueCells part = count_by_sorting(opening_, step, {});
+    part.grid = finest_grid(part.edges, cells_.capacity);
+    settle();
+    merge(cells_,
+          {.capacity = cells_.capacity, .grid = part.grid, .keeps_least = cells_.keeps_least});
+    part.capacity = cells_.capacity;
+    part.keeps_least = cells_.keeps_least;
+    if (cells_.grid == part.grid) window_ = ValueWindow(part, long_values_);
+  }
+  const std::vector<double> values = std::move(opening_);
+  for (std::size_t first = 0; first < values.size(); first += ValueWindow::chunk) {
+    add_chunk({values.data() + first, std::min(ValueWindow::chunk, values.size() - first)});
+  }
+}
+
+void ValueCounter::add_chunk(std::span<const double> values) {
+  double buffer[ValueWindow::chunk];
+  const std::span<const double> missed = window_.add(values, buffer);
+  add_to_map(missed, 1);
+  misses_ += missed.size();
+  if (misses_ > patience_ || window_.full()) settle();
+}
+
+void ValueCounter::add_to_map(std::span<const double> values, std::uint64_t repeats) {
+  if (!cells_.grid) {
+    for (const double value : values) exact_map_[bits_of(value)].count += repeats;
+    return;
+  }
+  for (const double value : values) {
+    const std::uint64_t bits = bits_of(value);
+    const std::uint64_t cleared = bits & cleared_bits(bits, *cells_.grid);
+    WideCell& cell = grid_map_[bits - cleared];
+    cell.least = cell.count == 0 ? value + 0.0 : std::min(cell.least, value + 0.0);
+    cell.count += repeats;
+    cell.excess += UInt128{cleared} * repeats;
+  }
+}
+
+void ValueCounter::settle() {
+  ValueCells mapped{
+      .capacity = cells_.capacity, .grid = cells_.grid, .keeps_least = cells_.keeps_least};
+  const auto append = [&](const auto& cell) {
+    mapped.edges.push_back(std::bit_cast<double>(cell.key));
+    mapped.counts.push_back(static_cast<double>(cell.count));
+  };
+  for (const Cell& cell : exact_map_.take_sorted(ascending_key)) append(cell);
+  for (const WideCell& cell : grid_map_.take_sorted(ascending_key)) {
+    append(cell);
+    mapped.excess.push_back(cell.excess);
+    if (mapped.keeps_least) mapped.least.push_back(cell.least);
+  }
+  merge(mapped, window_.take_cells());
+  merge(cells_, std::move(mapped));
+  window_ = counting_ ? ValueWindow(cells_, long_values_) : ValueWindow();
+  if (misses_ > patience_) patience_ *= 4;
+  misses_ = 0;
+}
+
+ValueCells ValueCounter::finish() {
+  if (!counting_ && opening_.size() > sorting_limit &&
+      distinct_at_least(opening_) < opening_.size() / 4) {
+    start_counting();
+  }
+  ValueCells opening = count_by_sorting(
+      opening_, 1, {.capacity = cells_.capacity, .keeps_least = cells_.keeps_least});
+  counting_ = false;
+  settle();
+  merge(cells_, std::move(opening));
+  return std::move(cells_);
+}
+
+}  // namespace isopleth

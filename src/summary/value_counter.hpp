@@ -1,0 +1,55 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "image/tile.hpp"
+#include "summary/cell_map.hpp"
+#include "summary/value_cells.hpp"
+#include "summary/value_window.hpp"
+
+namespace isopleth {
+
+/// Gathers the values of one channel of floats or wide integers into ValueCells.
+///
+/// A value goes to a table over the busiest cells or, failing that, to a hash map. Now and then
+/// both are settled into the sorted cells, which shows whether the grid must coarsen and where the
+/// table belongs. When that happens changes the speed, but never the result.
+class ValueCounter {
+ public:
+  ValueCounter(PixelType type, std::size_t capacity, bool keeps_least);
+
+  /// `row` has no left-out pixels.
+  void add(const Tile& row);
+  ValueCells finish();
+
+ private:
+  struct Cell {
+    std::uint64_t key = 0;
+    std::uint64_t count = 0;
+  };
+  struct WideCell {
+    std::uint64_t key = 0;
+    std::uint64_t count = 0;
+    UInt128 excess = 0;
+    double least = 0;
+  };
+
+  void add_chunk(std::span<const double> values);
+  void add_to_map(std::span<const double> values, std::uint64_t repeats);
+  void start_counting();
+  void settle();
+
+  bool long_values_;
+  /// The first values wait here: they tell which grid to start with.
+  std::vector<double> opening_;
+  bool counting_ = false;
+  ValueCells cells_;
+  ValueWindow window_;
+  CellMap<Cell> exact_map_;
+  CellMap<WideCell> grid_map_;
+  std::size_t misses_ = 0;
+  std::size_t patience_ = 4096;
+};
+
+}  // namespace isopleth

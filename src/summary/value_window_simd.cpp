@@ -1,0 +1,166 @@
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <numeric>
+
+#include "image/simd.hpp"
+#include "summary/value_window.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "summary/value_window_simd.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#ifndef ISOPLETH_VALUE_WINDOW_SHARED
+#define ISOPLETH_VALUE_WINDOW_SHARED
+namespace isopleth {
+// An offset within a cell has 52 bits, which are summed in two halves.
+constexpr int half_bits = 26;
+constexpr int count_shift = 45;
+
+struct WindowSpan {
+  double scale;
+  double first;
+  double size;
+  bool exact;
+};
+}  // namespace isopleth
+#endif
+
+HWY_BEFORE_NAMESPACE();
+namespace isopleth::HWY_NAMESPACE {
+namespace hn = hwy::HWY_NAMESPACE;
+
+// Each value's slot (`span.size` for a miss) and its 52-bit offset there. True if any missed.
+bool locate_values(const double* values, std::size_t count, WindowSpan span, std::uint64_t* slots,
+                   std::uint64_t* offsets) {
+  const auto locate = [&](auto d, std::size_t i) HWY_ATTR {
+    const hn::RebindToUnsigned<decltype(d)> du;
+    const auto zero = hn::Zero(d);
+    const auto size = hn::Set(d, span.size);
+    const auto mantissa = hn::Set(du, (std::uint64_t{1} << 52) - 1);
+    const auto value = hn::LoadU(d, values + i);
+    const auto scaled = hn::Mul(value, hn::Set(d, span.scale));
+    const auto cell = hn::Trunc(scaled);
+    const auto offset = hn::Abs(hn::Sub(scaled, cell));
+    const auto slot = hn::Sub(cell, hn::Set(d, span.first));
+    auto hit = hn::And(hn::Ge(slot, zero), hn::Lt(slot, size));
+    // Values just beside zero have cells of their own, one for each exponent.
+    hit = hn::AndNot(hn::AndNot(hn::Eq(value, zero), hn::Eq(cell, zero)), hit);
+    if (span.exact) hit = hn::And(hit, hn::Eq(offset, zero));
+    const auto place = hn::Add(hn::IfThenElse(hit, slot, size), hn::Set(d, 0x1p52));
+    hn::StoreU(hn::And(hn::BitCast(du, place), mantissa), du, slots + i);
+    hn::StoreU(hn::And(hn::BitCast(du, hn::Add(offset, hn::Set(d, 1.0))), mantissa), du,
+               offsets + i);
+    return !hn::AllTrue(d, hit);
+  };
+  const hn::ScalableTag<double> wide;
+  bool missed = false;
+  std::size_t i = 0;
+  for (; i + hn::Lanes(wide) <= count; i += hn::Lanes(wide)) missed |= locate(wide, i);
+  for (; i < count; ++i) missed |= locate(hn::CappedTag<double, 1>(), i);
+  return missed;
+}
+
+}  // namespace isopleth::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace isopleth {
+namespace {
+
+constexpr double widest_window = 65536;
+constexpr int widest_exponent = 900;
+
+// The coarsest grid whose edges hold all of the values.
+int grid_through(const std::vector<double>& values) {
+  int grid = widest_exponent;
+  for (const double value : values) {
+    const auto bits = std::bit_cast<std::uint64_t>(value);
+    const int lowest_bit = std::countr_zero(bits | std::uint64_t{1} << 52);
+    if (value != 0) grid = std::min(grid, static_cast<int>(bits >> 52 & 0x7FF) - 1075 + lowest_bit);
+  }
+  return grid;
+}
+
+}  // namespace
+
+ValueWindow::ValueWindow(const ValueCells& cells, bool long_values)
+    : pattern_{.capacity = cells.capacity, .grid = cells.grid, .keeps_least = cells.keeps_least},
+      grid_(cells.grid ? *cells.grid : grid_through(cells.edges)) {
+  if (cells.size() == 0 || std::abs(grid_) >= widest_exponent) return;
+  if (cells.grid && cells.keeps_least) return;
+
+  const auto place = [&](double edge) { return std::trunc(std::ldexp(edge, -grid_)); };
+  const double middle = place(cells.edges[cells.size() / 2]);
+  const double margin = std::floor((place(cells.edges.back()) - place(cells.edges[0])) / 2) + 64;
+  const double lowest = place(cells.edges[0]) - margin;
+  const double highest = place(cells.edges.back()) + margin;
+  const double size = std::min(widest_window, highest - lowest);
+  if (!(std::abs(middle) < 0x1p52)) return;
+  first_ = std::max(lowest, std::min(middle - std::floor(size / 2), highest - size));
+  // Values that fill 16 bits have no room for a margin.
+  if (place(cells.edges.back()) < widest_window && cells.edges[0] >= 0)
+    first_ = std::max(first_, 0.0);
+
+  const auto from = std::ranges::lower_bound(cells.edges, std::ldexp(first_, grid_));
+  const auto to = std::ranges::lower_bound(cells.edges, std::ldexp(first_ + size, grid_));
+  if (static_cast<std::size_t>(to - from) < cells.size() / 4) return;
+  high_.resize(static_cast<std::size_t>(size) + 1);
+  if (long_values && cells.grid) low_.resize(high_.size());
+}
+
+std::span<const double> ValueWindow::add(std::span<const double> values, double* missed) {
+  if (high_.empty()) return values;
+  const std::size_t miss_slot = high_.size() - 1;
+  const WindowSpan span{std::ldexp(1.0, -grid_), first_, static_cast<double>(miss_slot),
+                        !pattern_.grid};
+  std::uint64_t slots[chunk];
+  std::uint64_t offsets[chunk];
+  const bool any_missed =
+      ISOPLETH_DISPATCH(locate_values)(values.data(), values.size(), span, slots, offsets);
+
+  std::uint64_t* high = high_.data();
+  std::uint64_t top_bits = 0;
+#pragma GCC unroll 4
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    top_bits |= high[slots[i]] += (offsets[i] >> half_bits) + (std::uint64_t{1} << count_shift);
+  }
+  full_ = top_bits >> 63 != 0;
+  if (std::uint64_t* low = low_.data()) {
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      low[slots[i]] += offsets[i] & ((1U << half_bits) - 1);
+    }
+  }
+  if (!any_missed) return {};
+  high[miss_slot] = 0;
+  std::size_t misses = 0;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    missed[misses] = values[i];
+    misses += slots[i] == miss_slot;
+  }
+  return {missed, misses};
+}
+
+ValueCells ValueWindow::take_cells() {
+  ValueCells cells = pattern_;
+  const double width = std::ldexp(1.0, grid_);
+  for (std::size_t slot = 0; slot + 1 < high_.size(); ++slot) {
+    const std::uint64_t word = high_[slot];
+    if (word == 0) continue;
+    const double place = first_ + static_cast<double>(slot);
+    cells.edges.push_back(place * width);
+    cells.counts.push_back(static_cast<double>(word >> count_shift));
+    if (!cells.grid) continue;
+    const UInt128 offsets = (UInt128{word & ((std::uint64_t{1} << count_shift) - 1)} << half_bits) +
+                            (low_.empty() ? 0 : low_[slot]);
+    cells.excess.push_back(place == 0 ? 0 : offsets >> std::ilogb(place));
+  }
+  std::ranges::fill(high_, 0);
+  std::ranges::fill(low_, 0);
+  full_ = false;
+  return cells;
+}
+
+}  // namespace isopleth
+#endif
