@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "summary/points.hpp"
@@ -24,10 +25,14 @@ class Compaction {
   struct Part {
     std::uint32_t first = 0;
     std::uint32_t last = 0;
-    int widest_channel = 0;
+    /// The squared error when the sums were last taken over points; rounding is relative to it.
+    double summed_error = 0;
   };
 
-  void describe(std::size_t part);
+  std::span<double> errors_of(std::size_t part);
+  void add_up(std::size_t part);
+  bool take_away(std::size_t part, std::size_t removed);
+  void queue(std::size_t part);
   void cut(std::size_t part);
 
   const Points& points_;
@@ -36,9 +41,10 @@ class Compaction {
   std::vector<std::uint32_t> spare_;
   std::vector<Part> parts_;
   Points means_;
+  /// Each part's squared error in each channel.
+  std::vector<double> errors_;
   /// The squared error and index of each part that can be cut.
   std::vector<std::pair<double, std::uint32_t>> heap_;
-  std::vector<double> squares_;
 };
 
 }  // namespace isopleth

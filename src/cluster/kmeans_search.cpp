@@ -13,13 +13,13 @@ namespace {
 
 constexpr double coarse_points = 256;
 constexpr double coarse_points_per_class = 16;
-constexpr double middle_factor = 6;
+constexpr double middle_factor = 4;
 constexpr double trial_steps = 3e5;
 constexpr double least_trials = 8;
-constexpr double most_trials = 32;
+constexpr double most_trials = 24;
 constexpr double trial_tolerance = 2e-3;
 constexpr double middle_tolerance = 1e-4;
-constexpr double final_tolerance = 1e-5;
+constexpr double final_tolerance = 3e-5;
 constexpr double finalists = 4;
 constexpr double finalist_margin = 0.03;
 constexpr double same_basin_share = 0.03;

@@ -70,9 +70,9 @@ LloydDescent::Update LloydDescent::recompute_means() {
   sizes_.assign(means_.size(), 0);
   std::ranges::fill(means_.weights, 0);
   // Sums about a class's first point lose nothing to an offset, and are exact for one point.
-  for (std::size_t index = 0; index < points.size(); ++index) {
+  const auto add = [&](std::size_t index) {
     const std::size_t label = assignment_.labels[index];
-    const double* value = points[index].data();
+    const double* value = &points.values[index * channels];
     const double weight = points.weights[index];
     double* origin = &means_.values[label * channels];
     double* sum = &sums_[label * channels];
@@ -81,6 +81,12 @@ LloydDescent::Update LloydDescent::recompute_means() {
     for (std::size_t channel = 0; channel < channels; ++channel) {
       sum[channel] += weight * (value[channel] - origin[channel]);
     }
+  };
+  // Neighbors share a class and would wait for each other's sums, so distant points take turns.
+  constexpr std::size_t turns = 4;
+  const std::size_t stride = (points.size() + turns - 1) / turns;
+  for (std::size_t first = 0; first < stride; ++first) {
+    for (std::size_t index = first; index < points.size(); index += stride) add(index);
   }
   for (std::size_t label = 0; label < means_.size(); ++label) {
     if (sizes_[label] == 0) continue;
