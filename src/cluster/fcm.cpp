@@ -14,10 +14,10 @@ namespace isopleth {
 namespace {
 
 constexpr int most_fuzzy_iterations = 3000;
-/// Centers rest when a step is this share of the root mean squared error. Several channels come as
-/// cells or a sample, whose own error is far above the tighter figure.
-constexpr double one_channel_rest = 1e-9;
-constexpr double several_channels_rest = 1e-5;
+/// Centers rest when a step is this share of the root mean squared error. Few points can afford
+/// to go on until little but rounding is left.
+constexpr double rest_of_few_points = 1e-9;
+constexpr double rest_of_many_points = 1e-5;
 /// Most iterations run on this many points that stand for all.
 constexpr std::size_t fuzzy_coarse_points = 1024;
 constexpr std::size_t fuzzy_coarse_points_per_class = 32;
@@ -47,13 +47,13 @@ double leap_ahead(Points& first, const Points& second, const Points& third, doub
 }
 
 /// Returns the number of iterations.
-int rest_fuzzy_centers(const PointBlocks& blocks, Points& centers, double fuzziness) {
+int rest_fuzzy_centers(const PointBlocks& blocks, Points& centers, double fuzziness,
+                       double tolerance) {
   // Short strides at first keep to the minimum that the plain iteration reaches.
   constexpr double stride_growth = 1.5;
   constexpr double longest_stride = 256;
   const Points& points = blocks.points();
   const double pixels = std::accumulate(points.weights.begin(), points.weights.end(), 0.0);
-  const double tolerance = points.channels == 1 ? one_channel_rest : several_channels_rest;
 
   double stride = 1;
   int iterations = 0;
@@ -99,16 +99,21 @@ Clustering solve_fcm(const Points& points, const Centers& starts, const FitSetti
   const PointBlocks blocks(safe, effort);
   Points centers = scale.scaled(starts);
   int iterations = 0;
+  const auto rest_on = [&](const PointBlocks& some) {
+    const bool few = safe.size() <= fuzzy_coarse_points;
+    iterations += rest_fuzzy_centers(some, centers, settings.fuzziness,
+                                     few ? rest_of_few_points : rest_of_many_points);
+  };
   const std::size_t coarse =
       std::max(fuzzy_coarse_points, fuzzy_coarse_points_per_class * centers.size());
   if (safe.size() > 4 * coarse) {
     const Points few = Compaction(safe).refine_to(coarse);
-    iterations = rest_fuzzy_centers(PointBlocks(few, effort), centers, settings.fuzziness);
+    rest_on(PointBlocks(few, effort));
   }
-  iterations += rest_fuzzy_centers(blocks, centers, settings.fuzziness);
+  rest_on(blocks);
   // Equal starts never part, and a center can end up nearest to no point.
   if (occupy_all_classes(blocks, centers)) {
-    iterations += rest_fuzzy_centers(blocks, centers, settings.fuzziness);
+    rest_on(blocks);
     occupy_all_classes(blocks, centers);
   }
   result.centers = scale.restored(centers);

@@ -14,8 +14,8 @@ struct GrayLevels {
   double offset = 0;
   double step = 1;
 
-  /// The way back to the points' scale.
-  double value_of(double level) const { return offset + step * level; }
+  /// The way back to the points' scale. The range may overflow; half of it cannot.
+  double value_of(double level) const { return offset + step * (level / 2) + step * (level / 2); }
   /// The mean count of the levels that occur.
   double mean_count() const;
 };

@@ -11,21 +11,29 @@
 namespace isopleth {
 namespace {
 
-constexpr double coarse_points = 256;
-constexpr double coarse_points_per_class = 16;
-constexpr double middle_factor = 4;
-constexpr double trial_steps = 3e5;
-constexpr double least_trials = 8;
-constexpr double most_trials = 24;
+// The sizes of the two compactions.
+constexpr std::size_t coarse_points = 256;
+constexpr std::size_t coarse_points_per_class = 32;
+constexpr std::size_t middle_factor = 4;
+
+// Trials share a budget, counted in pairs of a point and a center.
+constexpr std::size_t trial_pairs = 300'000;
+constexpr std::size_t least_trials = 12;
+constexpr std::size_t most_trials = 36;
+/// With more classes than this, fresh seeds rarely beat the best so far.
+constexpr std::size_t most_classes_to_restart = 16;
+
+// Coarse points misjudge the error by a few percent, so several results go on.
+constexpr std::size_t finalists = 6;
+constexpr double finalist_margin = 0.06;
+constexpr double same_basin_share = 0.03;
+
 constexpr double trial_tolerance = 2e-3;
 constexpr double middle_tolerance = 1e-4;
 constexpr double final_tolerance = 3e-5;
-constexpr double finalists = 4;
-constexpr double finalist_margin = 0.03;
-constexpr double same_basin_share = 0.03;
-constexpr double restart_share = 0.5;
-constexpr double polish_steps = 2e5;
 constexpr int most_hurried_iterations = 100;
+/// Few points go on until no label changes.
+constexpr std::size_t polish_pairs = 100'000;
 
 /// Joins pairs of centers, those first that add the least error (Ward's cost), until k are left.
 Points merged_down(const Points& centers, std::size_t k) {
@@ -102,8 +110,8 @@ std::vector<Descent> trial_descents(const Points& points, const Points& first, E
   constexpr int iterations_while_grown = 2;
   constexpr std::size_t classes_per_added_center = 8;
   const std::size_t k = first.size();
-  const int trials = std::clamp(trial_steps / (k * points.size()), least_trials, most_trials);
-  const int restarts = k <= 16 ? trials * restart_share : 0;
+  const int trials = std::clamp(trial_pairs / (k * points.size()), least_trials, most_trials);
+  const int restarts = k <= most_classes_to_restart ? trials * 2 / 3 : 0;
   LloydDescent lloyd(points, effort);
   RandomStream random(0);
 
@@ -136,7 +144,7 @@ void descend_further(std::vector<Descent>& results, LloydDescent& lloyd, double 
 Points search_kmeans(const Points& points, std::size_t k, Effort& effort) {
   if (k >= points.size()) return points;
   Compaction compaction(points);
-  const Points first = compaction.refine_to(k);
+  Points first = compaction.refine_to(k);
   if (k == 1) return first;
 
   const std::size_t coarse = std::max(coarse_points, coarse_points_per_class * k);
@@ -153,7 +161,7 @@ Points search_kmeans(const Points& points, std::size_t k, Effort& effort) {
   }
   results = leading_results(std::move(results), 1, 0);
   descend_further(results, lloyd, final_tolerance);
-  const int polish = std::max<double>(1, polish_steps / (k * points.size()));
+  const int polish = std::max<std::size_t>(1, polish_pairs / (k * points.size()));
   return lloyd.converge(std::move(results.front().centers), polish).centers;
 }
 
