@@ -13,9 +13,11 @@ struct GrayLevels {
   std::array<double, size> counts{};
   double offset = 0;
   double step = 1;
+  /// The value of level 255, without the rounding of `offset + step * 255`.
+  double top = size - 1;
 
-  /// The way back to the points' scale. The range may overflow; half of it cannot.
-  double value_of(double level) const { return offset + step * (level / 2) + step * (level / 2); }
+  /// The way back to the points' scale.
+  double value_of(double level) const;
   /// The mean count of the levels that occur.
   double mean_count() const;
 };
