@@ -44,6 +44,8 @@ bool occupy_all_classes(const PointBlocks& blocks, Points& centers) {
     std::vector<char> occupied(k);
     for (std::size_t index = 0; index < points.size(); ++index) occupied[nearest.labels[index]] = 1;
     if (std::ranges::count(occupied, 0) == 0) return round > 0;
+    // Beside an outlier near the largest double, all other distances vanish.
+    if (round > 0 && nearest.error() == 0) break;
 
     Points kept = no_points(points.channels);
     for (std::size_t label = 0; label < k; ++label) {
