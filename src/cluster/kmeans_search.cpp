@@ -112,6 +112,7 @@ std::vector<Descent> trial_descents(const Points& points, const Points& first, E
   const std::size_t k = first.size();
   const int trials = std::clamp(trial_pairs / (k * points.size()), least_trials, most_trials);
   const int restarts = k <= most_classes_to_restart ? trials * 2 / 3 : 0;
+  const std::size_t most_added = 2 + k / classes_per_added_center;
   LloydDescent lloyd(points, effort);
   RandomStream random(0);
 
@@ -122,7 +123,7 @@ std::vector<Descent> trial_descents(const Points& points, const Points& first, E
     if (trial < restarts) {
       add_seeds(lloyd.blocks(), centers, k, &random);
     } else {
-      const std::size_t added = 1 + random.next() * (2 + k / classes_per_added_center);
+      const std::size_t added = 1 + random.next() * most_added;
       centers = results[best].centers;
       add_seeds(lloyd.blocks(), centers, std::min(k + added, points.size()), &random);
       centers = merged_down(lloyd.hurry(centers, 0, iterations_while_grown).centers, k);

@@ -17,10 +17,10 @@ namespace {
 constexpr std::size_t most_swapped_points = 1024;
 constexpr std::size_t coarse_medoid_points = 256;
 constexpr std::size_t coarse_points_per_medoid = 8;
-constexpr std::size_t finer_medoid_factor = 12;
-constexpr double pairs_for_restarts = 5e5;
+constexpr std::size_t finer_medoid_factor = 8;
+constexpr double pairs_for_restarts = 3e5;
 constexpr double most_medoid_restarts = 32;
-constexpr std::size_t medoid_finalists = 3;
+constexpr std::size_t medoid_finalists = 2;
 
 Points points_at(const Points& points, const std::vector<std::size_t>& indices) {
   Points chosen = no_points(points.channels);
