@@ -1,0 +1,60 @@
+"""`lloyd` and `fcm` end where scikit-learn and scikit-fuzzy do from the same start."""
+
+import numpy as np
+import pytest
+import skfuzzy
+import skimage.data
+from PIL import Image
+from scipy.spatial.distance import cdist
+from sklearn.cluster import KMeans
+
+IMAGES = {"gray": skimage.data.camera, "color": skimage.data.astronaut}
+# No pixel lies halfway between two of these, where rounding would decide its class.
+STARTS = {
+    "gray": [[20.3], [90.1], [140.6], [230.2]],
+    "color": [[20.3, 20, 20], [200.1, 90, 60], [120.6, 120, 140], [230.2, 220, 210]],
+}
+TOLERANCE = {"gray": 1e-6 * 255, "color": 0.005 * 255}
+
+
+def centers_from_starts(cli, image, starts, *options):
+    Image.fromarray(image).save(cli.folder / "image.png")
+    centers = [",".join(map(str, start)) for start in starts]
+    return np.array(cli.record("segment", "image.png", *options, "--centers", *centers)["centers"])
+
+
+def pixels_of(image):
+    return image.reshape(image.shape[0] * image.shape[1], -1).astype(float)
+
+
+def dark_to_bright(centers):
+    return centers[np.argsort(centers.mean(axis=1))]
+
+
+@pytest.mark.parametrize("kind", IMAGES)
+@pytest.mark.parametrize("k", [2, 4])
+def test_lloyd_agrees_with_scikit_learn(cli, kind, k):
+    image, starts = IMAGES[kind](), STARTS[kind][:k]
+    peer = KMeans(k, init=np.array(starts), n_init=1, tol=0, max_iter=1000).fit(pixels_of(image))
+    ours = centers_from_starts(cli, image, starts, "--method", "lloyd")
+    assert ours == pytest.approx(dark_to_bright(peer.cluster_centers_), abs=TOLERANCE[kind])
+
+
+def test_lloyd_refills_an_empty_class_as_scikit_learn_does(cli):
+    image, starts = IMAGES["gray"](), [[20.3], [90.1], [1000.0]]
+    peer = KMeans(3, init=np.array(starts), n_init=1, tol=0).fit(pixels_of(image))
+    ours = centers_from_starts(cli, image, starts, "--method", "lloyd")
+    assert ours == pytest.approx(dark_to_bright(peer.cluster_centers_), abs=TOLERANCE["gray"])
+
+
+@pytest.mark.parametrize("kind", IMAGES)
+@pytest.mark.parametrize("fuzziness", [1.5, 2, 3])
+def test_fcm_agrees_with_scikit_fuzzy(cli, kind, fuzziness):
+    image, starts = np.ascontiguousarray(IMAGES[kind]()[::6, ::6]), STARTS[kind]
+    pixels = pixels_of(image)
+    shares = cdist(starts, pixels) ** (-2 / (fuzziness - 1))
+    peer, *_ = skfuzzy.cmeans(
+        pixels.T, len(starts), fuzziness, error=1e-8, maxiter=2000, init=shares / shares.sum(axis=0)
+    )
+    ours = centers_from_starts(cli, image, starts, "--method", "fcm", "--fuzziness", fuzziness)
+    assert ours == pytest.approx(dark_to_bright(peer), abs=TOLERANCE[kind])
