@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <utility>
 
 #include "cluster/akm.hpp"
@@ -32,22 +31,6 @@ bool holds_8_bit_levels(const Points& points) {
   const auto is_level = [](double v) { return v >= 0 && v <= 255 && v == std::floor(v); };
   return std::ranges::all_of(points.values, is_level) &&
          std::ranges::any_of(points.values, [](double value) { return value > 1; });
-}
-
-// The lowest value, the two that cut off the tails, and the highest, over all channels.
-std::array<double, 4> tail_limits(const Points& points) {
-  std::vector<std::size_t> order(points.values.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, [&](std::size_t i) { return points.values[i]; });
-  const double total = std::accumulate(points.weights.begin(), points.weights.end(), 0.0);
-  const auto past_tail = [&](auto place) {
-    for (double left = stretch_tail_share * total * points.channels;; ++place) {
-      left -= points.weights[*place / points.channels];
-      if (left < 0) return points.values[*place];
-    }
-  };
-  return {points.values[order.front()], past_tail(order.begin()), past_tail(order.rbegin()),
-          points.values[order.back()]};
 }
 
 }  // namespace
@@ -101,7 +84,7 @@ void Survey::decide_channels(const Method& method, const SegmentOptions& options
 void Survey::measure_stretch() {
   const Points points = pass({}).points;
   if (points.size() == 0) return;
-  const auto [lowest, low, high, highest] = tail_limits(points);
+  const auto [lowest, low, high, highest] = tail_limits(points, stretch_tail_share);
   if (low == high || !std::isfinite(highest - lowest)) return;
   const std::array from{lowest, low, high, highest};
   const std::array to{lowest, lowest + (low - lowest) * stretch_tail_slope,

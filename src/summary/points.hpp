@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <span>
 #include <vector>
@@ -25,5 +26,9 @@ struct Points {
     return {values.data() + index * channels, static_cast<std::size_t>(channels)};
   }
 };
+
+/// The lowest value, the two that cut off `share` of the weight at each end, and the highest, over
+/// all channels of at least one point.
+std::array<double, 4> tail_limits(const Points& points, double share);
 
 }  // namespace isopleth

@@ -1,0 +1,1 @@
+"""Benchmarks: each module whose name ends in _speed or _quality is a suite with `run(data)`."""

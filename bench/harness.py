@@ -1,0 +1,56 @@
+"""What the suites share: timing, tables and the command line."""
+
+import json
+import statistics
+import subprocess
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+PROGRAM = Path(__file__).resolve().parent.parent / "build/release/bin/isopleth"
+
+# Idle threads of OpenMP and BLAS spin for a while, and would slow whatever is timed next.
+SETTLING_SECONDS = 0.25
+
+
+def median_ms(work: Callable[[], object], seconds: float = 0.5) -> float:
+    """The median of warm runs that fill `seconds`; work of over a second runs only once."""
+    time.sleep(SETTLING_SECONDS)
+    times: list[float] = []
+    while len(times) < 6 or sum(times[1:]) < seconds:
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+        if times[0] > 1:
+            return times[0] * 1e3
+    return statistics.median(times[1:]) * 1e3
+
+
+def command(*arguments: object) -> list[dict[str, Any]]:
+    """Runs the program with --json."""
+    words = [str(word) for word in (PROGRAM, *arguments, "--json", "--quiet")]
+    output = subprocess.run(words, check=True, stdout=subprocess.PIPE).stdout
+    return [json.loads(line) for line in output.splitlines()]
+
+
+def number(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:#.3g}"
+
+
+def speedup(ours: float, peer: float, must: float) -> list[str]:
+    """Cells for the columns: ours, peer, ratio, target."""
+    verdict = "" if peer / ours >= must else " MISSED"
+    return [number(ours), number(peer), f"{number(peer / ours)}x", f"{must:g}x{verdict}"]
+
+
+class Table:
+    """Prints Markdown, a row at a time."""
+
+    def __init__(self, *heading: str) -> None:
+        print()
+        self.row(*heading)
+        print("|---" * len(heading) + "|")
+
+    def row(self, *cells: object) -> None:
+        print("| " + " | ".join(map(str, cells)) + " |", flush=True)

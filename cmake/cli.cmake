@@ -1,0 +1,14 @@
+# The isopleth command.
+
+find_package(CLI11 REQUIRED)
+
+add_executable(isopleth_cli)
+set_target_properties(isopleth_cli PROPERTIES OUTPUT_NAME isopleth)
+isopleth_sources(isopleth_cli src/cli)
+# This code only parses and prints, and its two libraries take long to optimize.
+target_compile_options(isopleth_cli PRIVATE -O1)
+target_link_libraries(isopleth_cli PRIVATE isopleth::io CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
+
+# Draws the sample that ./dev demo segments.
+add_executable(isopleth_sample EXCLUDE_FROM_ALL examples/make_sample.cpp)
+target_link_libraries(isopleth_sample PRIVATE isopleth::io)

@@ -1,0 +1,85 @@
+#include <fmt/core.h>
+
+#include "api/segment_options.hpp"
+#include "cli/model_reply.hpp"
+#include "cli/terminal.hpp"
+#include "io/formats.hpp"
+#include "isopleth/error.hpp"
+#include "isopleth/model_file.hpp"
+#include "segment/methods.hpp"
+#include "workflow/fit_files.hpp"
+#include "workflow/outputs.hpp"
+
+namespace isopleth::cli {
+namespace {
+
+class FitCommand : public Command {
+ public:
+  std::string_view summary() const override {
+    return "Fit one model to a study, so that labels mean the same in each image";
+  }
+
+  std::string details() const override {
+    return methods_help() + R"(
+Examples:
+  isopleth fit slides/ -k 3 -o study.json
+  isopleth segment slides/ -o labels/ --model study.json)";
+  }
+
+  std::vector<OptionGroup> options() override {
+    return {{"Clustering", fitting_fields(options_)},
+            {"Reading", input_fields(reading_)},
+            {"Output", {{"output", "MODEL.json", "The model file to write (required)", &output_}}}};
+  }
+
+  int run(const Arguments& arguments) override {
+    if (output_.empty()) throw OptionError("name the model file to write with -o");
+    // With a forgotten name, as in `-o *.png`, the first image would be lost.
+    if (has_image_extension(output_))
+      throw OptionError(fmt::format("-o {} names an image, but a model is a .json file", output_));
+    choose_method(options_);
+    const std::vector<Input> inputs = list_inputs(arguments.inputs, reading_.stack);
+    const Loader loader(reading_);
+    ProtectedFiles(inputs, {reading_.mask}).prepare(output_);
+    options_.execution = execution_of(arguments);
+    const FittedFiles fitted = fit_files(inputs, loader, options_);
+
+    std::vector<std::string> used;
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      print_notices(arguments, inputs[i].path(), fitted.notices[i]);
+      if (fitted.failures[i].empty()) {
+        used.push_back(inputs[i].path().string());
+      } else {
+        print_failure(arguments, inputs[i].path(), fitted.failures[i]);
+      }
+    }
+    if (!fitted.model) return 1;
+    save_model(output_, *fitted.model);
+    print_reply(arguments, output_, reply_for(*fitted.model, used));
+    return used.size() == inputs.size() ? 0 : 1;
+  }
+
+ private:
+  Reply reply_for(const Model& model, const std::vector<std::string>& used) const {
+    Reply reply{{{"inputs", used}, {"output", output_}},
+                fmt::format("{} image{} -> {}: {}\n", used.size(), used.size() == 1 ? "" : "s",
+                            printable(output_), model_headline(model)),
+                model.notices};
+    reply.record.update(model_record(model));
+    if (model.k() > 0) reply.text += format_table(class_rows(model));
+    if (!model.basis.empty()) reply.text += fmt::format("  {}\n", model.basis);
+    return reply;
+  }
+
+  SegmentOptions options_;
+  InputOptions reading_;
+  std::string output_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> fit_command() {
+  return std::make_unique<FitCommand>();
+}
+
+}  // namespace isopleth::cli

@@ -1,0 +1,89 @@
+#include <fmt/format.h>
+
+#include <numeric>
+
+#include "cli/reply.hpp"
+#include "cli/terminal.hpp"
+#include "image/describe.hpp"
+#include "image/driver.hpp"
+#include "image/view_source.hpp"
+#include "workflow/loader.hpp"
+
+namespace isopleth::cli {
+namespace {
+
+std::int64_t count_left_out(const TileSource& source, const Execution& execution) {
+  const auto count = [&](std::int64_t& total, const Box& box, Scratch& scratch) {
+    if (const std::uint8_t* valid = source.read(box, scratch).valid)
+      total += std::count(valid, valid + box.pixels(), 0);
+  };
+  const auto parts =
+      TilePass(source.layout(), execution).scan([] { return std::int64_t{0}; }, count);
+  return std::accumulate(parts.begin(), parts.end(), std::int64_t{0});
+}
+
+Reply describe_file(const Input& input, const ImageFile& file, const Execution& execution) {
+  const Image& image = file.image;
+  const ArrayShape array = array_shape(image.shape(), image.channels());
+  const std::int64_t excluded = count_left_out(ViewSource(image.view()), execution);
+  Reply reply{{{"format", file.format},
+               {"shape", array.lengths},
+               {"axes", array.axes},
+               {"channels", image.channels()},
+               {"type", name_of(image.type())},
+               {"spacing", nullptr},
+               {"unit", nullptr},
+               {"nodata", nullptr},
+               {"excluded", excluded}},
+              fmt::format("{}: {}, {} ({}), {}\n", printable(input.path().string()), file.format,
+                          describe(image.shape(), image.channels()), fmt::join(array.axes, ", "),
+                          name_of(image.type())),
+              file.notices};
+  const Geometry& geometry = image.geometry;
+  if (geometry.spacing) {
+    const std::vector<double> spacing(
+        geometry.spacing->begin() + (image.shape().depth == 1 ? 1 : 0), geometry.spacing->end());
+    reply.record["spacing"] = spacing;
+    if (!geometry.unit.empty()) reply.record["unit"] = geometry.unit;
+    reply.text +=
+        fmt::format("  spacing: {:.6g} {}\n", fmt::join(spacing, " x "), printable(geometry.unit));
+  }
+  if (image.nodata) {
+    reply.record["nodata"] = std::isnan(*image.nodata) ? Json("nan") : json_number(*image.nodata);
+    reply.text += fmt::format("  nodata: {}\n", *image.nodata);
+  }
+  if (excluded > 0) reply.text += fmt::format("  left out: {} pixels\n", excluded);
+  return reply;
+}
+
+class InfoCommand : public Command {
+ public:
+  std::string_view summary() const override {
+    return "Show how files are read: shape, axes, type, spacing, nodata";
+  }
+
+  std::string details() const override {
+    return "Examples:\n  isopleth info scan.png\n  isopleth info slides/ --json";
+  }
+
+  std::vector<OptionGroup> options() override { return {{"Reading", input_fields(reading_)}}; }
+
+  int run(const Arguments& arguments) override {
+    const std::vector<Input> inputs = list_inputs(arguments.inputs, reading_.stack);
+    const Loader loader(reading_);
+    return reply_to_each(arguments, inputs, [&](std::size_t index, const Execution& execution) {
+      return describe_file(inputs[index], loader.load(inputs[index], execution.threads), execution);
+    });
+  }
+
+ private:
+  InputOptions reading_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> info_command() {
+  return std::make_unique<InfoCommand>();
+}
+
+}  // namespace isopleth::cli

@@ -1,0 +1,117 @@
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <csignal>
+
+#include "cli/command.hpp"
+#include "cli/terminal.hpp"
+#include "cli/values.hpp"
+#include "isopleth/error.hpp"
+
+namespace isopleth::cli {
+namespace {
+
+constexpr int usage_status = 2;
+
+void add_field(CLI::App& app, std::string_view group, const OptionField& field) {
+  const std::string flags = field.name == "output" ? "-o,--output" : flag_of(field);
+  std::string help(field.help);
+  if (const std::string value = default_text(field); !value.empty()) help += " [" + value + "]";
+  CLI::Option* option = nullptr;
+  if (bool* const* on = std::get_if<bool*>(&field.value)) {
+    option = app.add_flag_callback(
+        flags, [on = *on] { *on = true; }, help);
+  } else {
+    // CLI11's own conversions read 010 as 8.
+    const auto take = [field](const CLI::results_t& words) {
+      assign(field, words);
+      return true;
+    };
+    option = app.add_option(flags, take, help)->type_name(std::string(field.placeholder));
+    if (std::holds_alternative<Centers*>(field.value) ||
+        std::holds_alternative<std::vector<std::string>*>(field.value)) {
+      option->expected(1, -1)->allow_extra_args();
+    }
+  }
+  option->group(std::string(group));
+}
+
+void add_options(CLI::App& app, Command& command, Arguments& arguments) {
+  const auto take_inputs = [&arguments](const CLI::results_t& words) {
+    arguments.inputs = words;
+    return true;
+  };
+  app.add_option("INPUT", take_inputs, "Image files, or folders of them")
+      ->type_name("")
+      ->expected(1, -1)
+      ->allow_extra_args()
+      ->required();
+  app.get_help_ptr()->group("General");
+  std::vector<OptionGroup> groups = command.options();
+  groups.push_back(
+      {"General",
+       {{"json", "", "Print one JSON object for each input, a line each", &arguments.json},
+        {"quiet", "", "Print no table, notices or progress", &arguments.quiet},
+        {"threads", "N", "The most threads to use; 0 takes every core", &arguments.threads}}});
+  for (const OptionGroup& group : groups) {
+    for (const OptionField& field : group.fields) add_field(app, group.title, field);
+  }
+  app.footer(command.details());
+}
+
+int run_program(int argc, char** argv) {
+  CLI::App app("Automatic, repeatable segmentation of images and volumes by clustering.",
+               "isopleth");
+  app.set_version_flag("--version", "isopleth " ISOPLETH_VERSION);
+  app.footer(
+      "Examples:\n  isopleth segment scan.png --overlay\n  isopleth segment --help\n\n"
+      "Results on medical images are for research, not for diagnosis.");
+  app.require_subcommand(0, 1);
+  const std::string_view name = argc > 1 ? argv[1] : "";
+  Arguments arguments;
+  std::unique_ptr<Command> chosen;
+  for (const CommandRow& row : command_table) {
+    std::unique_ptr<Command> command = row.make();
+    CLI::App* part = app.add_subcommand(std::string(row.name), std::string(command->summary()));
+    if (row.name != name) continue;
+    chosen = std::move(command);
+    add_options(*part, *chosen, arguments);
+  }
+
+  const auto usage_error = [&](std::string_view message) {
+    print_message(fmt::format("error: {}", message));
+    fmt::print(stderr, "See 'isopleth {}{}--help'.\n", chosen ? name : "", chosen ? " " : "");
+    return usage_status;
+  };
+  try {
+    if (!chosen && !name.starts_with('-') && !name.empty())
+      return usage_error(fmt::format("'{}' is not a command", name));
+    app.parse(argc, argv);
+    if (!chosen) {
+      fmt::print(stderr, "{}", app.help());
+      return usage_status;
+    }
+    if (arguments.threads < 0) return usage_error("--threads cannot be negative");
+    return chosen->run(arguments);
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    return usage_error(error.what());
+  } catch (const OptionError& error) {
+    return usage_error(error.what());
+  }
+}
+
+}  // namespace
+}  // namespace isopleth::cli
+
+int main(int argc, char** argv) {
+  // Past a limit on file size, a write should fail like any other, not end the batch.
+  std::signal(SIGXFSZ, SIG_IGN);
+  try {
+    return isopleth::cli::run_program(argc, argv);
+  } catch (const std::exception& error) {
+    isopleth::cli::print_message(std::string("error: ") + error.what());
+    return 1;
+  }
+}

@@ -1,0 +1,73 @@
+#include "cli/model_reply.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "segment/methods.hpp"
+#include "segment/preparation.hpp"
+
+namespace isopleth::cli {
+namespace {
+
+// Enough digits to tell the centers apart, however large their offset.
+std::function<std::string(double)> value_formatter(const Centers& centers) {
+  double closest = HUGE_VAL;
+  for (std::size_t i = 1; i < centers.size(); ++i) {
+    double gap = 0;
+    for (std::size_t c = 0; c < centers[i].size(); ++c)
+      gap = std::max(gap, std::abs(centers[i][c] - centers[i - 1][c]));
+    closest = std::min(closest, gap);
+  }
+  return [closest](double value) {
+    if (closest < 1e-4 || closest > 1e9 || std::abs(value) >= 1e17)
+      return fmt::format("{:.6g}", value);
+    return fmt::format("{:.{}f}", value,
+                       std::max(1, 2 - static_cast<int>(std::floor(std::log10(closest)))));
+  };
+}
+
+}  // namespace
+
+Json model_record(const Model& model) {
+  Json record{{"method", model.method}, {"k", model.k()}, {"centers", model.centers()}};
+  if (prepared_channels(model.preparation) == 1) record["thresholds"] = model.thresholds();
+  if (!model.starts.empty()) record["starts"] = model.starts;
+  if (model.iterations) record["iterations"] = *model.iterations;
+  if (model.preparation.box) record["window"] = model.preparation.box->window;
+  if (!model.basis.empty()) record["basis"] = model.basis;
+  return record;
+}
+
+std::string model_headline(const Model& model) {
+  return fmt::format("{} class{} by {}", model.k(), model.k() == 1 ? "" : "es", model.method);
+}
+
+std::vector<std::vector<std::string>> class_rows(const Model& model) {
+  constexpr std::size_t most_channels_shown = 6;
+  const Centers centers = model.centers();
+  const std::vector<double> thresholds = model.thresholds();
+  const auto text = value_formatter(centers);
+  std::vector<std::vector<std::string>> rows{{"label", "center"}};
+  if (!thresholds.empty()) rows[0].emplace_back("up to");
+  for (std::size_t i = 0; i < centers.size(); ++i) {
+    std::string center;
+    for (std::size_t c = 0; c < centers[i].size() && c <= most_channels_shown; ++c) {
+      center += (c > 0 ? ", " : "") + (c < most_channels_shown ? text(centers[i][c]) : "...");
+    }
+    rows.push_back({std::to_string(i + 1), center});
+    if (!thresholds.empty())
+      rows.back().push_back(i < thresholds.size() ? text(thresholds[i]) : "");
+  }
+  return rows;
+}
+
+std::string methods_help() {
+  std::string text = "Methods:\n";
+  for (const Method& method : methods())
+    text += fmt::format("  {:<13}{}\n", method.name, method.summary);
+  return text;
+}
+
+}  // namespace isopleth::cli

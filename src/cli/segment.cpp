@@ -1,0 +1,96 @@
+#include <fmt/core.h>
+
+#include <numeric>
+
+#include "api/segment_options.hpp"
+#include "cli/model_reply.hpp"
+#include "cli/terminal.hpp"
+#include "workflow/segment_files.hpp"
+
+namespace isopleth::cli {
+namespace {
+
+std::string segmentation_text(const Input& input, const SegmentedFile& file) {
+  const Segmentation& result = file.result;
+  std::string text = printable(fmt::format("{} -> {}: {}", input.path().string(),
+                                           file.labels.string(), model_headline(result.model))) +
+                     '\n';
+  const auto pixels = static_cast<double>(
+      std::accumulate(result.counts.begin(), result.counts.end(), std::int64_t{0}));
+  std::vector<std::vector<std::string>> rows = class_rows(result.model);
+  rows[0].insert(rows[0].end(), {"pixels", "share"});
+  for (std::size_t i = 0; i < result.counts.size(); ++i) {
+    rows[i + 1].push_back(std::to_string(result.counts[i]));
+    rows[i + 1].push_back(fmt::format(
+        "{:.1f}%", 100 * static_cast<double>(result.counts[i]) / std::max(1.0, pixels)));
+  }
+  if (rows.size() > 1) text += format_table(rows);
+  if (result.excluded > 0)
+    text += fmt::format("  left out, with label 0: {} pixels\n", result.excluded);
+  if (!result.model.basis.empty()) text += fmt::format("  {}\n", printable(result.model.basis));
+  for (const std::filesystem::path& extra : file.extras)
+    text += fmt::format("  wrote {}\n", printable(extra.string()));
+  return text;
+}
+
+Json segmentation_record(const SegmentedFile& file) {
+  Json record{{"output", file.labels.string()}};
+  record.update(model_record(file.result.model));
+  record["counts"] = file.result.counts;
+  record["sse"] = json_number(file.result.sse);
+  record["excluded"] = file.result.excluded;
+  for (const std::filesystem::path& extra : file.extras)
+    record["extra_outputs"].push_back(extra.string());
+  return record;
+}
+
+class SegmentCommand : public Command {
+ public:
+  std::string_view summary() const override {
+    return "Find the classes of each image and label its pixels";
+  }
+
+  std::string details() const override {
+    return methods_help() + R"(
+Examples:
+  isopleth segment scan.png --overlay
+  isopleth segment photo.jpg -k 8 --quantized
+  isopleth segment slides/ -o labels/ --model study.json)";
+  }
+
+  std::vector<OptionGroup> options() override {
+    return {
+        {"Clustering", fitting_fields(job_.options)},
+        {"Clustering",
+         {{"model", "FILE", "Apply a model from 'isopleth fit' instead of fitting", &job_.model}}},
+        {"Reading", input_fields(job_.reading)},
+        {"Output",
+         {{"output", "OUT",
+           "A label file for one input, or a folder; by default NAME.labels.EXT here",
+           &job_.output},
+          {"overlay", "", "Also write the classes in color over the image", &job_.overlay},
+          {"quantized", "", "Also write the image with each pixel as its center", &job_.quantized},
+          {"masks", "", "Also write a 0/255 mask for each class", &job_.masks}}},
+        {"Output", labeling_fields(job_.options)}};
+  }
+
+  int run(const Arguments& arguments) override {
+    const std::vector<Input> inputs = list_inputs(arguments.inputs, job_.reading.stack);
+    const FileSegmenter segmenter(job_, inputs);
+    return reply_to_each(arguments, inputs, [&](std::size_t index, const Execution& execution) {
+      const SegmentedFile file = segmenter.run(index, execution);
+      return Reply{segmentation_record(file), segmentation_text(inputs[index], file), file.notices};
+    });
+  }
+
+ private:
+  SegmentJob job_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> segment_command() {
+  return std::make_unique<SegmentCommand>();
+}
+
+}  // namespace isopleth::cli

@@ -1,0 +1,93 @@
+#include "cli/terminal.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <cmath>
+#include <cstdio>
+#include <memory>
+#include <system_error>
+
+namespace isopleth::cli {
+namespace {
+
+std::atomic<bool> progress_shown = false;
+
+void clear_progress() {
+  if (progress_shown.exchange(false)) std::fputs("\r\033[K", stderr);
+}
+
+std::string duration_text(double seconds) {
+  const auto whole = static_cast<long>(std::ceil(seconds));
+  if (whole < 100) return fmt::format("{} s", whole);
+  if (whole < 6000) return fmt::format("{} min", (whole + 30) / 60);
+  return fmt::format("{:.1f} h", seconds / 3600);
+}
+
+}  // namespace
+
+std::string printable(std::string_view text) {
+  std::string shown;
+  for (const unsigned char byte : text) {
+    if (byte < ' ' || byte == 0x7F) {
+      shown += fmt::format("\\x{:02x}", byte);
+    } else {
+      shown += static_cast<char>(byte);
+    }
+  }
+  return shown;
+}
+
+void print_result(std::string_view text) {
+  clear_progress();
+  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
+    throw std::system_error(errno, std::generic_category(), "cannot write to standard output");
+  }
+}
+
+void print_message(std::string_view line) {
+  clear_progress();
+  std::fprintf(stderr, "isopleth: %s\n", printable(line).c_str());
+}
+
+std::function<void(double)> progress_line() {
+  if (isatty(STDERR_FILENO) == 0) return nullptr;
+  using Clock = std::chrono::steady_clock;
+  constexpr double first_after = 0.2;
+  constexpr double interval = 0.1;
+  // Copies of the function share the time of the next update.
+  return [start = Clock::now(), next = std::make_shared<double>(first_after)](double done) {
+    if (done >= 1 - 1e-9) return clear_progress();
+    const double elapsed = std::chrono::duration<double>(Clock::now() - start).count();
+    if (elapsed < first_after || done <= 0 || (elapsed < *next && progress_shown)) return;
+    *next = elapsed + interval;
+    constexpr int width = 30;
+    const auto filled = static_cast<std::size_t>(done * width);
+    fmt::print(stderr, "\r[{:<{}}] {:3.0f}%  {} left\033[K", std::string(filled, '#'), width,
+               100 * done, duration_text(elapsed * (1 - done) / done));
+    progress_shown = true;
+  };
+}
+
+std::string format_table(const std::vector<std::vector<std::string>>& rows, bool names_first) {
+  std::vector<std::size_t> widths;
+  for (const std::vector<std::string>& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  }
+  std::string text;
+  for (const std::vector<std::string>& row : rows) {
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      text += i == 0 && names_first ? fmt::format("  {:<{}}", row[i], widths[i])
+                                    : fmt::format("  {:>{}}", row[i], widths[i]);
+    }
+    text.erase(text.find_last_not_of(' ') + 1);
+    text += '\n';
+  }
+  return text;
+}
+
+}  // namespace isopleth::cli

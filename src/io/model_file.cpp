@@ -1,0 +1,197 @@
+#include "isopleth/model_file.hpp"
+
+#include <fmt/core.h>
+
+#include <cerrno>
+#include <fstream>
+#include <nlohmann/json.hpp>
+
+#include "io/atomic_file.hpp"
+#include "isopleth/error.hpp"
+
+namespace isopleth {
+namespace {
+
+using ModelJson = nlohmann::ordered_json;
+
+constexpr std::string_view model_format = "isopleth-model";
+constexpr int model_version = 1;
+constexpr std::size_t model_size_limit = 64 << 20;
+
+// The one list of what a file holds, for writing and for reading.
+template <class AnyModel, class Visitor>
+void visit_model(AnyModel& model, Visitor& file) {
+  file.always("method", model.method);
+  file.always("input_channels", model.preparation.input_channels);
+  file.unless_default("channels", model.preparation.channels);
+  file.unless_default("gray", model.preparation.gray);
+  file.unless_default("round_gray", model.preparation.round_gray);
+  file.unless_default("offset", model.preparation.offset);
+  file.unless_default("stretch_from", model.preparation.stretch_from);
+  file.unless_default("stretch_to", model.preparation.stretch_to);
+  file.unless_default("lab_white", model.preparation.lab_white);
+  file.unless_default("box", model.preparation.box);
+  file.always("centers", model.classes.centers);
+  file.unless_default("thresholds", model.classes.thresholds);
+  file.unless_default("penalties", model.classes.penalties);
+  file.unless_default("fuzziness", model.fuzziness);
+  file.always("median", model.median);
+  file.unless_default("starts", model.starts);
+  file.unless_default("iterations", model.iterations);
+  file.unless_default("basis", model.basis);
+}
+
+struct ModelWriter {
+  ModelJson json{{"format", model_format}, {"version", model_version}};
+
+  template <class T>
+  void always(const char* key, const T& value) {
+    json[key] = value;
+  }
+  template <class T>
+  void always(const char* key, const std::optional<T>& value) {
+    always(key, *value);
+  }
+  void always(const char* key, const Preparation::BoxFilter& box) {
+    json[key] = {{"offset", box.offset}, {"step", box.step}, {"window", box.window}};
+  }
+  template <class T>
+  void unless_default(const char* key, const T& value) {
+    if (value != T{}) always(key, value);
+  }
+};
+
+class ModelReader {
+ public:
+  explicit ModelReader(ModelJson json) : unread_(std::move(json)) {}
+
+  template <class T>
+  void always(const char* key, T& value) {
+    if (!unread_.contains(key)) throw Error(fmt::format("the model has no \"{}\"", key));
+    if (!take(unread_[key], value)) {
+      throw Error(fmt::format("the model's \"{}\" has a value of the wrong kind", key));
+    }
+    unread_.erase(key);
+  }
+  template <class T>
+  void unless_default(const char* key, T& value) {
+    if (unread_.contains(key)) always(key, value);
+  }
+
+  // A misspelled filter that was passed over would give other labels without a word.
+  void finish() const {
+    if (!unread_.empty())
+      throw Error(fmt::format("the model has an unknown key, \"{}\"", unread_.begin().key()));
+  }
+
+ private:
+  // The library's own conversions would turn 2.5 into 2, and true into 1.
+  template <class T>
+  static bool take(const ModelJson& json, T& value) {
+    const bool suits = std::is_same_v<T, std::string> ? json.is_string()
+                       : std::is_same_v<T, bool>      ? json.is_boolean()
+                                                      : json.is_number();
+    if (!suits) return false;
+    if constexpr (std::is_same_v<T, int>) {
+      const auto number = json.get<double>();
+      if (std::abs(number) > 1e9 || number != std::floor(number)) return false;
+    }
+    json.get_to(value);
+    return true;
+  }
+  template <class T>
+  static bool take(const ModelJson& json, std::optional<T>& value) {
+    return take(json, value.emplace());
+  }
+  template <class T>
+  static bool take(const ModelJson& json, std::vector<T>& values) {
+    return json.is_array() && std::all_of(json.begin(), json.end(), [&](const ModelJson& item) {
+             return take(item, values.emplace_back());
+           });
+  }
+  static bool take(const ModelJson& json, Preparation::BoxFilter& box) {
+    if (!json.is_object()) return false;
+    ModelReader part(json);
+    part.always("offset", box.offset);
+    part.always("step", box.step);
+    part.always("window", box.window);
+    part.finish();
+    return true;
+  }
+
+  ModelJson unread_;
+};
+
+ModelJson parse_model(std::string_view text) {
+  constexpr int deepest_model = 3;
+  const auto limit_depth = [](int depth, ModelJson::parse_event_t, ModelJson&) {
+    if (depth > deepest_model) throw Error("not an isopleth model: it is nested too deeply");
+    return true;
+  };
+  try {
+    return ModelJson::parse(text, limit_depth);
+  } catch (const ModelJson::parse_error& error) {
+    throw Error(
+        fmt::format("not an isopleth model: it is not JSON in UTF-8 (see byte {})", error.byte));
+  } catch (const ModelJson::out_of_range&) {
+    throw Error("not an isopleth model: a number in it is too large");
+  }
+}
+
+}  // namespace
+
+std::string model_to_json(const Model& model) {
+  validate(model);
+  ModelWriter writer;
+  visit_model(model, writer);
+  return writer.json.dump(2) + '\n';
+}
+
+Model model_from_json(std::string_view text) {
+  ModelJson json = parse_model(text);
+  if (!json.is_object() || !json.contains("format") || json["format"] != model_format) {
+    throw Error(fmt::format(R"(not an isopleth model: it lacks "format": "{}")", model_format));
+  }
+  json.erase("format");
+  ModelReader reader(std::move(json));
+  int version = 0;
+  reader.always("version", version);
+  if (version > model_version) {
+    throw Error(
+        fmt::format("the model has format version {}, which is newer than the {} that this "
+                    "isopleth reads; upgrade isopleth",
+                    version, model_version));
+  }
+  if (version < 1) throw Error(fmt::format("there is no model format version {}", version));
+  Model model;
+  visit_model(model, reader);
+  reader.finish();
+  validate(model);
+  return model;
+}
+
+void save_model(const std::filesystem::path& path, const Model& model) {
+  write_file(path, model_to_json(model));
+}
+
+Model load_model(const std::filesystem::path& path) {
+  std::ifstream file(path, std::ios::binary);
+  std::string text;
+  for (std::array<char, 1 << 14> block{}; file && text.size() <= model_size_limit;) {
+    file.read(block.data(), block.size());
+    text.append(block.data(), file.gcount());
+  }
+  if (text.size() > model_size_limit)
+    throw FileError(path, "not an isopleth model: it is over 64 MB");
+  if (!file.eof()) {
+    const std::error_code code(errno, std::generic_category());
+    throw FileError(path, code.message(), code);
+  }
+  try {
+    return model_from_json(text);
+  } catch (const Error& error) {
+    throw FileError(path, error.what());
+  }
+}
+
+}  // namespace isopleth

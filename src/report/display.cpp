@@ -1,0 +1,143 @@
+#include "report/display.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include "filter/channels.hpp"
+#include "filter/tone.hpp"
+#include "image/validity.hpp"
+#include "image/view_source.hpp"
+#include "summary/summary.hpp"
+
+namespace isopleth {
+namespace {
+
+constexpr double clipped_share = 0.002;
+// 8-bit values that span less than this, such as a mask's, would look blank.
+constexpr double least_plain_range = 32;
+
+struct SliceView {
+  ImageView view;
+  std::int64_t height;
+  std::int64_t width;
+};
+
+// The plane of `image` through its middle that has these two of the axes (z, y, x).
+SliceView middle_plane(const ImageView& image, const std::array<double, 3>& scale, int rows,
+                       int columns) {
+  const Shape& shape = image.shape;
+  const std::array lengths{shape.depth, shape.height, shape.width};
+  const int across = 3 - rows - columns;
+  const auto turned = [&](const Strides& strides) {
+    const std::array steps{strides.z, strides.y, strides.x};
+    return std::pair(Strides{0, 0, steps[rows], steps[columns], strides.channel},
+                     steps[across] * (lengths[across] / 2));
+  };
+  ImageView plane = image;
+  plane.shape = {.height = lengths[rows], .width = lengths[columns]};
+  const auto [strides, offset] = turned(image.strides);
+  plane.strides = strides;
+  plane.data = static_cast<const std::byte*>(image.data) + offset;
+  if (image.mask.data != nullptr) {
+    const auto [mask_strides, mask_offset] = turned(image.mask.strides);
+    plane.mask = {image.mask.data + mask_offset, mask_strides};
+  }
+  const auto shown = [&](int axis) {
+    return std::max(1L, std::lround(static_cast<double>(lengths[axis]) * scale[axis]));
+  };
+  return {plane, shown(rows), shown(columns)};
+}
+
+// Picture pixels for each voxel along (z, y, x).
+std::array<double, 3> slice_scale(const Shape& shape, const Geometry& geometry) {
+  constexpr double shortest_picture = 320;
+  constexpr double longest_picture = 2048;
+  std::array<double, 3> scale = geometry.spacing.value_or(std::array{1.0, 1.0, 1.0});
+  if (!std::ranges::all_of(scale, [](double size) { return size > 0 && std::isfinite(size); }))
+    scale.fill(1);
+  const double longest = std::max({scale[0] * static_cast<double>(shape.depth),
+                                   scale[1] * static_cast<double>(shape.height),
+                                   scale[2] * static_cast<double>(shape.width)});
+  const double shown =
+      std::clamp(longest / std::ranges::min(scale), shortest_picture, longest_picture);
+  for (double& size : scale) size *= shown / longest;
+  return scale;
+}
+
+void paste_slice(const SliceView& slice, std::int64_t left, Image& sheet) {
+  const ImageView& view = slice.view;
+  const std::size_t size = size_of(view.type);
+  const std::int64_t top = (sheet.shape().height - slice.height) / 2;
+  std::byte* pixels = sheet.bytes().data();
+  const std::span<std::uint8_t> mask = sheet.ensure_mask();
+  for (std::int64_t y = 0; y < slice.height; ++y) {
+    const std::int64_t row = (2 * y + 1) * view.shape.height / (2 * slice.height);
+    for (std::int64_t x = 0; x < slice.width; ++x) {
+      const std::int64_t column = (2 * x + 1) * view.shape.width / (2 * slice.width);
+      const std::size_t place = (top + y) * sheet.shape().width + left + x;
+      const auto* pixel =
+          static_cast<const std::byte*>(view.data) + row * view.strides.y + column * view.strides.x;
+      for (int c = 0; c < view.channels; ++c) {
+        std::memcpy(pixels + (place * view.channels + c) * size, pixel + c * view.strides.channel,
+                    size);
+      }
+      mask[place] = view.mask.data == nullptr
+                        ? 1
+                        : view.mask.data[row * view.mask.strides.y + column * view.mask.strides.x];
+    }
+  }
+}
+
+}  // namespace
+
+Image display_image(const ImageView& image, const Execution& execution) {
+  SourcePtr source = std::make_shared<ViewSource>(image);
+  if (image.channels != 1 && image.channels != 3) source = to_gray(source, false);
+
+  const bool bytes = source->layout().type == PixelType::uint8;
+  double low = 0;
+  double high = 255;
+  if (!bytes || source->layout().channels == 1) {
+    Summary summary = summarize(*source, {}, execution);
+    if (const Points points = take_points(summary); points.size() > 0) {
+      const auto [lowest, from, to, highest] = tail_limits(points, clipped_share);
+      if (highest > lowest && (!bytes || highest - lowest < least_plain_range)) {
+        low = to > from ? from : lowest;
+        high = to > from ? to : highest;
+      }
+    }
+  }
+  Image shown = render(*to_levels(source, low, high / 255 - low / 255), execution);
+  clear_left_out(shown.mask().data(), shown.shape().pixels(), shown.bytes().data(),
+                 shown.channels());
+  return shown;
+}
+
+Image middle_slices(const ImageView& image, const Geometry& geometry) {
+  if (image.shape.depth == 1) {
+    return render(
+        ViewSource(crop(image, {.height = image.shape.height, .width = image.shape.width})), {});
+  }
+  constexpr std::int64_t gap = 8;
+  const std::array<double, 3> scale = slice_scale(image.shape, geometry);
+  const std::array slices{middle_plane(image, scale, 1, 2), middle_plane(image, scale, 0, 2),
+                          middle_plane(image, scale, 0, 1)};
+  Shape shape{.width = -gap};
+  for (const SliceView& slice : slices) {
+    shape.height = std::max(shape.height, slice.height);
+    shape.width += slice.width + gap;
+  }
+  Image sheet(image.type, shape, image.channels);
+  sheet.nodata = image.nodata;
+  std::ranges::fill(sheet.bytes(), std::byte{0});
+  std::ranges::fill(sheet.ensure_mask(), 0);
+  std::int64_t left = 0;
+  for (const SliceView& slice : slices) {
+    paste_slice(slice, left, sheet);
+    left += slice.width + gap;
+  }
+  return sheet;
+}
+
+}  // namespace isopleth

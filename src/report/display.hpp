@@ -1,0 +1,17 @@
+#pragma once
+
+#include "isopleth/execution.hpp"
+#include "isopleth/image.hpp"
+
+namespace isopleth {
+
+/// The image as people see it: uint8, in gray or, for three channels, in color. Ordinary 8-bit
+/// images stay as they are; others are scaled so that their values, less the extremes, fill the
+/// range. Pixels that are left out are black.
+Image display_image(const ImageView& image, const Execution& execution = {});
+
+/// A volume's three middle slices side by side, in their true proportions; the first frame of a
+/// 2-D image as it is. The space between the slices is masked.
+Image middle_slices(const ImageView& image, const Geometry& geometry);
+
+}  // namespace isopleth

@@ -1,0 +1,74 @@
+#include "workflow/inputs.hpp"
+
+#include <strings.h>
+
+#include <algorithm>
+#include <array>
+
+#include "io/formats.hpp"
+
+namespace isopleth {
+namespace {
+
+namespace fs = std::filesystem;
+
+// What stands before the extension in the names of our outputs; a class's number may follow.
+constexpr std::array<std::string_view, 6> output_roles{".labels",      ".overlay", ".quantized",
+                                                       ".memberships", ".field",   ".class-"};
+
+bool is_own_output(const fs::path& path) {
+  std::string role = fs::path(base_name(path)).extension().string();
+  if (role.find('-') != std::string::npos) role.erase(role.find_last_not_of("0123456789") + 1);
+  return std::ranges::find(output_roles, role) != output_roles.end();
+}
+
+void add_folder(const fs::path& folder, std::vector<Input>& inputs) {
+  std::vector<fs::path> files;
+  std::error_code failure;
+  for (fs::directory_iterator entry(folder, failure), end; entry != end; entry.increment(failure)) {
+    const fs::path& path = entry->path();
+    std::error_code broken_link;
+    if (path.filename().string().starts_with('.') || entry->is_directory(broken_link)) continue;
+    if (has_image_extension(path) && !is_own_output(path)) files.push_back(path);
+  }
+  if (failure || files.empty()) {
+    inputs.push_back(
+        {{folder}, failure ? failure.message() : "there are no images directly in this folder"});
+    return;
+  }
+  std::ranges::sort(files);
+  for (const fs::path& file : files) inputs.push_back({{file}});
+}
+
+}  // namespace
+
+std::vector<Input> list_inputs(const std::vector<std::string>& arguments, bool stack) {
+  std::vector<Input> inputs;
+  for (const std::string& argument : arguments) {
+    std::error_code reported_on_reading;
+    if (fs::is_directory(argument, reported_on_reading)) {
+      add_folder(argument, inputs);
+    } else {
+      inputs.push_back({{argument}});
+    }
+  }
+  if (!stack) return inputs;
+  Input stacked;
+  for (const Input& input : inputs) {
+    if (!input.problem.empty()) return {input};
+    stacked.files.push_back(input.path());
+  }
+  return {stacked};
+}
+
+std::string base_name(const fs::path& path) {
+  const fs::path name = path.has_filename() ? path.filename() : path.parent_path().filename();
+  const fs::path stem = name.stem();
+  const auto is = [](const fs::path& part, const char* text) {
+    return strcasecmp(part.c_str(), text) == 0;
+  };
+  return (is(name.extension(), ".gz") || is(stem.extension(), ".ome") ? stem.stem() : stem)
+      .string();
+}
+
+}  // namespace isopleth

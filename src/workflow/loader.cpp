@@ -1,0 +1,77 @@
+#include "workflow/loader.hpp"
+
+#include <fmt/core.h>
+
+#include "image/describe.hpp"
+#include "image/mask.hpp"
+#include "image/view_source.hpp"
+#include "isopleth/error.hpp"
+#include "workflow/stack.hpp"
+
+namespace isopleth {
+
+OptionFields input_fields(InputOptions& options) {
+  return {
+      {"mask", "FILE", "Leave out the pixels where this image is 0", &options.mask},
+      {"nodata", "V", "Leave out the pixels that have this value in all channels", &options.nodata},
+      {"page", "N", "Read one page of a multi-page file, from 0", &options.page},
+      {"stack", "", "Take the inputs as the channels of one image", &options.stack},
+  };
+}
+
+Loader::Loader(InputOptions options) : options_(std::move(options)) {
+  if (options_.page.value_or(0) < 0) {
+    throw OptionError(fmt::format("page is {}; pages count from 0", *options_.page));
+  }
+  if (options_.mask.empty()) return;
+  Image mask = read(options_.mask, {.labels = true}).image;
+  if (options_.page && mask.shape().depth * mask.shape().frames > 1) {
+    mask = read(options_.mask, {.labels = true, .page = options_.page}).image;
+  }
+  mask_ = nonzero_mask(mask.view());
+  mask_.geometry = mask.geometry;
+}
+
+ImageFile Loader::load(const Input& input, int threads) const {
+  if (!input.problem.empty()) throw FileError(input.path(), input.problem);
+  const auto read_one = [&](const std::filesystem::path& path) {
+    ImageFile file = read(path, {.page = options_.page, .threads = threads});
+    if (options_.nodata) file.image.nodata = options_.nodata;
+    return file;
+  };
+  ImageFile file = read_one(input.path());
+  if (input.files.size() > 1) {
+    std::vector<Image> bands{file.image};
+    int channels = file.image.channels();
+    for (std::size_t i = 1; i < input.files.size(); ++i) {
+      const ImageFile band = read_one(input.files[i]);
+      if (band.image.shape() != file.image.shape()) {
+        throw FileError(input.files[i],
+                        fmt::format("its shape is {}, so it cannot be stacked with {}, which is {}",
+                                    describe(band.image.shape()), input.path().string(),
+                                    describe(file.image.shape())));
+      }
+      if ((channels += band.image.channels()) > max_channels) {
+        throw FileError(input.files[i],
+                        fmt::format("the stack would have over {} channels", max_channels));
+      }
+      file.notices.insert(file.notices.end(), band.notices.begin(), band.notices.end());
+      bands.push_back(band.image);
+    }
+    file.image = stack_channels(bands);
+  }
+  if (!options_.mask.empty()) apply_mask(file.image);
+  return file;
+}
+
+void Loader::apply_mask(Image& image) const {
+  Shape covered = mask_.shape();
+  if (covered.frames == 1) covered.frames = image.shape().frames;
+  if (covered != image.shape()) {
+    throw Error(fmt::format("its shape is {}, but that of the mask {} is {}",
+                            describe(image.shape()), options_.mask, describe(mask_.shape())));
+  }
+  intersect_mask(image, mask_.values<std::uint8_t>());
+}
+
+}  // namespace isopleth

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "api/option_field.hpp"
+#include "isopleth/io.hpp"
+#include "workflow/inputs.hpp"
+
+namespace isopleth {
+
+/// How the inputs of a job are read.
+struct InputOptions {
+  std::string mask;
+  std::optional<double> nodata;
+  std::optional<int> page;
+  bool stack = false;
+};
+
+OptionFields input_fields(InputOptions& options);
+
+/// Reads inputs with the options' page, nodata value and mask. Any thread may use it.
+class Loader {
+ public:
+  /// Reads the mask. Throws FileError or OptionError.
+  explicit Loader(InputOptions options);
+
+  ImageFile load(const Input& input, int threads) const;
+
+ private:
+  void apply_mask(Image& image) const;
+
+  InputOptions options_;
+  /// One byte for each pixel.
+  Image mask_;
+};
+
+}  // namespace isopleth

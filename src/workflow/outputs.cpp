@@ -1,0 +1,112 @@
+#include "workflow/outputs.hpp"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <map>
+#include <optional>
+
+#include "io/formats.hpp"
+#include "isopleth/error.hpp"
+
+namespace isopleth {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::optional<std::pair<std::uint64_t, std::uint64_t>> identity_of(const fs::path& path) {
+  struct stat status {};
+  if (stat(path.c_str(), &status) != 0) return std::nullopt;
+  return std::pair(status.st_dev, status.st_ino);
+}
+
+// Many file systems take names that differ only in case for the same.
+std::string folded(std::string name) {
+  for (char& letter : name) letter = letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
+  return name;
+}
+
+// Inputs of one name get their folder's name before it, or their extension after it, or both, or
+// at last a number: the first that tells them all apart.
+std::vector<std::string> distinct_names(const std::vector<Input>& inputs) {
+  std::map<std::string, std::vector<std::size_t>> groups;
+  std::vector<std::string> names;
+  for (const Input& input : inputs) {
+    names.push_back(base_name(input.path()));
+    groups[folded(names.back())].push_back(names.size() - 1);
+  }
+  std::set<std::string> taken;
+  for (const auto& group : groups) taken.insert(group.first);
+
+  for (const auto& [shared_name, members] : groups) {
+    for (int attempt = 1; members.size() > 1; ++attempt) {
+      std::set<std::string> proposed;
+      for (std::size_t place = 0; place < members.size(); ++place) {
+        const fs::path path = fs::absolute(inputs[members[place]].path()).lexically_normal();
+        std::string name = base_name(path);
+        if (attempt == 1 || attempt == 3)
+          name = fmt::format("{}-{}", path.parent_path().filename().string(), name);
+        if ((attempt == 2 || attempt == 3) && path.has_extension())
+          name += '-' + path.extension().string().substr(1);
+        if (attempt > 3) name += fmt::format("{}{}", std::string(attempt - 3, '-'), place + 1);
+        if (!taken.contains(folded(name))) proposed.insert(folded(name));
+        names[members[place]] = name;
+      }
+      if (proposed.size() < members.size()) continue;
+      taken.merge(proposed);
+      break;
+    }
+  }
+  return names;
+}
+
+}  // namespace
+
+ProtectedFiles::ProtectedFiles(const std::vector<Input>& inputs,
+                               const std::vector<std::string>& others) {
+  const auto protect = [&](const fs::path& path) {
+    if (const auto identity = identity_of(path)) identities_.insert(*identity);
+  };
+  for (const Input& input : inputs) std::ranges::for_each(input.files, protect);
+  std::ranges::for_each(others, protect);
+}
+
+const fs::path& ProtectedFiles::prepare(const fs::path& output) const {
+  // First, as a path through a folder that is still missing leads nowhere.
+  std::error_code failure;
+  if (output.has_parent_path()) fs::create_directories(output.parent_path(), failure);
+  if (failure)
+    throw FileError(output.parent_path(), "cannot make this folder: " + failure.message(), failure);
+
+  if (const auto identity = identity_of(output); identity && identities_.contains(*identity)) {
+    throw FileError(output, "this output would overwrite an input; choose another with -o");
+  }
+  return output;
+}
+
+OutputPlan::OutputPlan(const std::vector<Input>& inputs, const std::string& output)
+    : folder_(output), names_(distinct_names(inputs)) {
+  std::error_code missing;
+  if (!folder_.has_extension() || fs::is_directory(folder_, missing)) return;
+  if (inputs.size() > 1) {
+    if (!has_image_extension(folder_)) return;
+    throw OptionError(fmt::format("-o {} names one file, but there are {} inputs; name a folder",
+                                  output, inputs.size()));
+  }
+  file_ = output;
+  folder_ = file_.parent_path();
+  names_[0] = base_name(file_);
+  if (names_[0].ends_with(".labels")) names_[0] = fs::path(names_[0]).stem().string();
+}
+
+fs::path OutputPlan::labels(std::size_t input, std::string_view extension) const {
+  return file_.empty() ? beside(input, "labels", extension) : file_;
+}
+
+fs::path OutputPlan::beside(std::size_t input, std::string_view role,
+                            std::string_view extension) const {
+  return folder_ / fmt::format("{}.{}{}", names_[input], role, extension);
+}
+
+}  // namespace isopleth

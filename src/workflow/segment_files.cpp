@@ -1,0 +1,88 @@
+#include "workflow/segment_files.hpp"
+
+#include <fmt/core.h>
+
+#include "api/segment_options.hpp"
+#include "image/driver.hpp"
+#include "io/formats.hpp"
+#include "isopleth/error.hpp"
+#include "isopleth/model_file.hpp"
+#include "report/pictures.hpp"
+#include "segment/methods.hpp"
+
+namespace isopleth {
+namespace {
+
+std::optional<Model> checked_model(const SegmentJob& job) {
+  if (job.model.empty()) {
+    choose_method(job.options);
+    return std::nullopt;
+  }
+  Model model = load_model(job.model);
+  check_labeling_options(job.options, model);
+  return model;
+}
+
+// `preferred` if it holds such pixels, or else TIFF, which holds any.
+std::string extension_for(const Image& image, const std::string& preferred) {
+  try {
+    check_writable("image" + preferred, image.shape(), image.type(), image.channels());
+    return preferred;
+  } catch (const FileError&) {
+    return ".tif";
+  }
+}
+
+}  // namespace
+
+FileSegmenter::FileSegmenter(SegmentJob job, const std::vector<Input>& inputs)
+    : job_(std::move(job)),
+      inputs_(inputs),
+      model_(checked_model(job_)),
+      plan_(inputs, job_.output),
+      protected_(inputs, {job_.reading.mask, job_.model}),
+      loader_(job_.reading) {}
+
+SegmentedFile FileSegmenter::run(std::size_t input, const Execution& execution) const {
+  ImageFile file = loader_.load(inputs_[input], execution.threads);
+  const Image& image = file.image;
+  SegmentedFile done{.labels = plan_.labels(input, file.label_extension),
+                     .notices = std::move(file.notices)};
+  check_writable(done.labels, image.shape(), PixelType::uint8);
+
+  SegmentOptions options = job_.options;
+  options.execution = part_of(execution, 0.3, 0.8);
+  Segmentation& result = done.result;
+  result = model_ ? predict(*model_, image.view(), options) : segment(image.view(), options);
+  done.notices.insert(done.notices.end(), result.model.notices.begin(), result.model.notices.end());
+
+  std::vector<StagedFile> outputs;
+  outputs.push_back(stage(protected_.prepare(done.labels), result.labels.view(), image.geometry,
+                          {.labels = true, .threads = execution.threads}));
+  const auto add = [&](std::string_view role, const Image& extra, const std::string& extension,
+                       const Geometry& geometry) {
+    done.extras.push_back(plan_.beside(input, role, extension_for(extra, extension)));
+    outputs.push_back(stage(protected_.prepare(done.extras.back()), extra.view(), geometry,
+                            {.threads = execution.threads}));
+  };
+  const std::string label_name = done.labels.filename().string();
+  const std::string extension = label_name.substr(base_name(label_name).size());
+  if (job_.overlay)
+    add("overlay", overlay_picture(image, result.labels, {execution.threads}), ".png", {});
+  if (job_.quantized) {
+    add("quantized", quantized_image(result.labels, result.model.centers(), image.type()),
+        extension, image.geometry);
+  }
+  for (int label = 1; job_.masks && label <= result.model.k(); ++label) {
+    add(fmt::format("class-{}", label), class_mask(result.labels, label), extension,
+        image.geometry);
+  }
+  if (options.memberships && result.model.k() > 0)
+    add("memberships", result.memberships, extension, image.geometry);
+  commit_all(outputs);
+
+  result.labels = result.memberships = {};
+  return done;
+}
+
+}  // namespace isopleth

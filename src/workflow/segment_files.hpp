@@ -1,0 +1,52 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "isopleth/segment.hpp"
+#include "workflow/loader.hpp"
+#include "workflow/outputs.hpp"
+
+namespace isopleth {
+
+/// What `segment` does to each of its files.
+struct SegmentJob {
+  SegmentOptions options;
+  InputOptions reading;
+  std::string model;
+  std::string output;
+  bool overlay = false;
+  bool quantized = false;
+  bool masks = false;
+};
+
+struct SegmentedFile {
+  /// Without its images.
+  Segmentation result;
+  std::filesystem::path labels;
+  /// Pictures, masks and the like.
+  std::vector<std::filesystem::path> extras;
+  std::vector<std::string> notices;
+};
+
+/// Segments files and writes their outputs: all of an input's, or none.
+class FileSegmenter {
+ public:
+  /// Checks the options, and reads the mask and the model.
+  FileSegmenter(SegmentJob job, const std::vector<Input>& inputs);
+
+  /// From any thread.
+  SegmentedFile run(std::size_t input, const Execution& execution) const;
+
+ private:
+  SegmentJob job_;
+  const std::vector<Input>& inputs_;
+  std::optional<Model> model_;
+  OutputPlan plan_;
+  ProtectedFiles protected_;
+  Loader loader_;
+};
+
+}  // namespace isopleth
