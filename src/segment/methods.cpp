@@ -26,7 +26,7 @@ constexpr StartRow subtractive_row{
     .name = "subtractive", .function = subtractive_start, .k = KRule::found_or_given};
 constexpr std::array start_table{random_row, kmeanspp_row, ikm_row, hbk_row, subtractive_row};
 
-// Lloyd's iteration stalls early on coarse cells.
+// Lloyd's iteration stalls early on coarse cells, and their members make poor medoids.
 constexpr std::size_t fine_cells = 1 << 17;
 
 constexpr std::array method_table{
@@ -46,7 +46,8 @@ constexpr std::array method_table{
     Method{.name = "kmeans++",
            .summary = "Lloyd's k-means from well-spread random pixels",
            .start = kmeanspp_row,
-           .solve = solve_lloyd},
+           .solve = solve_lloyd,
+           .color_capacity = fine_cells},
     Method{.name = "ikm",
            .summary = "k-means from histogram peaks (Khan et al.)",
            .start = ikm_row,
@@ -58,7 +59,8 @@ constexpr std::array method_table{
     Method{.name = "subtractive",
            .summary = "k-means from density peaks (Chiu)",
            .start = subtractive_row,
-           .solve = solve_lloyd},
+           .solve = solve_lloyd,
+           .color_capacity = fine_cells},
     Method{.name = "akm",
            .summary = "adaptive k-means, which peels classes off the histogram",
            .start = {.k = KRule::found, .gray_only = true},
@@ -73,12 +75,14 @@ constexpr std::array method_table{
            .start = {"kmeans", kmeans_start},
            .solve = solve_fcm,
            .takes_init = true,
-           .fuzzy = true},
+           .fuzzy = true,
+           .color_capacity = 1 << 15},
     Method{.name = "kmedoids",
            .summary = "real pixels as centers, with the lowest sum of distances",
            .solve = solve_kmedoids,
            .takes_init = true,
-           .needs_members = true},
+           .needs_members = true,
+           .color_capacity = fine_cells},
 };
 
 }  // namespace

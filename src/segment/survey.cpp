@@ -23,7 +23,7 @@ constexpr double stretch_tail_slope = 0.25;
 // Enough cells in each class to put the squared error within 0.01% of the exact optimum.
 std::size_t capacity_for(const Method& method, int channels, int k) {
   const std::size_t least = channels == 1 ? 1 << 13 : method.color_capacity;
-  return std::clamp<std::size_t>(std::size_t{channels == 1 ? 512U : 128U} * k, least,
+  return std::clamp<std::size_t>(std::size_t{channels == 1 ? 512U : 1024U} * k, least,
                                  std::max<std::size_t>(least, 1 << 17));
 }
 

@@ -36,7 +36,7 @@ struct ColorCells {
 /// 8-bit RGB is counted color by color in blocks of 4 x 4 x 4. With more blocks than this, the
 /// blocks themselves are fine enough, and far cheaper to count.
 inline std::size_t rgb8_block_limit(std::size_t capacity) {
-  return capacity / 8;
+  return capacity * 3 / 16;
 }
 inline constexpr int rgb8_block_bits = 6;
 
