@@ -26,8 +26,10 @@ constexpr StartRow subtractive_row{
     .name = "subtractive", .function = subtractive_start, .k = KRule::found_or_given};
 constexpr std::array start_table{random_row, kmeanspp_row, ikm_row, hbk_row, subtractive_row};
 
-// Lloyd's iteration stalls early on coarse cells, and their members make poor medoids.
+// Lloyd's iteration stalls early on coarse cells.
 constexpr std::size_t fine_cells = 1 << 17;
+// Enough for fuzzy centers within 0.5% of the range, and for members that make good medoids.
+constexpr std::size_t middling_cells = 1 << 16;
 
 constexpr std::array method_table{
     Method{.name = "modes",
@@ -76,13 +78,13 @@ constexpr std::array method_table{
            .solve = solve_fcm,
            .takes_init = true,
            .fuzzy = true,
-           .color_capacity = 1 << 15},
+           .color_capacity = middling_cells},
     Method{.name = "kmedoids",
            .summary = "real pixels as centers, with the lowest sum of distances",
            .solve = solve_kmedoids,
            .takes_init = true,
            .needs_members = true,
-           .color_capacity = fine_cells},
+           .color_capacity = middling_cells},
 };
 
 }  // namespace
