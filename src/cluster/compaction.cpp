@@ -122,9 +122,8 @@ void Compaction::cut(std::size_t part) {
   const std::uint32_t first = parts_[part].first;
   const std::uint32_t last = parts_[part].last;
   const std::size_t channel = std::ranges::max_element(errors_of(part)) - errors_of(part).begin();
-  const auto value = [values = &points_.values[channel], stride = points_[0].size()](std::uint32_t index) {
-    return values[index * stride];
-  };
+  const auto value = [values = &points_.values[channel], stride = points_[0].size()](
+                         std::uint32_t index) { return values[index * stride]; };
   const double mean = means_[part][channel];
   std::uint32_t middle = first;
   for (std::uint32_t place = first; place < last; ++place) {
