@@ -18,6 +18,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 include(cmake/targets.cmake)
 include(cmake/core.cmake)
 include(cmake/io.cmake)
+include(cmake/assets.cmake)
 include(cmake/cli.cmake)
 
 if(ISOPLETH_BUILD_TESTS)
