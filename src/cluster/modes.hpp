@@ -5,8 +5,9 @@
 
 namespace isopleth {
 
-/// The classes that are really in the image. `neighborhoods` is sorted by rank.
-Clustering find_modes(const Points& points, const PixelSample& neighborhoods,
-                      const FitSettings& settings);
+/// The classes that an image really has, or exactly `settings.k` classes if that is set.
+///
+/// `sample` holds the image's neighborhoods, sorted by rank.
+Clustering find_modes(const Points& points, const PixelSample& sample, const FitSettings& settings);
 
 }  // namespace isopleth

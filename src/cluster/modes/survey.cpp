@@ -1,0 +1,125 @@
+#include "cluster/modes/survey.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+namespace isopleth::modes {
+namespace {
+
+constexpr std::size_t most_surveyed = 4096;
+constexpr std::size_t most_for_range = 512;
+constexpr double least_constant_share = 0.02;
+
+// Quantiles of measures of white noise, over their means: chi-squared with 8 and with 2 degrees.
+constexpr double window_variance_decile = 0.436;
+constexpr double window_variance_median = 0.9;
+constexpr double far_variance_median = 0.693;
+// Edges alone raise the far variance of flat pixels by less than this.
+constexpr double correlated_ratio = 2;
+
+// Rounding leaves this much noise in a clean image, as shares of a step and of the range.
+constexpr double least_noise_in_steps = 0.5;
+constexpr double least_noise_in_range = 0.002;
+
+std::optional<Vector> common_constant(const std::vector<Neighborhood>& pixels) {
+  std::vector<std::span<const double>> constants;
+  for (const Neighborhood& pixel : pixels) {
+    if (pixel.variance() == 0) constants.push_back(pixel.value());
+  }
+  std::ranges::sort(constants, std::ranges::lexicographical_compare);
+  std::optional<Vector> commonest;
+  double most = least_constant_share * static_cast<double>(pixels.size());
+  for (auto first = constants.begin(); first != constants.end();) {
+    const auto last =
+        std::upper_bound(first, constants.end(), *first, std::ranges::lexicographical_compare);
+    if (static_cast<double>(last - first) > most) {
+      most = static_cast<double>(last - first);
+      commonest.emplace(first->begin(), first->end());
+    }
+    first = last;
+  }
+  return commonest;
+}
+
+// The points show values too rare for the sample, and the pixels show levels that cells blur.
+double least_step(const Points& points, const std::vector<Neighborhood>& pixels) {
+  double step = std::numeric_limits<double>::infinity();
+  const auto compare = [&](std::span<const double> from, std::span<const double> to) {
+    for (std::size_t c = 0; c < from.size(); ++c) {
+      const double change = std::abs(to[c] - from[c]);
+      step = change > 0 ? std::min(step, change) : step;
+    }
+  };
+  for (std::size_t i = 1; i < pixels.size(); ++i) compare(pixels[i - 1].value(), pixels[i].value());
+  for (std::size_t i = 1; i < std::min(points.size(), most_surveyed); ++i)
+    compare(points[i - 1], points[i]);
+  return step < Neighborhood::greatest_value ? step : 0;
+}
+
+// The range of the first channel without its outer tenths.
+double inner_range(const std::vector<Neighborhood>& pixels) {
+  Vector values(std::min(pixels.size(), most_for_range));
+  for (std::size_t i = 0; i < values.size(); ++i) values[i] = pixels[i].value()[0];
+  return values.empty() ? 0 : quantile(values, 0.9) - quantile(values, 0.1);
+}
+
+// Starts from the calmest windows, because most may hold an edge.
+double calm_window_variance(const std::vector<Neighborhood>& pixels) {
+  Vector variances;
+  for (const Neighborhood& pixel : pixels) {
+    if (std::isfinite(pixel.variance())) variances.push_back(pixel.variance());
+  }
+  if (variances.empty()) return 0;
+  const double first_guess = quantile(variances, 0.1) / window_variance_decile;
+  std::erase_if(variances, [&](double variance) { return variance > 2 * first_guess; });
+  return quantile(variances, 0.5) / window_variance_median;
+}
+
+double flat_far_variance(const Survey& survey) {
+  Vector variances;
+  for (const Neighborhood& pixel : survey.pixels) {
+    if (survey.is_flat(pixel) && std::isfinite(pixel.far_variance())) {
+      variances.push_back(pixel.far_variance());
+    }
+  }
+  if (variances.empty()) return 0;
+  const bool one_channel = survey.pixels[0].value().size() == 1;
+  return quantile(variances, 0.5) / (one_channel ? far_variance_median : window_variance_median);
+}
+
+}  // namespace
+
+std::vector<Neighborhood> surveyed_pixels(const PixelSample& sample) {
+  std::vector<Neighborhood> pixels;
+  const std::size_t count = std::min(sample.size(), most_surveyed);
+  pixels.reserve(count);
+  for (std::size_t i = 0; i < count; ++i) pixels.emplace_back(sample[i]);
+  return pixels;
+}
+
+Survey survey_sample(const Points& points, const PixelSample& sample) {
+  Survey survey;
+  survey.pixels = surveyed_pixels(sample);
+  survey.count = survey.pixels.size();
+  survey.step = least_step(points, survey.pixels);
+  survey.constant = common_constant(survey.pixels);
+  if (survey.constant) {
+    std::erase_if(survey.pixels, [&](const Neighborhood& pixel) {
+      return std::ranges::equal(pixel.value(), *survey.constant);
+    });
+  }
+
+  const double least_noise = std::max(least_noise_in_steps * survey.step,
+                                      least_noise_in_range * inner_range(survey.pixels));
+  survey.window_variance = std::max(calm_window_variance(survey.pixels), least_noise * least_noise);
+  const double far_variance = flat_far_variance(survey);
+  survey.correlated = far_variance > correlated_ratio * survey.window_variance;
+  survey.noise = std::sqrt(survey.correlated ? far_variance : survey.window_variance);
+  // What a window's variance misses of the noise is in its mean.
+  const double in_mean = survey.noise * survey.noise - survey.window_variance * 8 / 9;
+  survey.mean_noise = std::max(std::sqrt(in_mean), least_noise);
+  return survey;
+}
+
+}  // namespace isopleth::modes
