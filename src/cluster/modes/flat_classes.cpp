@@ -123,7 +123,8 @@ bool mostly_on_level(const Vector& flat, const Vector& on_level, const Survey& s
   const std::size_t largest = std::ranges::max_element(flat) - flat.begin();
   if (all_on_level < least_flat_share_on_level * all_flat) return false;
   // A constant background is left out already.
-  return survey.constant || all_on_level - on_level[largest] >= least_flat_share_on_level * (all_flat - flat[largest]);
+  return survey.constant ||
+         all_on_level - on_level[largest] >= least_flat_share_on_level * (all_flat - flat[largest]);
 }
 
 // Flat windows must lie on a level. Others may be off by as much as an edge through them explains.
