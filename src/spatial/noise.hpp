@@ -1,0 +1,11 @@
+#pragma once
+
+#include "spatial/grid.hpp"
+
+namespace isopleth {
+
+/// The standard deviation of white noise inside the mask, from the diagonal differences of a
+/// sample of 2x2 blocks. Edges in up to a fifth of the blocks hardly move it.
+double estimate_noise(const Grid<float>& grid, const Mask& mask = {});
+
+}  // namespace isopleth
