@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <malloc.h>
 
 #include <CLI/CLI.hpp>
 #include <csignal>
@@ -13,6 +14,21 @@ namespace {
 
 constexpr int usage_status = 2;
 
+// CLI11 takes a word in brackets for a list, but it may be a folder's name. A NUL, which no
+// argument can hold, hides the closing bracket from it.
+std::vector<std::string> guarded_words(int argc, char** argv) {
+  std::vector<std::string> last_first;
+  for (int i = argc - 1; i > 0; --i) {
+    if (last_first.emplace_back(argv[i]).ends_with(']')) last_first.back() += '\0';
+  }
+  return last_first;
+}
+
+std::vector<std::string> unguarded(std::vector<std::string> words) {
+  for (std::string& word : words) std::erase(word, '\0');
+  return words;
+}
+
 void add_field(CLI::App& app, std::string_view group, const OptionField& field) {
   const std::string flags = field.name == "output" ? "-o,--output" : flag_of(field);
   std::string help(field.help);
@@ -24,7 +40,7 @@ void add_field(CLI::App& app, std::string_view group, const OptionField& field) 
   } else {
     // CLI11's own conversions read 010 as 8.
     const auto take = [field](const CLI::results_t& words) {
-      assign(field, words);
+      assign(field, unguarded(words));
       return true;
     };
     option = app.add_option(flags, take, help)->type_name(std::string(field.placeholder));
@@ -38,7 +54,7 @@ void add_field(CLI::App& app, std::string_view group, const OptionField& field) 
 
 void add_options(CLI::App& app, Command& command, Arguments& arguments) {
   const auto take_inputs = [&arguments](const CLI::results_t& words) {
-    arguments.inputs = words;
+    arguments.inputs = unguarded(words);
     return true;
   };
   app.add_option("INPUT", take_inputs, "Image files, or folders of them")
@@ -86,7 +102,7 @@ int run_program(int argc, char** argv) {
   try {
     if (!chosen && !name.starts_with('-') && !name.empty())
       return usage_error(fmt::format("'{}' is not a command", name));
-    app.parse(argc, argv);
+    app.parse(guarded_words(argc, argv));
     if (!chosen) {
       fmt::print(stderr, "{}", app.help());
       return usage_status;
@@ -108,6 +124,12 @@ int run_program(int argc, char** argv) {
 int main(int argc, char** argv) {
   // Past a limit on file size, a write should fail like any other, not end the batch.
   std::signal(SIGXFSZ, SIG_IGN);
+#ifdef M_MMAP_THRESHOLD
+  // Memory that goes back to the system after each file costs a page fault for every 4 kB of the
+  // next.
+  mallopt(M_MMAP_THRESHOLD, 16 << 20);
+  mallopt(M_TRIM_THRESHOLD, 32 << 20);
+#endif
   try {
     return isopleth::cli::run_program(argc, argv);
   } catch (const std::exception& error) {

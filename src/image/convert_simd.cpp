@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <cstring>
+
 #include "image/convert.hpp"
 #include "image/pixel_type.hpp"
 #include "image/simd.hpp"
@@ -6,6 +9,8 @@
 #define HWY_TARGET_INCLUDE "image/convert_simd.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
+
+#include "image/rgb-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace isopleth::HWY_NAMESPACE {
@@ -33,13 +38,49 @@ void split_fixed(const T* HWY_RESTRICT values, std::size_t count, const double* 
   }
 }
 
+void split_rgb(const std::uint8_t* rgb, std::size_t count, const double* origin, float* planes,
+               std::size_t plane_size) {
+  const float zero[] = {static_cast<float>(origin[0]), static_cast<float>(origin[1]),
+                        static_cast<float>(origin[2])};
+  for_rgb_vectors(rgb, count, [=](auto d, std::size_t i, auto... channel) HWY_ATTR {
+    const hn::Rebind<float, decltype(d)> df;
+    int c = 0;
+    ((hn::StoreU(hn::Sub(hn::ConvertTo(df, channel), hn::Set(df, zero[c])), df,
+                 planes + c * plane_size + i),
+      ++c),
+     ...);
+  });
+}
+
+// Four channels at a time; the last four may overlap those before.
+template <class T>
+void split_many(const T* values, std::size_t count, int channels, const double* origin,
+                float* planes, std::size_t plane_size) {
+  constexpr std::size_t block = 256;
+  T fours[4 * block];
+  for (std::size_t first = 0; first < count; first += block) {
+    const std::size_t size = std::min(block, count - first);
+    for (int next = 0; next < channels; next += 4) {
+      const int c = std::min(next, channels - 4);
+      for (std::size_t i = 0; i < size; ++i) {
+        std::memcpy(fours + 4 * i, values + (first + i) * channels + c, 4 * sizeof(T));
+      }
+      split_fixed<4>(fours, size, origin + c, planes + c * plane_size + first, plane_size);
+    }
+  }
+}
+
 template <class T>
 void split_planes(const T* HWY_RESTRICT values, std::size_t count, int channels,
                   const double* origin, float* HWY_RESTRICT planes, std::size_t plane_size) {
-  if constexpr (std::is_floating_point_v<T> || (std::is_unsigned_v<T> && sizeof(T) <= 2)) {
+  if constexpr (std::is_same_v<T, std::uint8_t>) {
+    if (channels == 3) return split_rgb(values, count, origin, planes, plane_size);
+  }
+  if constexpr (std::is_floating_point_v<T> || sizeof(T) <= 2) {
     if (channels == 2) return split_fixed<2>(values, count, origin, planes, plane_size);
     if (channels == 3) return split_fixed<3>(values, count, origin, planes, plane_size);
     if (channels == 4) return split_fixed<4>(values, count, origin, planes, plane_size);
+    if (channels > 4) return split_many(values, count, channels, origin, planes, plane_size);
   }
   for (int c = 0; c < channels; ++c) {
     const auto zero = static_cast<Wide<T>>(origin[c]);

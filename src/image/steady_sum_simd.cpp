@@ -14,12 +14,24 @@
 HWY_BEFORE_NAMESPACE();
 namespace isopleth::HWY_NAMESPACE {
 
+namespace hn = hwy::HWY_NAMESPACE;
+
 // As integers, which order magnitudes as doubles do, and put NaN on top.
 double largest_magnitude(const double* values, std::size_t count) {
-  std::int64_t largest = 0;
-  for (std::size_t i = 0; i < count; ++i) {
-    largest = std::max(largest, std::bit_cast<std::int64_t>(values[i]) & INT64_MAX);
+  const hn::ScalableTag<double> d;
+  const hn::RebindToSigned<decltype(d)> di;
+  const std::size_t lanes = hn::Lanes(d);
+  const auto load = [&](std::size_t i)
+                        HWY_ATTR { return hn::BitCast(di, hn::Abs(hn::LoadU(d, values + i))); };
+  auto wide = hn::Zero(di);
+  std::size_t i = 0;
+  for (; i + 4 * lanes <= count; i += 4 * lanes) {
+    wide = hn::Max(wide, hn::Max(hn::Max(load(i), load(i + lanes)),
+                                 hn::Max(load(i + 2 * lanes), load(i + 3 * lanes))));
   }
+  std::int64_t largest = hn::GetLane(hn::MaxOfLanes(di, wide));
+  for (; i < count; ++i)
+    largest = std::max(largest, std::bit_cast<std::int64_t>(std::abs(values[i])));
   return std::bit_cast<double>(largest);
 }
 

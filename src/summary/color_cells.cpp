@@ -74,10 +74,17 @@ std::uint64_t kept_bits(int dropped_bits, int channels) {
   return kept;
 }
 
-void merge(ColorCells& cells, const ColorCells& other) {
-  std::vector<ColorCell> both(cells.cells.size() + other.cells.size());
-  std::ranges::merge(cells.cells, other.cells, both.begin(), {}, &ColorCell::key, &ColorCell::key);
-  cells.cells = std::move(both);
+void merge(ColorCells& cells, ColorCells other) {
+  // From the back, so that the longer list can stay where it is.
+  std::vector<ColorCell>& kept = cells.cells;
+  if (kept.size() < other.cells.size()) std::swap(kept, other.cells);
+  std::size_t left = kept.size();
+  kept.resize(left + other.cells.size());
+  for (std::size_t right = other.cells.size(); right > 0;) {
+    const std::size_t place = left + right - 1;
+    const bool take_left = left > 0 && kept[left - 1].key > other.cells[right - 1].key;
+    kept[place] = take_left ? kept[--left] : other.cells[--right];
+  }
   drop_bits(cells, fewest_dropped_bits(cells, std::max(cells.dropped_bits, other.dropped_bits)));
 }
 

@@ -51,7 +51,7 @@ std::uint64_t interleave_bits(std::uint64_t color, int channels);
 /// The bits of a packed pixel that a grid keeps.
 std::uint64_t kept_bits(int dropped_bits, int channels);
 
-void merge(ColorCells& cells, const ColorCells& other);
+void merge(ColorCells& cells, ColorCells other);
 
 Points to_points(const ColorCells& cells);
 

@@ -100,7 +100,7 @@ void ColorCounter::settle() {
   const auto middle = mapped.cells.insert(mapped.cells.end(), spilled_.begin(), spilled_.end());
   std::ranges::inplace_merge(mapped.cells, middle, {}, &ColorCell::key);
   spilled_.clear();
-  merge(cells_, mapped);
+  merge(cells_, std::move(mapped));
 }
 
 ColorCells ColorCounter::finish() {

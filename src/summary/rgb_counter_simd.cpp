@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstring>
 #include <utility>
 
@@ -13,20 +14,39 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "image/rgb-inl.hpp"
+
 HWY_BEFORE_NAMESPACE();
 namespace isopleth::HWY_NAMESPACE {
 
 // The keys that `interleave_bits` gives.
 void rgb_keys(const std::uint8_t* HWY_RESTRICT rgb, std::size_t count,
               std::uint32_t* HWY_RESTRICT keys) {
-  const auto spread = [](std::uint32_t bits) HWY_ATTR {
-    bits = (bits | bits << 8) & 0x00F00F;
-    bits = (bits | bits << 4) & 0x0C30C3;
-    return (bits | bits << 2) & 0x249249;
-  };
-  for (std::size_t i = 0; i < count; ++i) {
-    keys[i] = spread(rgb[3 * i]) | spread(rgb[3 * i + 1]) << 1 | spread(rgb[3 * i + 2]) << 2;
+  for_rgb_vectors(
+      rgb, count, [keys](auto d, std::size_t i, auto red, auto green, auto blue) HWY_ATTR {
+        const auto spread = [d](auto bits) HWY_ATTR {
+          bits = hn::And(hn::Or(bits, hn::ShiftLeft<8>(bits)), hn::Set(d, 0x00F00F));
+          bits = hn::And(hn::Or(bits, hn::ShiftLeft<4>(bits)), hn::Set(d, 0x0C30C3));
+          return hn::And(hn::Or(bits, hn::ShiftLeft<2>(bits)), hn::Set(d, 0x249249));
+        };
+        const auto key = hn::Or(
+            spread(red), hn::Or(hn::ShiftLeft<1>(spread(green)), hn::ShiftLeft<2>(spread(blue))));
+        const hn::RebindToUnsigned<decltype(d)> du;
+        hn::StoreU(hn::BitCast(du, key), du, keys + i);
+      });
+}
+
+// A bit for each of 64 values that is not 0.
+template <class T>
+std::uint64_t nonzero_bits(const T* values) {
+  const hn::ScalableTag<T> d;
+  std::uint64_t zeros = 0;
+  for (std::size_t i = 0; i < 64; i += hn::Lanes(d)) {
+    std::uint8_t bits[8] = {};
+    hn::StoreMaskBits(d, hn::Eq(hn::LoadU(d, values + i), hn::Zero(d)), bits);
+    zeros |= (bits[0] | std::uint64_t{bits[1]} << 8) << i;
   }
+  return ~zeros;
 }
 
 }  // namespace isopleth::HWY_NAMESPACE
@@ -65,6 +85,15 @@ ColorCell rgb_cell(std::uint32_t key, std::uint64_t count, std::uint64_t offset_
     cell.sums[c] = channel_of_key(key, c) * count + unpack_channel(offset_sums, c);
   }
   return cell;
+}
+
+// Of 64 values, without a branch for each.
+template <class T, class Take>
+void for_each_nonzero(const T* values, Take take) {
+  for (std::uint64_t bits = ISOPLETH_DISPATCH(nonzero_bits<T>)(values); bits != 0;
+       bits &= bits - 1) {
+    take(std::countr_zero(bits));
+  }
 }
 
 }  // namespace
@@ -135,29 +164,20 @@ void RgbCounter::settle_colors() {
 
   ColorCells counted{.dropped_bits = cells_.dropped_bits};
   const bool whole_blocks = cells_.dropped_bits >= rgb8_block_bits;
-  counted.cells.reserve(whole_blocks ? order.size()
-                                     : colors_.size() - std::ranges::count(colors_, 0));
+  counted.cells.reserve(whole_blocks ? order.size() : std::min(pending_, colors_.size()));
   for (const auto [block, place] : order) {
     std::uint32_t* counts = colors_.data() + place * block_size;
-    if (whole_blocks) {
-      std::uint64_t total = 0;
-      for (std::size_t i = 0; i < block_size; ++i) total += counts[i];
-      if (total == 0) continue;
-      ColorCell& cell = counted.cells.emplace_back(rgb_cell(block, total, 0));
-      for (int c = 0; c < 3; ++c) {
-        for (std::size_t i = 0; i < block_size; ++i) {
-          cell.sums[c] += counts[i] * unpack_channel(block_terms[i], c);
-        }
-      }
-    } else {
-      for (std::size_t i = 0; i < block_size; ++i) {
-        if (counts[i] != 0) counted.cells.push_back(rgb_cell(block + i, counts[i], 0));
-      }
-    }
-    std::fill_n(counts, block_size, 0);
+    ColorCell whole{block};
+    for_each_nonzero(counts, [&](std::size_t i) {
+      const ColorCell color = rgb_cell(block + i, std::exchange(counts[i], 0), 0);
+      if (!whole_blocks) return counted.cells.push_back(color);
+      whole.count += color.count;
+      for (int c = 0; c < 3; ++c) whole.sums[c] += color.sums[c];
+    });
+    if (whole.count > 0) counted.cells.push_back(whole);
   }
   pending_ = rgb_chunk;
-  merge(cells_, counted);
+  merge(cells_, std::move(counted));
 }
 
 void RgbCounter::settle_blocks() {
@@ -165,18 +185,15 @@ void RgbCounter::settle_blocks() {
   ColorCells counted{.dropped_bits = rgb8_block_bits, .cells = std::exchange(spilled_, {})};
   std::ranges::sort(counted.cells, {}, &ColorCell::key);
   const auto spills = static_cast<std::ptrdiff_t>(counted.cells.size());
-  constexpr std::size_t stretch = 16;
-  for (std::size_t start = 0; start < block_total; start += stretch) {
-    std::uint64_t any = 0;
-    for (std::size_t i = 0; i < stretch; ++i) any |= blocks[start + i];
-    for (std::size_t block = start; any != 0 && block < start + stretch; ++block) {
-      const std::uint64_t word = std::exchange(blocks[block], 0);
-      if (word == 0) continue;
-      counted.cells.push_back(rgb_cell(block * block_size, word >> block_count_shift, word));
-    }
+  counted.cells.reserve(cells_.capacity);
+  for (std::size_t start = 0; start < block_total; start += 64) {
+    for_each_nonzero(blocks + start, [&](std::size_t i) {
+      const std::uint64_t word = std::exchange(blocks[start + i], 0);
+      counted.cells.push_back(rgb_cell((start + i) * block_size, word >> block_count_shift, word));
+    });
   }
   std::ranges::inplace_merge(counted.cells, counted.cells.begin() + spills, {}, &ColorCell::key);
-  merge(cells_, counted);
+  merge(cells_, std::move(counted));
 }
 
 ColorCells RgbCounter::finish() {

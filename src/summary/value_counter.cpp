@@ -64,20 +64,27 @@ void ValueCounter::add(const Tile& row) {
   const std::size_t pixels = row.box.pixels();
   for (std::size_t first = 0; first < pixels; first += ValueWindow::chunk) {
     const std::size_t count = std::min(ValueWindow::chunk, pixels - first);
-    const double* values = as_doubles(row, first, count, buffer);
-    if (values[0] == values[count - 1] &&
-        std::memcmp(values, values + 1, (count - 1) * sizeof(double)) == 0) {
-      add_to_map({values, 1}, count);
-    } else if (counting_) {
-      add_chunk({values, count});
+    if (long_values_) {
+      take_chunk<double>({as_doubles(row, first, count, buffer), count}, 4 * pixels);
     } else {
-      if (opening_.empty())
-        opening_.reserve(std::min(4 * pixels, opening_size) + ValueWindow::chunk);
-      opening_.insert(opening_.end(), values, values + count);
-      if (opening_.size() >= opening_size) start_counting();
+      take_chunk<float>({row.values<float>() + first, count}, 4 * pixels);
     }
-    if (counting_ && exact_map_.size() + grid_map_.size() > exact_value_limit) settle();
   }
+}
+
+template <class T>
+void ValueCounter::take_chunk(std::span<const T> values, std::size_t expected) {
+  if (values.front() == values.back() &&
+      std::memcmp(values.data(), values.data() + 1, values.size_bytes() - sizeof(T)) == 0) {
+    add_to_map(values.first(1), values.size());
+  } else if (counting_) {
+    add_chunk(values);
+  } else {
+    if (opening_.empty()) opening_.reserve(std::min(expected, opening_size) + ValueWindow::chunk);
+    opening_.insert(opening_.end(), values.begin(), values.end());
+    if (opening_.size() >= opening_size) start_counting();
+  }
+  if (exact_map_.size() + grid_map_.size() > exact_value_limit) settle();
 }
 
 void ValueCounter::start_counting() {
@@ -96,19 +103,28 @@ void ValueCounter::start_counting() {
   }
   const std::vector<double> values = std::move(opening_);
   for (std::size_t first = 0; first < values.size(); first += ValueWindow::chunk) {
-    add_chunk({values.data() + first, std::min(ValueWindow::chunk, values.size() - first)});
+    const std::span part(values.data() + first,
+                         std::min(ValueWindow::chunk, values.size() - first));
+    if (long_values_) {
+      add_chunk(part);
+    } else {
+      const std::vector<float> floats(part.begin(), part.end());
+      add_chunk<float>(floats);
+    }
   }
 }
 
-void ValueCounter::add_chunk(std::span<const double> values) {
-  double buffer[ValueWindow::chunk];
-  const std::span<const double> missed = window_.add(values, buffer);
+template <class T>
+void ValueCounter::add_chunk(std::span<const T> values) {
+  T buffer[ValueWindow::chunk];
+  const std::span<const T> missed = window_.add(values, buffer);
   add_to_map(missed, 1);
   misses_ += missed.size();
   if (misses_ > patience_ || window_.full()) settle();
 }
 
-void ValueCounter::add_to_map(std::span<const double> values, std::uint64_t repeats) {
+template <class T>
+void ValueCounter::add_to_map(std::span<const T> values, std::uint64_t repeats) {
   if (!cells_.grid) {
     for (const double value : values) exact_map_[bits_of(value)].count += repeats;
     return;

@@ -35,8 +35,12 @@ class ValueCounter {
     double least = 0;
   };
 
-  void add_chunk(std::span<const double> values);
-  void add_to_map(std::span<const double> values, std::uint64_t repeats);
+  template <class T>
+  void take_chunk(std::span<const T> values, std::size_t expected);
+  template <class T>
+  void add_chunk(std::span<const T> values);
+  template <class T>
+  void add_to_map(std::span<const T> values, std::uint64_t repeats);
   void start_counting();
   void settle();
 

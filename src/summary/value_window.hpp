@@ -16,13 +16,14 @@ class ValueWindow {
 
   /// Takes no values.
   ValueWindow() = default;
-  /// Placed over most of `cells`, if a table can cover them. `long_values` have over 27 significant
-  /// bits.
+  /// Placed over most of `cells`, if a table can cover them. It will get doubles if `long_values`,
+  /// or else floats.
   ValueWindow(const ValueCells& cells, bool long_values);
 
   /// Counts the values that the table has a place for, and returns the others, in `missed` or
   /// where they were. Call `take_cells` before the next one if the window is `full`.
-  std::span<const double> add(std::span<const double> values, double* missed);
+  template <class T>
+  std::span<const T> add(std::span<const T> values, T* missed);
   bool full() const { return full_; }
 
   /// Empties the window into cells on the grid of those that it was placed over.

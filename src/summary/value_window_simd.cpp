@@ -31,35 +31,55 @@ HWY_BEFORE_NAMESPACE();
 namespace isopleth::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 
-// Each value's slot (`span.size` for a miss) and its 52-bit offset there. True if any missed.
-bool locate_values(const double* values, std::size_t count, WindowSpan span, std::uint64_t* slots,
-                   std::uint64_t* offsets) {
+// Each value's slot (`span.size` for a miss) and its offset there, as a mantissa. True if any
+// missed.
+template <class T>
+bool locate_values(const T* values, std::size_t count, WindowSpan span, hwy::MakeUnsigned<T>* slots,
+                   hwy::MakeUnsigned<T>* offsets) {
   const auto locate = [&](auto d, std::size_t i) HWY_ATTR {
     const hn::RebindToUnsigned<decltype(d)> du;
     const auto zero = hn::Zero(d);
-    const auto size = hn::Set(d, span.size);
-    const auto mantissa = hn::Set(du, (std::uint64_t{1} << 52) - 1);
+    const auto size = hn::Set(d, static_cast<T>(span.size));
+    const auto mantissa = hn::Set(du, hwy::MantissaMask<T>());
     const auto value = hn::LoadU(d, values + i);
-    const auto scaled = hn::Mul(value, hn::Set(d, span.scale));
+    const auto scaled = hn::Mul(value, hn::Set(d, static_cast<T>(span.scale)));
     const auto cell = hn::Trunc(scaled);
     const auto offset = hn::Abs(hn::Sub(scaled, cell));
-    const auto slot = hn::Sub(cell, hn::Set(d, span.first));
+    const auto slot = hn::Sub(cell, hn::Set(d, static_cast<T>(span.first)));
     auto hit = hn::And(hn::Ge(slot, zero), hn::Lt(slot, size));
     // Values just beside zero have cells of their own, one for each exponent.
     hit = hn::AndNot(hn::AndNot(hn::Eq(value, zero), hn::Eq(cell, zero)), hit);
     if (span.exact) hit = hn::And(hit, hn::Eq(offset, zero));
-    const auto place = hn::Add(hn::IfThenElse(hit, slot, size), hn::Set(d, 0x1p52));
+    const auto place = hn::Add(hn::IfThenElse(hit, slot, size), hn::Set(d, hwy::MantissaEnd<T>()));
     hn::StoreU(hn::And(hn::BitCast(du, place), mantissa), du, slots + i);
-    hn::StoreU(hn::And(hn::BitCast(du, hn::Add(offset, hn::Set(d, 1.0))), mantissa), du,
+    hn::StoreU(hn::And(hn::BitCast(du, hn::Add(offset, hn::Set(d, T{1}))), mantissa), du,
                offsets + i);
     return !hn::AllTrue(d, hit);
   };
-  const hn::ScalableTag<double> wide;
+  const hn::ScalableTag<T> wide;
   bool missed = false;
   std::size_t i = 0;
   for (; i + hn::Lanes(wide) <= count; i += hn::Lanes(wide)) missed |= locate(wide, i);
-  for (; i < count; ++i) missed |= locate(hn::CappedTag<double, 1>(), i);
+  for (; i < count; ++i) missed |= locate(hn::CappedTag<T, 1>(), i);
   return missed;
+}
+
+template <class T>
+std::size_t pick_misses(std::span<const T> values, const hwy::MakeUnsigned<T>* slots,
+                        std::size_t miss_slot, T* missed) {
+  const hn::ScalableTag<hwy::MakeUnsigned<T>> d;
+  std::size_t misses = 0;
+  for (std::size_t first = 0; first < values.size(); first += hn::Lanes(d)) {
+    const std::size_t end = std::min(values.size(), first + hn::Lanes(d));
+    if (end - first == hn::Lanes(d) &&
+        hn::AllFalse(d, hn::Eq(hn::LoadU(d, slots + first), hn::Set(d, miss_slot))))
+      continue;
+    for (std::size_t i = first; i < end; ++i) {
+      missed[misses] = values[i];
+      misses += slots[i] == miss_slot;
+    }
+  }
+  return misses;
 }
 
 }  // namespace isopleth::HWY_NAMESPACE
@@ -88,7 +108,7 @@ int grid_through(const std::vector<double>& values) {
 ValueWindow::ValueWindow(const ValueCells& cells, bool long_values)
     : pattern_{.capacity = cells.capacity, .grid = cells.grid, .keeps_least = cells.keeps_least},
       grid_(cells.grid ? *cells.grid : grid_through(cells.edges)) {
-  if (cells.size() == 0 || std::abs(grid_) >= widest_exponent) return;
+  if (cells.size() == 0 || std::abs(grid_) >= (long_values ? widest_exponent : 100)) return;
   if (cells.grid && cells.keeps_least) return;
 
   const auto place = [&](double edge) { return std::trunc(std::ldexp(edge, -grid_)); };
@@ -97,7 +117,8 @@ ValueWindow::ValueWindow(const ValueCells& cells, bool long_values)
   const double lowest = place(cells.edges[0]) - margin;
   const double highest = place(cells.edges.back()) + margin;
   const double size = std::min(widest_window, highest - lowest);
-  if (!(std::abs(middle) < 0x1p52)) return;
+  // The values' own type must hold every place in the window.
+  if (!(std::abs(middle) < (long_values ? 0x1p52 : 0x1p24 - widest_window))) return;
   first_ = std::max(lowest, std::min(middle - std::floor(size / 2), highest - size));
   // Values that fill 16 bits have no room for a margin.
   if (place(cells.edges.back()) < widest_window && cells.edges[0] >= 0)
@@ -110,37 +131,38 @@ ValueWindow::ValueWindow(const ValueCells& cells, bool long_values)
   if (long_values && cells.grid) low_.resize(high_.size());
 }
 
-std::span<const double> ValueWindow::add(std::span<const double> values, double* missed) {
+template <class T>
+std::span<const T> ValueWindow::add(std::span<const T> values, T* missed) {
   if (high_.empty()) return values;
   const std::size_t miss_slot = high_.size() - 1;
   const WindowSpan span{std::ldexp(1.0, -grid_), first_, static_cast<double>(miss_slot),
                         !pattern_.grid};
-  std::uint64_t slots[chunk];
-  std::uint64_t offsets[chunk];
+  alignas(64) hwy::MakeUnsigned<T> slots[chunk];
+  alignas(64) hwy::MakeUnsigned<T> offsets[chunk];
   const bool any_missed =
-      ISOPLETH_DISPATCH(locate_values)(values.data(), values.size(), span, slots, offsets);
+      ISOPLETH_DISPATCH(locate_values<T>)(values.data(), values.size(), span, slots, offsets);
 
   std::uint64_t* high = high_.data();
   std::uint64_t top_bits = 0;
+  const std::size_t count = values.size();
 #pragma GCC unroll 4
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    top_bits |= high[slots[i]] += (offsets[i] >> half_bits) + (std::uint64_t{1} << count_shift);
+  for (std::size_t i = 0; i < count; ++i) {
+    const std::uint64_t half =
+        sizeof(T) == 4 ? std::uint64_t{offsets[i]} << (half_bits - 23) : offsets[i] >> half_bits;
+    top_bits |= high[slots[i]] += half + (std::uint64_t{1} << count_shift);
   }
   full_ = top_bits >> 63 != 0;
   if (std::uint64_t* low = low_.data()) {
-    for (std::size_t i = 0; i < values.size(); ++i) {
+    for (std::size_t i = 0; i < values.size(); ++i)
       low[slots[i]] += offsets[i] & ((1U << half_bits) - 1);
-    }
   }
   if (!any_missed) return {};
   high[miss_slot] = 0;
-  std::size_t misses = 0;
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    missed[misses] = values[i];
-    misses += slots[i] == miss_slot;
-  }
-  return {missed, misses};
+  return {missed, ISOPLETH_DISPATCH(pick_misses<T>)(values, slots, miss_slot, missed)};
 }
+
+template std::span<const float> ValueWindow::add(std::span<const float>, float*);
+template std::span<const double> ValueWindow::add(std::span<const double>, double*);
 
 ValueCells ValueWindow::take_cells() {
   ValueCells cells = pattern_;

@@ -1,0 +1,62 @@
+"""Inputs for the speed suites: real photographs from Debian's wallpapers, and a noisy phantom."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+WALLPAPERS = Path("/usr/share/backgrounds")
+
+
+@cache
+def large_photographs() -> list[Array]:
+    names = [
+        "Dragonfly_by_Bolly.jpg",
+        "seeding_by_Clements_Engelhardt.jpg",
+        "mate/abstract/Elephants_5640x3172.jpg",
+    ]
+    return [np.ascontiguousarray(cv2.imread(str(WALLPAPERS / name))[..., ::-1]) for name in names]
+
+
+def photograph(width: int, height: int, index: int = 0) -> Array:
+    resized: Array = cv2.resize(
+        large_photographs()[index], (width, height), interpolation=cv2.INTER_AREA
+    )
+    return resized
+
+
+def gray_photograph(side: int, index: int = 0) -> Array:
+    gray: Array = cv2.cvtColor(photograph(side, side, index), cv2.COLOR_RGB2GRAY)
+    return gray
+
+
+@cache
+def head(side: int = 256) -> Array:
+    """Three noisy shells in a noisy background, as float32 from about 0 to 1."""
+    z, y, x = (
+        axis.astype(np.float32)
+        for axis in np.ogrid[-1 : 1 : side * 1j, -1 : 1 : side * 1j, -1 : 1 : side * 1j]
+    )
+    shell = np.digitize(z * z + y * y * 1.2 + x * x * 1.4, [0.25, 0.55, 0.85])
+    noise = np.random.default_rng(0).standard_normal(shell.shape, np.float32)
+    volume: Array = np.abs(np.array([0.8, 0.55, 0.3, 0.05], np.float32)[shell] + 0.04 * noise)
+    return volume
+
+
+def bands(side: int, count: int, index: int = 0) -> Array:
+    """A photograph's colors mixed into noisy 12-bit bands."""
+    random = np.random.default_rng(0)
+    mixed = photograph(side, side, index) @ (16 * random.dirichlet([0.6] * 3, count).T).astype(
+        np.float32
+    )
+    noisy: Array = (
+        (mixed + 100 + 20 * random.standard_normal(mixed.shape, np.float32))
+        .clip(0)
+        .astype(np.uint16)
+    )
+    return noisy

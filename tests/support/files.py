@@ -1,0 +1,29 @@
+"""Small images for the tests of the command line."""
+
+import numpy as np
+from PIL import Image
+
+
+def stripes(levels=(40, 120, 200), noise=0.0, shape=(48, 60), dtype=np.uint8, seed=0):
+    """Upright stripes of equal width, and their true labels."""
+    truth = np.tile(np.arange(shape[-1]) * len(levels) // shape[-1], (*shape[:-1], 1))
+    values = np.asarray(levels, float)[truth]
+    values = values + np.random.default_rng(seed).normal(0, noise, values.shape)
+    if np.issubdtype(dtype, np.integer):
+        values = values.round().clip(np.iinfo(dtype).min, np.iinfo(dtype).max)
+    return values.astype(dtype), truth + 1
+
+
+def save(path, pixels, **options):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    Image.fromarray(pixels).save(path, **options)
+    return path
+
+
+def load(path):
+    with Image.open(path) as image:
+        return np.asarray(image)
+
+
+def files_in(folder):
+    return sorted(str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file())
