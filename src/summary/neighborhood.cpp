@@ -107,6 +107,8 @@ PixelSample empty_neighborhoods(int channels) {
 }
 
 void add_neighborhoods(PixelSample& sample, const Box& box, const Tile& tile) {
+  // Growing by steps would touch twice the memory, which costs more than filling the rows.
+  sample.rows.reserve(sample.capacity * sample.row_size);
   const std::size_t first = sample.rows.size();
   const std::vector<SampledPixel> picked = pick_pixels(sample, box, tile);
   double* row = sample.rows.data() + first;
