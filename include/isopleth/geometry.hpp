@@ -23,6 +23,24 @@ struct Georeference {
   bool operator==(const Georeference&) const = default;
 };
 
+/// The first three rows of the matrix that takes a voxel's (x, y, z, 1) to its center in the world.
+using Affine = std::array<std::array<double, 4>, 3>;
+
+/// The two transforms of a NIfTI header, which may differ, as the file has them.
+struct NiftiForms {
+  int qform_code = 0;
+  int sform_code = 0;
+  std::array<double, 3> quaternion{};
+  std::array<double, 3> offset{};
+  /// The handedness of the qform, then the steps along x, y, z and time.
+  std::array<double, 5> pixdim{1, 1, 1, 1, 1};
+  Affine sform{};
+  int units = 0;
+  double time_offset = 0;
+  /// The number of axes, which may end with some of length 1; 0 if the voxels are vectors.
+  int axes = 0;
+};
+
 /// Where an image lies in the world. It passes unchanged from an input to its labels.
 struct Geometry {
   /// The size of a pixel along (z, y, x); z is 1 for a 2-D image.
@@ -30,6 +48,14 @@ struct Geometry {
   /// The unit of `spacing`, such as "mm"; empty when unknown.
   std::string unit;
   std::optional<Georeference> georeference = {};
+  /// The place in a scanner, in `unit`, with axes to the patient's right, front and head (RAS).
+  std::optional<Affine> affine = {};
+  /// For slices that are not evenly spaced, the z to give `affine` for each one; it rises from 0.
+  std::vector<double> slice_positions = {};
+  /// The seconds between time points.
+  std::optional<double> frame_interval = {};
+  /// A NIfTI output repeats these for as long as they agree with `spacing` and `affine`.
+  std::optional<NiftiForms> nifti = {};
 };
 
 }  // namespace isopleth

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <bit>
 #include <cstdint>
 #include <string_view>
@@ -22,6 +24,13 @@ inline std::uint32_t number_at(std::string_view bytes, std::size_t offset, std::
     value = value << 8 | static_cast<std::uint8_t>(bytes[offset + next]);
   }
   return value;
+}
+
+template <class T>
+T with_bytes_swapped(T value) {
+  auto bytes = std::bit_cast<std::array<std::uint8_t, sizeof(T)>>(value);
+  std::ranges::reverse(bytes);
+  return std::bit_cast<T>(bytes);
 }
 
 /// Spreads `count` values of up to 32 bits, packed from the highest bit down, over `to`.

@@ -11,8 +11,12 @@
 
 namespace isopleth {
 
+/// True if the name ends, in any case, with the lower-case `extension`.
+bool has_extension(const std::filesystem::path& path, std::string_view extension);
+
 StoredImage decode_bmp(const InputFile& file, const ReadOptions& options);
 StoredImage decode_jpeg(const InputFile& file, const ReadOptions& options);
+StoredImage decode_nifti(const InputFile& file, const ReadOptions& options);
 StoredImage decode_png(const InputFile& file, const ReadOptions& options);
 StoredImage decode_pnm(const InputFile& file, const ReadOptions& options);
 StoredImage decode_tiff(const InputFile& file, const ReadOptions& options);
@@ -22,6 +26,8 @@ StoredImage decode_webp(const InputFile& file, const ReadOptions& options);
 std::string png_obstacle(const Shape& shape, PixelType type, int channels);
 std::string tiff_obstacle(const Shape& shape, PixelType type, int channels);
 
+void encode_nifti(StagedFile& file, const ImageView& image, const Geometry& geometry,
+                  const WriteOptions& options);
 void encode_png(StagedFile& file, const ImageView& image, const Geometry& geometry,
                 const WriteOptions& options);
 void encode_tiff(StagedFile& file, const ImageView& image, const Geometry& geometry,

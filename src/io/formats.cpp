@@ -6,6 +6,8 @@
 #include <array>
 
 #include "io/codecs.hpp"
+#include "io/compressed.hpp"
+#include "io/text.hpp"
 #include "isopleth/error.hpp"
 
 namespace isopleth {
@@ -37,15 +39,15 @@ constexpr FileFormat file_formats[] = {
     {"pnm", {"P1", "P2", "P3", "P4", "P5", "P6"}, {".pbm", ".pgm", ".ppm", ".pnm"}, ".png", decode_pnm},
     {"bmp", {"BM?????????????\0\0\0"sv}, {".bmp"}, ".png", decode_bmp},
     {"webp", {"RIFF????WEBP"}, {".webp"}, ".png", decode_webp},
+    {"nifti", {"\x5c\x01\0\0"sv, "\0\0\x01\x5c"sv, "\x1c\x02\0\0"sv, "\0\0\x02\x1c"sv, gzip_signature},
+     {".nii.gz", ".nii"}, ".nii.gz", decode_nifti, encode_nifti},
 };
 // clang-format on
 
 const FileFormat* format_by_extension(const std::filesystem::path& path) {
-  std::string name = path.filename().string();
-  for (char& c : name) c = c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c;
   for (const FileFormat& format : file_formats) {
     for (const std::string_view extension : format.extensions) {
-      if (!extension.empty() && name.ends_with(extension)) return &format;
+      if (!extension.empty() && has_extension(path, extension)) return &format;
     }
   }
   return nullptr;
@@ -83,6 +85,10 @@ auto naming_file(const std::filesystem::path& path, Function function) {
 }
 
 }  // namespace
+
+bool has_extension(const std::filesystem::path& path, std::string_view extension) {
+  return lower_case(path.filename().string()).ends_with(extension);
+}
 
 bool has_image_extension(const std::filesystem::path& path) {
   return format_by_extension(path) != nullptr;
@@ -127,6 +133,7 @@ void check_writable(const std::filesystem::path& path, const Shape& shape, Pixel
     throw FileError(path, "an image without pixels cannot be written");
   }
   const FileFormat& format = *format_by_extension(path);
+  if (format.obstacle == nullptr) return;
   if (const std::string obstacle = format.obstacle(shape, type, channels); !obstacle.empty()) {
     throw FileError(path, fmt::format("{} cannot hold {}{}", format.name, obstacle,
                                       format.name == "tiff" ? "" : "; use .tif"));

@@ -18,15 +18,6 @@ namespace {
 
 using SampleModel = SampleMeaning::Model;
 
-// New pixels under the mask and geometry of `source`.
-Image image_like(const Image& source, PixelType type, int channels) {
-  Image image = allocate_claimed(type, source.shape(), channels);
-  if (!source.mask().empty()) std::ranges::copy(source.mask(), image.ensure_mask().begin());
-  image.nodata = source.nodata;
-  image.geometry = source.geometry;
-  return image;
-}
-
 Image without_channels(const Image& source, int first, int count) {
   Image kept = image_like(source, source.type(), source.channels() - count);
   const std::size_t size = size_of(source.type());
@@ -163,6 +154,14 @@ bool has_three_equal_channels(const Image& image) {
 }
 
 }  // namespace
+
+Image image_like(const Image& source, PixelType type, int channels) {
+  Image image = allocate_claimed(type, source.shape(), channels);
+  if (!source.mask().empty()) std::ranges::copy(source.mask(), image.ensure_mask().begin());
+  image.nodata = source.nodata;
+  image.geometry = source.geometry;
+  return image;
+}
 
 Image interpret_samples(Image samples, const SampleMeaning& meaning, bool labels) {
   Image image = visit_type(samples.type(), [&]<class T>(T) {

@@ -34,6 +34,9 @@ struct StoredImage {
   std::vector<std::string> notices;
 };
 
+/// New pixels under the mask and geometry of `source`.
+Image image_like(const Image& source, PixelType type, int channels);
+
 /// Turns samples into gray, RGB or bands, and transparency into a mask. It works pixel by pixel,
 /// so it suits a part of an image too. It may overwrite `samples`.
 Image interpret_samples(Image samples, const SampleMeaning& meaning, bool labels);

@@ -1,0 +1,122 @@
+#include "io/compressed.hpp"
+
+#include <libdeflate.h>
+#include <zlib.h>
+
+#include <algorithm>
+#include <climits>
+#include <memory>
+
+#include "io/bytes.hpp"
+#include "io/deflate_piece.hpp"
+#include "io/ordered_blocks.hpp"
+
+namespace isopleth {
+namespace {
+
+// Slower than libdeflate, but it can stop anywhere, and it tells a cut stream from a corrupt one.
+class GzipStream {
+ public:
+  explicit GzipStream(std::string_view packed) : rest_(packed) {
+    constexpr int gzip_wrapper = 16;
+    if (inflateInit2(&stream_, MAX_WBITS + gzip_wrapper) != Z_OK) throw std::bad_alloc();
+  }
+  GzipStream(const GzipStream&) = delete;
+  GzipStream& operator=(const GzipStream&) = delete;
+  ~GzipStream() { inflateEnd(&stream_); }
+
+  /// True after the checksum of a member.
+  bool complete() const { return complete_; }
+
+  std::size_t read(std::span<std::byte> to) {
+    std::size_t done = 0;
+    while (done < to.size() && (!complete_ || rest_.starts_with(gzip_signature))) {
+      if (complete_) inflateReset(&stream_);
+      const uInt given = stream_.avail_in = std::min<std::size_t>(rest_.size(), UINT_MAX);
+      const uInt room = stream_.avail_out = std::min<std::size_t>(to.size() - done, UINT_MAX);
+      stream_.next_in = reinterpret_cast<Bytef*>(const_cast<char*>(rest_.data()));
+      stream_.next_out = reinterpret_cast<Bytef*>(&to[done]);
+      const int status = inflate(&stream_, Z_NO_FLUSH);
+      rest_.remove_prefix(given - stream_.avail_in);
+      done += room - stream_.avail_out;
+      complete_ = status == Z_STREAM_END;
+      if (status == Z_BUF_ERROR) break;
+      if (status != Z_OK && !complete_)
+        throw Error("the file is corrupt: its gzip data is invalid");
+    }
+    return done;
+  }
+
+ private:
+  std::string_view rest_;
+  z_stream stream_{};
+  bool complete_ = false;
+};
+
+// False unless whole members fill `to` exactly.
+bool gunzip_exactly(std::string_view packed, std::span<std::byte> to) {
+  const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> state(
+      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
+  if (!state) throw std::bad_alloc();
+  while (!to.empty()) {
+    std::size_t used = 0;
+    std::size_t made = 0;
+    if (libdeflate_gzip_decompress_ex(state.get(), packed.data(), packed.size(), to.data(),
+                                      to.size(), &used, &made) != LIBDEFLATE_SUCCESS) {
+      return false;
+    }
+    packed.remove_prefix(used);
+    to = to.subspan(made);
+  }
+  return true;
+}
+
+std::string gzip_number(std::uint32_t value) {
+  return {char(value), char(value >> 8), char(value >> 16), char(value >> 24)};
+}
+
+struct GzipPiece {
+  std::string bytes;
+  std::uint32_t crc = 0;
+  std::size_t plain_size = 0;
+};
+
+}  // namespace
+
+std::size_t gunzip_start(std::string_view packed, std::span<std::byte> to) {
+  return GzipStream(packed).read(to);
+}
+
+void gunzip(std::string_view packed, std::span<std::byte> to) {
+  if (gunzip_exactly(packed, to)) return;
+  GzipStream stream(packed);
+  if (stream.read(to) < to.size()) throw_truncated();
+  for (std::vector<std::byte> unused(1 << 16); !stream.complete();) {
+    if (stream.read(unused) == 0 && !stream.complete()) throw_truncated();
+  }
+}
+
+void append_pieces(StagedFile& file, std::int64_t count, bool gzip, int threads,
+                   const std::function<std::vector<std::uint8_t>(std::int64_t)>& piece) {
+  constexpr std::string_view header_without_name_or_time("\x1f\x8b\x08\0\0\0\0\0\0\xff", 10);
+  constexpr std::string_view empty_last_block("\x03\0", 2);
+  if (gzip) file.append(header_without_name_or_time);
+  std::uint32_t crc = 0;
+  std::uint32_t size = 0;
+  encode_in_order(
+      count, worker_count(threads, count / 2),
+      [&](std::int64_t index, int) {
+        const std::vector<std::uint8_t> bytes = piece(index);
+        if (!gzip) return GzipPiece{{reinterpret_cast<const char*>(bytes.data()), bytes.size()}};
+        return GzipPiece{deflate_piece(bytes), libdeflate_crc32(0, bytes.data(), bytes.size()),
+                         bytes.size()};
+      },
+      [&](std::int64_t, const GzipPiece& done) {
+        file.append(done.bytes);
+        crc = crc32_combine(crc, done.crc, done.plain_size);
+        size += done.plain_size;
+      });
+  if (gzip) file.append(std::string(empty_last_block).append(gzip_number(crc)).append(gzip_number(size)));
+}
+
+}  // namespace isopleth

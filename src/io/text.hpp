@@ -1,0 +1,40 @@
+#pragma once
+
+#include <algorithm>
+#include <charconv>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// For the texts in headers. None of this depends on the locale.
+
+namespace isopleth {
+
+inline std::string lower_case(std::string text) {
+  for (char& c : text) c = c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c;
+  return text;
+}
+
+/// The parts between separators, without empty ones.
+inline std::vector<std::string_view> split_at(std::string_view text, std::string_view separators) {
+  std::vector<std::string_view> parts;
+  for (std::size_t end = 0, start = 0;
+       (start = text.find_first_not_of(separators, end)) != std::string_view::npos;) {
+    end = text.find_first_of(separators, start);
+    parts.push_back(text.substr(start, end - start));
+  }
+  return parts;
+}
+
+/// The number that the text starts with, after spaces.
+template <class T = double>
+std::optional<T> leading_number(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(" +"), text.size()));
+  T value = 0;
+  const bool parsed =
+      std::from_chars(text.data(), text.data() + text.size(), value).ec == std::errc();
+  return parsed ? std::optional(value) : std::nullopt;
+}
+
+}  // namespace isopleth

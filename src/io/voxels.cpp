@@ -1,0 +1,134 @@
+#include "io/voxels.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "image/buffer.hpp"
+#include "image/copy.hpp"
+#include "image/pixel_type.hpp"
+#include "io/bytes.hpp"
+#include "io/compressed.hpp"
+#include "io/limits.hpp"
+
+namespace isopleth {
+namespace {
+
+Strides voxel_strides(const VoxelArray& array) {
+  Strides strides;
+  const std::pair<std::ptrdiff_t*, std::int64_t> axes[] = {{&strides.x, array.shape.width},
+                                                           {&strides.y, array.shape.height},
+                                                           {&strides.z, array.shape.depth},
+                                                           {&strides.frame, array.shape.frames}};
+  std::ptrdiff_t step = size_of(array.type);
+  for (int place = 0; place <= channels_last; ++place) {
+    if (place == array.channel_place) strides.channel = std::exchange(step, step * array.channels);
+    if (place < channels_last) *axes[place].first = std::exchange(step, step * axes[place].second);
+  }
+  return strides;
+}
+
+void copy_voxels(const void* values, const VoxelArray& array, Image& image) {
+  copy_pixels(values, voxel_strides(array), image.bytes().data(), image.view().strides,
+              image.shape(), image.channels(), size_of(image.type()));
+}
+
+// The skipped bytes and the values.
+void unpack_voxels(const InputFile& file, const VoxelArray& array, std::span<std::byte> to) {
+  if (array.packing == VoxelArray::Packing::raw) {
+    if (file.read_at(array.offset, to.data(), to.size()) != std::ssize(to)) throw_truncated();
+    return;
+  }
+  const std::size_t size = file.size() - array.offset;
+  const std::shared_ptr<std::byte> packed = allocate_buffer(size);
+  if (file.read_at(array.offset, packed.get(), size) != static_cast<std::int64_t>(size)) {
+    throw_truncated();
+  }
+  gunzip({reinterpret_cast<const char*>(packed.get()), size}, to);
+}
+
+// Rows of one plane, or a part of an image's planes.
+struct VoxelPiece {
+  const std::byte* first;
+  Shape shape;
+};
+
+std::vector<VoxelPiece> cut_into_voxel_pieces(const ImageView& image, bool planar) {
+  constexpr std::int64_t piece_size = 1 << 18;
+  const auto [frames, depth, height, width] = image.shape;
+  const std::int64_t row_size = width * (planar ? 1 : image.channels) * size_of(image.type);
+  const std::int64_t rows = piece_size / row_size + 1;
+  const std::int64_t planes = std::max<std::int64_t>(rows / height, 1);
+  const Strides& strides = image.strides;
+  std::vector<VoxelPiece> pieces;
+  for (std::int64_t volume = 0; volume < frames * (planar ? image.channels : 1); ++volume) {
+    const std::byte* start = static_cast<const std::byte*>(image.data) +
+                             volume / frames * strides.channel + volume % frames * strides.frame;
+    for (std::int64_t z = 0; z < depth; z += planes) {
+      for (std::int64_t y = 0; y < height; y += rows) {
+        pieces.push_back({start + z * strides.z + y * strides.y,
+                          {1, std::min(planes, depth - z), std::min(rows, height - y), width}});
+      }
+    }
+  }
+  return pieces;
+}
+
+}  // namespace
+
+double VoxelArray::byte_count() const {
+  return static_cast<double>(shape.frames) * shape.depth * shape.height * shape.width * channels *
+         size_of(type);
+}
+
+Image arrange_voxels(const void* values, const VoxelArray& array) {
+  Image image = allocate_claimed(array.type, array.shape, array.channels);
+  copy_voxels(values, array, image);
+  return image;
+}
+
+Image read_voxels(const InputFile& file, const VoxelArray& claimed) {
+  VoxelArray array = claimed;
+  const bool raw = array.packing == VoxelArray::Packing::raw;
+  const double unpacked = array.byte_count() + array.skip;
+  check_fits_file(array.offset + unpacked / (raw ? 1 : deflate_expansion), file.size(),
+                  array.shape);
+  if (raw) array.offset += std::exchange(array.skip, 0);
+  Image image = allocate_claimed(array.type, array.shape, array.channels);
+  if (array.skip == 0 && (array.channels == 1 || array.channel_place == 0)) {
+    unpack_voxels(file, array, image.bytes());
+  } else {
+    check_fits_memory(unpacked + array.byte_count(), array.shape);
+    const std::size_t size = array.skip + image.bytes().size();
+    const std::shared_ptr<std::byte> buffer = allocate_buffer(size);
+    unpack_voxels(file, array, {buffer.get(), size});
+    copy_voxels(buffer.get() + array.skip, array, image);
+  }
+  if (array.swapped) {
+    visit_type(image.type(), [&]<class T>(T) {
+      for (T& value : image.values<T>()) value = with_bytes_swapped(value);
+    });
+  }
+  return image;
+}
+
+void write_voxels(StagedFile& file, std::string_view header, const ImageView& image,
+                  const VoxelEncoding& encoding) {
+  const std::vector<VoxelPiece> pieces = cut_into_voxel_pieces(image, encoding.planar);
+  const int channels = encoding.planar ? 1 : image.channels;
+  const std::size_t size = size_of(image.type);
+  append_pieces(file, pieces.size(), encoding.gzip, encoding.threads, [&](std::int64_t index) {
+    const auto& [first, shape] = pieces[index];
+    std::vector<std::uint8_t> bytes;
+    if (index == 0) bytes.assign(header.begin(), header.end());
+    const std::size_t start = bytes.size();
+    bytes.resize(start + shape.pixels() * channels * size);
+    copy_pixels(first, image.strides, &bytes[start], Strides::dense(shape, channels, size), shape,
+                channels, size);
+    if (image.type == PixelType::boolean) {
+      for (std::uint8_t& value : std::span(bytes).subspan(start)) value = value != 0;
+    }
+    return bytes;
+  });
+}
+
+}  // namespace isopleth
