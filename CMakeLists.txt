@@ -20,6 +20,10 @@ include(cmake/core.cmake)
 include(cmake/io.cmake)
 include(cmake/assets.cmake)
 include(cmake/cli.cmake)
+# pip names its interpreter; so does -DPython_EXECUTABLE=PATH.
+if(Python_EXECUTABLE)
+  include(cmake/python.cmake)
+endif()
 
 if(ISOPLETH_BUILD_TESTS)
   enable_testing()

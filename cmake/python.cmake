@@ -1,0 +1,22 @@
+# The Python package. In a build tree it is importable from the folder python/.
+
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+find_package(nanobind CONFIG REQUIRED)
+
+set(package_folder ${PROJECT_BINARY_DIR}/python/isopleth)
+nanobind_add_module(isopleth_python NB_SUPPRESS_WARNINGS)
+isopleth_sources(isopleth_python python/bindings)
+target_link_libraries(isopleth_python PRIVATE isopleth::io fmt::fmt)
+set_target_properties(isopleth_python PROPERTIES
+  OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package_folder})
+
+# Links, so that an edit of the Python code needs no build.
+file(GLOB package_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/python/isopleth python/isopleth/*.py)
+file(GLOB old_links ${package_folder}/*.py)
+file(REMOVE ${package_folder}/__init__.py ${old_links})
+file(MAKE_DIRECTORY ${package_folder})
+foreach(name ${package_files})
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/python/isopleth/${name} ${package_folder}/${name} SYMBOLIC)
+endforeach()

@@ -1,0 +1,64 @@
+#include <nanobind/stl/array.h>
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+
+#include <algorithm>
+
+#include "arrays.hpp"
+#include "image/describe.hpp"
+#include "isopleth/io.hpp"
+#include "keywords.hpp"
+#include "report/display.hpp"
+
+namespace isopleth::python {
+namespace {
+
+nb::object mask_array(const Image& image) {
+  if (image.mask().empty()) return nb::none();
+  Image mask(PixelType::boolean, image.shape());
+  std::ranges::transform(image.mask(), mask.values<bool>().begin(),
+                         [](std::uint8_t mark) { return mark != 0; });
+  return array_of(mask);
+}
+
+nb::dict read_array(const std::filesystem::path& path, const nb::dict& keywords) {
+  ReadOptions options;
+  std::optional<int> page;
+  const OptionFields fields{{.name = "labels", .value = &options.labels},
+                            {.name = "page", .value = &page}};
+  options.threads = read_keywords(keywords, fields).threads;
+  options.page = page;
+  const ImageFile file = without_gil([&] { return read(path, options); });
+  nb::dict parts;
+  parts["array"] = array_of(file.image);
+  parts["axes"] = array_shape(file.image.shape(), file.image.channels()).axes;
+  parts["mask"] = mask_array(file.image);
+  parts["nodata"] = file.image.nodata;
+  parts["geometry"] = nb::cast(file.image.geometry, nb::rv_policy::copy);
+  parts["notices"] = texts_of(file.notices);
+  return parts;
+}
+
+void write_array(const std::filesystem::path& path, nb::handle image, const nb::dict& keywords) {
+  WriteOptions options;
+  options.threads = read_keywords(keywords, {{.name = "labels", .value = &options.labels}}).threads;
+  const ImageView view = view_of(image);
+  const Geometry geometry = geometry_of(image);
+  without_gil([&] { write(path, view, geometry, options); });
+}
+
+const Binding files_binding([](nb::module_& module) {
+  nb::class_<Geometry>(module, "Geometry")
+      .def(nb::init<>())
+      .def_rw("spacing", &Geometry::spacing)
+      .def_rw("unit", &Geometry::unit);
+  module.def("read", read_array);
+  module.def("write", write_array);
+  module.def("middle_slices", [](nb::handle image) {
+    return array_of(middle_slices(view_of(image), geometry_of(image)));
+  });
+});
+
+}  // namespace
+}  // namespace isopleth::python

@@ -1,0 +1,62 @@
+#include "segment.hpp"
+
+#include <nanobind/stl/optional.h>
+
+#include "api/segment_options.hpp"
+#include "arrays.hpp"
+#include "keywords.hpp"
+
+namespace isopleth::python {
+namespace {
+
+OptionFields segment_keywords(SegmentOptions& options) {
+  OptionFields fields = fitting_fields(options);
+  for (const OptionField& field : labeling_fields(options)) fields.push_back(field);
+  return fields;
+}
+
+nb::dict segment_array(nb::handle image, const Model* model, const nb::dict& keywords) {
+  const ImageView view = view_of(image);
+  const SegmentOptions options = segment_options_of(keywords);
+  Segmentation result = without_gil(
+      [&] { return model != nullptr ? predict(*model, view, options) : segment(view, options); });
+  nb::dict parts;
+  parts["labels"] = array_of(result.labels);
+  parts["counts"] = array_of(result.counts);
+  parts["excluded"] = result.excluded;
+  parts["sse"] = result.sse;
+  parts["model"] = std::move(result.model);
+  if (options.memberships) parts["memberships"] = array_of(result.memberships);
+  return parts;
+}
+
+Model fit_arrays(const nb::list& images, const nb::dict& keywords) {
+  std::vector<ImageView> views;
+  for (const nb::handle image : images) views.push_back(view_of(image));
+  const SegmentOptions options = fit_options_of(keywords);
+  return without_gil([&] { return fit(views, options); });
+}
+
+const Binding segment_binding([](nb::module_& module) {
+  SegmentOptions defaults;
+  module.def("segment", segment_array, nb::arg(), nb::arg().none(), nb::arg());
+  module.attr("segment_keywords") = keyword_defaults(segment_keywords(defaults));
+  module.def("fit", fit_arrays);
+  module.attr("fit_keywords") = keyword_defaults(fitting_fields(defaults));
+});
+
+}  // namespace
+
+SegmentOptions segment_options_of(const nb::dict& keywords) {
+  SegmentOptions options;
+  options.execution = read_keywords(keywords, segment_keywords(options));
+  return options;
+}
+
+SegmentOptions fit_options_of(const nb::dict& keywords) {
+  SegmentOptions options;
+  options.execution = read_keywords(keywords, fitting_fields(options));
+  return options;
+}
+
+}  // namespace isopleth::python

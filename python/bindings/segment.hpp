@@ -1,0 +1,14 @@
+#pragma once
+
+#include "binding.hpp"
+#include "isopleth/segment.hpp"
+
+namespace isopleth::python {
+
+/// From the keywords of `isopleth.segment`; valid while they live.
+SegmentOptions segment_options_of(const nb::dict& keywords);
+
+/// From the keywords of `isopleth.fit`.
+SegmentOptions fit_options_of(const nb::dict& keywords);
+
+}  // namespace isopleth::python

@@ -1,0 +1,26 @@
+"""Automatic, repeatable segmentation of images and volumes by clustering.
+
+>>> import isopleth
+>>> isopleth.segment([[10, 12, 200, 11, 198]], k=2).labels
+array([[1, 1, 2, 1, 2]], dtype=uint8)
+"""
+
+from . import _native
+from ._files import read, write
+from ._image import Image
+from ._model import Model
+from ._notices import Notice
+from ._segment import Segmentation, fit, segment
+
+__version__: str = _native.version
+
+__all__ = [
+    "Image",
+    "Model",
+    "Notice",
+    "Segmentation",
+    "fit",
+    "read",
+    "segment",
+    "write",
+]

@@ -1,0 +1,105 @@
+"""What users pass as pixels, masks and axes, brought into the form that C++ reads in place."""
+
+from __future__ import annotations
+
+import operator
+import os
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+PIXEL_AXES = "tzyx"
+# More rows than this, of 3 or 4 values each, look like a list of colors.
+MOST_ROWS_OF_NARROW_IMAGE = 16
+
+
+def pixel_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """The type in which C++ reads such values."""
+    if dtype.kind not in "buif":
+        raise TypeError(f"pixels must be booleans, integers or floats, not {dtype}")
+    if dtype.char in "eg":
+        return np.dtype(np.float32 if dtype.char == "e" else np.float64)
+    return dtype if dtype.isnative else dtype.newbyteorder("=")
+
+
+def pixel_array(values: Any) -> NDArray[Any]:
+    """A copy is made only of lists, and of types that C++ lacks."""
+    if type(values) is not np.ndarray:
+        if isinstance(values, str | bytes | os.PathLike):
+            raise TypeError(f"an array is needed; open the file with isopleth.read({values!r})")
+        only_dlpack = hasattr(values, "__dlpack__") and not hasattr(values, "__array__")
+        values = np.from_dlpack(values) if only_dlpack else np.asarray(values)
+    array: NDArray[Any] = values.astype(pixel_type(values.dtype), copy=False)
+    return array
+
+
+def axes_of(shape: tuple[int, ...], channel_axis: int | None) -> str:
+    """A letter of "tzyxc" for each axis."""
+    count = len(shape) - (channel_axis is not None)
+    if not 1 <= count <= len(PIXEL_AXES):
+        raise ValueError(
+            f"the array has shape {shape}, but an image has 1 to 4 axes (t, z, y, x) "
+            "beside the one that channel_axis names"
+        )
+    axes = PIXEL_AXES[-count:]
+    if channel_axis is not None:
+        index = axis_index(channel_axis, len(shape))
+        return f"{axes[:index]}c{axes[index:]}"
+    if shape[-1] in (3, 4) and (count > 2 or (count == 2 and shape[0] > MOST_ROWS_OF_NARROW_IMAGE)):
+        raise ValueError(
+            f"an array of shape {shape} is ambiguous: pass channel_axis=-1 if its last axis holds "
+            "channels such as RGB; if it is gray, pass array[..., None] with channel_axis=-1"
+        )
+    return axes
+
+
+def axis_index(channel_axis: int, ndim: int) -> int:
+    if isinstance(channel_axis, bool) or not hasattr(channel_axis, "__index__"):
+        raise TypeError(f"channel_axis takes an integer, not {channel_axis!r}")
+    if not -ndim <= channel_axis < ndim:
+        raise ValueError(f"channel_axis is {channel_axis}, but the array has {ndim} axes")
+    return operator.index(channel_axis) % ndim
+
+
+def without_channels(lengths: tuple[Any, ...], axes: str) -> tuple[Any, ...]:
+    index = axes.find("c")
+    return lengths if index < 0 else lengths[:index] + lengths[index + 1 :]
+
+
+def check_mask_shape(found: tuple[int, ...], shape: tuple[int, ...], axes: str) -> None:
+    """A mask has the shape of the labels, or that of one time point."""
+    if found != shape and not (axes.replace("c", "")[0] == "t" and found == shape[1:]):
+        raise ValueError(f"the mask has shape {found}, but the image's pixels have {shape}")
+
+
+def mask_array(values: Any, shape: tuple[int, ...], axes: str) -> NDArray[Any]:
+    """One byte for each pixel, 0 where it is left out."""
+    mask = pixel_array(values)
+    check_mask_shape(mask.shape, shape, axes)
+    if mask.dtype.kind == "f":
+        mask = (mask != 0) & np.isfinite(mask)
+    elif mask.itemsize > 1:
+        mask = mask != 0
+    return mask if mask.shape == shape else np.broadcast_to(mask, shape)
+
+
+def unmasked(values: Any, axes: str) -> NDArray[np.bool_] | None:
+    """The pixels of a masked array that have all their channels; None for any other array."""
+    hidden = getattr(values, "mask", None) if isinstance(values, np.ndarray) else None
+    if hidden is None or not hidden.any():
+        return None
+    shown: NDArray[np.bool_] = ~(hidden.any(axes.index("c")) if "c" in axes else hidden)
+    return shown
+
+
+def split_picture(picture: Any) -> tuple[NDArray[Any], NDArray[Any] | None]:
+    """The colors and the alpha of a Pillow image."""
+    if picture.mode not in ("1", "L", "LA", "I", "F", "RGB") and not picture.mode.startswith("I;"):
+        picture = picture.convert("RGBA")
+    values = np.asarray(picture)
+    if picture.mode == "LA":
+        return values[..., 0], values[..., 1]
+    return (values[..., :3], values[..., 3]) if picture.mode == "RGBA" else (values, None)

@@ -1,0 +1,142 @@
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from . import _native
+from ._image import Image, Spacing, as_image, as_labels
+from ._labels import are_labels, labels_of
+from ._notices import warn_of
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+
+def read(
+    path: str | os.PathLike[str],
+    *,
+    labels: bool = False,
+    page: int | None = None,
+    threads: int | None = None,
+) -> Image:
+    """Read an image or volume, with its values in their stored type.
+
+    Parameters
+    ----------
+    path : str or path
+        The format is known from the content.
+    labels : bool
+        The file holds labels, a mask or ground truth: a palette gives its indices, not its colors.
+    page : int, optional
+        One page of a multi-page file, from 0. By default pages of one size make a volume.
+    threads : int, optional
+        The most threads to use; by default one for each core.
+
+    Returns
+    -------
+    Image
+        Works as an array, and carries its mask, nodata value, axes and geometry into other calls.
+
+    Raises
+    ------
+    OSError
+        If the file is missing, damaged or of an unknown format.
+
+    Examples
+    --------
+    >>> isopleth.write("ramp.png", np.array([[300, 4000, 60000]], np.uint16))
+    >>> image = isopleth.read("ramp.png")
+    >>> np.asarray(image)
+    array([[  300,  4000, 60000]], dtype=uint16)
+    """
+    keywords = {"labels": labels, "page": page, "threads": threads}
+    image = Image(**_native.read(os.fspath(path), keywords))
+    if labels and image.channel_axis is None:
+        image.array = labels_of(image.array, image)
+    warn_of(image.notices)
+    return image
+
+
+def write(
+    path: str | os.PathLike[str],
+    array: ArrayLike,
+    *,
+    like: Image | None = None,
+    labels: bool | None = None,
+    channel_axis: int | None = None,
+    spacing: Spacing | None = None,
+    unit: str = "mm",
+    threads: int | None = None,
+) -> None:
+    """Write labels or an image, whole or not at all.
+
+    Parameters
+    ----------
+    path : str or path
+        The extension picks the format.
+    array : array_like or Image
+        The values. A mask is not written.
+    like : Image, optional
+        The image that the array belongs to. Its axes and geometry pass to the file.
+    labels : bool, optional
+        Mark the values as labels, so that a PNG gets a palette. By default this is done for the
+        label arrays that isopleth made, and for views of them.
+    channel_axis : int, optional
+        The axis that holds channels.
+    spacing : float or sequence of float, optional
+        The size of a pixel along (y, x) or (z, y, x), for an array without a geometry.
+    unit : str
+        The unit of `spacing`.
+    threads : int, optional
+        The most threads to use. The bytes do not depend on it.
+
+    Raises
+    ------
+    OSError
+        If the file cannot be written, or its format cannot hold the values exactly.
+
+    Examples
+    --------
+    >>> isopleth.write("scan.tif", np.array([[5, 6, 90, 91, 7]], np.uint8), spacing=0.5)
+    >>> image = isopleth.read("scan.tif")
+    >>> isopleth.write("scan.labels.tif", isopleth.segment(image, k=2).labels, like=image)
+    >>> isopleth.read("scan.labels.tif", labels=True).spacing
+    (0.5, 0.5)
+    """
+    if like is not None and not isinstance(like, Image):
+        raise TypeError(f"like takes an image from isopleth.read, not {type(like).__name__}")
+    if labels is None:
+        values = array.array if isinstance(array, Image) else array
+        labels = isinstance(values, np.ndarray) and are_labels(values)
+
+    if channel_axis is None and (
+        labels or (like is not None and np.shape(array) == like.pixel_shape)
+    ):
+        image = as_image(as_labels(array, like), spacing=spacing)
+    else:
+        axes = (
+            like.axes
+            if like is not None and channel_axis is None and np.shape(array) == like.shape
+            else None
+        )
+        image = as_image(array, channel_axis=channel_axis, spacing=spacing, axes=axes)
+    if like is not None:
+        _place_like(image, like, spacing)
+    elif spacing is not None:
+        image.geometry.unit = unit
+    _native.write(os.fspath(path), image, {"labels": labels, "threads": threads})
+
+
+def _place_like(image: Image, like: Image, spacing: Spacing | None) -> None:
+    if spacing is not None:
+        raise ValueError("give like or spacing, not both")
+    if image.pixel_shape != like.pixel_shape:
+        raise ValueError(
+            f"the array's pixels have shape {image.pixel_shape}, but those of like have "
+            f"{like.pixel_shape}, so its geometry would misplace them"
+        )
+    pixel_axes = iter(like.axes.replace("c", ""))
+    image.axes = "".join(axis if axis == "c" else next(pixel_axes) for axis in image.axes)
+    image.geometry = like.geometry

@@ -1,0 +1,184 @@
+from __future__ import annotations
+
+import math
+import numbers
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from . import _arrays, _native
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+Spacing = float | Sequence[float]
+
+
+@dataclass(eq=False, repr=False, slots=True)
+class Image(np.lib.mixins.NDArrayOperatorsMixin):
+    """Pixels with what their file says about them, as `read` gives them.
+
+    NumPy takes it as an array. Indexing and arithmetic give plain arrays.
+
+    Attributes
+    ----------
+    array : ndarray
+        The values.
+    axes : str
+        A letter of ``"tzyxc"`` for each axis: time, depth, row, column, channel.
+    mask : ndarray or None
+        False where a pixel is left out. It has no channel axis.
+    nodata : float or None
+        Pixels with this value in all channels are left out.
+    geometry : object or None
+        The place in the world, which ``write(..., like=image)`` passes on.
+    notices : tuple of str
+        What was done to the values while reading.
+    """
+
+    array: NDArray[Any]
+    axes: str
+    mask: NDArray[Any] | None = None
+    nodata: float | None = None
+    geometry: Any = None
+    notices: tuple[str, ...] = ()
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.array.shape
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self.array.dtype
+
+    @property
+    def ndim(self) -> int:
+        return self.array.ndim
+
+    @property
+    def pixel_shape(self) -> tuple[int, ...]:
+        """The shape without the channel axis: that of labels and masks."""
+        return _arrays.without_channels(self.array.shape, self.axes)
+
+    @property
+    def channel_axis(self) -> int | None:
+        return self.axes.index("c") if "c" in self.axes else None
+
+    @property
+    def spacing(self) -> tuple[float, ...] | None:
+        """The size of a pixel along (y, x) or (z, y, x), if it is known."""
+        spacing = self.geometry and self.geometry.spacing
+        return tuple(spacing[-_space_axes(self.axes) :]) if spacing else None
+
+    @property
+    def unit(self) -> str:
+        """The unit of `spacing`, such as ``"mm"``; empty if it is unknown."""
+        return str(self.geometry.unit) if self.geometry else ""
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        return np.array(self.array, dtype, copy=copy) if copy else np.asarray(self.array, dtype)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, /, *inputs: Any, **options: Any) -> Any:
+        def plain(values: tuple[Any, ...]) -> tuple[Any, ...]:
+            return tuple(each.array if isinstance(each, Image) else each for each in values)
+
+        targets = options.get("out", ())
+        if targets:
+            options["out"] = plain(targets)
+        result = getattr(ufunc, method)(*plain(inputs), **options)
+        return targets[0] if len(targets) == 1 else result
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.array[index]
+
+    def __len__(self) -> int:
+        return len(self.array)
+
+    def __repr__(self) -> str:
+        return f"<isopleth.Image {self.shape} {self.dtype}, axes {self.axes}>"
+
+
+def as_image(
+    values: Any,
+    mask: ArrayLike | None = None,
+    nodata: float | None = None,
+    channel_axis: int | None = None,
+    spacing: Spacing | None = None,
+    *,
+    axes: str | None = None,
+) -> Image:
+    """Anything that users pass as an image, as C++'s `view_of` takes it.
+
+    `axes` is for an array whose axes are already known, such as the labels of an image.
+    """
+    if isinstance(values, Image):
+        image = Image(_arrays.pixel_array(values.array), values.axes, values.mask, values.nodata)
+        image.geometry = values.geometry
+        if channel_axis is not None:
+            _check_channel_axis(image, channel_axis)
+    elif hasattr(values, "getbands"):
+        colors, alpha = _arrays.split_picture(values)
+        image = Image(_arrays.pixel_array(colors), "yxc"[: colors.ndim], alpha)
+    else:
+        array = _arrays.pixel_array(values)
+        axes = axes or _arrays.axes_of(array.shape, channel_axis)
+        image = Image(array, axes, _arrays.unmasked(values, axes))
+
+    if mask is not None:
+        marks = _marks_of(mask, image)
+        image.mask = marks if image.mask is None else np.logical_and(marks, image.mask)
+    if nodata is not None:
+        if not isinstance(nodata, numbers.Real):
+            raise TypeError(f"nodata takes a number, not {nodata!r}")
+        image.nodata = float(nodata)
+    if spacing is not None:
+        image.geometry = _geometry_with(spacing, image.axes)
+    return image
+
+
+def as_labels(values: Any, like: Image | None = None) -> Image:
+    """As `as_image`, for an array that has no channels. It takes the axes of `like` if it can."""
+    if isinstance(values, Image) or hasattr(values, "getbands"):
+        return as_image(np.asarray(values) if getattr(values, "mode", "") == "P" else values)
+    shape = np.shape(values)
+    if like is not None and shape == like.pixel_shape:
+        return as_image(values, axes=like.axes.replace("c", ""))
+    return as_image(values, axes=_arrays.axes_of((*shape, 1), -1)[:-1])
+
+
+def _check_channel_axis(image: Image, channel_axis: int) -> None:
+    if _arrays.axis_index(channel_axis, image.ndim) != image.channel_axis:
+        raise ValueError(
+            f"channel_axis is {channel_axis}, but the image was read with axes {image.axes}; "
+            "leave channel_axis out, or pass image.array"
+        )
+
+
+def _marks_of(mask: Any, image: Image) -> NDArray[Any]:
+    """Where the mask is not 0, and is not left out itself."""
+    if isinstance(mask, Image):
+        counted = np.isfinite(mask.array) & (mask.array != 0) & (mask.array != mask.nodata)
+        if mask.channel_axis is not None:
+            counted = counted.any(mask.channel_axis)
+        mask = counted if mask.mask is None else np.logical_and(counted, mask.mask)
+    elif hasattr(mask, "filled"):
+        mask = mask.filled(0)
+    return _arrays.mask_array(mask, image.pixel_shape, image.axes)
+
+
+def _space_axes(axes: str) -> int:
+    return sum(axis in "zyx" for axis in axes)
+
+
+def _geometry_with(spacing: Spacing, axes: str) -> Any:
+    count = _space_axes(axes)
+    sizes = np.asarray(spacing)
+    if sizes.dtype.kind not in "uif":
+        raise TypeError(f"spacing takes numbers, not {spacing!r}")
+    if sizes.shape not in ((), (count,)) or not all(0 < size < math.inf for size in sizes.flat):
+        raise ValueError(f"spacing is {spacing}; give one positive number, or {count}, as z, y, x")
+    geometry = _native.Geometry()
+    geometry.spacing = [1.0] * (3 - count) + np.broadcast_to(sizes, count).astype(float).tolist()
+    return geometry

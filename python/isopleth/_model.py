@@ -1,0 +1,126 @@
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING, Any, Unpack
+
+import numpy as np
+
+from . import _native
+from ._image import Spacing
+from ._keywords import RunOptions
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike, NDArray
+
+
+class Model:
+    """Fitted classes, from `fit`, `Segmentation.model` or `Model.load`.
+
+    Class ``i``, from 0, has label ``i + 1``. Classes run from dark to bright.
+
+    Examples
+    --------
+    >>> model = isopleth.fit([[10, 100, 200], [10, 200]], k=3)
+    >>> model.save("study.json")
+    >>> isopleth.Model.load("study.json").predict([205, 12])
+    array([3, 1], dtype=uint8)
+    """
+
+    __slots__ = ("_fitted",)
+
+    def __init__(self, fitted: Any) -> None:
+        if not isinstance(fitted, _native.Model):
+            raise TypeError("a model comes from isopleth.fit or isopleth.Model.load")
+        self._fitted = fitted
+
+    @property
+    def method(self) -> str:
+        """The method that found the classes."""
+        return str(self._fitted.method)
+
+    @property
+    def k(self) -> int:
+        """The number of classes."""
+        return int(self._fitted.k)
+
+    @property
+    def centers(self) -> NDArray[np.float64]:
+        """A row for each class and a column for each channel, in the image's units."""
+        return np.asarray(self._fitted.centers)
+
+    @property
+    def thresholds(self) -> NDArray[np.float64]:
+        """For one channel, the highest value of each class but the last. Empty for several."""
+        return np.asarray(self._fitted.thresholds)
+
+    @property
+    def starts(self) -> NDArray[np.float64]:
+        """The centers that the method started from; no rows if it needs no start."""
+        return np.asarray(self._fitted.starts)
+
+    @property
+    def iterations(self) -> int | None:
+        """The steps that the method took, if it iterates."""
+        iterations: int | None = self._fitted.iterations
+        return iterations
+
+    @property
+    def basis(self) -> str:
+        """What the number of classes rests on, if it was found."""
+        return str(self._fitted.basis)
+
+    @property
+    def notices(self) -> tuple[str, ...]:
+        """What may be unexpected about the fit. They are not saved."""
+        return tuple(self._fitted.notices)
+
+    def predict(
+        self,
+        image: ArrayLike,
+        *,
+        mask: ArrayLike | None = None,
+        nodata: float | None = None,
+        channel_axis: int | None = None,
+        spacing: Spacing | None = None,
+        **options: Unpack[RunOptions],
+    ) -> NDArray[Any]:
+        """The labels of an image. ``segment(image, model=model)`` gives the full result.
+
+        The parameters are those of `segment`.
+        """
+        from ._segment import segment
+
+        return segment(
+            image,
+            model=self,
+            mask=mask,
+            nodata=nodata,
+            channel_axis=channel_axis,
+            spacing=spacing,
+            **options,
+        ).labels
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the JSON file that `load` and the command line's ``--model`` read."""
+        _native.save_model(os.fspath(path), self._fitted)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Model:
+        """Read a model file. Raises OSError if it is missing or is no valid model."""
+        return cls(_native.load_model(os.fspath(path)))
+
+    def __getstate__(self) -> tuple[str, tuple[str, ...]]:
+        return self._fitted.to_json(), self.notices
+
+    def __setstate__(self, state: tuple[str, tuple[str, ...]]) -> None:
+        self._fitted = _native.model_from_json(state[0])
+        self._fitted.notices = state[1]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Model) and self._fitted.to_json() == other._fitted.to_json()
+
+    def __hash__(self) -> int:
+        return hash(self._fitted.to_json())
+
+    def __repr__(self) -> str:
+        return f"<isopleth.Model of {self.method}, k={self.k}>"

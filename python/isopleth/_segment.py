@@ -1,0 +1,239 @@
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Unpack
+
+import numpy as np
+
+from . import _native
+from ._image import Spacing, as_image
+from ._keywords import RunOptions, with_keywords
+from ._labels import label_picture, labels_of
+from ._model import Model
+from ._notices import warn_of
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike, NDArray
+
+
+class FitOptions(RunOptions, total=False):
+    method: str | None
+    init: str | None
+    centers: ArrayLike | None
+    seed: int | None
+    fuzziness: float | None
+    alpha: float | None
+    channels: int | Sequence[int] | None
+    gray: bool | None
+    color_space: str | None
+    stretch: bool | None
+    median: int | None
+
+
+class SegmentOptions(FitOptions, total=False):
+    memberships: bool | None
+
+
+@dataclass(eq=False, repr=False, slots=True)
+class Segmentation:
+    """The result of `segment`. A notebook shows its labels as a picture.
+
+    Attributes
+    ----------
+    labels : ndarray
+        From 1 to k, dark to bright, and 0 where a pixel is left out. The shape is the image's
+        without its channel axis; the type is uint8, or uint16 for more than 255 classes.
+    model : Model
+        The classes, to be applied to other images.
+    counts : ndarray
+        The pixels in each class.
+    excluded : int
+        The pixels that are left out.
+    sse : float
+        The sum of squared distances between the pixels and their centers.
+    memberships : ndarray or None
+        On request, float32 with a last axis of length k.
+    """
+
+    labels: NDArray[Any]
+    model: Model
+    counts: NDArray[np.int64]
+    excluded: int
+    sse: float
+    memberships: NDArray[np.float32] | None = None
+
+    @property
+    def method(self) -> str:
+        """The method that found the classes."""
+        return self.model.method
+
+    @property
+    def k(self) -> int:
+        """The number of classes."""
+        return self.model.k
+
+    @property
+    def centers(self) -> NDArray[np.float64]:
+        """A row for each class and a column for each channel, in the image's units."""
+        return self.model.centers
+
+    @property
+    def thresholds(self) -> NDArray[np.float64]:
+        """For one channel, the highest value of each class but the last. Empty for several."""
+        return self.model.thresholds
+
+    @property
+    def notices(self) -> tuple[str, ...]:
+        """What may be unexpected. Each was also given as a `Notice` warning."""
+        return self.model.notices
+
+    def __repr__(self) -> str:
+        return f"<isopleth.Segmentation of {self.labels.shape} by {self.method}, k={self.k}>"
+
+    def _repr_png_(self) -> bytes | None:
+        return label_picture(self.labels)
+
+
+@with_keywords(_native.segment_keywords)
+def segment(
+    image: ArrayLike,
+    k: int | None = None,
+    *,
+    model: Model | None = None,
+    mask: ArrayLike | None = None,
+    nodata: float | None = None,
+    channel_axis: int | None = None,
+    spacing: Spacing | None = None,
+    **options: Unpack[SegmentOptions],
+) -> Segmentation:
+    """Find the classes of an image or volume, and label its pixels.
+
+    The same input and options give the same bytes. None stands for any option's default.
+
+    Parameters
+    ----------
+    image : array_like or Image
+        Up to four axes (t, z, y, x) and one of channels, with any strides. Masked values, NaN and
+        infinity are left out.
+    k : int, optional
+        The number of classes. Without it, it is found.
+    model : Model, optional
+        Apply these classes instead of fitting. The model fixes the fitting options.
+    mask : array_like, optional
+        Pixels are left out where it is 0. It has the shape of the labels, or of one time point.
+    nodata : float, optional
+        Pixels with this value in all channels are left out.
+    channel_axis : int, optional
+        The axis that holds channels: -1 for most color images.
+    spacing : float or sequence of float, optional
+        The size of a pixel along (y, x) or (z, y, x).
+    method : str, optional
+        "modes" by default, "kmeans" with `k`, and "lloyd" with `init` or `centers`. The others are
+        "fcm", "kmedoids", "kmeans++", "ikm", "hbk", "subtractive", "akm" and "makm".
+    init : str, optional
+        The start of "lloyd", "fcm" or "kmedoids": "random", "kmeans++", "ikm", "hbk" or
+        "subtractive".
+    centers : array_like, optional
+        Their start outright, with a row for each class.
+    seed : int
+        For random starts.
+    fuzziness : float
+        The exponent of "fcm", above 1.
+    alpha : float
+        The divisor of the peak window of "ikm".
+    channels : int or sequence of int, optional
+        The channels to use, from 0.
+    gray : bool
+        Cluster the luma of three channels in RGB order, or the mean of any other number.
+    color_space : str
+        "rgb" takes the channels as they are; "lab" converts sRGB to CIE Lab.
+    stretch : bool
+        Stretch the middle of the range before clustering.
+    median : int
+        The side of a median filter on the labels: odd, and 1 for none.
+    memberships : bool
+        Also give each pixel's share in each class. Needs "fcm".
+    threads : int, optional
+        The most threads to use; by default one for each core.
+    progress : callable, optional
+        Called now and then with the share done, rising to 1. Raise in it to stop the call.
+
+    Returns
+    -------
+    Segmentation
+
+    Raises
+    ------
+    ValueError
+        If an option is out of range or does not suit the image, or if the last axis has length 3
+        or 4 and `channel_axis` does not say what it holds.
+
+    Examples
+    --------
+    >>> result = isopleth.segment(np.array([[10, 12, 100, 200, 202]], np.uint8), k=3)
+    >>> result.labels
+    array([[1, 1, 2, 3, 3]], dtype=uint8)
+    >>> result.centers.ravel(), result.counts, result.sse
+    (array([ 11., 100., 201.]), array([2, 1, 2]), 4.0)
+    """
+    if model is not None and not isinstance(model, Model):
+        raise TypeError(f"model takes an isopleth.Model, not {model!r}; see Model.load")
+    pixels = as_image(image, mask, nodata, channel_axis, spacing)
+    parts = _native.segment(pixels, model and model._fitted, {"k": k, **options})
+    warn_of(parts["model"].notices)
+    parts["labels"] = labels_of(parts["labels"], pixels)
+    parts["model"] = Model(parts["model"])
+    if "memberships" in parts:
+        parts["memberships"] = parts["memberships"].reshape(*pixels.pixel_shape, parts["model"].k)
+    return Segmentation(**parts)
+
+
+@with_keywords(_native.fit_keywords)
+def fit(
+    images: Iterable[ArrayLike] | ArrayLike,
+    k: int | None = None,
+    *,
+    mask: Sequence[ArrayLike | None] | ArrayLike | None = None,
+    nodata: float | None = None,
+    channel_axis: int | None = None,
+    **options: Unpack[FitOptions],
+) -> Model:
+    """Find one set of classes for all the images, so that a label means the same in each.
+
+    Parameters
+    ----------
+    images : iterable of array_like, or one array
+        They may differ in shape and type. Their order does not matter.
+    k : int, optional
+        The number of classes. Without it, it is found.
+    mask : array or list of arrays, optional
+        One mask for all images, or a list with a mask or None for each.
+    nodata, channel_axis, **options
+        As for `segment`.
+
+    Returns
+    -------
+    Model
+
+    Examples
+    --------
+    >>> first, second = np.array([[10, 100, 200]]), np.array([[10, 200]])
+    >>> isopleth.fit([first, second], k=3).predict(second)
+    array([[1, 3]], dtype=uint8)
+    """
+    pixels = [as_image(each, own, nodata, channel_axis) for each, own in _study(images, mask)]
+    model = Model(_native.fit(pixels, {"k": k, **options}))
+    warn_of(model.notices)
+    return model
+
+
+def _study(images: Any, mask: Any) -> list[tuple[Any, Any]]:
+    """Each image with its mask."""
+    single = isinstance(images, str) or hasattr(images, "shape") or not hasattr(images, "__iter__")
+    images = [images] if single else list(images)
+    if not isinstance(mask, list | tuple):
+        return [(image, mask) for image in images]
+    if len(mask) != len(images):
+        raise ValueError(f"mask is a list of {len(mask)}, but there are {len(images)} images")
+    return list(zip(images, mask, strict=True))
