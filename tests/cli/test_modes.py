@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import tifffile
 from PIL import Image
+from scipy import ndimage
 
 from support.phantoms import mean_dice, phantom
 
@@ -81,3 +82,15 @@ def test_a_brain_has_three_tissues_and_a_background(cli, data, name):
 def test_photographs_get_a_useful_count(cli, data, options):
     counts = class_counts(cli, *sorted((data / "bsds500/images/val").iterdir())[:40], *options)
     assert np.mean([3 <= count <= 8 for count in counts]) >= 0.9
+
+
+@pytest.mark.parametrize(("blur", "k"), [(0, 3), (0.6, 2)])
+def test_sharp_lines_are_a_class_and_blurred_edges_are_none(cli, tmp_path, blur, k):
+    image = np.tile(np.where(np.arange(192) // 12 % 2, 140.0, 60.0), (192, 1))
+    if not blur:
+        image[::24] = 220
+    image = ndimage.gaussian_filter(image, blur) + np.random.default_rng(0).normal(
+        0, 3, image.shape
+    )
+    Image.fromarray(image.round().astype(np.uint8)).save(tmp_path / "lines.png")
+    assert cli.record("segment", "lines.png")["k"] == k

@@ -29,6 +29,16 @@ constexpr Evidence corner_evidence{{.share = 0.5, .errors = 3}, 0.005};
 constexpr double corner_noise_ratio = 1.5;
 constexpr Prominence crowding_prominence{.share = 0.7, .errors = 3};
 
+constexpr std::size_t most_line_pixels = 12'000;
+constexpr Prominence line_prominence{.share = 0.6, .errors = 3};
+constexpr double least_line_gap_in_noise = 2;
+constexpr double least_line_gap_in_gaps = 0.45;
+// A pixel's squared distance from its window's mean, over the window's variance.
+constexpr double least_line_contrast = 0.35;
+constexpr double least_line_share = 0.003;
+constexpr double least_share_on_lines = 0.3;
+constexpr double most_strays_when_sharp = 0.005;
+
 // Nearer levels are one: in noise sigmas of a pixel, and of a window's mean.
 constexpr double least_gap_in_noise = 1.3;
 constexpr double least_gap_in_mean_noise = 3;
@@ -116,6 +126,49 @@ void add_levels(Centers& levels, const Points& flat, double spread, const Eviden
   }
 }
 
+// A sharp line has no flat window at all, but its pixels share a value that no level has. Unlike
+// those of a blurred edge, they are not close to their windows' means.
+void add_line_levels(Centers& levels, const PixelSample& sample, const Survey& survey) {
+  const auto channels = static_cast<double>(levels[0].size());
+  const double apart = (std::sqrt(channels) + least_line_gap_in_noise) * survey.noise;
+  const auto gap_to_levels = [&](std::span<const double> value) {
+    return std::sqrt(squared_gap(levels[nearest(levels, value)], value));
+  };
+  Points strays = no_points(static_cast<int>(channels));
+  Points on_lines = strays;
+  const std::size_t count = std::min(sample.size(), most_line_pixels);
+  for (std::size_t i = 0; i < count; ++i) {
+    const Neighborhood pixel(sample[i]);
+    if (survey.is_flat(pixel) || gap_to_levels(pixel.value()) <= apart) continue;
+    append_point(strays, pixel.value(), 1);
+    if (squared_gap(pixel.value(), pixel.mean()) >=
+        least_line_contrast * channels * pixel.variance()) {
+      append_point(on_lines, pixel.value(), 1);
+    }
+  }
+  const Vector gaps = gaps_to_next_level(levels);
+  const double least_gap = std::max(apart, least_line_gap_in_gaps * std::ranges::min(gaps));
+  const auto near_count = [&](const Points& points, const Vector& center) {
+    double near = 0;
+    for (std::size_t i = 0; i < points.size(); ++i)
+      near += squared_gap(points[i], center) <= apart * apart / 2;
+    return near;
+  };
+  const std::size_t known = levels.size();
+  for (const Mode& mode : density_peaks(on_lines, survey.noise, line_prominence)) {
+    const double members = near_count(on_lines, mode.center);
+    if (gap_to_levels(mode.center) > least_gap &&
+        members >= least_line_share * static_cast<double>(count) &&
+        members >= least_share_on_lines * near_count(strays, mode.center)) {
+      levels.push_back(mode.center);
+    }
+  }
+  // Blur leaves strays of all values, and dims a line to one that no class has.
+  double left = 0;
+  for (std::size_t i = 0; i < strays.size(); ++i) left += gap_to_levels(strays[i]) > apart;
+  if (left > most_strays_when_sharp * static_cast<double>(count)) levels.resize(known);
+}
+
 // With and without the largest class, since an even background would outvote uneven objects.
 bool mostly_on_level(const Vector& flat, const Vector& on_level, const Survey& survey) {
   const double all_flat = std::accumulate(flat.begin(), flat.end(), 0.0);
@@ -175,6 +228,7 @@ Centers flat_levels(const PixelSample& sample, const Survey& survey) {
       [](const Neighborhood& pixel) { return pixel.corner_mean(); });
   Centers with_thin = levels;
   add_levels(with_thin, corners, corner_noise_ratio * survey.mean_noise, corner_evidence, survey);
+  add_line_levels(with_thin, sample, survey);
   return with_thin.size() <= most_flat_levels ? with_thin : levels;
 }
 
