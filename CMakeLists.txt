@@ -24,6 +24,7 @@ include(cmake/cli.cmake)
 if(Python_EXECUTABLE)
   include(cmake/python.cmake)
 endif()
+include(cmake/install.cmake)
 
 if(ISOPLETH_BUILD_TESTS)
   enable_testing()

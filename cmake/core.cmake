@@ -1,7 +1,6 @@
 # isopleth::core: pixels in memory to labels in memory. No file formats.
 
-find_package(TBB REQUIRED)
-find_package(fmt REQUIRED)
+include(cmake/package/core-libraries.cmake)
 find_package(Eigen3 REQUIRED)
 # Highway's headers only: loading its library calibrates a timer for about 3 ms in every process.
 find_path(HIGHWAY_INCLUDE_DIR hwy/highway.h REQUIRED)

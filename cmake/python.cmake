@@ -12,11 +12,12 @@ target_link_libraries(isopleth_python PRIVATE isopleth::io fmt::fmt)
 set_target_properties(isopleth_python PROPERTIES
   OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package_folder})
 
+file(MAKE_DIRECTORY ${package_folder})
+file(CREATE_LINK ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} ${package_folder}/bin SYMBOLIC)
 # Links, so that an edit of the Python code needs no build.
 file(GLOB package_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/python/isopleth python/isopleth/*.py)
 file(GLOB old_links ${package_folder}/*.py)
 file(REMOVE ${package_folder}/__init__.py ${old_links})
-file(MAKE_DIRECTORY ${package_folder})
 foreach(name ${package_files})
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/python/isopleth/${name} ${package_folder}/${name} SYMBOLIC)
 endforeach()

@@ -1,0 +1,8 @@
+"""`python -m isopleth` runs the `isopleth` command."""
+
+import os
+import sys
+
+if __name__ == "__main__":
+    program = os.path.join(os.path.dirname(__file__), "bin", "isopleth")
+    os.execv(program, ["isopleth", *sys.argv[1:]])

@@ -1,0 +1,64 @@
+"""Installs with pip into new virtual environments. It builds from scratch, so it runs only by name,
+in `./dev check-install`, after the wheel is made.
+"""
+
+import re
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+RUNTIMES = re.compile(r"ld-linux|lib(c|m|z|dl|rt|pthread|gcc_s|stdc\+\+)\.so")
+USE = """
+import numpy as np, isopleth
+image = np.repeat(np.uint8([40, 120, 200]), 400_000).reshape(1000, 1200)
+isopleth.write("scan.tif", image)
+result = isopleth.segment(isopleth.read("scan.tif"))
+assert result.centers.ravel().tolist() == [40, 120, 200]
+isopleth.write("module.png", result.labels)
+"""
+
+
+def run(*words, **options):
+    return subprocess.check_output(list(map(str, words)), text=True, **options)
+
+
+@pytest.fixture
+def wheel():
+    (path,) = (ROOT / "dist").glob("*manylinux*.whl")
+    return path
+
+
+def check_environment(folder, requirement):
+    run(sys.executable, "-m", "venv", folder / "venv")
+    programs = folder / "venv/bin"
+    run(programs / "pip", "install", "-q", requirement, cwd=folder)
+    run(programs / "python", "-c", USE, cwd=folder)
+    run(programs / "pip", "install", "-q", "opencv-python-headless", "scikit-learn")
+    run(programs / "python", "-c", f"import cv2, sklearn.cluster{USE}", cwd=folder)
+    run(programs / "isopleth", "segment", "scan.tif", "-o", "command.png", cwd=folder)
+    assert (folder / "command.png").read_bytes() == (folder / "module.png").read_bytes()
+
+
+def test_wheel(wheel, tmp_path):
+    check_environment(tmp_path, wheel)
+    package = next(tmp_path.glob("venv/lib/*/site-packages/isopleth"))
+    for binary in [*package.glob("*.so"), *package.glob("bin/*")]:
+        loaded = re.findall(r"=> (.*)", run("ldd", binary))
+        outside = [line for line in loaded if "isopleth.libs" not in line]
+        assert [line for line in outside if not RUNTIMES.search(line)] == []
+
+
+def test_wheel_has_the_terms_of_what_it_bundles(wheel):
+    with zipfile.ZipFile(wheel) as archive:
+        texts = {Path(name).name: archive.read(name) for name in archive.namelist()}
+    assert b"libjbig0" in texts["NOTICE.txt"]
+    for name in "libjbig0.txt", "libtiff6.txt", "libhwy-dev.txt", "nanobind.txt", "GPL-2":
+        assert b"opyright" in texts[name]
+
+
+def test_git_url(tmp_path):
+    check_environment(tmp_path, f"git+file://{ROOT}")

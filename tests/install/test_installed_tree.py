@@ -1,0 +1,91 @@
+"""Installs the release build. `./dev check-install` does the same from scratch, with pip."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import isopleth
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+def run(*words, **options):
+    done = subprocess.run(list(map(str, words)), capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def install(prefix, *options):
+    run("cmake", "--install", ROOT / "build/release", "--prefix", prefix, *options)
+
+
+@pytest.fixture
+def scan(tmp_path):
+    isopleth.write(tmp_path / "scan.png", np.repeat(np.uint8([40, 120, 200]), 300).reshape(30, 30))
+    return tmp_path / "scan.png"
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    """Moved after the install, so that nothing can depend on its first place."""
+    folder = tmp_path_factory.mktemp("installed")
+    install(folder / "first")
+    return (folder / "first").rename(folder / "second place")
+
+
+@pytest.fixture(scope="module")
+def examples(prefix):
+    build = prefix.parent / "examples"
+    run("cmake", "-GNinja", ROOT / "examples/cpp", "-B", build, f"-DCMAKE_PREFIX_PATH={prefix}")
+    run("cmake", "--build", build)
+    return build
+
+
+@pytest.fixture(scope="module")
+def environment(tmp_path_factory):
+    """A folder laid out as pip lays out a virtual environment."""
+    folder = tmp_path_factory.mktemp("an environment")
+    packages = folder / "lib/python{}.{}/site-packages".format(*sys.version_info)
+    install(packages, "--component", "python")
+    (packages / "bin").rename(folder / "bin")
+    return folder, packages
+
+
+def test_cpp_examples_give_the_bytes_of_the_installed_command(prefix, examples, scan):
+    assert run(examples / "segment_pixels").split() == list("112233")
+    assert run(examples / "segment_file", scan, scan.with_name("a.png")) == "3 classes\n"
+    run(prefix / "bin/isopleth", "segment", scan, "-o", scan.with_name("b.png"))
+    assert scan.with_name("a.png").read_bytes() == scan.with_name("b.png").read_bytes()
+
+
+def test_core_alone_looks_for_no_file_format(prefix, tmp_path):
+    (tmp_path / "CMakeLists.txt").write_text(
+        "cmake_minimum_required(VERSION 3.25)\nproject(user CXX)\n"
+        "find_package(isopleth 0.1 REQUIRED COMPONENTS core)\n"
+        "get_target_property(type isopleth::core TYPE)\n"
+    )
+    run("cmake", "-GNinja", tmp_path, "-B", tmp_path / "build", f"-DCMAKE_PREFIX_PATH={prefix}")
+    assert "TIFF" not in (tmp_path / "build/CMakeCache.txt").read_text()
+
+
+def test_one_header_includes_all():
+    folder = ROOT / "include/isopleth"
+    text = (folder / "isopleth.hpp").read_text()
+    names = {header.name for header in folder.iterdir()} - {"isopleth.hpp"}
+    assert [name for name in names if f'"isopleth/{name}"' not in text] == []
+
+
+def test_python_package_and_its_command(environment, scan):
+    folder, packages = environment
+    link = scan.with_name("linked")
+    link.symlink_to(folder / "bin/isopleth")
+    options = {"cwd": scan.parent, "env": os.environ | {"PYTHONPATH": str(packages)}}
+    for command in [folder / "bin/isopleth"], [link], [sys.executable, "-m", "isopleth"]:
+        assert "3 classes" in run(*command, "segment", scan, **options)
+    code = "import isopleth as i; print(i.__file__, i.segment(i.read('scan.png')).k)"
+    assert run(sys.executable, "-c", code, **options) == f"{packages}/isopleth/__init__.py 3\n"
+    assert (packages / "isopleth/py.typed").exists()
