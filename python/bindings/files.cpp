@@ -9,6 +9,7 @@
 #include "image/describe.hpp"
 #include "isopleth/io.hpp"
 #include "keywords.hpp"
+#include "packing.hpp"
 #include "report/display.hpp"
 
 namespace isopleth::python {
@@ -52,7 +53,11 @@ const Binding files_binding([](nb::module_& module) {
   nb::class_<Geometry>(module, "Geometry")
       .def(nb::init<>())
       .def_rw("spacing", &Geometry::spacing)
-      .def_rw("unit", &Geometry::unit);
+      .def_rw("unit", &Geometry::unit)
+      .def("__getstate__", pack<Geometry>)
+      .def("__setstate__", [](Geometry* place, const nb::bytes& packed) {
+        new (place) Geometry(unpack<Geometry>(packed));
+      });
   module.def("read", read_array);
   module.def("write", write_array);
   module.def("middle_slices", [](nb::handle image) {

@@ -16,6 +16,11 @@ PIXEL_AXES = "tzyx"
 MOST_ROWS_OF_NARROW_IMAGE = 16
 
 
+def is_lazy(values: Any) -> bool:
+    """True for a Dask array, and for an xarray object that holds one."""
+    return hasattr(values, "__dask_graph__") and values.__dask_graph__() is not None
+
+
 def pixel_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
     """The type in which C++ reads such values."""
     if dtype.kind not in "buif":

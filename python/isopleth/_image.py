@@ -127,7 +127,7 @@ def as_image(
         image = Image(array, axes, _arrays.unmasked(values, axes))
 
     if mask is not None:
-        marks = _marks_of(mask, image)
+        marks = marks_of(mask, image)
         image.mask = marks if image.mask is None else np.logical_and(marks, image.mask)
     if nodata is not None:
         if not isinstance(nodata, numbers.Real):
@@ -156,7 +156,7 @@ def _check_channel_axis(image: Image, channel_axis: int) -> None:
         )
 
 
-def _marks_of(mask: Any, image: Image) -> NDArray[Any]:
+def marks_of(mask: Any, image: Image) -> NDArray[Any]:
     """Where the mask is not 0, and is not left out itself."""
     if isinstance(mask, Image):
         counted = np.isfinite(mask.array) & (mask.array != 0) & (mask.array != mask.nodata)

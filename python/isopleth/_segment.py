@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 
 from . import _native
+from ._arrays import is_lazy
 from ._image import Spacing, as_image
 from ._keywords import RunOptions, with_keywords
 from ._labels import label_picture, labels_of
@@ -115,7 +116,7 @@ def segment(
     ----------
     image : array_like or Image
         Up to four axes (t, z, y, x) and one of channels, with any strides. Masked values, NaN and
-        infinity are left out.
+        infinity are left out. A Dask array is fitted at once, and gives lazy labels and counts.
     k : int, optional
         The number of classes. Without it, it is found.
     model : Model, optional
@@ -179,6 +180,14 @@ def segment(
     """
     if model is not None and not isinstance(model, Model):
         raise TypeError(f"model takes an isopleth.Model, not {model!r}; see Model.load")
+    if is_lazy(image):
+        from . import _dask
+
+        chunked = _dask.ChunkedImage(image, mask, nodata, channel_axis)
+        result = Segmentation(**_dask.segment(chunked, model, {"k": k, **options}))
+        warn_of(result.notices)
+        return result
+
     pixels = as_image(image, mask, nodata, channel_axis, spacing)
     parts = _native.segment(pixels, model and model._fitted, {"k": k, **options})
     warn_of(parts["model"].notices)
@@ -222,8 +231,13 @@ def fit(
     >>> isopleth.fit([first, second], k=3).predict(second)
     array([[1, 3]], dtype=uint8)
     """
-    pixels = [as_image(each, own, nodata, channel_axis) for each, own in _study(images, mask)]
-    model = Model(_native.fit(pixels, {"k": k, **options}))
+    study = [(each, own, nodata, channel_axis) for each, own in _study(images, mask)]
+    if any(is_lazy(each) for each, *_ in study):
+        from . import _dask
+
+        model = _dask.fit([_dask.ChunkedImage(*each) for each in study], {"k": k, **options})
+    else:
+        model = Model(_native.fit([as_image(*each) for each in study], {"k": k, **options}))
     warn_of(model.notices)
     return model
 

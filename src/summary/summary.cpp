@@ -101,10 +101,16 @@ bool is_thin(const PixelSample& sample) {
 }  // namespace
 
 Summary summarize(const TileSource& source, const SummaryPlan& plan, const Execution& execution) {
-  std::vector<Gatherer> shares =
-      TilePass(source.layout(), execution)
-          .scan([&] { return Gatherer(source, plan); },
-                [](Gatherer& share, const Box& box, Scratch& scratch) { share.add(box, scratch); });
+  return summarize(source, {.shape = source.layout().shape}, plan, execution);
+}
+
+Summary summarize(const TileSource& source, const Region& region, const SummaryPlan& plan,
+                  const Execution& execution) {
+  std::vector<Gatherer> shares = region.pass(source.layout(), execution)
+                                     .scan([&] { return Gatherer(source, plan); },
+                                           [&](Gatherer& share, const Box& box, Scratch& scratch) {
+                                             share.add(region.in_image(box), scratch);
+                                           });
   std::vector<std::optional<Summary>> parts(shares.size());
   run_tasks(std::ssize(shares), static_cast<int>(shares.size()),
             [&](std::int64_t index, int) { parts[index] = shares[index].finish(); });

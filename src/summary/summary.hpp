@@ -3,6 +3,7 @@
 #include <optional>
 #include <variant>
 
+#include "image/region.hpp"
 #include "image/tile.hpp"
 #include "isopleth/execution.hpp"
 #include "summary/band_sample.hpp"
@@ -37,6 +38,9 @@ struct Summary {
 };
 
 Summary summarize(const TileSource& source, const SummaryPlan& plan, const Execution& execution);
+/// The share of one region in that summary.
+Summary summarize(const TileSource& source, const Region& region, const SummaryPlan& plan,
+                  const Execution& execution);
 
 /// An empty `summary` becomes `other`.
 void merge(std::optional<Summary>& summary, Summary other);
