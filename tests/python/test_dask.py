@@ -161,7 +161,7 @@ def test_zarr_in_and_out(tmp_path):
 def test_cluster_that_loses_a_worker_in_each_phase(tmp_path):
     def read_or_die(block, block_id):
         """The worker that first reads this block, while the fuse exists, is killed."""
-        if block_id == (2, 1, 0):
+        if block_id == (2, 1, 0) and os.getpid() != client_id:
             try:
                 os.remove(tmp_path / "fuse")
             except FileNotFoundError:
@@ -169,6 +169,7 @@ def test_cluster_that_loses_a_worker_in_each_phase(tmp_path):
             os.kill(os.getpid(), signal.SIGKILL)
         return block
 
+    client_id = os.getpid()
     image = patches((300, 320), 3)
     lazy = da.from_array(image, (75, 110, 3)).map_blocks(read_or_die, meta=image[:0, :0, :0])
     settings = {
@@ -179,8 +180,7 @@ def test_cluster_that_loses_a_worker_in_each_phase(tmp_path):
     with (
         warnings.catch_warnings(action="ignore"),
         LocalCluster(n_workers=2, threads_per_worker=1, **settings) as cluster,
-        Client(cluster) as client,
-        dask.config.set(scheduler=client),
+        Client(cluster),
     ):
         (tmp_path / "fuse").touch()
         result = isopleth.segment(lazy, channel_axis=-1, median=5)
