@@ -42,12 +42,13 @@ struct CommandRow {
 
 std::unique_ptr<Command> segment_command();
 std::unique_ptr<Command> fit_command();
+std::unique_ptr<Command> evaluate_command();
+std::unique_ptr<Command> compare_command();
 std::unique_ptr<Command> info_command();
 
 inline constexpr CommandRow command_table[] = {
-    {"segment", segment_command},
-    {"fit", fit_command},
-    {"info", info_command},
+    {"segment", segment_command}, {"fit", fit_command},   {"evaluate", evaluate_command},
+    {"compare", compare_command}, {"info", info_command},
 };
 
 }  // namespace isopleth::cli

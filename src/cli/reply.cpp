@@ -1,7 +1,5 @@
 #include "cli/reply.hpp"
 
-#include <cmath>
-
 #include "cli/terminal.hpp"
 #include "workflow/batch.hpp"
 
@@ -9,16 +7,10 @@ namespace isopleth::cli {
 namespace {
 
 void print_record(const Json& record) {
-  // File names need not be UTF-8, but JSON must.
-  print_result(record.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n');
+  print_result(json_text(record) + '\n');
 }
 
 }  // namespace
-
-Json json_number(double value) {
-  if (std::isinf(value)) return value > 0 ? "inf" : "-inf";
-  return value;
-}
 
 Execution execution_of(const Arguments& arguments) {
   return {arguments.threads, arguments.quiet ? nullptr : progress_line()};

@@ -1,17 +1,15 @@
 #pragma once
 
 #include <functional>
-#include <nlohmann/json.hpp>
 #include <string>
 #include <vector>
 
 #include "cli/command.hpp"
 #include "isopleth/execution.hpp"
+#include "report/json.hpp"
 #include "workflow/inputs.hpp"
 
 namespace isopleth::cli {
-
-using Json = nlohmann::ordered_json;
 
 /// What a command has to say about one input.
 struct Reply {  // NOLINT(bugprone-exception-escape): a false alarm in the JSON library's destructor
@@ -21,9 +19,6 @@ struct Reply {  // NOLINT(bugprone-exception-escape): a false alarm in the JSON 
   std::string text;
   std::vector<std::string> notices;
 };
-
-/// JSON has no infinity, so that is the string "inf".
-Json json_number(double value);
 
 Execution execution_of(const Arguments& arguments);
 

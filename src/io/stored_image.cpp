@@ -11,6 +11,7 @@
 #include "image/pixel_type.hpp"
 #include "io/limits.hpp"
 #include "io/orientation.hpp"
+#include "io/transparent_labels.hpp"
 #include "isopleth/error.hpp"
 
 namespace isopleth {
@@ -183,6 +184,7 @@ ImageFile apply_reading_rules(StoredImage stored, const ReadOptions& options) {
   if (visit_type(image.type(), [&]<class T>(T) { return has_three_equal_channels<T>(image); })) {
     image = without_channels(image, 1, 2);
   }
+  if (options.labels) image = with_transparent_background(image);
   file.image = turn_upright(image, stored.orientation, options.threads);
   return file;
 }

@@ -3,17 +3,11 @@
 #include <fmt/format.h>
 
 #include <cmath>
-#include <nlohmann/json.hpp>
+
+#include "report/utf8.hpp"
 
 namespace isopleth {
 namespace {
-
-std::string as_valid_utf8(std::string_view text) {
-  if (std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; }))
-    return std::string(text);
-  using nlohmann::json;
-  return json::parse(json(text).dump(-1, ' ', false, json::error_handler_t::replace));
-}
 
 bool reads_as_formula(std::string_view text) {
   const std::size_t first = text.find_first_not_of(' ');

@@ -2,20 +2,16 @@
 
 #include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
-
 #include "assets/page_css.hpp"
 #include "assets/page_html.hpp"
 #include "io/jpeg/write.hpp"
+#include "report/utf8.hpp"
 
 namespace isopleth {
 
 std::string html_escaped(std::string_view text) {
-  using nlohmann::json;
-  const std::string utf8 =
-      json::parse(json(text).dump(-1, ' ', false, json::error_handler_t::replace));
   std::string escaped;
-  for (const char letter : utf8) {
+  for (const char letter : as_valid_utf8(text)) {
     if (std::string_view("&<>\"'").find(letter) == std::string_view::npos) {
       escaped += letter;
     } else {

@@ -9,6 +9,15 @@
 #include "workflow/stack.hpp"
 
 namespace isopleth {
+namespace {
+
+ImageFile read_label_file(const std::filesystem::path& path, std::optional<int> page, int threads) {
+  ImageFile file = read(path, {.labels = true, .threads = threads});
+  if (!page || file.image.shape().depth * file.image.shape().frames == 1) return file;
+  return read(path, {.labels = true, .page = page, .threads = threads});
+}
+
+}  // namespace
 
 OptionFields input_fields(InputOptions& options) {
   return {
@@ -24,10 +33,7 @@ Loader::Loader(InputOptions options) : options_(std::move(options)) {
     throw OptionError(fmt::format("page is {}; pages count from 0", *options_.page));
   }
   if (options_.mask.empty()) return;
-  Image mask = read(options_.mask, {.labels = true}).image;
-  if (options_.page && mask.shape().depth * mask.shape().frames > 1) {
-    mask = read(options_.mask, {.labels = true, .page = options_.page}).image;
-  }
+  const Image mask = read_label_file(options_.mask, options_.page, 0).image;
   mask_ = nonzero_mask(mask.view());
   mask_.geometry = mask.geometry;
 }
@@ -60,6 +66,12 @@ ImageFile Loader::load(const Input& input, int threads) const {
     }
     file.image = stack_channels(bands);
   }
+  if (!options_.mask.empty()) apply_mask(file.image);
+  return file;
+}
+
+ImageFile Loader::load_labels(const std::filesystem::path& path, int threads) const {
+  ImageFile file = read_label_file(path, options_.page, threads);
   if (!options_.mask.empty()) apply_mask(file.image);
   return file;
 }

@@ -26,6 +26,8 @@ class Loader {
   explicit Loader(InputOptions options);
 
   ImageFile load(const Input& input, int threads) const;
+  /// Labels or a truth. The page applies only if the file has several.
+  ImageFile load_labels(const std::filesystem::path& path, int threads) const;
 
  private:
   void apply_mask(Image& image) const;

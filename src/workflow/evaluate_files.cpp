@@ -1,0 +1,98 @@
+#include "workflow/evaluate_files.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "api/evaluate_options.hpp"
+#include "image/driver.hpp"
+#include "io/atomic_file.hpp"
+#include "isopleth/error.hpp"
+#include "measure/score_table.hpp"
+#include "report/csv.hpp"
+#include "workflow/outputs.hpp"
+
+namespace isopleth {
+
+LabelFiles::LabelFiles(const Input& files, const Loader& loader, int threads) {
+  if (!files.problem.empty()) throw Error(files.problem);
+  for (const std::filesystem::path& path : files.files) {
+    ImageFile file = loader.load_labels(path, threads);
+    if (const std::optional<double> nodata = file.image.nodata; std::abs(nodata.value_or(0)) > 0) {
+      file.notices.push_back(
+          fmt::format("its nodata value {} is a class unless it is ignored", *nodata));
+    }
+    for (const std::string& notice : file.notices)
+      notices.push_back(fmt::format("{}: {}", path.filename().string(), notice));
+    views.push_back(images.emplace_back(file.image).view());
+  }
+}
+
+std::vector<Input> with_partners(std::vector<Input> inputs,
+                                 std::initializer_list<const Pairing*> pairings) {
+  for (const Pairing* pairing : pairings) {
+    inputs.insert(inputs.end(), pairing->partners.begin(), pairing->partners.end());
+    inputs.push_back({pairing->unpaired});
+  }
+  return inputs;
+}
+
+FileEvaluator::FileEvaluator(EvaluateJob job, const std::vector<Input>& inputs)
+    : job_(std::move(job)),
+      inputs_(inputs),
+      images_(pair_by_name(inputs, job_.images, Partner::image)),
+      truths_(pair_by_name(inputs, job_.truths, Partner::truth)),
+      loader_(job_.reading),
+      results_(inputs.size()),
+      done_(inputs.size()) {
+  check_options(job_.options, !job_.truths.empty());
+  if (job_.reading.nodata && job_.images.empty())
+    throw OptionError("--nodata is for the image; for label maps use --ignore or --ignore-label");
+}
+
+const Evaluation& FileEvaluator::run(std::size_t input, const Execution& execution) {
+  const LabelFiles labels(inputs_[input], loader_, execution.threads);
+  const LabelFiles truths(truths_.partners[input], loader_, execution.threads);
+  const Input& image_file = images_.partners[input];
+  if (!image_file.problem.empty()) throw Error(image_file.problem);
+  ImageFile image;
+  std::optional<ImageView> view;
+  if (!image_file.files.empty()) {
+    image = loader_.load(image_file, execution.threads);
+    view = image.image.view();
+  }
+  EvaluateOptions options = job_.options;
+  options.execution = part_of(execution, 0.5, 1);
+  Evaluation& result = results_[input] = evaluate(labels.views[0], view, truths.views, options);
+  for (const auto& notices : {labels.notices, truths.notices, image.notices})
+    result.notices.insert(result.notices.end(), notices.begin(), notices.end());
+  done_[input] = 1;
+  return result;
+}
+
+Evaluation FileEvaluator::pooled() const {
+  return pool(results_);
+}
+
+std::size_t FileEvaluator::scored() const {
+  return std::ranges::count(done_, 1);
+}
+
+void FileEvaluator::finish() const {
+  if (job_.csv.empty() || scored() == 0) return;
+  const std::vector<ScoreRow> rows = score_rows(!job_.images.empty(), !job_.truths.empty());
+  CsvWriter csv;
+  csv.text("input").text("pixels").text("k");
+  for (const ScoreRow& row : rows) csv.text(row.name);
+  csv.end_row();
+  for (std::size_t i = 0; i < inputs_.size(); ++i) {
+    if (done_[i] == 0) continue;
+    csv.text(inputs_[i].path().string()).number(results_[i].pixels).number(results_[i].k);
+    for (const ScoreRow& row : rows) csv.number(results_[i].*row.member);
+    csv.end_row();
+  }
+  const ProtectedFiles read(with_partners(inputs_, {&images_, &truths_}), {job_.reading.mask});
+  write_file(read.prepare(job_.csv), csv.str());
+}
+
+}  // namespace isopleth

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "isopleth/evaluate.hpp"
+#include "workflow/loader.hpp"
+#include "workflow/pairing.hpp"
+
+namespace isopleth {
+
+/// The label maps in a list of files.
+struct LabelFiles {
+  /// Throws Error with the problem, if the list has one.
+  LabelFiles(const Input& files, const Loader& loader, int threads);
+
+  std::vector<Image> images;
+  std::vector<ImageView> views;
+  std::vector<std::string> notices;
+};
+
+/// What `evaluate` does to each of its files.
+struct EvaluateJob {
+  EvaluateOptions options;
+  InputOptions reading;
+  /// Files or folders.
+  std::vector<std::string> images;
+  std::vector<std::string> truths;
+  std::string csv;
+};
+
+class FileEvaluator {
+ public:
+  /// Checks the options, and pairs the files.
+  FileEvaluator(EvaluateJob job, const std::vector<Input>& inputs);
+
+  const Pairing& images() const { return images_; }
+  const Pairing& truths() const { return truths_; }
+
+  /// From any thread, once for each input.
+  const Evaluation& run(std::size_t input, const Execution& execution);
+
+  /// Of the inputs that have run.
+  Evaluation pooled() const;
+  std::size_t scored() const;
+  /// Writes the CSV, if the job has one.
+  void finish() const;
+
+ private:
+  EvaluateJob job_;
+  const std::vector<Input>& inputs_;
+  Pairing images_;
+  Pairing truths_;
+  Loader loader_;
+  std::vector<Evaluation> results_;
+  /// Not a vector of bool, whose items threads could not set.
+  std::vector<char> done_;
+};
+
+/// The inputs with all their partners, paired or not, as files that no output may replace.
+std::vector<Input> with_partners(std::vector<Input> inputs,
+                                 std::initializer_list<const Pairing*> pairings);
+
+}  // namespace isopleth
