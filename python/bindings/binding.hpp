@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "gil.hpp"
+
 namespace isopleth::python {
 
 namespace nb = nanobind;
@@ -24,13 +26,6 @@ class Binding {
   Bind bind_;
   const Binding* next_;
 };
-
-/// Runs `work`, which must not touch Python objects, while other Python threads go on.
-template <class Work>
-auto without_gil(Work work) {
-  const nb::gil_scoped_release released;
-  return work();
-}
 
 /// For text that may quote a file's name or content, which need not be UTF-8.
 nb::str text_of(std::string_view text);

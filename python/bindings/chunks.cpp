@@ -61,7 +61,7 @@ Model fit_chunked(const nb::list& samples, nb::handle run_pass, const nb::dict& 
   study.summarize = [run_pass](const Preparation& preparation, const SummaryPlan& plan,
                                const Execution& execution) {
     if (execution.progress) execution.progress(0);
-    const nb::gil_scoped_acquire gil;
+    const HeldGil gil;
     return unpack<Summary>(nb::cast<nb::bytes>(
         run_pass(pack(PassRequest{preparation, plan}), summary_border(preparation, plan))));
   };

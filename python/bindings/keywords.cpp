@@ -24,7 +24,7 @@ class ProgressRelay {
   void report(double done) {
     const bool last = callback_ && done >= 1 && reported_ < 1;
     if (!last && Clock::now() < due_) return;
-    const nb::gil_scoped_acquire gil;
+    const HeldGil gil;
     if (PyErr_CheckSignals() != 0) throw nb::python_error();
     if (callback_ && done > reported_) callback_(reported_ = done);
     due_ = Clock::now() + pause;

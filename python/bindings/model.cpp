@@ -30,8 +30,8 @@ const Binding model_binding([](nb::module_& module) {
       .def_prop_ro("thresholds", [](const Model& model) { return array_of(model.thresholds()); })
       .def("to_json", model_to_json);
   module.def("model_from_json", model_from_json);
-  module.def("save_model", save_model, nb::call_guard<nb::gil_scoped_release>());
-  module.def("load_model", load_model, nb::call_guard<nb::gil_scoped_release>());
+  module.def("save_model", save_model, nb::call_guard<ReleasedGil>());
+  module.def("load_model", load_model, nb::call_guard<ReleasedGil>());
 });
 
 }  // namespace

@@ -90,6 +90,12 @@ class Image(np.lib.mixins.NDArrayOperatorsMixin):
         result = getattr(ufunc, method)(*plain(inputs), **options)
         return targets[0] if len(targets) == 1 else result
 
+    def __getattr__(self, name: str) -> Any:
+        """The array's other attributes, such as `max` and `astype`."""
+        if name.startswith("_") or not hasattr(np.ndarray, name):
+            raise AttributeError(f"an isopleth.Image has no attribute {name!r}")
+        return getattr(self.array, name)
+
     def __getitem__(self, index: Any) -> Any:
         return self.array[index]
 

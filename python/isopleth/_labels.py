@@ -23,11 +23,27 @@ def _owner_of(array: NDArray[Any]) -> NDArray[Any]:
     return array.base if isinstance(array.base, np.ndarray) else array
 
 
-def labels_of(labels: NDArray[Any], image: Image) -> NDArray[Any]:
-    """Labels from C++, in the shape of their image."""
+def mark_as_labels(labels: NDArray[Any]) -> None:
     owner = _owner_of(labels)
     _owners[id(owner)] = owner
+
+
+def labels_of(labels: NDArray[Any], image: Image) -> NDArray[Any]:
+    """Labels from C++, in the shape of their image."""
+    mark_as_labels(labels)
     return labels.reshape(image.pixel_shape)
+
+
+class HoldsLabels:
+    """A base for results with slots, whose `labels` stay known as such through a pickle."""
+
+    __slots__ = ()
+
+    def __setstate__(self, state: tuple[None, dict[str, Any]]) -> None:
+        for name, value in state[1].items():
+            setattr(self, name, value)
+        if isinstance(labels := state[1]["labels"], np.ndarray):
+            mark_as_labels(labels)
 
 
 def are_labels(array: NDArray[Any]) -> bool:

@@ -10,7 +10,7 @@ from . import _native
 from ._arrays import is_lazy
 from ._image import Spacing, as_image
 from ._keywords import RunOptions, with_keywords
-from ._labels import label_picture, labels_of
+from ._labels import HoldsLabels, label_picture, labels_of
 from ._model import Model
 from ._notices import warn_of
 
@@ -37,7 +37,7 @@ class SegmentOptions(FitOptions, total=False):
 
 
 @dataclass(eq=False, repr=False, slots=True)
-class Segmentation:
+class Segmentation(HoldsLabels):
     """The result of `segment`. A notebook shows its labels as a picture.
 
     Attributes

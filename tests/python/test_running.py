@@ -1,0 +1,102 @@
+"""Threads, signals, forks and progress."""
+
+import subprocess
+import sys
+import textwrap
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import isopleth
+from support.phantoms import patches
+
+# Days of work, in no memory.
+ENDLESS = "np.broadcast_to(np.arange(2**20, dtype=np.float32), (2**26, 2**20))"
+
+
+def run_script(code):
+    done = subprocess.run(
+        [sys.executable, "-c", "import numpy as np, isopleth\n" + textwrap.dedent(code)],
+        cwd=Path(isopleth.__file__).parent.parent,
+        capture_output=True,
+        text=True,
+        timeout=60,
+    )
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout
+
+
+def test_ctrl_c_stops_a_long_call():
+    # The timer's thread can send the signal only if the call has released the GIL.
+    output = run_script(f"""
+        import os, signal, threading
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
+        try:
+            isopleth.fit({ENDLESS}, 3)
+        except KeyboardInterrupt:
+            print("stopped, then", isopleth.segment([1, 2], 2).k)
+    """)
+    assert output == "stopped, then 2\n"
+
+
+def test_exit_while_a_daemon_thread_is_in_a_call():
+    output = run_script(f"""
+        import threading, time
+        class SlowExit:
+            def __del__(self, sleep=time.sleep):
+                sleep(0.2)
+        held = SlowExit()
+        threading.Thread(target=isopleth.fit, args=({ENDLESS}, 3), daemon=True).start()
+        time.sleep(0.05)
+        print("done")
+    """)
+    assert output == "done\n"
+
+
+def test_use_fork_and_use_again():
+    output = run_script("""
+        import os
+        image = np.random.default_rng(0).integers(0, 256, (1000, 1000), np.uint8)
+        for _ in range(5):
+            expected = isopleth.segment(image, 4, threads=2).labels
+            if (child := os.fork()) == 0:
+                os._exit(int((isopleth.segment(image, 4, threads=2).labels != expected).any()))
+            print(os.waitpid(child, 0)[1], end="")
+    """)
+    assert output == "00000"
+
+
+def test_import_loads_no_optional_package():
+    assert (
+        run_script("import sys; print({'dask', 'PIL', 'numpy.ma'} & {*sys.modules})") == "set()\n"
+    )
+
+
+def test_calls_from_several_threads():
+    images = [patches((300, 400), 3, seed=seed) for seed in range(4)]
+
+    def labels(image):
+        return isopleth.segment(image, 4, channel_axis=-1).labels
+
+    with ThreadPoolExecutor(4) as pool:
+        assert np.array_equal(list(pool.map(labels, images)), list(map(labels, images)))
+
+
+@pytest.mark.parametrize("verb", [isopleth.segment, isopleth.fit])
+def test_progress_rises_to_one(verb):
+    shares = []
+    verb(patches((300, 400)), progress=shares.append)
+    assert shares == sorted(set(shares))
+    assert (shares[0], shares[-1]) == (0, 1)
+
+
+def test_progress_can_stop_a_call():
+    def stop(share):
+        if share > 0:
+            raise TimeoutError("enough")
+
+    with pytest.raises(TimeoutError, match="enough"):
+        isopleth.fit(eval(ENDLESS), 3, progress=stop, threads=2)
