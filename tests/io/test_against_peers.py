@@ -14,17 +14,26 @@ TIFF_SUFFIXES = (".tif", ".tiff", ".svs")
 SAMPLE_TYPES = ["u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "f2", "f4", "f8"]
 ORIENTATION_TAG = 274
 PNG_DEPTH_BYTE = 24
+NOT_COMPARABLE = {
+    "dscf0013.tif": "Pillow cannot read its subsampled YCbCr",
+    "off_l16.tif": "we refuse LogL by name",
+    "text.tif": "we refuse pages that differ in type",
+}
 Photometric = tifffile.PHOTOMETRIC
 
 
 def by_pillow(path):
     """The values with channels last, and the mask or None."""
     with Image.open(path) as stored:
-        if stored.format == "PNG" and path.read_bytes()[PNG_DEPTH_BYTE] == 16:
+        # Pillow narrows 16-bit colors, and misses the transparent gray of 2 and 4 bits.
+        depth = path.read_bytes()[PNG_DEPTH_BYTE] if stored.format == "PNG" else None
+        if depth == 16 or (depth and stored.mode == "L" and stored.has_transparency_data):
             values = np.atleast_3d(imagecodecs.png_decode(path.read_bytes()))
             has_alpha = values.shape[2] in (2, 4)
             return (values[..., :-1], values[..., -1] > 0) if has_alpha else (values, None)
         image = ImageOps.exif_transpose(stored)
+        if stored.format == "BMP" and image.mode == "1":
+            image = image.convert("L")  # Its black and white are a palette.
     mask = np.array(image.convert("RGBA"))[..., 3] > 0 if image.has_transparency_data else None
     values = np.array(image if image.mode in ("1", "L", "I", "I;16") else image.convert("RGB"))
     return np.atleast_3d(values.astype("u2") if image.mode == "I" else values), mask
@@ -107,7 +116,7 @@ def picture(mode, size=(53, 41)):
         *[("bmp", mode, {}) for mode in ("1", "L", "P", "RGB")],
         *[("ppm", mode, {}) for mode in ("1", "L", "RGB")],
         *[("jpg", mode, {}) for mode in ("L", "CMYK")],
-        *[("tif", mode, {}) for mode in ("P", "RGBA", "CMYK", "YCbCr")],
+        *[("tif", mode, {}) for mode in ("P", "RGBA", "CMYK")],
         ("tif", "1", {"compression": "group4"}),
         ("tif", "RGB", {"compression": "tiff_lzw"}),
         ("webp", "RGBA", {"lossless": True}),
@@ -118,6 +127,12 @@ def test_files_that_pillow_writes(tmp_path, suffix, mode, options):
     path = tmp_path / f"picture.{suffix}"
     picture(mode).save(path, **options)
     assert difference(path) is None
+
+
+def test_ycbcr_tiff_within_rounding(tmp_path):
+    picture("YCbCr").save(tmp_path / "a.tif")
+    expected, _ = by_pillow(tmp_path / "a.tif")
+    assert np.abs(isopleth.read(tmp_path / "a.tif") - expected.astype(int)).max() <= 1
 
 
 @pytest.mark.parametrize("subsampling", range(3))
@@ -176,14 +191,6 @@ def test_other_tiffs(tmp_path, shape, options):
 def test_public_files(data):
     suffixes = (".png", ".jpg", ".bmp", ".pgm", *TIFF_SUFFIXES)
     paths = sorted(path for path in (data / "formats").rglob("*") if path.suffix in suffixes)
-    results = {}
-    for path in paths:
-        try:
-            results[path.name] = difference(path)
-        except Exception as error:
-            results[path.name] = repr(error)
-    for k, v in results.items():
-        if v:
-            print(k, v[:200])
-    print(len(results))
-    assert 0
+    assert len(paths) > 100
+    results = {path.name: difference(path) for path in paths if path.name not in NOT_COMPARABLE}
+    assert {name: result for name, result in results.items() if result} == {}
