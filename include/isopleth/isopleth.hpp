@@ -1,13 +1,15 @@
 #pragma once
 
-// The whole public interface. io.hpp and model_file.hpp need isopleth::io, the others
-// isopleth::core.
+// The whole public interface. What reads or writes files needs isopleth::io.
 
+#include "isopleth/compare.hpp"
 #include "isopleth/error.hpp"
+#include "isopleth/evaluate.hpp"
 #include "isopleth/execution.hpp"
 #include "isopleth/geometry.hpp"
 #include "isopleth/image.hpp"
 #include "isopleth/io.hpp"
 #include "isopleth/model.hpp"
 #include "isopleth/model_file.hpp"
+#include "isopleth/report.hpp"
 #include "isopleth/segment.hpp"
