@@ -8,6 +8,13 @@ isopleth_sources(isopleth_cli src/cli)
 # This code only parses and prints, and its two libraries take long to optimize.
 target_compile_options(isopleth_cli PRIVATE -O1)
 target_link_libraries(isopleth_cli PRIVATE isopleth::io CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
+# Few runs need these, and each shared library slows every start. Their archives suit programs only.
+foreach(name bz2 pugixml)
+  find_library(ISOPLETH_STATIC_${name} lib${name}.a)
+  if(ISOPLETH_STATIC_${name})
+    target_link_libraries(isopleth_cli PRIVATE ${ISOPLETH_STATIC_${name}})
+  endif()
+endforeach()
 
 # Draws the sample that ./dev demo segments.
 add_executable(isopleth_sample EXCLUDE_FROM_ALL examples/make_sample.cpp)

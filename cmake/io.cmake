@@ -12,5 +12,5 @@ isopleth_sources(isopleth_io src/io src/report src/workflow)
 target_include_directories(isopleth_io SYSTEM PRIVATE ${ISOPLETH_NIFTI_HEADERS})
 target_link_libraries(isopleth_io
   PUBLIC isopleth::core
-  PRIVATE fmt::fmt $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>
+  PRIVATE fmt::fmt $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> BZip2::BZip2 pugixml::pugixml
           JPEG::JPEG PNG::PNG TIFF::TIFF ZLIB::ZLIB PkgConfig::ISOPLETH_CODECS)

@@ -48,6 +48,8 @@ struct Geometry {
   /// The unit of `spacing`, such as "mm"; empty when unknown.
   std::string unit;
   std::optional<Georeference> georeference = {};
+  /// The file gives no distance between its slices, so the z of `spacing` is a pixel's width.
+  bool z_spacing_guessed = false;
   /// The place in a scanner, in `unit`, with axes to the patient's right, front and head (RAS).
   std::optional<Affine> affine = {};
   /// For slices that are not evenly spaced, the z to give `affine` for each one; it rises from 0.
@@ -56,6 +58,8 @@ struct Geometry {
   std::optional<double> frame_interval = {};
   /// A NIfTI output repeats these for as long as they agree with `spacing` and `affine`.
   std::optional<NiftiForms> nifti = {};
+  /// The anatomical space in which a NRRD file gave `affine`, for a NRRD output to use too.
+  std::string nrrd_space = {};
 };
 
 }  // namespace isopleth

@@ -13,3 +13,4 @@
 #include "isopleth/model_file.hpp"
 #include "isopleth/report.hpp"
 #include "isopleth/segment.hpp"
+#include "isopleth/sizes.hpp"

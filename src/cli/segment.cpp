@@ -10,6 +10,11 @@
 namespace isopleth::cli {
 namespace {
 
+// Four digits, or all that stand before the point.
+std::string size_text(double size) {
+  return size >= 1000 ? fmt::format("{:.0f}", size) : fmt::format("{:.4g}", size);
+}
+
 std::string segmentation_text(const Input& input, const SegmentedFile& file) {
   const Segmentation& result = file.result;
   std::string text = printable(fmt::format("{} -> {}: {}", input.path().string(),
@@ -19,10 +24,13 @@ std::string segmentation_text(const Input& input, const SegmentedFile& file) {
       std::accumulate(result.counts.begin(), result.counts.end(), std::int64_t{0}));
   std::vector<std::vector<std::string>> rows = class_rows(result.model);
   rows[0].insert(rows[0].end(), {"pixels", "share"});
+  const bool sized = file.sizes && !file.sizes->unit.empty();
+  if (sized) rows[0].push_back(printable(file.sizes->unit));
   for (std::size_t i = 0; i < result.counts.size(); ++i) {
     rows[i + 1].push_back(std::to_string(result.counts[i]));
     rows[i + 1].push_back(fmt::format(
         "{:.1f}%", 100 * static_cast<double>(result.counts[i]) / std::max(1.0, pixels)));
+    if (sized) rows[i + 1].push_back(size_text(file.sizes->values[i]));
   }
   if (rows.size() > 1) text += format_table(rows);
   if (result.excluded > 0)
@@ -37,6 +45,10 @@ Json segmentation_record(const SegmentedFile& file) {
   Json record{{"output", file.labels.string()}};
   record.update(model_record(file.result.model));
   record["counts"] = file.result.counts;
+  if (file.sizes && !file.sizes->unit.empty()) {
+    record["sizes"] = file.sizes->values;
+    record["size_unit"] = file.sizes->unit;
+  }
   record["sse"] = json_number(file.result.sse);
   record["excluded"] = file.result.excluded;
   for (const std::filesystem::path& extra : file.extras)

@@ -14,20 +14,33 @@ namespace isopleth {
 /// True if the name ends, in any case, with the lower-case `extension`.
 bool has_extension(const std::filesystem::path& path, std::string_view extension);
 
+bool has_ome_extension(const std::filesystem::path& path);
+
+/// The name of a type in the formats that take C's for floats, and write booleans as bytes.
+inline std::string_view c_type_name(PixelType type) {
+  if (type == PixelType::boolean) return "uint8";
+  if (type == PixelType::float32) return "float";
+  return type == PixelType::float64 ? "double" : name_of(type);
+}
+
 StoredImage decode_bmp(const InputFile& file, const ReadOptions& options);
 StoredImage decode_jpeg(const InputFile& file, const ReadOptions& options);
 StoredImage decode_nifti(const InputFile& file, const ReadOptions& options);
+StoredImage decode_nrrd(const InputFile& file, const ReadOptions& options);
 StoredImage decode_png(const InputFile& file, const ReadOptions& options);
 StoredImage decode_pnm(const InputFile& file, const ReadOptions& options);
 StoredImage decode_tiff(const InputFile& file, const ReadOptions& options);
 StoredImage decode_webp(const InputFile& file, const ReadOptions& options);
 
 /// What keeps such pixels out of the format, such as "a volume"; empty if nothing does.
+std::string ome_obstacle(const Shape& shape, PixelType type, int channels);
 std::string png_obstacle(const Shape& shape, PixelType type, int channels);
 std::string tiff_obstacle(const Shape& shape, PixelType type, int channels);
 
 void encode_nifti(StagedFile& file, const ImageView& image, const Geometry& geometry,
                   const WriteOptions& options);
+void encode_nrrd(StagedFile& file, const ImageView& image, const Geometry& geometry,
+                 const WriteOptions& options);
 void encode_png(StagedFile& file, const ImageView& image, const Geometry& geometry,
                 const WriteOptions& options);
 void encode_tiff(StagedFile& file, const ImageView& image, const Geometry& geometry,

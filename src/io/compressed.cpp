@@ -1,5 +1,6 @@
 #include "io/compressed.hpp"
 
+#include <bzlib.h>
 #include <libdeflate.h>
 #include <zlib.h>
 
@@ -96,6 +97,29 @@ void gunzip(std::string_view packed, std::span<std::byte> to) {
   }
 }
 
+void bunzip2(std::string_view packed, std::span<std::byte> to) {
+  std::vector<std::byte> unused(1 << 16);
+  // Parallel compressors write several streams.
+  while (!to.empty()) {
+    bz_stream stream{};
+    if (BZ2_bzDecompressInit(&stream, 0, 0) != BZ_OK) throw std::bad_alloc();
+    const std::unique_ptr<bz_stream, decltype(&BZ2_bzDecompressEnd)> end(&stream,
+                                                                         BZ2_bzDecompressEnd);
+    for (int status = BZ_OK; status != BZ_STREAM_END;) {
+      const std::span<std::byte> target = to.empty() ? unused : to;
+      const unsigned given = stream.avail_in = std::min<std::size_t>(packed.size(), UINT_MAX);
+      const unsigned room = stream.avail_out = std::min<std::size_t>(target.size(), UINT_MAX);
+      stream.next_in = const_cast<char*>(packed.data());
+      stream.next_out = reinterpret_cast<char*>(target.data());
+      status = BZ2_bzDecompress(&stream);
+      if (status < 0) throw Error("the file is corrupt: its bzip2 data is invalid");
+      if (status == BZ_OK && given == 0 && room == stream.avail_out) throw_truncated();
+      packed.remove_prefix(given - stream.avail_in);
+      if (!to.empty()) to = to.subspan(room - stream.avail_out);
+    }
+  }
+}
+
 void append_pieces(StagedFile& file, std::int64_t count, bool gzip, int threads,
                    const std::function<std::vector<std::uint8_t>(std::int64_t)>& piece) {
   constexpr std::string_view header_without_name_or_time("\x1f\x8b\x08\0\0\0\0\0\0\xff", 10);
@@ -116,7 +140,8 @@ void append_pieces(StagedFile& file, std::int64_t count, bool gzip, int threads,
         crc = crc32_combine(crc, done.crc, done.plain_size);
         size += done.plain_size;
       });
-  if (gzip) file.append(std::string(empty_last_block).append(gzip_number(crc)).append(gzip_number(size)));
+  if (gzip)
+    file.append(std::string(empty_last_block).append(gzip_number(crc)).append(gzip_number(size)));
 }
 
 }  // namespace isopleth

@@ -16,8 +16,13 @@ inline constexpr std::string_view gzip_signature = "\x1f\x8b";
 /// Unpacks the start of a gzip stream, which may be cut off. Returns the number of bytes.
 std::size_t gunzip_start(std::string_view packed, std::span<std::byte> to);
 
-/// Fills `to` and verifies the checksum. Throws Error if the stream is corrupt or too short.
+/// These fill `to` and verify the checksum. They throw Error for a stream that is corrupt or too
+/// short.
 void gunzip(std::string_view packed, std::span<std::byte> to);
+void bunzip2(std::string_view packed, std::span<std::byte> to);
+
+/// A bzip2 block takes over 20 bytes, and holds at most 900 kB of runs of 255 in 5 bytes.
+inline constexpr double bzip2_expansion = 2.3e6;
 
 /// Appends `piece(0)`, `piece(1)` and so on, which are made in parallel. With `gzip` they become a
 /// stream of one member, because some readers stop after the first.

@@ -7,6 +7,7 @@
 
 #include "io/codecs.hpp"
 #include "io/compressed.hpp"
+#include "io/grid.hpp"
 #include "io/text.hpp"
 #include "isopleth/error.hpp"
 
@@ -32,15 +33,20 @@ struct FileFormat {
 // clang-format off
 constexpr FileFormat file_formats[] = {
     {"png", {"\x89PNG"}, {".png"}, ".png", decode_png, encode_png, png_obstacle},
+    {"ome-tiff", {}, {".ome.tif", ".ome.tiff", ".ome.btf", ".ome.tf8"}, ".ome.tif",
+     decode_tiff, encode_tiff, ome_obstacle},
     {"tiff", {"II*\0"sv, "MM\0*"sv, "II+\0"sv, "MM\0+"sv}, {".tif", ".tiff", ".btf", ".tf8"}, ".tif",
      decode_tiff, encode_tiff, tiff_obstacle, true},
-    {"svs", {}, {".svs"}, ".tif", decode_tiff},  // A TIFF by its content, but not one that we write.
+    // TIFF by their content, but not of a kind that we write.
+    {"slide", {}, {".svs", ".ndpi", ".scn", ".bif", ".qptiff"}, ".tif", decode_tiff},
     {"jpeg", {"\xff\xd8\xff"}, {".jpg", ".jpeg", ".jpe", ".jfif"}, ".png", decode_jpeg},
     {"pnm", {"P1", "P2", "P3", "P4", "P5", "P6"}, {".pbm", ".pgm", ".ppm", ".pnm"}, ".png", decode_pnm},
     {"bmp", {"BM?????????????\0\0\0"sv}, {".bmp"}, ".png", decode_bmp},
     {"webp", {"RIFF????WEBP"}, {".webp"}, ".png", decode_webp},
     {"nifti", {"\x5c\x01\0\0"sv, "\0\0\x01\x5c"sv, "\x1c\x02\0\0"sv, "\0\0\x02\x1c"sv, gzip_signature},
      {".nii.gz", ".nii"}, ".nii.gz", decode_nifti, encode_nifti},
+    {"nrrd", {"NRRD000"}, {".nrrd"}, ".nrrd", decode_nrrd, encode_nrrd},
+    {"detached nrrd", {}, {".nhdr"}, ".nrrd", decode_nrrd},
 };
 // clang-format on
 
@@ -64,6 +70,7 @@ const FileFormat& format_by_content(const InputFile& file) {
       const auto matches = [](char wanted, char found) { return wanted == '?' || wanted == found; };
       if (std::equal(signature.begin(), signature.end(), head.begin(), matches)) return format;
     }
+    if (format.signatures[0].empty()) continue;
     names += fmt::format("{}{}", names.empty() ? "" : ", ", format.name);
   }
   throw Error(fmt::format("the content is not an image in a known format ({})", names));
@@ -90,6 +97,11 @@ bool has_extension(const std::filesystem::path& path, std::string_view extension
   return lower_case(path.filename().string()).ends_with(extension);
 }
 
+bool has_ome_extension(const std::filesystem::path& path) {
+  const FileFormat* format = format_by_extension(path);
+  return format != nullptr && format->name == "ome-tiff";
+}
+
 bool has_image_extension(const std::filesystem::path& path) {
   return format_by_extension(path) != nullptr;
 }
@@ -103,12 +115,12 @@ ImageFile read(const std::filesystem::path& path, const ReadOptions& options) {
   return naming_file(path, [&] {
     const InputFile input(path);
     const FileFormat& format = format_by_content(input);
-    if (!format.has_pages && options.page.value_or(0) != 0) {
-      throw Error(fmt::format("there is no page {}: its only page is 0", *options.page));
-    }
-    ImageFile file = apply_reading_rules(format.decode(input, options), options);
+    StoredImage stored = format.decode(input, options);
+    if (options.page && !format.has_pages) stored.image = page_of(stored.image, *options.page);
+    const std::string_view own_extension = stored.label_extension;
+    ImageFile file = apply_reading_rules(std::move(stored), options);
     file.format = format.name;
-    file.label_extension = format.label_extension;
+    file.label_extension = own_extension.empty() ? format.label_extension : own_extension;
     return file;
   });
 }
@@ -145,7 +157,14 @@ StagedFile stage(const std::filesystem::path& path, const ImageView& image,
   check_writable(path, image.shape, image.type, image.channels);
   return naming_file(path, [&] {
     StagedFile file(path);
-    format_by_extension(path)->encode(file, image, geometry, options);
+    const auto encode = format_by_extension(path)->encode;
+    // A viewer would misplace uneven slices under the affine that these two formats hold.
+    if (!geometry.slice_positions.empty() && (encode == encode_nifti || encode == encode_nrrd)) {
+      const Image even = on_even_slices(image, geometry);
+      encode(file, even.view(), even.geometry, options);
+    } else {
+      encode(file, image, geometry, options);
+    }
     file.finish();
     return file;
   });

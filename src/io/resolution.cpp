@@ -20,6 +20,29 @@ Geometry geometry_from_resolution(double x, double y, double unit_millimeters) {
   return {{{1, unit_millimeters / y, unit_millimeters / x}}, "mm", {}};
 }
 
+void guess_z_spacing(Geometry& geometry, bool is_volume) {
+  if (!is_volume || !geometry.spacing) return;
+  (*geometry.spacing)[0] = (*geometry.spacing)[2];
+  geometry.z_spacing_guessed = true;
+}
+
+std::optional<double> in_seconds(double time, std::string_view unit) {
+  constexpr std::pair<std::string_view, double> units[] = {
+      {"", 1}, {"s", 1}, {"sec", 1}, {"ms", 1e-3}, {"µs", 1e-6}, {"min", 60}, {"h", 3600}};
+  for (const auto& [name, seconds] : units) {
+    if (unit == name) return time * seconds;
+  }
+  return std::nullopt;
+}
+
+std::string length_unit(std::string_view spelling) {
+  for (const char* micrometer : {"micron", "microns", "\\u00B5m", "\xb5m", "µm", "μm"}) {
+    if (spelling == micrometer) return "um";
+  }
+  if (spelling == "in") return "inch";
+  return millimeters_per_unit({.unit = std::string(spelling)}) ? std::string(spelling) : "";
+}
+
 std::optional<double> millimeters_per_unit(const Geometry& geometry) {
   constexpr std::pair<std::string_view, double> units[] = {{"nm", 1e-6},
                                                            {"um", 1e-3},

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <optional>
+#include <string>
+#include <string_view>
 
 #include "isopleth/geometry.hpp"
 
@@ -13,6 +15,15 @@ inline constexpr double millimeters_per_meter = 1000;
 /// The spacing of `x` and `y` pixels per unit of `unit_millimeters` (0 for a mere aspect ratio).
 /// The placeholders that programs write when they know no size give no spacing.
 Geometry geometry_from_resolution(double x, double y, double unit_millimeters);
+
+/// For a volume whose file has no distance between slices: cubes are the neutral guess.
+void guess_z_spacing(Geometry& geometry, bool is_volume);
+
+/// None if the unit is not a known one. No unit means seconds.
+std::optional<double> in_seconds(double time, std::string_view unit);
+
+/// Our name for a unit of length that a file spells in some way; empty if it is not a known one.
+std::string length_unit(std::string_view spelling);
 
 /// The length of the geometry's unit, if it is a known one.
 std::optional<double> millimeters_per_unit(const Geometry& geometry);

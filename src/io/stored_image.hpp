@@ -32,6 +32,8 @@ struct StoredImage {
   /// As in EXIF and TIFF.
   int orientation = 1;
   std::vector<std::string> notices;
+  /// Set if the format's usual one would lose this file's geometry.
+  std::string_view label_extension = {};
 };
 
 /// New pixels under the mask and geometry of `source`.

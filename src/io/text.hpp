@@ -16,6 +16,13 @@ inline std::string lower_case(std::string text) {
   return text;
 }
 
+/// Without the spaces and zero bytes around it.
+inline std::string_view trimmed(std::string_view text) {
+  constexpr std::string_view padding(" \t\0", 3);
+  text.remove_prefix(std::min(text.find_first_not_of(padding), text.size()));
+  return text.substr(0, text.find_last_not_of(padding) + 1);
+}
+
 /// The parts between separators, without empty ones.
 inline std::vector<std::string_view> split_at(std::string_view text, std::string_view separators) {
   std::vector<std::string_view> parts;

@@ -1,5 +1,7 @@
 #include "io/voxels.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -43,7 +45,8 @@ void unpack_voxels(const InputFile& file, const VoxelArray& array, std::span<std
   if (file.read_at(array.offset, packed.get(), size) != static_cast<std::int64_t>(size)) {
     throw_truncated();
   }
-  gunzip({reinterpret_cast<const char*>(packed.get()), size}, to);
+  const auto unpack = array.packing == VoxelArray::Packing::gzip ? gunzip : bunzip2;
+  unpack({reinterpret_cast<const char*>(packed.get()), size}, to);
 }
 
 // Rows of one plane, or a part of an image's planes.
@@ -80,6 +83,17 @@ double VoxelArray::byte_count() const {
          size_of(type);
 }
 
+Image with_data_file(const std::filesystem::path& path,
+                     const std::function<Image(const InputFile&)>& read) {
+  try {
+    return read(InputFile(path));
+  } catch (const FileError& error) {
+    throw Error(fmt::format("its data file {}", error.what()));
+  } catch (const Error& error) {
+    throw Error(fmt::format("its data file {}: {}", path.string(), error.what()));
+  }
+}
+
 Image arrange_voxels(const void* values, const VoxelArray& array) {
   Image image = allocate_claimed(array.type, array.shape, array.channels);
   copy_voxels(values, array, image);
@@ -90,8 +104,10 @@ Image read_voxels(const InputFile& file, const VoxelArray& claimed) {
   VoxelArray array = claimed;
   const bool raw = array.packing == VoxelArray::Packing::raw;
   const double unpacked = array.byte_count() + array.skip;
-  check_fits_file(array.offset + unpacked / (raw ? 1 : deflate_expansion), file.size(),
-                  array.shape);
+  const double expansion = raw                                          ? 1
+                           : array.packing == VoxelArray::Packing::gzip ? deflate_expansion
+                                                                        : bzip2_expansion;
+  check_fits_file(array.offset + unpacked / expansion, file.size(), array.shape);
   if (raw) array.offset += std::exchange(array.skip, 0);
   Image image = allocate_claimed(array.type, array.shape, array.channels);
   if (array.skip == 0 && (array.channels == 1 || array.channel_place == 0)) {

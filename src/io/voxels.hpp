@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string_view>
 
 #include "io/atomic_file.hpp"
@@ -12,7 +13,7 @@
 namespace isopleth {
 
 struct VoxelArray {
-  enum class Packing { raw, gzip };
+  enum class Packing { raw, gzip, bzip2 };
 
   PixelType type = PixelType::uint8;
   Shape shape;
@@ -33,6 +34,10 @@ struct VoxelArray {
 inline constexpr int channels_last = 4;
 
 Image read_voxels(const InputFile& file, const VoxelArray& array);
+
+/// `read(file)` for the data of a detached header. Errors name both files.
+Image with_data_file(const std::filesystem::path& path,
+                     const std::function<Image(const InputFile&)>& read);
 
 /// The image of values that are in memory, in the array's order of axes and native byte order.
 Image arrange_voxels(const void* values, const VoxelArray& array);

@@ -5,6 +5,7 @@
 #include "image/describe.hpp"
 #include "image/mask.hpp"
 #include "image/view_source.hpp"
+#include "io/grid.hpp"
 #include "isopleth/error.hpp"
 #include "workflow/stack.hpp"
 
@@ -57,6 +58,7 @@ ImageFile Loader::load(const Input& input, int threads) const {
                                     describe(band.image.shape()), input.path().string(),
                                     describe(file.image.shape())));
       }
+      on_grid_of(file.image, band.image, input.files[i].string());
       if ((channels += band.image.channels()) > max_channels) {
         throw FileError(input.files[i],
                         fmt::format("the stack would have over {} channels", max_channels));
@@ -77,13 +79,8 @@ ImageFile Loader::load_labels(const std::filesystem::path& path, int threads) co
 }
 
 void Loader::apply_mask(Image& image) const {
-  Shape covered = mask_.shape();
-  if (covered.frames == 1) covered.frames = image.shape().frames;
-  if (covered != image.shape()) {
-    throw Error(fmt::format("its shape is {}, but that of the mask {} is {}",
-                            describe(image.shape()), options_.mask, describe(mask_.shape())));
-  }
-  intersect_mask(image, mask_.values<std::uint8_t>());
+  const Image mask = on_grid_of(image, mask_, "the mask " + options_.mask);
+  intersect_mask(image, mask.values<std::uint8_t>());
 }
 
 }  // namespace isopleth

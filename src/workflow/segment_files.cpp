@@ -55,6 +55,7 @@ SegmentedFile FileSegmenter::run(std::size_t input, const Execution& execution) 
   Segmentation& result = done.result;
   result = model_ ? predict(*model_, image.view(), options) : segment(image.view(), options);
   done.notices.insert(done.notices.end(), result.model.notices.begin(), result.model.notices.end());
+  done.sizes = class_sizes(result, image.shape(), image.geometry);
 
   std::vector<StagedFile> outputs;
   outputs.push_back(stage(protected_.prepare(done.labels), result.labels.view(), image.geometry,

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "isopleth/segment.hpp"
+#include "isopleth/sizes.hpp"
 #include "workflow/loader.hpp"
 #include "workflow/outputs.hpp"
 
@@ -29,6 +29,7 @@ struct SegmentedFile {
   /// Pictures, masks and the like.
   std::vector<std::filesystem::path> extras;
   std::vector<std::string> notices;
+  std::optional<ClassSizes> sizes;
 };
 
 /// Segments files and writes their outputs: all of an input's, or none.

@@ -124,8 +124,9 @@ StoredImage decode_nifti(const InputFile& file, const ReadOptions&) {
   const NiftiHeader header = read_nifti_header(file);
   VoxelArray array = nifti_array(header);
   if (is_gzip_file(file)) array.packing = VoxelArray::Packing::gzip;
-  StoredImage stored{header.detached ? read_voxels(InputFile(nifti_voxel_path(file.path())), array)
-                                     : read_voxels(file, array)};
+  const auto read = [&](const InputFile& voxels) { return read_voxels(voxels, array); };
+  StoredImage stored{header.detached ? with_data_file(nifti_voxel_path(file.path()), read)
+                                     : read(file)};
   if (header.datatype == DT_RGBA32) {
     stored.meaning.alpha_channel = 3;
   } else if (header.datatype != DT_RGB24) {

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "io/tiff/descriptions.hpp"
+#include "io/tiff/ome.hpp"
 #include "isopleth/error.hpp"
 
 namespace isopleth {
@@ -56,11 +58,41 @@ bool same_tiff_samples(const TiffPage& a, const TiffPage& b) {
   return a.samples == b.samples && a.type == b.type && a.meaning == b.meaning;
 }
 
+std::optional<OmeImage> find_ome_image(const std::string& description, const InputFile& file,
+                                       const std::vector<TiffDirectory>& all) {
+  std::vector<Shape> shapes(all.size());
+  std::ranges::transform(all, shapes.begin(), &TiffDirectory::shape);
+  return read_ome(description, file.path().filename().string(), shapes);
+}
+
+std::vector<TiffDirectory> choose_ome_pages(const OmeImage& ome,
+                                            const std::vector<TiffDirectory>& all,
+                                            TiffLayout& layout) {
+  if (ome.directories.empty()) throw Error(ome.problem + "; choose one page");
+  const std::int64_t depth = ome.shape.depth;
+  layout.axes = {ome.shape.frames, depth, ome.channels, depth * ome.channels, ome.channels, 1};
+  layout.notices = ome.notices;
+  std::vector<TiffDirectory> chosen(ome.directories.size());
+  std::ranges::transform(ome.directories, chosen.begin(), [&](std::int64_t i) { return all[i]; });
+  return chosen;
+}
+
+void take_ome_geometry(const OmeImage& ome, TiffLayout& layout) {
+  layout.label_extension = ".ome.tif";
+  if (ome.geometry.spacing && !layout.geometry.georeference) {
+    layout.geometry = ome.geometry;
+    if (layout.axes.depth == 1) (*layout.geometry.spacing)[0] = 1;
+  }
+  if (layout.axes.frames > 1) layout.geometry.frame_interval = ome.geometry.frame_interval;
+}
+
 }  // namespace
 
 TiffLayout read_tiff_layout(const InputFile& file, std::optional<std::int64_t> page) {
   TiffHandle tiff(file);
+  const std::string description = read_tiff_description(tiff);
   const std::vector<TiffDirectory> all = list_tiff_directories(tiff);
+  const std::optional<OmeImage> ome = find_ome_image(description, file, all);
   std::vector<TiffDirectory> chosen = full_tiff_pages(tiff, all);
   const TiffDirectory first = chosen[0];
   const std::int64_t count = std::ssize(chosen);
@@ -70,9 +102,12 @@ TiffLayout read_tiff_layout(const InputFile& file, std::optional<std::int64_t> p
       throw Error(fmt::format("there is no page {}: its pages are 0 to {}", *page, count - 1));
     }
     chosen = {chosen[*page]};
+  } else if (ome && (count > 1 || !ome->directories.empty())) {
+    chosen = choose_ome_pages(*ome, all, layout);
   } else {
     const Shape largest = std::ranges::max(chosen, {}, &TiffDirectory::area).shape;
-    if (std::erase_if(chosen, [&](const TiffDirectory& d) { return d.shape != largest; }) > 0) {
+    if (std::erase_if(chosen, [&](const TiffDirectory& d) { return d.shape != largest; }) > 0 &&
+        !is_slide_description(description)) {
       layout.notices.push_back(
           fmt::format("its {} pages differ in size; only those of {} x {} pixels were read", count,
                       largest.width, largest.height));
@@ -89,7 +124,10 @@ TiffLayout read_tiff_layout(const InputFile& file, std::optional<std::int64_t> p
   layout.meaning = layout.pages[0].meaning;
 
   enter_tiff_directory(tiff, chosen[0]);
-  if (!page) layout.axes = read_tiff_axes(tiff, std::ssize(chosen));
+  if (!page && !ome) {
+    layout.axes =
+        described_axes(read_tiff_description(tiff), std::ssize(chosen), layout.pages[0].samples);
+  }
   if (layout.axes.channels > 1) {
     if (layout.pages[0].samples > 1)
       throw Error("each of its channels is in color; choose one page");
@@ -111,6 +149,8 @@ TiffLayout read_tiff_layout(const InputFile& file, std::optional<std::int64_t> p
       layout.geometry.unit = stack.unit;
     }
   }
+  if (ome && (!page || (chosen[0].shape.width == ome->shape.width)))
+    take_ome_geometry(*ome, layout);
   // Writers mark a fourth band as alpha unless they are told otherwise.
   if (layout.meaning.alpha_channel && (layout.geometry.georeference || layout.pages[0].bits > 8)) {
     layout.notices.push_back(

@@ -22,6 +22,7 @@ struct TiffLayout {
   std::optional<double> nodata;
   Geometry geometry;
   std::vector<std::string> notices;
+  std::string_view label_extension = ".tif";
 
   /// As stored, before the orientation and the meaning of the samples apply.
   Shape shape() const {

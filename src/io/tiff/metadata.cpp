@@ -3,13 +3,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <cstring>
 #include <span>
 
+#include "io/georeference.hpp"
 #include "io/resolution.hpp"
-#include "isopleth/error.hpp"
+#include "io/text.hpp"
+#include "io/tiff/descriptions.hpp"
 
 namespace isopleth {
 namespace {
@@ -62,29 +63,29 @@ void write_tiff_list(TiffHandle& tiff, std::uint32_t tag, TIFFDataType type, con
   tiff.set(tag, static_cast<std::uint32_t>(values.size()), values.data());
 }
 
-std::optional<double> tiff_text_number(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(" +"), text.size()));
-  double value = 0;
-  const bool parsed =
-      std::from_chars(text.data(), text.data() + text.size(), value).ec == std::errc();
-  return parsed ? std::optional(value) : std::nullopt;
+// ImageJ takes any word for a unit.
+std::string imagej_unit(std::string_view description) {
+  const std::string_view spelling = imagej_value(description, "unit");
+  const std::string known = length_unit(spelling);
+  return known.empty() ? std::string(spelling) : known;
 }
 
-// The value of a "key=value" line in ImageJ's description; empty if there is none.
-std::string_view imagej_value(const TiffHandle& tiff, const std::string& key) {
-  std::string_view text = tiff.field<const char*>(TIFFTAG_IMAGEDESCRIPTION, "");
-  const std::size_t line = text.find("\n" + key + "=");
-  if (!text.starts_with("ImageJ=") || line == std::string_view::npos) return {};
-  text.remove_prefix(line + key.size() + 2);
-  return text.substr(0, text.find_first_of("\r\n"));
+std::optional<double> imagej_frame_interval(std::string_view description) {
+  const double interval = leading_number(imagej_value(description, "finterval")).value_or(0);
+  if (!std::isnormal(interval) || interval < 0) return std::nullopt;
+  return in_seconds(interval, imagej_value(description, "tunit"));
 }
 
-std::string imagej_unit(const TiffHandle& tiff) {
-  const std::string_view unit = imagej_value(tiff, "unit");
-  for (const char* micrometer : {"micron", "microns", "\\u00B5m", "\xb5m", "µm"}) {
-    if (unit == micrometer) return "um";
+std::string imagej_description(const Shape& shape, const Geometry& geometry) {
+  std::string text = fmt::format("ImageJ=1.11a\nimages={}\nslices={}\nframes={}\nhyperstack=true\n",
+                                 shape.frames * shape.depth, shape.depth, shape.frames);
+  if (geometry.spacing && !geometry.georeference) {
+    const std::string unit = geometry.unit.substr(0, geometry.unit.find('\n'));
+    text +=
+        fmt::format("spacing={}\nunit={}\n", (*geometry.spacing)[0], unit.empty() ? "pixel" : unit);
   }
-  return std::string(unit);
+  if (geometry.frame_interval) text += fmt::format("finterval={}\n", *geometry.frame_interval);
+  return text;
 }
 
 void write_tiff_resolution(TiffHandle& tiff, const Geometry& geometry, bool in_own_unit) {
@@ -105,31 +106,17 @@ void write_tiff_resolution(TiffHandle& tiff, const Geometry& geometry, bool in_o
 
 }  // namespace
 
-TiffAxes read_tiff_axes(const TiffHandle& tiff, std::int64_t pages) {
-  const auto length = [&](const char* key) {
-    const double value = tiff_text_number(imagej_value(tiff, key)).value_or(1);
-    return value >= 1 && value <= INT32_MAX ? static_cast<std::int64_t>(value) : 1;
-  };
-  if (length("images") > pages && pages == 1 &&
-      tiff.field<std::uint16_t>(TIFFTAG_SAMPLESPERPIXEL, 1) != length("images")) {
-    throw Error(
-        fmt::format("it is an ImageJ stack of {} images with a directory for the first only; "
-                    "save it as BigTIFF, or choose page 0",
-                    length("images")));
-  }
-  const std::int64_t channels = length("channels");
-  const std::int64_t depth = length("slices");
-  const std::int64_t frames = length("frames");
-  if (static_cast<double>(channels) * depth * frames != pages) return {.depth = pages};
-  return {frames, depth, channels, channels * depth, channels, 1};
+std::string read_tiff_description(const TiffHandle& tiff) {
+  return tiff.field<const char*>(TIFFTAG_IMAGEDESCRIPTION, "");
 }
 
 Geometry read_tiff_geometry(const TiffHandle& tiff, bool is_volume) {
   const double x = tiff.field<float>(TIFFTAG_XRESOLUTION);
   const double y = tiff.field<float>(TIFFTAG_YRESOLUTION);
   const int unit = tiff.field<std::uint16_t>(TIFFTAG_RESOLUTIONUNIT, RESUNIT_INCH);
-  const std::string own_unit = imagej_unit(tiff);
-  const double z = std::abs(tiff_text_number(imagej_value(tiff, "spacing")).value_or(0));
+  const std::string description = read_tiff_description(tiff);
+  const std::string own_unit = imagej_unit(description);
+  const double z = std::abs(leading_number(imagej_value(description, "spacing")).value_or(0));
   Geometry geometry;
   if (!own_unit.empty() || (z > 0 && unit == RESUNIT_NONE)) {
     geometry.spacing = {is_volume && std::isnormal(z) ? z : 1, y > 0 ? 1 / y : 1,
@@ -140,39 +127,37 @@ Geometry read_tiff_geometry(const TiffHandle& tiff, bool is_volume) {
                                         unit == RESUNIT_INCH         ? millimeters_per_inch
                                         : unit == RESUNIT_CENTIMETER ? millimeters_per_centimeter
                                                                      : 0);
-    // Plain TIFF has no distance between pages; cubes are the neutral guess.
-    if (is_volume && geometry.spacing) (*geometry.spacing)[0] = (*geometry.spacing)[2];
+    if (const std::optional<double> size = aperio_pixel_size(description)) {
+      geometry = {{{1, *size, *size}}, "um"};
+    }
+    guess_z_spacing(geometry, is_volume);
   }
   Georeference reference;
   for_each_geo_tag(reference, [&]<class List>(std::uint32_t tag, TIFFDataType type, List& values) {
     values = read_tiff_list<List>(tiff, tag, type);
   });
-  if (reference != Georeference{}) geometry.georeference = reference;
+  // The resolution of a map is that of its print.
+  if (reference != Georeference{}) {
+    geometry = map_geometry(reference);
+    guess_z_spacing(geometry, is_volume);
+  }
+  geometry.frame_interval = imagej_frame_interval(description);
   return geometry;
 }
 
 std::optional<double> read_tiff_nodata(const TiffHandle& tiff) {
-  return tiff_text_number(read_tiff_list<std::string>(tiff, TIFFTAG_GDAL_NODATA, TIFF_ASCII));
+  return leading_number(read_tiff_list<std::string>(tiff, TIFFTAG_GDAL_NODATA, TIFF_ASCII));
 }
 
 void write_tiff_metadata(TiffHandle& tiff, const Shape& shape, const Geometry& geometry,
-                         std::optional<double> nodata) {
+                         std::optional<double> nodata, const std::string& ome) {
   // TIFF itself has no axes beyond y and x, and no units but inches and centimeters.
-  const std::int64_t pages = shape.frames * shape.depth;
-  const bool has_unit = geometry.spacing && !geometry.unit.empty();
-  const bool imagej = pages > 1 || (has_unit && geometry.unit != "mm");
-  if (imagej) {
-    std::string text =
-        fmt::format("ImageJ=1.11a\nimages={}\nslices={}\nframes={}\nhyperstack=true\n", pages,
-                    shape.depth, shape.frames);
-    if (geometry.spacing) {
-      const std::string unit = geometry.unit.substr(0, geometry.unit.find('\n'));
-      text +=
-          fmt::format("spacing={}\nunit={}\n", (*geometry.spacing)[0], has_unit ? unit : "pixel");
-    }
-    tiff.set(TIFFTAG_IMAGEDESCRIPTION, text.c_str());
-  }
-  if (geometry.spacing) write_tiff_resolution(tiff, geometry, imagej);
+  const bool has_spacing = geometry.spacing && !geometry.georeference;
+  const bool own_unit = has_spacing && !geometry.unit.empty() && geometry.unit != "mm";
+  const bool imagej = ome.empty() && (shape.frames * shape.depth > 1 || own_unit);
+  const std::string description = imagej ? imagej_description(shape, geometry) : ome;
+  if (!description.empty()) tiff.set(TIFFTAG_IMAGEDESCRIPTION, description.c_str());
+  if (has_spacing) write_tiff_resolution(tiff, geometry, imagej);
   if (geometry.georeference) {
     for_each_geo_tag(*geometry.georeference,
                      [&](std::uint32_t tag, TIFFDataType type, const auto& values) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 
 #include "io/tiff/handle.hpp"
 #include "isopleth/image.hpp"
@@ -20,12 +21,12 @@ struct TiffAxes {
 
 // Each of these works on the handle's current directory.
 
-/// The axes of an ImageJ hyperstack; a plain volume for any other file.
-TiffAxes read_tiff_axes(const TiffHandle& tiff, std::int64_t pages);
+std::string read_tiff_description(const TiffHandle& tiff);
 Geometry read_tiff_geometry(const TiffHandle& tiff, bool is_volume);
 std::optional<double> read_tiff_nodata(const TiffHandle& tiff);
 
+/// `ome` is the OME-XML, or empty for ImageJ's description where one is needed.
 void write_tiff_metadata(TiffHandle& tiff, const Shape& shape, const Geometry& geometry,
-                         std::optional<double> nodata);
+                         std::optional<double> nodata, const std::string& ome);
 
 }  // namespace isopleth

@@ -12,6 +12,7 @@
 #include "io/ordered_blocks.hpp"
 #include "io/palette.hpp"
 #include "io/tiff/metadata.hpp"
+#include "io/tiff/ome.hpp"
 #include "io/tiff/page.hpp"
 
 namespace isopleth {
@@ -121,6 +122,10 @@ void write_tiff_blocks(StagedFile& file, const TiffContent& content, const Geome
   const std::int64_t page_blocks = page.block_count();
   // Maps show left-out pixels as holes. Elsewhere 0 may be the background of a truth or a mask.
   const std::optional<double> nodata = options.labels && geometry.georeference ? 0 : content.nodata;
+  const std::string ome =
+      has_ome_extension(file.path())
+          ? ome_description(content.shape, content.type, content.channels, geometry)
+          : "";
   TiffHandle tiff(file, needs_big_tiff(page, pages));
   const int workers = worker_count(options.threads, pages * page_blocks / 2);
   std::vector<TiffBlockEncoder> encoders(workers);
@@ -130,7 +135,7 @@ void write_tiff_blocks(StagedFile& file, const TiffContent& content, const Geome
       [&](std::int64_t index, std::string& bytes) {
         const std::int64_t block = index % page_blocks;
         if (block == 0) write_tiff_page_tags(tiff, page, options.labels);
-        if (index == 0) write_tiff_metadata(tiff, content.shape, geometry, nodata);
+        if (index == 0) write_tiff_metadata(tiff, content.shape, geometry, nodata, ome);
         const auto write_raw = page.tiled ? TIFFWriteRawTile : TIFFWriteRawStrip;
         tiff.check(write_raw(tiff.get(), block, bytes.data(), bytes.size()) == std::ssize(bytes));
         if (block == page_blocks - 1) tiff.check(TIFFWriteDirectory(tiff.get()) == 1);

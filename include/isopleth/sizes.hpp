@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "isopleth/segment.hpp"
+
+namespace isopleth {
+
+struct ClassSizes {
+  /// The area or volume of each class; in a time series, its mean over the time points.
+  std::vector<double> values;
+  /// Such as "mm^3"; empty when the spacing has no unit.
+  std::string unit;
+};
+
+/// The physical sizes of the classes of an image of this shape; none if its spacing is unknown.
+/// Only unevenly spaced slices need the result's labels.
+std::optional<ClassSizes> class_sizes(const Segmentation& result, const Shape& shape,
+                                      const Geometry& geometry);
+
+}  // namespace isopleth

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "isopleth/image.hpp"
+
+namespace isopleth {
+
+/// Why two images of this shape do not cover each other, such as "they lie up to 3 pixels apart".
+/// Empty if they do, or if only one of them says where it lies.
+std::string placement_difference(const Shape& shape, const Geometry& a, const Geometry& b);
+
+/// `other`, to be used pixel for pixel with `image`; one frame serves all frames. Throws an Error
+/// about `image` that names `other_name`, such as "the mask m.nii", if it is on another grid.
+/// What `on_even_slices` made for `image` comes back on the image's own slices.
+Image on_grid_of(const Image& image, Image other, std::string_view other_name);
+
+/// Unevenly spaced slices on a grid that an affine describes, each from the nearest slice. The grid
+/// is as fine as the closest two.
+Image on_even_slices(const ImageView& image, const Geometry& geometry);
+
+/// One plane, in its place. Pages count through the slices, then through the frames.
+Image page_of(const Image& image, std::int64_t page);
+
+}  // namespace isopleth

@@ -1,0 +1,85 @@
+#include "io/tiff/descriptions.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "io/text.hpp"
+#include "isopleth/error.hpp"
+
+namespace isopleth {
+namespace {
+
+std::string_view text_between(std::string_view text, std::string_view before,
+                              std::string_view enders) {
+  const std::size_t start = text.find(before);
+  if (start == std::string_view::npos) return {};
+  text.remove_prefix(start + before.size());
+  return text.substr(0, text.find_first_of(enders));
+}
+
+std::int64_t described_length(std::string_view text) {
+  const double value = leading_number(text).value_or(1);
+  return value >= 1 && value <= INT32_MAX ? static_cast<std::int64_t>(value) : 1;
+}
+
+bool is_qptiff(std::string_view description) {
+  return description.find("<PerkinElmer-QPI-ImageDescription") != std::string_view::npos;
+}
+
+TiffAxes imagej_axes(std::string_view description, std::int64_t pages, int samples) {
+  const auto length = [&](const char* key) {
+    return described_length(imagej_value(description, key));
+  };
+  if (length("images") > pages && pages == 1 && samples != length("images")) {
+    throw Error(
+        fmt::format("it is an ImageJ stack of {} images with a directory for the first only; "
+                    "save it as BigTIFF, or choose page 0",
+                    length("images")));
+  }
+  const std::int64_t channels = length("channels");
+  const std::int64_t depth = length("slices");
+  return {length("frames"), depth, channels, channels * depth, channels, 1};
+}
+
+// From {"shape": [3, 5, 64, 64], "axes": "CZYX"}.
+TiffAxes tifffile_axes(std::string_view description, std::int64_t pages) {
+  const std::string_view letters = text_between(description, R"("axes": ")", "\"");
+  const auto lengths = split_at(text_between(description, R"("shape": [)", "]"), ", ");
+  TiffAxes axes;
+  for (std::size_t i = 0; i < std::min(letters.size(), lengths.size()) && pages > 1; ++i) {
+    const std::int64_t length = described_length(lengths[i]);
+    pages /= length;
+    if (letters[i] == 'T') axes.frames = length, axes.frame_step = pages;
+    if (letters[i] == 'Z') axes.depth = length, axes.z_step = pages;
+    if (letters[i] == 'C') axes.channels = length, axes.channel_step = pages;
+  }
+  return axes;
+}
+
+}  // namespace
+
+std::string_view imagej_value(std::string_view description, std::string_view key) {
+  if (!description.starts_with("ImageJ=")) return {};
+  return text_between(description, fmt::format("\n{}=", key), "\r\n");
+}
+
+TiffAxes described_axes(std::string_view description, std::int64_t pages, int samples) {
+  if (is_qptiff(description)) return {.channels = pages, .channel_step = 1};
+  const TiffAxes axes = description.starts_with('{') ? tifffile_axes(description, pages)
+                                                     : imagej_axes(description, pages, samples);
+  const bool fits = static_cast<double>(axes.frames) * axes.depth * axes.channels == pages;
+  return fits ? axes : TiffAxes{.depth = pages};
+}
+
+std::optional<double> aperio_pixel_size(std::string_view description) {
+  if (!description.starts_with("Aperio")) return std::nullopt;
+  const double size = leading_number(text_between(description, "|MPP =", "|")).value_or(0);
+  return std::isnormal(size) && size > 0 ? std::optional(size) : std::nullopt;
+}
+
+bool is_slide_description(std::string_view description) {
+  return description.starts_with("Aperio") || is_qptiff(description);
+}
+
+}  // namespace isopleth

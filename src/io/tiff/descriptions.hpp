@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "io/tiff/metadata.hpp"
+
+// What programs and slide scanners say about a file in the description of its first page.
+
+namespace isopleth {
+
+/// The value of a "key=value" line in ImageJ's description; empty if there is none.
+std::string_view imagej_value(std::string_view description, std::string_view key);
+
+/// The axes that ImageJ, tifffile or a QPTIFF scanner declare; a plain volume for any other file.
+TiffAxes described_axes(std::string_view description, std::int64_t pages, int samples);
+
+/// The micrometers per pixel of an Aperio slide.
+std::optional<double> aperio_pixel_size(std::string_view description);
+
+/// True if the pages below the largest size are a slide's pyramid, thumbnail and label.
+bool is_slide_description(std::string_view description);
+
+}  // namespace isopleth

@@ -1,0 +1,186 @@
+#include "io/tiff/ome.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <pugixml.hpp>
+#include <set>
+
+#include "io/resolution.hpp"
+#include "io/text.hpp"
+
+namespace isopleth {
+namespace {
+
+/// Along time, z and the channels.
+using OmePlace = std::array<std::int64_t, 3>;
+
+// Some writers put a namespace prefix before each name.
+std::vector<pugi::xml_node> ome_children(pugi::xml_node parent, std::string_view name) {
+  std::vector<pugi::xml_node> found;
+  for (const pugi::xml_node child : parent.children()) {
+    const std::string_view full = child.name();
+    if (full.substr(full.find(':') + 1) == name) found.push_back(child);
+  }
+  return found;
+}
+
+pugi::xml_node ome_child(pugi::xml_node parent, std::string_view name) {
+  const std::vector<pugi::xml_node> found = ome_children(parent, name);
+  return found.empty() ? pugi::xml_node() : found[0];
+}
+
+std::int64_t ome_count(pugi::xml_node node, const char* name, int least) {
+  return std::max(node.attribute(name).as_int(), least);
+}
+
+// The value, or 0 if there is none, and its unit.
+std::pair<double, std::string> ome_quantity(pugi::xml_node pixels, const std::string& name) {
+  const double value = leading_number(pixels.attribute(name.c_str()).value()).value_or(0);
+  return {std::isnormal(value) ? std::abs(value) : 0,
+          pixels.attribute((name + "Unit").c_str()).value()};
+}
+
+Geometry ome_geometry(pugi::xml_node pixels, bool is_volume) {
+  Geometry geometry;
+  const auto [interval, time_unit] = ome_quantity(pixels, "TimeIncrement");
+  if (interval > 0) geometry.frame_interval = in_seconds(interval, time_unit);
+  // In the unit of x, which comes first.
+  const auto length = [&](const char* name) {
+    const auto [value, symbol] = ome_quantity(pixels, name);
+    if (value == 0) return 0.0;
+    const std::string unit = symbol.empty() ? "um" : length_unit(symbol);
+    if (geometry.unit.empty()) geometry.unit = unit;
+    return value * (millimeters_per_unit({.unit = unit}).value_or(0) /
+                    millimeters_per_unit(geometry).value_or(1));
+  };
+  const double x = length("PhysicalSizeX");
+  const double y = length("PhysicalSizeY");
+  const double z = length("PhysicalSizeZ");
+  if (x == 0 || y == 0) return {.frame_interval = geometry.frame_interval};
+  geometry.spacing = {is_volume ? z : 1, y, x};
+  if (z == 0) guess_z_spacing(geometry, is_volume);
+  return geometry;
+}
+
+struct OmeFile {
+  std::string_view uuid;
+  std::string_view name;
+  std::int64_t pages;
+
+  bool holds(pugi::xml_node block) const {
+    const pugi::xml_node owner = ome_child(block, "UUID");
+    if (owner.empty()) return true;
+    return uuid.empty() ? name == owner.attribute("FileName").value() : uuid == owner.child_value();
+  }
+};
+
+OmePlace ome_lengths(pugi::xml_node pixels) {
+  const std::int64_t samples = ome_count(ome_child(pixels, "Channel"), "SamplesPerPixel", 1);
+  return {ome_count(pixels, "SizeT", 1), ome_count(pixels, "SizeZ", 1),
+          std::max<std::int64_t>(ome_count(pixels, "SizeC", 1) / samples, 1)};
+}
+
+// The directory of each plane that is in this file.
+std::map<OmePlace, std::int64_t> ome_planes(pugi::xml_node pixels, const OmeFile& file) {
+  const OmePlace lengths = ome_lengths(pixels);
+  const std::string_view order = pixels.attribute("DimensionOrder").as_string("XYZCT");
+  // False after the last plane.
+  const auto advance = [&](OmePlace& place) {
+    for (const char letter : order) {
+      const std::size_t axis = std::string_view("TZC").find(letter);
+      if (axis == std::string_view::npos) continue;
+      if (++place[axis] < lengths[axis]) return true;
+      place[axis] = 0;
+    }
+    return false;
+  };
+  std::vector<pugi::xml_node> blocks = ome_children(pixels, "TiffData");
+  if (blocks.empty()) blocks.emplace_back();
+  std::map<OmePlace, std::int64_t> planes;
+  for (const pugi::xml_node block : blocks) {
+    if (!file.holds(block)) continue;
+    OmePlace place{ome_count(block, "FirstT", 0), ome_count(block, "FirstZ", 0),
+                   ome_count(block, "FirstC", 0)};
+    const std::int64_t first = ome_count(block, "IFD", 0);
+    const std::int64_t count =
+        block.attribute("PlaneCount").as_int(block.attribute("IFD").empty() ? INT32_MAX : 1);
+    for (std::int64_t page = first; page < std::min(first + count, file.pages); ++page) {
+      planes[place] = page;
+      if (!advance(place) || std::ssize(planes) > file.pages) break;
+    }
+  }
+  return planes;
+}
+
+OmeImage ome_image(pugi::xml_node pixels, const std::map<OmePlace, std::int64_t>& planes) {
+  std::array<std::set<std::int64_t>, 3> present;
+  OmeImage image;
+  for (const auto& [place, directory] : planes) {
+    for (int axis = 0; axis < 3; ++axis) present[axis].insert(place[axis]);
+    image.directories.push_back(directory);
+  }
+  const OmePlace found{std::ssize(present[0]), std::ssize(present[1]), std::ssize(present[2])};
+  image.shape = {found[0], found[1], ome_count(pixels, "SizeY", 0), ome_count(pixels, "SizeX", 0)};
+  image.channels = found[2];
+  image.geometry = ome_geometry(pixels, found[1] > 1);
+  const bool has_gap = *present[1].rbegin() - *present[1].begin() >= found[1];
+  if (has_gap || static_cast<double>(found[0]) * found[1] * found[2] != planes.size()) {
+    image.directories.clear();
+    image.problem = "some planes of its OME image are missing or in other files";
+  } else if (const OmePlace all = ome_lengths(pixels); found != all) {
+    image.notices.push_back(
+        fmt::format("the file holds a part of its OME image: {} of {} time points, {} of {} slices "
+                    "and {} of {} "
+                    "channels",
+                    found[0], all[0], found[1], all[1], found[2], all[2]));
+  }
+  return image;
+}
+
+}  // namespace
+
+std::optional<OmeImage> read_ome(std::string_view description, std::string_view file_name,
+                                 const std::vector<Shape>& pages) {
+  if (description.find("openmicroscopy.org") == std::string_view::npos ||
+      description.starts_with("ImageJ=")) {
+    return std::nullopt;
+  }
+  pugi::xml_document document;
+  const pugi::xml_parse_result parsed = document.load_buffer(
+      description.data(), description.size(), pugi::parse_default, pugi::encoding_utf8);
+  const pugi::xml_node root = ome_child(document, "OME");
+  if (root.empty()) return std::nullopt;
+  if (parsed.status != pugi::status_ok) return OmeImage{.problem = "its OME-XML is corrupt"};
+  if (!ome_child(root, "BinaryOnly").empty()) {
+    return OmeImage{.problem = "its OME axes are described in another file"};
+  }
+  const OmeFile file{root.attribute("UUID").value(), file_name, std::ssize(pages)};
+  std::optional<OmeImage> largest;
+  int images = 0;
+  bool elsewhere = true;
+  for (const pugi::xml_node node : ome_children(root, "Image")) {
+    const pugi::xml_node pixels = ome_child(node, "Pixels");
+    const std::map<OmePlace, std::int64_t> planes = ome_planes(pixels, file);
+    if (planes.empty()) continue;
+    elsewhere = false;
+    OmeImage image = ome_image(pixels, planes);
+    const Shape plane{.height = image.shape.height, .width = image.shape.width};
+    if (!std::ranges::all_of(planes, [&](const auto& p) { return pages[p.second] == plane; })) {
+      continue;
+    }
+    ++images;
+    const auto area = [](const Shape& shape) { return shape.height * shape.width; };
+    if (!largest || area(plane) > area(largest->shape)) largest = std::move(image);
+  }
+  if (elsewhere) return OmeImage{.problem = "its OME-XML describes other files only"};
+  if (largest && images > 1) {
+    largest->notices.push_back(
+        fmt::format("it has {} OME images; only the first of the largest size was read", images));
+  }
+  return largest;
+}
+
+}  // namespace isopleth
