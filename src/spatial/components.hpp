@@ -18,8 +18,13 @@ Parts label_components(const Mask& mask, Connectivity connectivity,
 Parts label_components(const Grid<std::uint32_t>& labels, Connectivity connectivity,
                        const Execution& execution = {});
 
-/// Sets to 1 the parts outside the mask, connected by their sides, that reach no edge of the image
-/// and have at most `largest` pixels.
+/// The parts outside the mask, connected by their sides, that reach no edge of the image.
+Runs find_holes(const Mask& mask, const Execution& execution = {});
+
+/// Sets the pixels of the runs to 1.
+void add_runs(const Runs& runs, Mask& mask);
+
+/// Sets to 1 the holes of at most `largest` pixels.
 void fill_holes(Mask& mask, std::int64_t largest = INT64_MAX, const Execution& execution = {});
 
 }  // namespace isopleth

@@ -3,36 +3,70 @@
 #include <limits>
 #include <numeric>
 
+#include "image/buffer.hpp"
 #include "image/pixel_type.hpp"
 #include "isopleth/error.hpp"
 
 namespace isopleth {
-namespace {
 
-template <class Label>
-Runs collect_runs(const Shape& shape, Label label_at) {
-  Runs runs{.shape = shape, .row_starts = {0}};
-  for (std::int64_t row = 0; row < runs.rows(); ++row) {
-    for (std::int32_t x = 0; x < shape.width;) {
-      const std::int32_t begin = x;
-      const std::uint32_t label = label_at(row * shape.width + x);
-      while (x < shape.width && label_at(row * shape.width + x) == label) ++x;
-      if (label != 0) runs.all.push_back({begin, x, label});
-      runs.count = std::max(runs.count, label);
+Runs::Runs(const Shape& grid, std::vector<std::uint32_t> row_sizes)
+    : shape(grid), row_starts(std::move(row_sizes)) {
+  const std::size_t total = std::accumulate(row_starts.begin(), row_starts.end(), std::size_t{0});
+  if (std::max<std::size_t>(total, shape.width) >= std::numeric_limits<std::int32_t>::max())
+    throw Error("the image has too many parts to number; crop it");
+  row_starts.push_back(0);
+  std::exclusive_scan(row_starts.begin(), row_starts.end(), row_starts.begin(), 0U);
+  memory_ = allocate_buffer(total * sizeof(Run));
+  all = {reinterpret_cast<Run*>(memory_.get()), total};
+}
+
+Runs runs_of(const Grid<std::uint32_t>& labels, const Execution& execution) {
+  const std::int64_t width = labels.width();
+  std::vector<std::uint32_t> sizes(labels.rows());
+  for_ranges(labels.rows(), width, execution, [&](std::int64_t first, std::int64_t last) {
+    for (std::int64_t row = first; row < last; ++row) {
+      const std::uint32_t* values = labels.row(row);
+      std::uint32_t size = values[0] != 0 ? 1 : 0;
+      for (std::int64_t x = 1; x < width; ++x)
+        size += static_cast<int>(values[x] != 0) & static_cast<int>(values[x] != values[x - 1]);
+      sizes[row] = size;
     }
-    runs.row_starts.push_back(runs.all.size());
-  }
+  });
+  Runs runs(labels.shape(), std::move(sizes));
+  for_ranges(labels.rows(), width, execution, [&](std::int64_t first, std::int64_t last) {
+    Run* out = runs.all.data() + runs.row_starts[first];
+    for (std::int64_t row = first; row < last; ++row) {
+      const std::uint32_t* values = labels.row(row);
+      for (std::int32_t x = 0; x < width;) {
+        const std::int32_t begin = x;
+        while (x < width && values[x] == values[begin]) ++x;
+        if (values[begin] != 0) *out++ = {begin, x, values[begin]};
+      }
+    }
+  });
+  for (const Run& run : runs.all) runs.count = std::max(runs.count, run.label);
   return runs;
 }
 
-}  // namespace
-
-Runs runs_of(const Mask& mask, bool inside, const Execution&) {
-  return collect_runs(mask.shape(), [&](std::size_t i) { return (mask[i] != 0) == inside; });
+std::vector<std::int64_t> label_sizes(const Runs& runs) {
+  std::vector<std::int64_t> sizes(runs.count + 1);
+  for (const Run& run : runs.all) sizes[run.label] += run.end - run.begin;
+  return sizes;
 }
 
-Runs runs_of(const Grid<std::uint32_t>& labels, const Execution&) {
-  return collect_runs(labels.shape(), [&](std::size_t i) { return labels[i]; });
+Runs keep_labels(const Runs& runs, const std::vector<bool>& kept) {
+  const auto is_kept = [&](const Run& run) { return kept[run.label]; };
+  std::vector<std::uint32_t> sizes(runs.rows());
+  for (std::int64_t row = 0; row < runs.rows(); ++row)
+    sizes[row] = std::ranges::count_if(runs.row(row), is_kept);
+  Runs result(runs.shape, std::move(sizes));
+  std::vector<std::uint32_t> numbers(runs.count + 1);
+  for (std::uint32_t label = 1; label <= runs.count; ++label) {
+    if (kept[label]) numbers[label] = ++result.count;
+  }
+  std::ranges::copy_if(runs.all, result.all.begin(), is_kept);
+  for (Run& run : result.all) run.label = numbers[run.label];
+  return result;
 }
 
 void paint_runs(const Runs& runs, PixelType type, void* pixels, const Execution& execution) {

@@ -1,0 +1,60 @@
+#include "spatial/rejoin.hpp"
+
+#include "spatial/disjoint_sets.hpp"
+#include "spatial/moments.hpp"
+
+namespace isopleth {
+namespace {
+
+using LabelPair = std::pair<std::uint32_t, std::uint32_t>;
+
+std::vector<LabelPair> touching_pieces(const Runs& pieces) {
+  std::vector<LabelPair> pairs;
+  const auto note = [&](const Run& a, const Run& b) {
+    if (a.label != b.label) pairs.emplace_back(std::minmax(a.label, b.label));
+  };
+  for (std::int64_t row = 0; row < pieces.rows(); ++row) {
+    const std::span<const Run> runs = pieces.row(row);
+    for (std::size_t i = 1; i < runs.size(); ++i) {
+      if (runs[i - 1].end == runs[i].begin) note(runs[i - 1], runs[i]);
+    }
+    for_earlier_neighbors(pieces, row, [&](int, const Run& a, const Run& b) { note(a, b); });
+  }
+  std::ranges::sort(pairs);
+  pairs.erase(std::unique(pairs.begin(), pairs.end()), pairs.end());
+  return pairs;
+}
+
+}  // namespace
+
+void rejoin_fragments(Runs& pieces) {
+  constexpr int most_rounds = 10;
+  constexpr double least_gain = 0.005;
+  const bool volume = pieces.shape.depth > 1;
+  const std::vector<LabelPair> pairs = touching_pieces(pieces);
+  std::vector<Moments> moments = moments_of(pieces);
+  DisjointSets sets(moments.size());
+  for (int round = 0; round < most_rounds; ++round) {
+    std::vector<std::pair<double, LabelPair>> gains;
+    for (const LabelPair& pair : pairs) {
+      const std::uint32_t a = sets.root(pair.first);
+      const std::uint32_t b = sets.root(pair.second);
+      if (a == b) continue;
+      const double apart = moments[a].ellipse_size(volume) + moments[b].ellipse_size(volume);
+      const double gain = 1 - (moments[a] + moments[b]).ellipse_size(volume) / apart;
+      if (gain > least_gain) gains.push_back({gain, {a, b}});
+    }
+    if (gains.empty()) break;
+    std::ranges::sort(gains, std::greater());
+    std::vector<bool> changed(moments.size());
+    for (const auto& [gain, pair] : gains) {
+      const auto [a, b] = pair;
+      if (changed[a] || changed[b]) continue;
+      changed[a] = changed[b] = true;
+      moments[sets.join(a, b)] = moments[a] + moments[b];
+    }
+  }
+  for (Run& run : pieces.all) run.label = sets.root(run.label);
+}
+
+}  // namespace isopleth
