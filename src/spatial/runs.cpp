@@ -3,21 +3,19 @@
 #include <limits>
 #include <numeric>
 
-#include "image/buffer.hpp"
 #include "image/pixel_type.hpp"
 #include "isopleth/error.hpp"
 
 namespace isopleth {
 
-Runs::Runs(const Shape& grid, std::vector<std::uint32_t> row_sizes)
-    : shape(grid), row_starts(std::move(row_sizes)) {
-  const std::size_t total = std::accumulate(row_starts.begin(), row_starts.end(), std::size_t{0});
+Runs make_runs(const Shape& shape, std::vector<std::uint32_t> row_sizes, std::vector<Run> all) {
+  const std::size_t total = std::accumulate(row_sizes.begin(), row_sizes.end(), std::size_t{0});
   if (std::max<std::size_t>(total, shape.width) >= std::numeric_limits<std::int32_t>::max())
     throw Error("the image has too many parts to number; crop it");
-  row_starts.push_back(0);
-  std::exclusive_scan(row_starts.begin(), row_starts.end(), row_starts.begin(), 0U);
-  memory_ = allocate_buffer(total * sizeof(Run));
-  all = {reinterpret_cast<Run*>(memory_.get()), total};
+  row_sizes.resize(shape.depth * shape.height + 1);
+  std::exclusive_scan(row_sizes.begin(), row_sizes.end(), row_sizes.begin(), 0U);
+  all.resize(total);
+  return {shape, std::move(all), std::move(row_sizes)};
 }
 
 Runs runs_of(const Grid<std::uint32_t>& labels, const Execution& execution) {
@@ -32,7 +30,7 @@ Runs runs_of(const Grid<std::uint32_t>& labels, const Execution& execution) {
       sizes[row] = size;
     }
   });
-  Runs runs(labels.shape(), std::move(sizes));
+  Runs runs = make_runs(labels.shape(), std::move(sizes));
   for_ranges(labels.rows(), width, execution, [&](std::int64_t first, std::int64_t last) {
     Run* out = runs.all.data() + runs.row_starts[first];
     for (std::int64_t row = first; row < last; ++row) {
@@ -59,7 +57,7 @@ Runs keep_labels(const Runs& runs, const std::vector<bool>& kept) {
   std::vector<std::uint32_t> sizes(runs.rows());
   for (std::int64_t row = 0; row < runs.rows(); ++row)
     sizes[row] = std::ranges::count_if(runs.row(row), is_kept);
-  Runs result(runs.shape, std::move(sizes));
+  Runs result = make_runs(runs.shape, std::move(sizes));
   std::vector<std::uint32_t> numbers(runs.count + 1);
   for (std::uint32_t label = 1; label <= runs.count; ++label) {
     if (kept[label]) numbers[label] = ++result.count;
@@ -69,14 +67,16 @@ Runs keep_labels(const Runs& runs, const std::vector<bool>& kept) {
   return result;
 }
 
-void paint_runs(const Runs& runs, PixelType type, void* pixels, const Execution& execution) {
+void paint_runs(const Runs& runs, PixelType type, void* pixels, const Execution& execution,
+                std::uint32_t offset) {
   const std::int64_t width = runs.shape.width;
   visit_type(type, [&]<class T>(T) {
     for_ranges(runs.rows(), width, execution, [&](std::int64_t first, std::int64_t last) {
       for (std::int64_t row = first; row < last; ++row) {
         T* out = static_cast<T*>(pixels) + row * width;
         std::fill_n(out, width, 0);
-        for (const Run& run : runs.row(row)) std::fill(out + run.begin, out + run.end, run.label);
+        for (const Run& run : runs.row(row))
+          std::fill(out + run.begin, out + run.end, static_cast<T>(run.label + offset));
       }
     });
   });

@@ -13,12 +13,8 @@ struct Run {
 
 /// The labels above 0 of a grid, as runs in reading order.
 struct Runs {
-  Runs() = default;
-  /// Room for so many runs in each row. Throws Error if they are too many to number.
-  Runs(const Shape& grid, std::vector<std::uint32_t> row_sizes);
-
   Shape shape;
-  std::span<Run> all;
+  std::vector<Run> all;
   /// Where each row's runs start in `all`, and then its size.
   std::vector<std::uint32_t> row_starts;
   /// The highest label.
@@ -28,10 +24,12 @@ struct Runs {
   std::span<const Run> row(std::int64_t index) const {
     return {all.data() + row_starts[index], all.data() + row_starts[index + 1]};
   }
-
- private:
-  std::shared_ptr<std::byte> memory_;
 };
+
+/// With so many runs in each row, or none if `row_sizes` is empty; `all` may bring them. Throws
+/// Error if they are too many to number.
+Runs make_runs(const Shape& shape, std::vector<std::uint32_t> row_sizes = {},
+               std::vector<Run> all = {});
 
 /// Calls `visit(i, k)` with the places in `runs.all` of each run of `row` and each run of `other`
 /// that have a common column, or with a `slack` of 1 adjacent columns.
@@ -74,8 +72,9 @@ std::vector<std::int64_t> label_sizes(const Runs& runs);
 /// Drops the labels that are not marked, and numbers the others in their order.
 Runs keep_labels(const Runs& runs, const std::vector<bool>& kept);
 
-/// Writes all pixels as values of `type`, which is unsigned and holds the labels.
-void paint_runs(const Runs& runs, PixelType type, void* pixels, const Execution& execution = {});
+/// Writes all pixels as values of `type`, which is unsigned and holds the labels plus `offset`.
+void paint_runs(const Runs& runs, PixelType type, void* pixels, const Execution& execution = {},
+                std::uint32_t offset = 0);
 Parts parts_of(const Runs& runs, const Execution& execution = {});
 
 }  // namespace isopleth

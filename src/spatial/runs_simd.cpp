@@ -63,7 +63,7 @@ Runs runs_of(const std::uint8_t* mask, const Shape& shape, bool inside,
     }
   });
 
-  Runs runs(shape, std::move(sizes));
+  Runs runs = make_runs(shape, std::move(sizes));
   runs.count = runs.all.empty() ? 0 : 1;
   for_ranges(rows, shape.width, execution, [&](std::int64_t first, std::int64_t last) {
     std::vector<std::int32_t> places(shape.width + 1);

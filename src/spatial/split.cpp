@@ -96,11 +96,10 @@ std::vector<Run> cut_clump(const Clump& clump, const Shape& shape, const Parts& 
     }
     sizes[first / clump.box.width] += cut.size() - before;
   });
-  Runs pieces(basins.labels.shape(), std::move(sizes));
+  Runs pieces = make_runs(basins.labels.shape(), std::move(sizes), std::move(cut));
   pieces.count = basins.count;
-  std::ranges::copy(cut, pieces.all.begin());
   rejoin_fragments(pieces);
-  return {pieces.all.begin(), pieces.all.end()};
+  return std::move(pieces.all);
 }
 
 // `parts` with the runs of each clump that was cut replaced by its pieces.
@@ -123,14 +122,12 @@ Runs with_pieces(const Runs& parts, const Clumps& clumps,
     }
     sizes[row] = all.size() - before;
   }
-  Runs result(parts.shape, std::move(sizes));
-  std::ranges::copy(all, result.all.begin());
-  return result;
+  return make_runs(parts.shape, std::move(sizes), std::move(all));
 }
 
 }  // namespace
 
-Runs split_touching(const Runs& parts, const SeamHints& hints, const PerAxis& spacing,
+Runs split_touching(Runs parts, const SeamHints& hints, const PerAxis& spacing,
                     const Execution& execution) {
   const Clumps clumps = find_clumps(parts);
   const std::int64_t count = std::ssize(clumps.all);

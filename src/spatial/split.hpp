@@ -13,7 +13,7 @@ struct SeamHints {
 };
 
 /// Cuts connected parts where they have a waist, and numbers the pieces in reading order.
-Runs split_touching(const Runs& parts, const SeamHints& hints, const PerAxis& spacing,
+Runs split_touching(Runs parts, const SeamHints& hints, const PerAxis& spacing,
                     const Execution& execution);
 
 }  // namespace isopleth
