@@ -6,21 +6,27 @@ array([[1, 1, 2, 1, 2]], dtype=uint8)
 """
 
 from . import _native
+from ._extract import Extraction, extract
 from ._files import read, write
 from ._image import Image
 from ._model import Model
 from ._notices import Notice
+from ._regions import Regions, regions
 from ._segment import Segmentation, fit, segment
 
 __version__: str = _native.version
 
 __all__ = [
+    "Extraction",
     "Image",
     "Model",
     "Notice",
+    "Regions",
     "Segmentation",
+    "extract",
     "fit",
     "read",
+    "regions",
     "segment",
     "write",
 ]

@@ -44,11 +44,14 @@ std::unique_ptr<Command> segment_command();
 std::unique_ptr<Command> fit_command();
 std::unique_ptr<Command> evaluate_command();
 std::unique_ptr<Command> compare_command();
+std::unique_ptr<Command> regions_command();
+std::unique_ptr<Command> extract_command();
 std::unique_ptr<Command> info_command();
 
 inline constexpr CommandRow command_table[] = {
-    {"segment", segment_command}, {"fit", fit_command},   {"evaluate", evaluate_command},
-    {"compare", compare_command}, {"info", info_command},
+    {"segment", segment_command}, {"fit", fit_command},         {"evaluate", evaluate_command},
+    {"compare", compare_command}, {"regions", regions_command}, {"extract", extract_command},
+    {"info", info_command},
 };
 
 }  // namespace isopleth::cli

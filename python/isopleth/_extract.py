@@ -1,0 +1,110 @@
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Unpack
+
+from . import _native
+from ._image import Spacing, as_image
+from ._keywords import RunOptions, with_keywords
+from ._labels import label_picture, labels_of
+from ._notices import warn_of
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import ArrayLike, NDArray
+
+
+class ExtractOptions(RunOptions, total=False):
+    box: Sequence[int] | None
+    point: Sequence[int] | None
+    method: str | None
+
+
+@dataclass(eq=False, repr=False, slots=True)
+class Extraction:
+    """The result of `extract`. A notebook shows its mask as a picture.
+
+    Attributes
+    ----------
+    mask : ndarray
+        uint8: 1 on the object, which is one piece, and 0 elsewhere. Also named `labels`.
+    pixels : int
+        The object's size; 0 if nothing stands out.
+    area : float or None
+        Its size in the square of the spacing's unit, if the spacing is known.
+    box : tuple of int
+        The tightest (x, y, width, height) around it.
+    notices : tuple of str
+        What may be unexpected. Each was also given as a `Notice` warning.
+    """
+
+    mask: NDArray[np.uint8]
+    pixels: int
+    area: float | None
+    box: tuple[int, int, int, int]
+    notices: tuple[str, ...]
+
+    @property
+    def labels(self) -> NDArray[np.uint8]:
+        """The mask, under the name that the other results use."""
+        return self.mask
+
+    def __repr__(self) -> str:
+        return f"<isopleth.Extraction of {self.pixels} pixels in the box {self.box}>"
+
+    def _repr_png_(self) -> bytes | None:
+        return label_picture(self.mask)
+
+
+@with_keywords(_native.extract_keywords)
+def extract(
+    image: ArrayLike,
+    *,
+    mask: ArrayLike | None = None,
+    nodata: float | None = None,
+    channel_axis: int | None = None,
+    spacing: Spacing | None = None,
+    **options: Unpack[ExtractOptions],
+) -> Extraction:
+    """Cut one object or lesion out of a 2-D image, given a box around it or a point in it.
+
+    Results on medical images are for research, not for diagnosis.
+
+    Parameters
+    ----------
+    image : array_like or Image
+        Gray, RGB or any other channels. The scale and offset of the values do not matter.
+    box : (x, y, width, height), optional
+        Around the whole object, with a little room; x is the column and y the row. It may reach
+        past the image.
+    point : (x, y), optional
+        In place of a box, a pixel well inside the object.
+    method : str, optional
+        A method of `segment`, such as "makm", whose classes replace the 64 color classes.
+    mask, nodata, channel_axis, spacing, threads, progress
+        As for `segment`.
+
+    Returns
+    -------
+    Extraction
+
+    Raises
+    ------
+    ValueError
+        If the box or point misses the pixels that count, or if the image is a volume.
+
+    Examples
+    --------
+    >>> image = np.zeros((60, 100))
+    >>> image[20:40, 10:40] = 1
+    >>> found = isopleth.extract(image, box=(5, 15, 40, 30), spacing=0.5)
+    >>> found.box, found.pixels, found.area
+    ((10, 20, 30, 20), 600, 150.0)
+    >>> isopleth.extract(image, point=(25, 30)).box
+    (10, 20, 30, 20)
+    """
+    pixels = as_image(image, mask, nodata, channel_axis, spacing)
+    found, size, area, box, notices = _native.extract(pixels, options)
+    warn_of(notices)
+    return Extraction(labels_of(found, pixels), size, area, box, notices)

@@ -1,0 +1,34 @@
+#include "isopleth/regions.hpp"
+
+#include <fmt/core.h>
+
+#include "api/region_options.hpp"
+#include "spatial/regions/find_regions.hpp"
+
+namespace isopleth {
+
+Regions regions(const ImageView& image, const RegionOptions& options) {
+  check_options(options);
+  require_one_slice(image.shape, "regions");
+  if (image.shape.pixels() == 0) return {Image(PixelType::uint8, image.shape)};
+  const Runs runs = find_regions(image, options.n, options.execution);
+
+  const PixelType type = runs.count <= UINT8_MAX    ? PixelType::uint8
+                         : runs.count <= UINT16_MAX ? PixelType::uint16
+                                                    : PixelType::uint32;
+  Regions result{Image(type, image.shape), std::vector<std::int64_t>(runs.count)};
+  paint_runs(runs, type, result.labels.bytes().data(), options.execution);
+  for (const Run& run : runs.all) result.sizes[run.label - 1] += run.end - run.begin;
+
+  if (result.count() == 0) {
+    result.notices.emplace_back("all pixels are left out, so there are no regions");
+  } else if (options.n && result.count() != *options.n) {
+    result.notices.push_back(fmt::format(
+        "found {} instead of {} regions: {}", result.count(), *options.n,
+        result.count() < *options.n ? "the image has no more edges to follow"
+                                    : "left-out pixels cut the image into separate pieces"));
+  }
+  return result;
+}
+
+}  // namespace isopleth

@@ -1,0 +1,73 @@
+#include <fmt/format.h>
+
+#include "api/region_options.hpp"
+#include "cli/outlined_reply.hpp"
+
+namespace isopleth::cli {
+namespace {
+
+Reply extraction_reply(const Extraction& found, const Geometry& geometry) {
+  Reply reply{{{"pixels", found.pixels}, {"area", nullptr}, {"unit", nullptr}, {"box", found.box}},
+              fmt::format("{} pixels", found.pixels),
+              found.notices};
+  if (const std::optional<double> area = found.area(geometry)) {
+    reply.record["area"] = json_number(*area);
+    reply.record["unit"] = geometry.unit;
+    reply.text += fmt::format(", area {:.6g}", *area);
+    if (!geometry.unit.empty()) reply.text += fmt::format(" {}²", geometry.unit);
+  }
+  if (found.pixels > 0) reply.text += fmt::format(", in the box {}", fmt::join(found.box, ","));
+  return reply;
+}
+
+class ExtractCommand : public Command {
+ public:
+  std::string_view summary() const override {
+    return "Cut out the object or lesion in a box or at a point, as a 0/1 mask";
+  }
+
+  std::string details() const override {
+    return R"(X is the column and Y the row, from 0 at the top left. A box gives the better result: draw it
+around the whole object, with a little room. Results on medical images are for research.
+
+Examples:
+  isopleth extract photo.jpg --box 40,30,120,90
+  isopleth extract scan.png --point 64,48 -o lesion.png
+  isopleth extract volume.nii.gz --page 12 --box 8,8,20,20 --method makm)";
+  }
+
+  std::vector<OptionGroup> options() override {
+    return {{"Object", extract_fields(options_)},
+            {"Reading", input_fields(job_.reading)},
+            {"Output", output_fields(job_)}};
+  }
+
+  int run(const Arguments& arguments) override {
+    check_options(options_);
+    const std::vector<Input> inputs = list_inputs(arguments.inputs, job_.reading.stack);
+    const FileOutliner outliner(job_, inputs);
+    return reply_to_each(arguments, inputs, [&](std::size_t index, const Execution& execution) {
+      Extraction found;
+      const auto find = [&](const ImageView& image, const Execution& part) {
+        ExtractOptions options = options_;
+        options.execution = part;
+        found = extract(image, options);
+        return found.mask;
+      };
+      const OutlinedFile file = outliner.run(index, find, execution);
+      return outlined_reply(inputs[index], file, extraction_reply(found, file.geometry));
+    });
+  }
+
+ private:
+  ExtractOptions options_;
+  OutlinedJob job_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> extract_command() {
+  return std::make_unique<ExtractCommand>();
+}
+
+}  // namespace isopleth::cli
