@@ -12,6 +12,7 @@
 #include "isopleth/io.hpp"
 #include "isopleth/model.hpp"
 #include "isopleth/model_file.hpp"
+#include "isopleth/objects.hpp"
 #include "isopleth/regions.hpp"
 #include "isopleth/report.hpp"
 #include "isopleth/segment.hpp"

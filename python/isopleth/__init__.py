@@ -11,6 +11,7 @@ from ._files import read, write
 from ._image import Image
 from ._model import Model
 from ._notices import Notice
+from ._objects import Objects, objects
 from ._regions import Regions, regions
 from ._segment import Segmentation, fit, segment
 
@@ -21,10 +22,12 @@ __all__ = [
     "Image",
     "Model",
     "Notice",
+    "Objects",
     "Regions",
     "Segmentation",
     "extract",
     "fit",
+    "objects",
     "read",
     "regions",
     "segment",

@@ -13,8 +13,8 @@ namespace {
 namespace fs = std::filesystem;
 
 // What stands before the extension in the names of our outputs; a class's number may follow.
-constexpr std::array<std::string_view, 6> output_roles{".labels",      ".overlay", ".quantized",
-                                                       ".memberships", ".field",   ".class-"};
+constexpr std::array<std::string_view, 7> output_roles{
+    ".outlines", ".labels", ".overlay", ".quantized", ".memberships", ".field", ".class-"};
 
 bool is_own_output(const fs::path& path) {
   std::string role = fs::path(base_name(path)).extension().string();

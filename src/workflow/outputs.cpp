@@ -63,6 +63,15 @@ std::vector<std::string> distinct_names(const std::vector<Input>& inputs) {
 
 }  // namespace
 
+std::string extension_for(const Image& image, const std::string& preferred) {
+  try {
+    check_writable("image" + preferred, image.shape(), image.type(), image.channels());
+    return preferred;
+  } catch (const FileError&) {
+    return ".tif";
+  }
+}
+
 ProtectedFiles::ProtectedFiles(const std::vector<Input>& inputs,
                                const std::vector<std::string>& others) {
   const auto protect = [&](const fs::path& path) {

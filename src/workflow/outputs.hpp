@@ -7,9 +7,13 @@
 #include <utility>
 #include <vector>
 
+#include "isopleth/image.hpp"
 #include "workflow/inputs.hpp"
 
 namespace isopleth {
+
+/// `preferred` if that format holds such pixels, or else TIFF, which holds any.
+std::string extension_for(const Image& image, const std::string& preferred);
 
 /// The files that a job reads, under whatever name or link, so that none is written over.
 class ProtectedFiles {

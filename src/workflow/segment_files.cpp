@@ -23,16 +23,6 @@ std::optional<Model> checked_model(const SegmentJob& job) {
   return model;
 }
 
-// `preferred` if it holds such pixels, or else TIFF, which holds any.
-std::string extension_for(const Image& image, const std::string& preferred) {
-  try {
-    check_writable("image" + preferred, image.shape(), image.type(), image.channels());
-    return preferred;
-  } catch (const FileError&) {
-    return ".tif";
-  }
-}
-
 }  // namespace
 
 FileSegmenter::FileSegmenter(SegmentJob job, const std::vector<Input>& inputs)

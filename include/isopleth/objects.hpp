@@ -1,0 +1,72 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "isopleth/execution.hpp"
+#include "isopleth/image.hpp"
+#include "isopleth/model.hpp"
+#include "isopleth/segment.hpp"
+
+namespace isopleth {
+
+struct ObjectsOptions {
+  /// Whether the objects are "bright" or "dark" beside their background, or "auto" to find out.
+  std::string foreground = "auto";
+  /// Take the pixels of this class of a segmentation, from 1, as the objects'.
+  std::optional<int> class_label;
+  /// How that segmentation is fitted. Its `channels` and `gray` apply without a class too.
+  SegmentOptions segmentation;
+  /// Its classes, in place of fitting them.
+  std::optional<Model> model;
+
+  /// Leave objects that touch, by a side or a corner, as one.
+  bool no_split = false;
+  /// Drop the objects of fewer pixels.
+  int min_pixels = 0;
+  /// The size of a pixel along (z, y, x), as in `Geometry`; 1 if it is not given.
+  std::optional<std::array<double, 3>> spacing;
+
+  Execution execution;
+};
+
+/// Measurements with a row for each object, in the order of their labels.
+///
+/// The columns of an image are `label`, `area`, `pixels`, `centroid_y`, `centroid_x`, `box_y`,
+/// `box_x`, `box_height`, `box_width`, `perimeter`, `eccentricity`, `major_axis`, `minor_axis` and
+/// `intensity_mean`, `_std`, `_min` and `_max`; with several channels, those four end in `_0`, `_1`
+/// and so on. A volume has `volume` and `surface` for `area` and `perimeter`, and also
+/// `centroid_z`, `box_z` and `box_depth`. Time points add `frame`. Boxes are in pixels, and all
+/// other lengths in the unit of the spacing.
+struct ObjectTable {
+  std::vector<std::string> columns;
+  /// float64, as high as there are objects and as wide as there are columns.
+  Image values;
+
+  /// Nothing if there is no such column.
+  std::optional<std::size_t> find(std::string_view column) const;
+  /// Throws Error if there is no such column.
+  std::vector<double> column(std::string_view name) const;
+};
+
+struct Objects {
+  /// From 1 to `count` in reading order, and 0 elsewhere: uint8, uint16 or uint32, as needed.
+  Image labels;
+  std::int64_t count = 0;
+  ObjectTable table;
+  /// What was taken as objects: "bright", "dark", "color" (any that differs from the background's)
+  /// or "class". Of time points, in the last.
+  std::string foreground;
+  std::vector<std::string> notices;
+};
+
+/// Finds the objects of an image or volume, separates those that touch, and measures them. An image
+/// of two values is a mask, and its pixels are taken as they are. Each time point stands alone.
+/// Throws OptionError for options that suit no image, and Error for an image that they do not suit.
+Objects objects(const ImageView& image, const ObjectsOptions& options = {});
+
+}  // namespace isopleth

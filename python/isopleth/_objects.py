@@ -1,0 +1,127 @@
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Unpack
+
+import numpy as np
+
+from . import _native
+from ._image import Spacing, as_image
+from ._keywords import with_keywords
+from ._labels import label_picture, labels_of
+from ._model import Model
+from ._notices import warn_of
+from ._segment import FitOptions
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike, NDArray
+
+WHOLE_NUMBER_COLUMNS = ("label", "frame", "pixels", "box_")
+
+
+class ObjectsOptions(FitOptions, total=False):
+    foreground: str | None
+    class_: int | None
+    no_split: bool | None
+    min_pixels: int | None
+    k: int | None
+
+
+@dataclass(eq=False, repr=False, slots=True)
+class Objects:
+    """The result of `objects`. A notebook shows its labels as a picture.
+
+    Attributes
+    ----------
+    labels : ndarray
+        From 1 to `count` in reading order, and 0 elsewhere: uint8, uint16 or uint32, as needed.
+    table : dict of str to ndarray
+        Columns with a value for each object; ``pandas.DataFrame(table)`` takes them as they are.
+        An image has label, area, pixels, centroid_y, centroid_x, box_y, box_x, box_height,
+        box_width, perimeter, eccentricity, major_axis, minor_axis and intensity_mean, _std, _min
+        and _max; with several channels, those four end in _0, _1 and so on. A volume has volume
+        and surface for area and perimeter, and also centroid_z, box_z and box_depth. Time points
+        add frame. Boxes are in pixels, and other lengths in the unit of the spacing.
+    foreground : str
+        What was taken as objects: "bright", "dark", "color" or "class".
+    notices : tuple of str
+        What may be unexpected. Each was also given as a `Notice` warning.
+    """
+
+    labels: NDArray[Any]
+    table: dict[str, NDArray[Any]]
+    foreground: str
+    notices: tuple[str, ...]
+
+    @property
+    def count(self) -> int:
+        """The number of objects."""
+        return len(self.table["label"])
+
+    def __repr__(self) -> str:
+        return f"<isopleth.Objects of {self.labels.shape}, count={self.count}>"
+
+    def _repr_png_(self) -> bytes | None:
+        return label_picture(self.labels)
+
+
+@with_keywords(_native.objects_keywords)
+def objects(
+    image: ArrayLike,
+    *,
+    model: Model | None = None,
+    mask: ArrayLike | None = None,
+    nodata: float | None = None,
+    channel_axis: int | None = None,
+    spacing: Spacing | None = None,
+    **options: Unpack[ObjectsOptions],
+) -> Objects:
+    """Find the objects of an image or volume, separate those that touch, and measure them.
+
+    Objects are what stands out from a smooth background, and need no size to be given. An array of
+    booleans, or of two values, is a mask: its pixels are taken as they are.
+
+    Parameters
+    ----------
+    image : array_like or Image
+        As for `segment`. Each time point stands alone.
+    foreground : str
+        Whether the objects are "bright" or "dark"; "auto" finds out.
+    class_ : int, optional
+        Take the pixels of this class of a segmentation, from 1, as the objects'.
+    no_split : bool
+        Leave objects that touch, by a side or a corner, as one.
+    min_pixels : int
+        Drop the objects of fewer pixels.
+    spacing : float or sequence of float, optional
+        The size of a pixel along (y, x) or (z, y, x); by default that of an `Image`, or 1.
+    mask, nodata, channel_axis, channels, gray, threads, progress
+        As for `segment`.
+    model, k, **options
+        The classes for `class_`, or how to fit them, as for `segment`.
+
+    Returns
+    -------
+    Objects
+
+    Examples
+    --------
+    >>> y, x = np.mgrid[:30, :50]
+    >>> discs = (np.hypot(y - 15, x - 15) < 10) | (np.hypot(y - 15, x - 32) < 10)
+    >>> result = isopleth.objects(discs, spacing=0.5)
+    >>> result.count, result.table["centroid_y"]
+    (2, array([7.5, 7.5]))
+    >>> isopleth.objects(discs, no_split=True).count
+    1
+    """
+    if not isinstance(model, Model | None):
+        raise TypeError(f"model takes an isopleth.Model, not {model!r}; see Model.load")
+    pixels = as_image(image, mask, nodata, channel_axis, spacing)
+    keywords = {"class_" if name == "class" else name: value for name, value in options.items()}
+    parts = _native.objects(pixels, model and model._fitted, keywords)
+    warn_of(parts["notices"])
+    table = {
+        name: column.astype(np.int64) if name.startswith(WHOLE_NUMBER_COLUMNS) else column
+        for name, column in zip(parts["columns"], parts["values"].T, strict=True)
+    }
+    return Objects(labels_of(parts["labels"], pixels), table, parts["foreground"], parts["notices"])

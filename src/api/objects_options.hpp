@@ -1,0 +1,14 @@
+#pragma once
+
+#include "api/option_field.hpp"
+#include "isopleth/objects.hpp"
+
+namespace isopleth {
+
+/// Without those of the segmentation.
+OptionFields objects_fields(ObjectsOptions& options);
+
+/// Throws OptionError if the options suit no image.
+void check_objects_options(const ObjectsOptions& options);
+
+}  // namespace isopleth

@@ -1,0 +1,140 @@
+import numpy as np
+import pytest
+import skimage.data
+from scipy import ndimage
+
+import isopleth
+from support.balls import assert_same_objects, photograph, scatter_balls
+
+SHAPE = (160, 200)
+Y, X = np.mgrid[: SHAPE[0], : SHAPE[1]]
+TRUTH = scatter_balls(SHAPE, (8, 11), tries=40)
+IMAGE = photograph(TRUTH)
+
+
+@pytest.mark.parametrize("radius", [5, 12, 30])
+@pytest.mark.parametrize("render", [photograph, lambda labels: labels > 0])
+def test_touching_discs_of_any_size_are_separated(radius, render):
+    truth = scatter_balls(SHAPE, (radius, radius), tries=60)
+    assert_same_objects(isopleth.objects(render(truth)).labels, truth)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("spacing", [(1, 1, 1), (3, 1, 1)])
+def test_touching_balls_are_separated(spacing, sign):
+    truth = scatter_balls((48 // spacing[0], 60, 60), (9, 9), spacing=spacing, tries=40)
+    result = isopleth.objects(sign * photograph(truth), spacing=spacing)
+    assert_same_objects(result.labels, truth)
+
+
+def test_small_and_large_objects_in_one_image():
+    truth = scatter_balls(SHAPE, (3, 35), closest=1.3)
+    assert_same_objects(isopleth.objects(photograph(truth)).labels, truth)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize(
+    "lighting",
+    [0, 2.0 * X, -((X - 90) ** 2 + (Y - 70) ** 2) / 60],
+    ids=["even", "ramp", "vignette"],
+)
+def test_bright_or_dark_under_uneven_lighting(lighting, sign):
+    result = isopleth.objects(sign * IMAGE + lighting)
+    assert result.foreground == ("bright" if sign > 0 else "dark")
+    assert_same_objects(result.labels, TRUTH)
+
+
+def test_heavy_noise_and_hot_pixels():
+    assert_same_objects(isopleth.objects(photograph(TRUTH, noise=25)).labels, TRUTH)
+    spotted = -IMAGE
+    spotted[::31, ::37] = 60000
+    assert_same_objects(isopleth.objects(spotted).labels, TRUTH)
+
+
+@pytest.mark.parametrize(("scale", "shift"), [(1e-20, 0), (1e20, 0), (1, 1e12), (-3, 500)])
+def test_scaled_and_shifted_values(scale, shift):
+    labels = isopleth.objects(IMAGE * scale + shift).labels
+    assert np.mean(labels != isopleth.objects(IMAGE).labels) < 1e-3
+
+
+@pytest.mark.parametrize("zoom", [0.5, 1, 3])
+def test_coins_enlarged_and_reduced(zoom):
+    assert isopleth.objects(ndimage.zoom(skimage.data.coins(), zoom, order=1)).count == 24
+
+
+def test_colors_that_differ_from_the_background_in_any_direction():
+    colors = np.array([[200, 60, 60], [60, 160, 60], [60, 100, 250]])
+    image = (
+        np.where(TRUTH[..., None] > 0, colors[TRUTH % 3], 128) + photograph(0 * TRUTH)[..., None]
+    )
+    assert_same_objects(isopleth.objects(image, channel_axis=-1).labels, TRUTH)
+
+
+def test_pixels_that_are_left_out_belong_to_no_object():
+    image = np.pad(IMAGE, 20, constant_values=np.nan)
+    image[tuple(np.argwhere(np.pad(TRUTH, 20) == 1)[100])] = np.nan
+    masked = isopleth.objects(np.nan_to_num(image, nan=9999), mask=np.isfinite(image))
+    assert_same_objects(masked.labels, np.pad(TRUTH, 20))
+    assert not masked.labels[np.isnan(image)].any()
+    assert np.array_equal(isopleth.objects(image).labels, masked.labels)
+
+
+NOISE = photograph(0 * TRUTH)
+
+
+@pytest.mark.parametrize(
+    "image",
+    [
+        NOISE,
+        NOISE + X,
+        NOISE.clip(0),
+        ndimage.zoom(NOISE, 2),
+        X,
+        X < 0,
+        X * np.nan,
+        np.ones((1, 1)),
+    ],
+)
+def test_an_empty_field_has_none(image):
+    result = isopleth.objects(image)
+    assert (result.count, result.labels.max(), len(result.table["area"])) == (0, 0, 0)
+
+
+@pytest.mark.parametrize("shape", [(1, 9), (9, 1), (2, 2), (2, 1, 5), (5, 6, 1)])
+def test_thin_images(shape):
+    result = isopleth.objects(np.arange(np.prod(shape)).reshape(shape) ** 4 % 7)
+    assert (result.labels.shape, result.labels.max()) == (shape, result.count)
+
+
+@pytest.mark.parametrize(("side", "dtype"), [(15, np.uint8), (20, np.uint16), (256, np.uint32)])
+def test_the_label_type_widens(side, dtype):
+    dots = np.tile(np.pad([[255]], 1), (side, side)).astype(np.uint8)
+    for image in dots, 255 - dots:
+        labels = isopleth.objects(image).labels
+        assert labels.dtype == dtype
+        assert np.array_equal(labels[1::3, 1::3].ravel(), np.arange(side * side) + 1)
+
+
+def test_a_mask_keeps_all_of_its_pixels():
+    mask = ndimage.gaussian_filter(NOISE, 2) > 0
+    assert np.array_equal(isopleth.objects(mask).labels > 0, mask)
+    line = np.eye(80, dtype=bool)
+    assert np.array_equal(isopleth.objects(line).labels, line)
+    assert isopleth.objects(X >= 0).count == 1
+
+
+def test_a_class_of_a_segmentation():
+    image = np.array([10, 100, 200])[np.where(TRUTH > 0, 1 + TRUTH % 2, 0)]
+    fitted = isopleth.objects(image, k=3, class_=2)
+    assert np.array_equal(fitted.labels > 0, image == 100)
+    applied = isopleth.objects(image, model=isopleth.fit(image, k=3), class_=2)
+    assert np.array_equal(applied.labels, fitted.labels)
+    with pytest.raises(ValueError, match="also give the class"):
+        isopleth.objects(image, k=3)
+
+
+def test_the_same_bytes_on_any_number_of_threads():
+    image = np.tile(IMAGE, (4, 3))
+    one, many = (isopleth.objects(image, threads=threads) for threads in (1, 5))
+    assert np.array_equal(one.labels, many.labels)
+    assert all(np.array_equal(one.table[name], many.table[name]) for name in one.table)
