@@ -62,6 +62,10 @@ struct Model {
   std::optional<double> fuzziness;
   /// The side of the median filter on the labels; 1 for none.
   int median = 1;
+  /// Each image is denoised first, and doubtful pixels follow their neighbors.
+  bool smooth = false;
+  /// Each image is first rid of its own smooth field of gain.
+  bool bias_field = false;
 
   /// How the fit went, for methods that have these. `starts` are in the image's units.
   Centers starts;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -38,9 +39,17 @@ struct SegmentOptions {
   bool stretch = false;
   /// The side of a median filter on the labels: odd, and 1 for none.
   int median = 1;
+  /// Let neighbors decide where noise leaves a pixel in doubt.
+  bool smooth = false;
+  /// Remove a smooth field of gain first, as from an MRI coil or uneven light.
+  bool bias_field = false;
+  /// The size of a pixel along (z, y, x), for those two; equal sizes if unset.
+  std::optional<std::array<double, 3>> spacing;
 
   /// Also give each pixel's membership in each class. Needs "fcm".
   bool memberships = false;
+  /// Also give the field. Needs `bias_field`.
+  bool field = false;
 
   Execution execution;
 };
@@ -57,6 +66,13 @@ struct Segmentation {
   double sse = 0;
   /// On request: float32, with a channel for each class.
   Image memberships;
+  /// In the image's units: the model's centers, or with `smooth` or `bias_field` the means of the
+  /// final classes without the field, about which `sse` is then taken.
+  Centers centers;
+  /// On request: the gain, as float32 with a channel for each one that is clustered, and for each
+  /// frame the channels' black levels. A value without the field is black + (value - black) / gain.
+  Image field;
+  std::vector<std::vector<double>> black_levels;
 };
 
 /// Finds the classes of an image and labels its pixels.
@@ -67,7 +83,8 @@ Segmentation segment(const ImageView& image, const SegmentOptions& options = {})
 Model fit(std::span<const ImageView> images, const SegmentOptions& options = {});
 
 /// Labels an image with a model's classes. The model fixes the fitting options, so of `options`
-/// only `memberships` and `execution` may be set.
+/// only `memberships`, `field`, `spacing` and `execution` may be set, and `smooth` and `bias_field`
+/// to add those steps to a model that lacks them.
 Segmentation predict(const Model& model, const ImageView& image,
                      const SegmentOptions& options = {});
 

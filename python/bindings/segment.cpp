@@ -5,6 +5,7 @@
 #include "api/segment_options.hpp"
 #include "arrays.hpp"
 #include "keywords.hpp"
+#include "segment/preparation.hpp"
 
 namespace isopleth::python {
 namespace {
@@ -15,25 +16,37 @@ OptionFields segment_keywords(SegmentOptions& options) {
   return fields;
 }
 
+std::optional<std::array<double, 3>> spacing_of(nb::handle image) {
+  const nb::object geometry = image.attr("geometry");
+  return geometry.is_none() ? std::nullopt : nb::cast<const Geometry&>(geometry).spacing;
+}
+
 nb::dict segment_array(nb::handle image, const Model* model, const nb::dict& keywords) {
   const ImageView view = view_of(image);
-  const SegmentOptions options = segment_options_of(keywords);
+  SegmentOptions options = segment_options_of(keywords);
+  options.spacing = spacing_of(image);
   Segmentation result = without_gil(
       [&] { return model != nullptr ? predict(*model, view, options) : segment(view, options); });
   nb::dict parts;
   parts["labels"] = array_of(result.labels);
+  parts["centers"] = array_of(result.centers, prepared_channels(result.model.preparation));
   parts["counts"] = array_of(result.counts);
   parts["excluded"] = result.excluded;
   parts["sse"] = result.sse;
   parts["model"] = std::move(result.model);
   if (options.memberships) parts["memberships"] = array_of(result.memberships);
+  if (options.field) {
+    parts["field"] = array_of(result.field);
+    parts["black_levels"] = array_of(result.black_levels, result.field.channels());
+  }
   return parts;
 }
 
 Model fit_arrays(const nb::list& images, const nb::dict& keywords) {
   std::vector<ImageView> views;
   for (const nb::handle image : images) views.push_back(view_of(image));
-  const SegmentOptions options = fit_options_of(keywords);
+  SegmentOptions options = fit_options_of(keywords);
+  if (!views.empty()) options.spacing = spacing_of(images[0]);
   return without_gil([&] { return fit(views, options); });
 }
 

@@ -82,6 +82,8 @@ class Model:
         nodata: float | None = None,
         channel_axis: int | None = None,
         spacing: Spacing | None = None,
+        smooth: bool = False,
+        bias_field: bool = False,
         **options: Unpack[RunOptions],
     ) -> NDArray[Any]:
         """The labels of an image. ``segment(image, model=model)`` gives the full result.
@@ -97,6 +99,8 @@ class Model:
             nodata=nodata,
             channel_axis=channel_axis,
             spacing=spacing,
+            smooth=smooth,
+            bias_field=bias_field,
             **options,
         ).labels
 

@@ -30,10 +30,13 @@ class FitOptions(RunOptions, total=False):
     color_space: str | None
     stretch: bool | None
     median: int | None
+    smooth: bool | None
+    bias_field: bool | None
 
 
 class SegmentOptions(FitOptions, total=False):
     memberships: bool | None
+    field: bool | None
 
 
 @dataclass(eq=False, repr=False, slots=True)
@@ -47,6 +50,9 @@ class Segmentation(HoldsLabels):
         without its channel axis; the type is uint8, or uint16 for more than 255 classes.
     model : Model
         The classes, to be applied to other images.
+    centers : ndarray
+        A row for each class and a column for each channel, in the image's units: the model's, or
+        with `smooth` or `bias_field` the means of the final classes without the field.
     counts : ndarray
         The pixels in each class.
     excluded : int
@@ -55,14 +61,22 @@ class Segmentation(HoldsLabels):
         The sum of squared distances between the pixels and their centers.
     memberships : ndarray or None
         On request, float32 with a last axis of length k.
+    field : ndarray or None
+        On request, the gain as float32, with a last axis of channels if several are clustered.
+    black_levels : ndarray or None
+        With it, a row for each time point and a column for each channel, mostly 0. A value without
+        the field is ``black + (value - black) / field``.
     """
 
     labels: NDArray[Any]
     model: Model
+    centers: NDArray[np.float64]
     counts: NDArray[np.int64]
     excluded: int
     sse: float
     memberships: NDArray[np.float32] | None = None
+    field: NDArray[np.float32] | None = None
+    black_levels: NDArray[np.float64] | None = None
 
     @property
     def method(self) -> str:
@@ -73,11 +87,6 @@ class Segmentation(HoldsLabels):
     def k(self) -> int:
         """The number of classes."""
         return self.model.k
-
-    @property
-    def centers(self) -> NDArray[np.float64]:
-        """A row for each class and a column for each channel, in the image's units."""
-        return self.model.centers
 
     @property
     def thresholds(self) -> NDArray[np.float64]:
@@ -153,6 +162,12 @@ def segment(
         Stretch the middle of the range before clustering.
     median : int
         The side of a median filter on the labels: odd, and 1 for none.
+    smooth : bool
+        Let neighbors decide where noise leaves a pixel in doubt. A clean image is not changed.
+    bias_field : bool
+        First remove a smooth field of gain, as from an MRI coil or uneven light.
+    field : bool
+        Also give that field.
     memberships : bool
         Also give each pixel's share in each class. Needs "fcm".
     threads : int, optional
@@ -195,6 +210,11 @@ def segment(
     parts["model"] = Model(parts["model"])
     if "memberships" in parts:
         parts["memberships"] = parts["memberships"].reshape(*pixels.pixel_shape, parts["model"].k)
+    if "field" in parts:
+        channels = parts["black_levels"].shape[1:]
+        parts["field"] = parts["field"].reshape(
+            pixels.pixel_shape + (channels if channels != (1,) else ())
+        )
     return Segmentation(**parts)
 
 
@@ -206,6 +226,7 @@ def fit(
     mask: Sequence[ArrayLike | None] | ArrayLike | None = None,
     nodata: float | None = None,
     channel_axis: int | None = None,
+    spacing: Spacing | None = None,
     **options: Unpack[FitOptions],
 ) -> Model:
     """Find one set of classes for all the images, so that a label means the same in each.
@@ -218,6 +239,8 @@ def fit(
         The number of classes. Without it, it is found.
     mask : array or list of arrays, optional
         One mask for all images, or a list with a mask or None for each.
+    spacing : float or sequence of float, optional
+        The size of a pixel in all images; by default that of the first.
     nodata, channel_axis, **options
         As for `segment`.
 
@@ -237,7 +260,7 @@ def fit(
 
         model = _dask.fit([_dask.ChunkedImage(*each) for each in study], {"k": k, **options})
     else:
-        model = Model(_native.fit([as_image(*each) for each in study], {"k": k, **options}))
+        model = Model(_native.fit([as_image(*each, spacing) for each in study], {"k": k, **options}))
     warn_of(model.notices)
     return model
 

@@ -1,6 +1,7 @@
 #include "isopleth/segment.hpp"
 
 #include "api/segment_options.hpp"
+#include "api/tissue.hpp"
 #include "image/driver.hpp"
 #include "image/view_source.hpp"
 #include "segment/fit.hpp"
@@ -20,6 +21,7 @@ Segmentation apply_model(const SourcePtr& image, Model model, const SegmentOptio
       label_image(image, result.model, sink, part_of(execution, 0, labeled), own_points);
   result.excluded = tally.counts[0];
   result.counts.assign(tally.counts.begin() + 1, tally.counts.end());
+  result.centers = result.model.centers();
   result.sse = tally.errors.value();
   if (memberships) {
     result.memberships =
@@ -33,6 +35,7 @@ Segmentation apply_model(const SourcePtr& image, Model model, const SegmentOptio
 Segmentation segment(const ImageView& image, const SegmentOptions& options) {
   constexpr double fitted = 0.6;
   const SourcePtr source = std::make_shared<ViewSource>(image);
+  if (options.smooth || options.bias_field) return segment_tissue(source, options);
   Fit found = fit_study(study_of({source}), options, part_of(options.execution, 0, fitted));
   return apply_model(source, std::move(found.model), options, part_of(options.execution, fitted, 1),
                      &found.points);
@@ -41,7 +44,9 @@ Segmentation segment(const ImageView& image, const SegmentOptions& options) {
 Model fit(std::span<const ImageView> images, const SegmentOptions& options) {
   std::vector<SourcePtr> sources;
   for (const ImageView& image : images) sources.push_back(std::make_shared<ViewSource>(image));
-  Model model = fit_study(study_of(std::move(sources)), options, options.execution).model;
+  Model model = options.smooth || options.bias_field
+                    ? fit_tissue(sources, options)
+                    : fit_study(study_of(std::move(sources)), options, options.execution).model;
   if (options.execution.progress) options.execution.progress(1);
   return model;
 }
@@ -51,8 +56,11 @@ Segmentation predict(const Model& model, const ImageView& image, const SegmentOp
   check_labeling_options(options, model);
   Model applied = model;
   applied.notices.clear();
-  return apply_model(std::make_shared<ViewSource>(image), std::move(applied), options,
-                     options.execution, nullptr);
+  applied.smooth |= options.smooth;
+  applied.bias_field |= options.bias_field;
+  const SourcePtr source = std::make_shared<ViewSource>(image);
+  if (applied.smooth || applied.bias_field) return predict_tissue(applied, source, options);
+  return apply_model(source, std::move(applied), options, options.execution, nullptr);
 }
 
 }  // namespace isopleth

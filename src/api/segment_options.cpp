@@ -23,6 +23,9 @@ OptionFields fitting_fields(SegmentOptions& options) {
       {"color_space", "NAME", "rgb (the values as they are) or lab", &options.color_space},
       {"stretch", "", "Stretch the middle of the range before clustering", &options.stretch},
       {"median", "N", "Median filter of N x N on the labels, N odd", &options.median},
+      {"smooth", "", "Let neighbors decide where noise leaves a pixel in doubt", &options.smooth},
+      {"bias_field", "", "Remove uneven gain first, as from an MRI coil or uneven light",
+       &options.bias_field},
   };
 }
 
@@ -30,11 +33,13 @@ OptionFields labeling_fields(SegmentOptions& options) {
   return {
       {"memberships", "", "Also give each pixel's share in each class of fcm",
        &options.memberships},
+      {"field", "", "Also give the bias field", &options.field},
   };
 }
 
 void check_labeling_options(const SegmentOptions& options, const Model& model) {
   SegmentOptions given = options;
+  given.smooth = given.bias_field = false;
   SegmentOptions defaults;
   const OptionFields fields = fitting_fields(given);
   const OptionFields default_fields = fitting_fields(defaults);
@@ -47,6 +52,8 @@ void check_labeling_options(const SegmentOptions& options, const Model& model) {
         fmt::format("{} cannot be set along with a model, which fixes it; give it when fitting",
                     fields[i].name));
   }
+  if (options.field && !options.bias_field && !model.bias_field)
+    throw OptionError("field needs bias_field, or a model that was fitted with it");
   if (options.memberships && !model.fuzziness) {
     throw OptionError(fmt::format("memberships need a model of fcm, not of {}", model.method));
   }

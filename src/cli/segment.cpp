@@ -5,6 +5,7 @@
 #include "api/segment_options.hpp"
 #include "cli/model_reply.hpp"
 #include "cli/terminal.hpp"
+#include "segment/preparation.hpp"
 #include "workflow/segment_files.hpp"
 
 namespace isopleth::cli {
@@ -15,6 +16,16 @@ std::string size_text(double size) {
   return size >= 1000 ? fmt::format("{:.0f}", size) : fmt::format("{:.4g}", size);
 }
 
+// The model with the centers that the labels have, which a spatial step moves.
+Model as_labeled(const Segmentation& result) {
+  Model model = result.model;
+  if (model.smooth || model.bias_field) {
+    model.classes = {result.centers, model.thresholds()};
+    model.preparation = {.input_channels = prepared_channels(model.preparation)};
+  }
+  return model;
+}
+
 std::string segmentation_text(const Input& input, const SegmentedFile& file) {
   const Segmentation& result = file.result;
   std::string text = printable(fmt::format("{} -> {}: {}", input.path().string(),
@@ -22,7 +33,7 @@ std::string segmentation_text(const Input& input, const SegmentedFile& file) {
                      '\n';
   const auto pixels = static_cast<double>(
       std::accumulate(result.counts.begin(), result.counts.end(), std::int64_t{0}));
-  std::vector<std::vector<std::string>> rows = class_rows(result.model);
+  std::vector<std::vector<std::string>> rows = class_rows(as_labeled(result));
   rows[0].insert(rows[0].end(), {"pixels", "share"});
   const bool sized = file.sizes && !file.sizes->unit.empty();
   if (sized) rows[0].push_back(printable(file.sizes->unit));
@@ -44,6 +55,8 @@ std::string segmentation_text(const Input& input, const SegmentedFile& file) {
 Json segmentation_record(const SegmentedFile& file) {
   Json record{{"output", file.labels.string()}};
   record.update(model_record(file.result.model));
+  record["centers"] = file.result.centers;
+  if (!file.result.black_levels.empty()) record["black_levels"] = file.result.black_levels;
   record["counts"] = file.result.counts;
   if (file.sizes && !file.sizes->unit.empty()) {
     record["sizes"] = file.sizes->values;
@@ -67,6 +80,7 @@ class SegmentCommand : public Command {
 Examples:
   isopleth segment scan.png --overlay
   isopleth segment photo.jpg -k 8 --quantized
+  isopleth segment volume.nii.gz -k 4 --smooth --bias-field
   isopleth segment slides/ -o labels/ --model study.json)";
   }
 

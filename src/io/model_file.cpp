@@ -36,6 +36,8 @@ void visit_model(AnyModel& model, Visitor& file) {
   file.unless_default("penalties", model.classes.penalties);
   file.unless_default("fuzziness", model.fuzziness);
   file.always("median", model.median);
+  file.unless_default("smooth", model.smooth);
+  file.unless_default("bias_field", model.bias_field);
   file.unless_default("starts", model.starts);
   file.unless_default("iterations", model.iterations);
   file.unless_default("basis", model.basis);

@@ -74,6 +74,7 @@ Method choose_method(const SegmentOptions& options) {
   }
   require_option(!options.memberships || method.fuzzy, "memberships need the method fcm, not {}",
                  method.name);
+  require_option(!options.field || options.bias_field, "field needs bias_field");
   return method;
 }
 

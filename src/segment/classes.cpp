@@ -68,17 +68,23 @@ Model::Classes pick_classes(const Clustering& clustering, const std::vector<std:
 
 }  // namespace
 
+std::vector<std::size_t> dark_to_bright(Centers centers) {
+  for (std::vector<double>& key : centers) {
+    key.insert(key.begin(), std::accumulate(key.begin(), key.end(), 0.0));
+  }
+  std::vector<std::size_t> order(centers.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order,
+                           [&](std::size_t a, std::size_t b) { return centers[a] < centers[b]; });
+  return order;
+}
+
 Model::Classes settle_classes(const Clustering& clustering, const Points& points,
                               const Preparation& preparation) {
   if (points.channels == 1) return settle_on_line(clustering, points);
 
-  Centers keys = to_image_units(clustering.centers, preparation);
-  for (std::vector<double>& key : keys) {
-    key.insert(key.begin(), std::accumulate(key.begin(), key.end(), 0.0));
-  }
-  std::vector<std::size_t> order(keys.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, [&](std::size_t a, std::size_t b) { return keys[a] < keys[b]; });
+  const std::vector<std::size_t> order =
+      dark_to_bright(to_image_units(clustering.centers, preparation));
 
   // Ties go to the lower label, so the second of two equal centers is empty too.
   const std::vector<bool> occupied = occupied_classes(pick_classes(clustering, order), points);

@@ -68,6 +68,8 @@ std::string fewer_classes_notice(int k, int wanted, std::size_t distinct) {
 
 Fit fit_study(const Study& study, const SegmentOptions& options, const Execution& execution) {
   const Method method = choose_method(options);
+  if (options.smooth || options.bias_field)
+    throw OptionError("smooth and bias_field need whole images in memory");
   Survey survey(study, method, options, part_of(execution, 0, survey_share));
   FitSettings settings{options.k, options.seed, options.alpha, options.fuzziness,
                        part_of(execution, survey_share, 1)};

@@ -89,6 +89,8 @@ Tally label_levels(const TileSource& source, const Model& model, TileSink& sink,
 
 Tally label_image(const SourcePtr& image, const Model& model, TileSink& labels,
                   const Execution& execution, const Points* own_points) {
+  if (model.smooth || model.bias_field)
+    throw OptionError("a model with smooth or bias_field needs whole images in memory");
   const SourcePtr source = prepare(image, model.preparation);
   if (model.median == 1 && has_levels(source->layout())) {
     return label_levels(*source, model, labels, execution, own_points);

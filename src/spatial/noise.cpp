@@ -5,23 +5,25 @@
 
 namespace isopleth {
 
-double estimate_noise(const Grid<float>& grid, const Mask& mask) {
+double estimate_noise(const Grid<float>& grid, const Mask& mask, std::int64_t lag) {
   constexpr std::size_t sample_size = 1 << 15;
   // A mean of the smaller differences, unlike a median, does not jump with integer values.
   constexpr double kept_share = 0.8;
   constexpr double kept_mean_of_unit_noise = 0.5586;
 
   const std::size_t width = grid.width();
+  const std::size_t height = grid.height();
   const std::size_t inside = grid.size() - std::count(mask.begin(), mask.end(), 0);
   std::size_t step = inside / sample_size + 1;
   // So that the sample does not keep to a few columns.
   while (std::gcd(step, width) != 1) ++step;
   std::vector<float> differences;
-  for (std::size_t i = 0; i + width + 1 < grid.size(); i += step) {
-    const std::size_t below = i + width;
-    if (i % width + 1 == width || (i / width + 1) % grid.height() == 0) continue;
-    if (!mask.empty() && !(mask[i] && mask[i + 1] && mask[below] && mask[below + 1])) continue;
-    differences.push_back(std::abs((grid[i] - grid[i + 1]) - (grid[below] - grid[below + 1])) / 2);
+  for (std::size_t i = 0; i + lag * (width + 1) < grid.size(); i += step) {
+    const std::size_t below = i + lag * width;
+    if (i % width + lag >= width || i / width % height + lag >= height) continue;
+    if (!mask.empty() && !(mask[i] && mask[i + lag] && mask[below] && mask[below + lag])) continue;
+    differences.push_back(std::abs((grid[i] - grid[i + lag]) - (grid[below] - grid[below + lag])) /
+                          2);
   }
   const auto kept =
       static_cast<std::ptrdiff_t>(kept_share * static_cast<double>(differences.size()));

@@ -1,5 +1,6 @@
 #include "workflow/fit_files.hpp"
 
+#include "api/tissue.hpp"
 #include "image/view_source.hpp"
 #include "isopleth/error.hpp"
 #include "segment/fit.hpp"
@@ -15,17 +16,51 @@ struct WiderKind {
   ImageKind kind;
 };
 
+using SourceMaker = std::function<SourcePtr(const Image&, int threads)>;
+
+// A source, with the pixels that it may point into.
+struct LoadedSource {
+  Image image;
+  SourcePtr source;
+};
+
 class FileStudy {
  public:
-  FileStudy(const std::vector<Input>& inputs, const Loader& loader, FittedFiles& record)
-      : inputs_(inputs), loader_(loader), record_(record) {}
+  FileStudy(const std::vector<Input>& inputs, const Loader& loader, FittedFiles& record,
+            SourceMaker source_of)
+      : inputs_(inputs), loader_(loader), record_(record), source_of_(std::move(source_of)) {}
 
+  /// Nothing if no image can be read.
+  std::optional<Fit> fit(const SegmentOptions& options) {
+    for (std::optional<ImageKind> kind = first_kind(options.execution.threads); kind;) {
+      try {
+        return fit_study(as_study(*kind), options, options.execution);
+      } catch (const WiderKind& wider) {
+        kind = wider.kind;
+      }
+    }
+    return std::nullopt;
+  }
+
+  std::optional<LoadedSource> load(std::size_t index, int threads) {
+    if (!record_.failures[index].empty()) return std::nullopt;
+    try {
+      ImageFile file = loader_.load(inputs_[index], threads);
+      record_.notices[index] = std::move(file.notices);
+      return LoadedSource{file.image, source_of_(file.image, threads)};
+    } catch (const std::exception& failure) {
+      record_.failures[index] = describe_failure(inputs_[index].path(), failure);
+      return std::nullopt;
+    }
+  }
+
+ private:
   /// Keeps the first image that can be read, so that there always is one.
   std::optional<ImageKind> first_kind(int threads) {
     for (; first_index_ < inputs_.size(); ++first_index_) {
-      if (const std::optional<Image> image = load(first_index_, threads)) {
+      if (const std::optional<LoadedSource> image = load(first_index_, threads)) {
         first_ = *image;
-        const Layout layout = ViewSource(image->view()).layout();
+        const Layout& layout = first_.source->layout();
         return ImageKind{layout.channels, layout.type};
       }
     }
@@ -42,26 +77,13 @@ class FileStudy {
             }};
   }
 
- private:
-  std::optional<Image> load(std::size_t index, int threads) {
-    if (!record_.failures[index].empty()) return std::nullopt;
-    try {
-      ImageFile file = loader_.load(inputs_[index], threads);
-      record_.notices[index] = std::move(file.notices);
-      return file.image;
-    } catch (const std::exception& failure) {
-      record_.failures[index] = describe_failure(inputs_[index].path(), failure);
-      return std::nullopt;
-    }
-  }
-
   std::optional<Summary> summarize_file(std::size_t index, const ImageKind& kind,
                                         const Preparation& preparation, const SummaryPlan& plan,
                                         const Execution& execution) {
-    const std::optional<Image> image =
+    const std::optional<LoadedSource> image =
         index == first_index_ ? first_ : load(index, execution.threads);
     if (!image) return std::nullopt;
-    const SourcePtr source = std::make_shared<ViewSource>(image->view());
+    const SourcePtr& source = image->source;
     try {
       if (const ImageKind common = common_kind(kind, source->layout()); common != kind)
         throw WiderKind{common};
@@ -75,9 +97,30 @@ class FileStudy {
   const std::vector<Input>& inputs_;
   const Loader& loader_;
   FittedFiles& record_;
+  SourceMaker source_of_;
   std::size_t first_index_ = 0;
-  Image first_;
+  LoadedSource first_;
 };
+
+SourcePtr plain_source(const Image& image, int /*threads*/) {
+  return std::make_shared<ViewSource>(image.view());
+}
+
+// Each pass restores the images anew, so that they need not all be in memory.
+Model fit_restored_files(const std::vector<Input>& inputs, const Loader& loader,
+                         const SegmentOptions& options, FittedFiles& record) {
+  const auto fit = [&](bool denoised, const SegmentOptions& plain) {
+    const auto source_of = [&](const Image& image, int threads) {
+      Model plan = restoration_plan(options, image.channels());
+      plan.smooth &= denoised;
+      return restore(plain_source(image, threads), plan,
+                     image.geometry.spacing.value_or(unit_spacing), {threads})
+          .denoised;
+    };
+    return FileStudy(inputs, loader, record, source_of).fit(plain).value_or(Fit());
+  };
+  return fit_restored(fit, options);
+}
 
 }  // namespace
 
@@ -86,14 +129,16 @@ FittedFiles fit_files(const std::vector<Input>& inputs, const Loader& loader,
   FittedFiles fitted;
   fitted.failures.resize(inputs.size());
   fitted.notices.resize(inputs.size());
-  FileStudy files(inputs, loader, fitted);
-  for (std::optional<ImageKind> kind = files.first_kind(options.execution.threads);
-       kind && !fitted.model;) {
-    try {
-      fitted.model = fit_study(files.as_study(*kind), options, options.execution).model;
-    } catch (const WiderKind& wider) {
-      kind = wider.kind;
-    }
+  FileStudy files(inputs, loader, fitted, plain_source);
+  if (!options.smooth && !options.bias_field) {
+    if (std::optional<Fit> found = files.fit(options)) fitted.model = std::move(found->model);
+  } else if (inputs.size() > 1) {
+    Model model = fit_restored_files(inputs, loader, options, fitted);
+    if (std::ranges::count(fitted.failures, "") > 0) fitted.model = std::move(model);
+  } else if (const std::optional<LoadedSource> only = files.load(0, options.execution.threads)) {
+    SegmentOptions own = options;
+    own.spacing = only->image.geometry.spacing;
+    fitted.model = fit_tissue({only->source}, own);
   }
   return fitted;
 }

@@ -42,6 +42,7 @@ SegmentedFile FileSegmenter::run(std::size_t input, const Execution& execution) 
 
   SegmentOptions options = job_.options;
   options.execution = part_of(execution, 0.3, 0.8);
+  options.spacing = image.geometry.spacing;
   Segmentation& result = done.result;
   result = model_ ? predict(*model_, image.view(), options) : segment(image.view(), options);
   done.notices.insert(done.notices.end(), result.model.notices.begin(), result.model.notices.end());
@@ -61,8 +62,8 @@ SegmentedFile FileSegmenter::run(std::size_t input, const Execution& execution) 
   if (job_.overlay)
     add("overlay", overlay_picture(image, result.labels, {execution.threads}), ".png", {});
   if (job_.quantized) {
-    add("quantized", quantized_image(result.labels, result.model.centers(), image.type()),
-        extension, image.geometry);
+    add("quantized", quantized_image(result.labels, result.centers, image.type()), extension,
+        image.geometry);
   }
   for (int label = 1; job_.masks && label <= result.model.k(); ++label) {
     add(fmt::format("class-{}", label), class_mask(result.labels, label), extension,
@@ -70,9 +71,10 @@ SegmentedFile FileSegmenter::run(std::size_t input, const Execution& execution) 
   }
   if (options.memberships && result.model.k() > 0)
     add("memberships", result.memberships, extension, image.geometry);
+  if (options.field) add("field", result.field, extension, image.geometry);
   commit_all(outputs);
 
-  result.labels = result.memberships = {};
+  result.labels = result.memberships = result.field = {};
   return done;
 }
 
