@@ -260,7 +260,9 @@ def fit(
 
         model = _dask.fit([_dask.ChunkedImage(*each) for each in study], {"k": k, **options})
     else:
-        model = Model(_native.fit([as_image(*each, spacing) for each in study], {"k": k, **options}))
+        model = Model(
+            _native.fit([as_image(*each, spacing) for each in study], {"k": k, **options})
+        )
     warn_of(model.notices)
     return model
 

@@ -47,6 +47,19 @@ Model fit_restorations(std::span<const Restoration> images, const SegmentOptions
   return fit_restored(fit, options);
 }
 
+// A class of `modes` may have been nothing but noise.
+bool drop_emptied_class(Model::Classes& classes, const std::vector<std::int64_t>& counts) {
+  const std::ptrdiff_t empty = std::ranges::find(counts, 0) - counts.begin();
+  if (empty == std::ssize(counts)) return false;
+  const auto drop = [empty](auto& list) {
+    if (!list.empty()) list.erase(list.begin() + std::min(empty, std::ssize(list) - 1));
+  };
+  drop(classes.centers);
+  drop(classes.thresholds);
+  drop(classes.penalties);
+  return true;
+}
+
 // Colors of nearly equal brightness can change places once their pixels are settled.
 bool sort_by_final_centers(Model::Classes& classes, const Centers& centers) {
   if (centers.empty() || centers[0].size() == 1) return false;
@@ -110,8 +123,17 @@ Segmentation segment_tissue(const SourcePtr& image, const SegmentOptions& option
   Model model =
       fit_restorations({&restored, 1}, reporting_between(options, tissue_restored, tissue_fitted));
   Segmentation result = label_tissue(restored, model, reporting_between(options, tissue_fitted, 1));
-  if (!sort_by_final_centers(model.classes, result.centers)) return result;
-  return label_tissue(restored, model, reporting_between(options, 1, 1));
+  const SegmentOptions again = reporting_between(options, 1, 1);
+  const int fitted = model.k();
+  while (drop_emptied_class(model.classes, result.counts))
+    result = label_tissue(restored, model, again);
+  if (sort_by_final_centers(model.classes, result.centers))
+    result = label_tissue(restored, model, again);
+  if (model.k() < fitted) {
+    result.model.notices.push_back(
+        fmt::format("smoothing left {} of {} classes", model.k(), fitted));
+  }
+  return result;
 }
 
 Segmentation predict_tissue(const Model& model, const SourcePtr& image,

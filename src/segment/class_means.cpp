@@ -80,6 +80,9 @@ ClassMeans measure_classes(const TileSource& image, const Image& labels, const C
       if (means.sse < HUGE_VAL) means.sse = std::max(0.0, means.sse - count * step * step);
     }
   }
+  if (channels == 1 &&
+      std::ranges::adjacent_find(means.centers, std::greater_equal()) != means.centers.end())
+    return {near, means.counts, total.sums.back().value()};
   return means;
 }
 

@@ -15,7 +15,7 @@ struct ClassMeans {
 };
 
 /// The classes that `labels` make of an image. `near` has a value near each class, which an empty
-/// class keeps as its center.
+/// class keeps as its center. All do so if the means of one channel would not ascend.
 ClassMeans measure_classes(const TileSource& image, const Image& labels, const Centers& near,
                            Execution execution);
 
