@@ -41,6 +41,7 @@ ComparedFile FileComparer::run(std::size_t input, const Execution& execution) {
     ImageFile file = loader_.load(inputs_[input], execution.threads);
     const LabelFiles truths(truths_.partners[input], loader_, execution.threads);
     CompareOptions options = job_.options;
+    options.segment.spacing = file.image.geometry.spacing;
     options.execution = part_of(execution, 0.05, 0.95);
     ComparedFile done{compare(file.image.view(), truths.views, options), std::move(file.notices)};
     done.notices.insert(done.notices.end(), truths.notices.begin(), truths.notices.end());

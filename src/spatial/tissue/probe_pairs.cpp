@@ -37,7 +37,8 @@ Tolerances measure_tolerances(const Probes& probes, std::span<const ProbedField>
           std::abs(pair_difference(probes.values[c], fields[c], pair)));
     }
     for (std::size_t dark = 0; dark < 2; ++dark) {
-      const double typical = differences[dark].empty() ? 0 : quantile_of(differences[dark], share);
+      const double typical =
+          differences[dark].empty() ? 0 : select_quantile(differences[dark], share);
       tolerances[c][dark] = probes.spreads[c] == 0
                                 ? HUGE_VAL
                                 : std::max(sigmas * typical / that_quantile_of_unit_noise,

@@ -98,7 +98,7 @@ std::vector<Patch> flattest_patches(const std::vector<Patch>& patches, int cells
     constexpr double rounding_variance = 1e-5;
     if (variances[dark].empty()) continue;
     limits[dark] =
-        roughest_patch * quantile_of(variances[dark], kept_patch_share) + rounding_variance;
+        roughest_patch * select_quantile(variances[dark], kept_patch_share) + rounding_variance;
   }
   std::vector<Patch> kept;
   std::minstd_rand random;  // NOLINT(cert-msc32-c,cert-msc51-cpp): the same order on every run
@@ -126,7 +126,7 @@ std::size_t cell_around(const PerAxis& place, int cells, double shift) {
   return index;
 }
 
-double quantile_of(std::vector<double> values, double share) {
+double select_quantile(std::vector<double> values, double share) {
   const auto rank = static_cast<std::ptrdiff_t>(share * static_cast<double>(values.size()));
   std::ranges::nth_element(values, values.begin() + rank);
   return values[rank];
@@ -139,8 +139,8 @@ Probes take_probes(const Planes& planes, const Content& content,
   for (const Grid<float>& channel : planes.channels) {
     std::vector<double> values;
     for (const std::size_t i : content.sample) values.push_back(channel[i]);
-    probes.lows.push_back(quantile_of(values, probe_tail_share));
-    probes.spreads.push_back(quantile_of(values, 1 - probe_tail_share) - probes.lows.back());
+    probes.lows.push_back(select_quantile(values, probe_tail_share));
+    probes.spreads.push_back(select_quantile(values, 1 - probe_tail_share) - probes.lows.back());
   }
   std::vector<double> means;
   const std::vector<Patch> patches = measure_patches(planes, content, stencil, probes, means);

@@ -36,6 +36,6 @@ Probes take_probes(const Planes& planes, const Content& content, std::span<const
 std::size_t cell_around(const PerAxis& place, int cells, double shift);
 
 /// The value that `share` of at least one value lie below.
-double quantile_of(std::vector<double> values, double share);
+double select_quantile(std::vector<double> values, double share);
 
 }  // namespace isopleth
