@@ -55,7 +55,7 @@ def run(data: Path | None) -> None:
         return
     fields = []
     for path in sorted((data / "nuclei/bbbc039/images").iterdir()):
-        red = isopleth.read(path.parent.parent / "masks" / f"{path.stem}.png").array[..., 0]
+        red = np.asarray(cv2.imread(path.parent.parent / "masks" / f"{path.stem}.png"))[..., 2]
         fields.append((isopleth.read(path).array, measure.label(red, connectivity=1)))
     nuclei = sum(int(truth.max()) for _, truth in fields)
 

@@ -128,7 +128,7 @@ Grid<double> run_surfaces(const Runs& runs, const PerAxis& spacing) {
     return faces[2] + (faces[0] + faces[1]) * (run.end - run.begin);
   });
   for (std::int64_t row = 0; row < runs.rows(); ++row) {
-    for_earlier_neighbors(runs, row, [&](int axis, const Run& run, const Run& other) {
+    for_earlier_neighbors(runs, row, 0, [&](int axis, const Run& run, const Run& other) {
       if (run.label != other.label) return;
       areas[&run - runs.all.data()] -=
           faces[axis] * (std::min(run.end, other.end) - std::max(run.begin, other.begin));

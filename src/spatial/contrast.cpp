@@ -101,7 +101,7 @@ Grid<float> contrast_over(ChannelSpan channels, std::span<const Surface> backgro
 
 struct BackgroundGuess {
   std::vector<Surface> surfaces;
-  /// On the lattice: the pixels whose contrast exceeds the threshold.
+  /// On the lattice: the pixels whose contrast is above the background's.
   Mask objects;
   float threshold = 0;
   /// The share of the contrast's variance that lies between objects and background.
@@ -121,6 +121,17 @@ double variance_between_share(const ValueSample& sample, float threshold) {
   }
   const double lower = static_cast<double>(sample.size()) - upper;
   return upper * lower > 0 ? upper_sum * upper_sum * (1 / upper + 1 / lower) / squares : 0;
+}
+
+// Dim objects may lie in the lower class. Left there, they would lift the surface until it hid
+// them.
+float background_limit(const ValueSample& sample, float threshold) {
+  constexpr float reach_in_sigmas = 3;
+  constexpr float least_share = 0.4F;
+  const BellCurve lower = bell_curve_below(sample, threshold);
+  const float reach =
+      std::max(reach_in_sigmas * lower.spread, least_share * (threshold - lower.center));
+  return std::min(threshold, lower.center + reach);
 }
 
 // A coarse lattice of pixels, which is all that smooth surfaces need.
@@ -164,7 +175,7 @@ class BackgroundLattice {
       const ValueSample sample = sample_values(contrast, valid_);
       guess.threshold = two_means_threshold(sample);
       guess.separation = variance_between_share(sample, guess.threshold);
-      guess.objects = pixels_above(contrast, guess.threshold);
+      guess.objects = pixels_above(contrast, background_limit(sample, guess.threshold));
     }
     return guess;
   }

@@ -17,7 +17,7 @@ namespace isopleth {
 namespace {
 
 // Lengths are shares of the typical radius, sizes of the typical size, values of the typical level.
-constexpr double smoothing_sigma = 0.045;
+constexpr double smoothing_sigma = 0.05;
 constexpr double seam_half_width = 0.15;
 constexpr float foot_level = 0.12F;
 // In standard deviations of the background.
@@ -152,6 +152,7 @@ bool is_object(const PartValues& part, const ObjectScale& scale) {
   constexpr double cut_off_peak = 0.6;
   constexpr double small_size = 0.012;
   constexpr double small_peak = 0.3;
+  constexpr double crumb_pixels = 3;
   constexpr double speck_pixels = 6;
   constexpr double speck_peak = 0.8;
   const double size = part.size / scale.size;
@@ -160,7 +161,7 @@ bool is_object(const PartValues& part, const ObjectScale& scale) {
   if (size > large_size) return peak > large_peak;
   // At the image's edge, that may be the glow of an object beyond it.
   if (part.at_edge && peak < cut_off_peak) return false;
-  if (size > small_size) return peak > small_peak;
+  if (size > small_size && part.size > crumb_pixels) return peak > small_peak;
   return part.size > speck_pixels && peak > speck_peak;
 }
 

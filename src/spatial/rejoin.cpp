@@ -18,16 +18,30 @@ std::vector<LabelPair> touching_pieces(const Runs& pieces) {
     for (std::size_t i = 1; i < runs.size(); ++i) {
       if (runs[i - 1].end == runs[i].begin) note(runs[i - 1], runs[i]);
     }
-    for_earlier_neighbors(pieces, row, [&](int, const Run& a, const Run& b) { note(a, b); });
+    for_earlier_neighbors(pieces, row, 1, [&](int, const Run& a, const Run& b) { note(a, b); });
   }
   std::ranges::sort(pairs);
   pairs.erase(std::unique(pairs.begin(), pairs.end()), pairs.end());
   return pairs;
 }
 
+// Pairs can miss that many ragged fragments make one good ellipse.
+bool is_better_whole(std::span<const Moments> pieces, bool volume) {
+  constexpr double least_gain = 0.03;
+  Moments whole;
+  double apart = 0;
+  for (const Moments& piece : pieces) {
+    if (piece.size == 0) continue;
+    whole = whole + piece;
+    apart += piece.ellipse_size(volume);
+  }
+  return whole.ellipse_size(volume) < (1 - least_gain) * apart;
+}
+
 }  // namespace
 
 void rejoin_fragments(Runs& pieces) {
+  constexpr double crumb_pixels = 4;
   constexpr int most_rounds = 10;
   constexpr double least_gain = 0.005;
   const bool volume = pieces.shape.depth > 1;
@@ -42,7 +56,8 @@ void rejoin_fragments(Runs& pieces) {
       if (a == b) continue;
       const double apart = moments[a].ellipse_size(volume) + moments[b].ellipse_size(volume);
       const double gain = 1 - (moments[a] + moments[b]).ellipse_size(volume) / apart;
-      if (gain > least_gain) gains.push_back({gain, {a, b}});
+      const bool crumb = std::min(moments[a].size, moments[b].size) <= crumb_pixels;
+      if (gain > least_gain || crumb) gains.push_back({gain, {a, b}});
     }
     if (gains.empty()) break;
     std::ranges::sort(gains, std::greater());
@@ -51,10 +66,11 @@ void rejoin_fragments(Runs& pieces) {
       const auto [a, b] = pair;
       if (changed[a] || changed[b]) continue;
       changed[a] = changed[b] = true;
-      moments[sets.join(a, b)] = moments[a] + moments[b];
+      moments[sets.join(a, b)] = std::exchange(moments[a], {}) + std::exchange(moments[b], {});
     }
   }
-  for (Run& run : pieces.all) run.label = sets.root(run.label);
+  const bool whole = is_better_whole(moments, volume);
+  for (Run& run : pieces.all) run.label = whole ? 1 : sets.root(run.label);
 }
 
 }  // namespace isopleth

@@ -46,15 +46,15 @@ void for_touching_runs(const Runs& runs, std::int64_t row, std::int64_t other, i
   }
 }
 
-/// Calls `visit(axis, run, neighbor)` for the runs of `row` and those that share a side with them
-/// in the slice before (axis 0) or the row before (axis 1).
+/// Calls `visit(axis, run, neighbor)` for the runs of `row` and those that touch them in the slice
+/// before (axis 0) or the row before (axis 1).
 template <class Visit>
-void for_earlier_neighbors(const Runs& runs, std::int64_t row, Visit visit) {
+void for_earlier_neighbors(const Runs& runs, std::int64_t row, int slack, Visit visit) {
   const std::int64_t height = runs.shape.height;
   for (const int axis : {0, 1}) {
     if (axis == 0 ? row < height : row % height == 0) continue;
     for_touching_runs(
-        runs, row, row - (axis == 0 ? height : 1), 0,
+        runs, row, row - (axis == 0 ? height : 1), slack,
         [&](std::uint32_t i, std::uint32_t k) { visit(axis, runs.all[i], runs.all[k]); });
   }
 }

@@ -21,23 +21,15 @@ constexpr double least_crowd_share = 0.08;
 // Contrast is about 1 at most; below this lie the rounding errors of the background's fit.
 constexpr float least_contrast_noise = 1e-5F;
 
-struct BackgroundPeak {
-  float center = 0;
-  float spread = 0;
-};
-
 // Starts from the lower class, and takes in or drops values until they are those of one bell curve.
-BackgroundPeak background_peak(const ValueSample& sample, float least_spread) {
+BellCurve background_peak(const ValueSample& sample, float least_spread) {
   constexpr int rounds = 8;
   constexpr float reach_in_sigmas = 3;
-  constexpr double one_sigma_below = 0.1587;
-  BackgroundPeak peak;
+  BellCurve peak;
   float limit = two_means_threshold(sample);
   for (int round = 0; round < rounds; ++round) {
-    const std::span<const float> lower(sample.begin(), std::ranges::upper_bound(sample, limit));
-    peak.center = quantile_of(lower, 0.5);
-    // The upper side holds the objects' edges.
-    peak.spread = std::max(peak.center - quantile_of(lower, one_sigma_below), least_spread);
+    peak = bell_curve_below(sample, limit);
+    peak.spread = std::max(peak.spread, least_spread);
     limit = peak.center + reach_in_sigmas * peak.spread;
   }
   return peak;
@@ -60,7 +52,7 @@ float noise_at_any_grain(const Grid<float>& contrast, const Mask& valid) {
 }
 
 // 2-means on logarithms, so that a few very bright objects do not make a class of their own.
-float logarithmic_threshold(ValueSample sample, const BackgroundPeak& peak) {
+float logarithmic_threshold(ValueSample sample, const BellCurve& peak) {
   constexpr float least_offset_share = 0.1F;
   const float offset = std::max({significant_sigmas * peak.spread,
                                  least_offset_share * (two_means_threshold(sample) - peak.center)});
@@ -70,7 +62,7 @@ float logarithmic_threshold(ValueSample sample, const BackgroundPeak& peak) {
 
 Signal measure_signal(Grid<float> values, const Mask& valid, float least_noise, float most_noise) {
   const ValueSample sample = sample_values(values, valid);
-  const BackgroundPeak peak = background_peak(sample, least_noise);
+  const BellCurve peak = background_peak(sample, least_noise);
   for (float& value : values) value -= peak.center;
   const float noise = std::max(std::min(peak.spread, most_noise), least_noise);
   const float floor = std::max(logarithmic_threshold(sample, peak), significant_sigmas * noise);

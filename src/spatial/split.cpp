@@ -18,7 +18,7 @@ namespace {
 // radius, of the clump's largest radius, of a pixel's width, and of its longest side.
 constexpr float waist_share = 0.05F;
 constexpr double waist_clump_share = 0.03;
-constexpr double waist_pixels = 0.5;
+constexpr double waist_pixels = 0.6;
 constexpr double waist_longest_sides = 0.3;
 // Against the ripples that the pixel grid leaves on a ridge.
 constexpr double distance_blur_pixels = 1;
@@ -97,7 +97,8 @@ std::vector<Run> cut_clump(const Clump& clump, const Shape& shape, const Parts& 
     sizes[first / clump.box.width] += cut.size() - before;
   });
   Runs pieces = make_runs(basins.labels.shape(), std::move(sizes), std::move(cut));
-  pieces.count = basins.count;
+  // A basin may hang together only by a bridge.
+  connect_runs(pieces, Connectivity::corners, {1});
   rejoin_fragments(pieces);
   return std::move(pieces.all);
 }

@@ -47,6 +47,13 @@ float two_means_threshold(std::span<const float> sample) {
       std::midpoint(mean_of_run(points, 0, cut), mean_of_run(points, cut, points.size())));
 }
 
+BellCurve bell_curve_below(const ValueSample& sample, float limit) {
+  constexpr double one_sigma_below = 0.1587;
+  const std::span<const float> lower(sample.begin(), std::ranges::upper_bound(sample, limit));
+  const float center = quantile_of(lower, 0.5);
+  return {center, center - quantile_of(lower, one_sigma_below)};
+}
+
 Mask pixels_above(const Grid<float>& grid, float threshold) {
   Mask mask(grid.shape());
   std::ranges::transform(grid, mask.begin(),

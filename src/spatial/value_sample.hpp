@@ -19,6 +19,14 @@ float quantile_of(std::span<const float> sample, double share);
 /// The boundary between the two classes of the best 2-means.
 float two_means_threshold(std::span<const float> sample);
 
+struct BellCurve {
+  float center = 0;
+  float spread = 0;
+};
+
+/// The median of the values up to `limit`, and their standard deviation as the lower side shows it.
+BellCurve bell_curve_below(const ValueSample& sample, float limit);
+
 /// 1 where the value exceeds the threshold, 0 elsewhere.
 Mask pixels_above(const Grid<float>& grid, float threshold);
 

@@ -138,3 +138,9 @@ def test_the_same_bytes_on_any_number_of_threads():
     one, many = (isopleth.objects(image, threads=threads) for threads in (1, 5))
     assert np.array_equal(one.labels, many.labels)
     assert all(np.array_equal(one.table[name], many.table[name]) for name in one.table)
+
+
+def test_objects_in_the_shade_are_not_taken_for_background():
+    truth = scatter_balls((300, 300), (9, 24), tries=130)
+    image = (photograph(truth) + 20) * np.linspace(0.5, 1.7, 300)
+    assert_same_objects(isopleth.objects(image).labels, truth)
