@@ -107,6 +107,7 @@ class ObjectFinder {
   Image classes_of(const ImageView& image, const Execution& execution) {
     SegmentOptions options = options_.segmentation;
     options.execution = execution;
+    options.spacing = options_.spacing;
     Segmentation classes =
         options_.model ? predict(*options_.model, image, options) : segment(image, options);
     result_.notices = classes.model.notices;
