@@ -6,6 +6,8 @@ array([[1, 1, 2, 1, 2]], dtype=uint8)
 """
 
 from . import _native
+from ._compare import Trial, compare
+from ._evaluate import Evaluation, evaluate, pool
 from ._extract import Extraction, extract
 from ._files import read, write
 from ._image import Image
@@ -18,6 +20,7 @@ from ._segment import Segmentation, fit, segment
 __version__: str = _native.version
 
 __all__ = [
+    "Evaluation",
     "Extraction",
     "Image",
     "Model",
@@ -25,9 +28,13 @@ __all__ = [
     "Objects",
     "Regions",
     "Segmentation",
+    "Trial",
+    "compare",
+    "evaluate",
     "extract",
     "fit",
     "objects",
+    "pool",
     "read",
     "regions",
     "segment",

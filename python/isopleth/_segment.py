@@ -18,10 +18,8 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
 
 
-class FitOptions(RunOptions, total=False):
-    method: str | None
+class SharedFitOptions(RunOptions, total=False):
     init: str | None
-    centers: ArrayLike | None
     seed: int | None
     fuzziness: float | None
     alpha: float | None
@@ -32,6 +30,11 @@ class FitOptions(RunOptions, total=False):
     median: int | None
     smooth: bool | None
     bias_field: bool | None
+
+
+class FitOptions(SharedFitOptions, total=False):
+    method: str | None
+    centers: ArrayLike | None
 
 
 class SegmentOptions(FitOptions, total=False):

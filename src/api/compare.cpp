@@ -121,6 +121,12 @@ OptionFields compare_fields(CompareOptions& options) {
   return fields;
 }
 
+OptionFields all_compare_fields(CompareOptions& options) {
+  OptionFields fields = compare_fields(options);
+  std::ranges::copy(evaluate_fields(options.evaluate), std::back_inserter(fields));
+  return fields;
+}
+
 void check_options(const CompareOptions& options, bool has_truth) {
   check_options(options.evaluate, has_truth);
   if (options.runs < 1 || options.runs > most_runs)

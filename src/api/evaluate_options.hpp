@@ -7,7 +7,9 @@
 namespace isopleth {
 
 OptionFields evaluate_fields(EvaluateOptions& options);
+/// Those for clustering; and with them those for scoring.
 OptionFields compare_fields(CompareOptions& options);
+OptionFields all_compare_fields(CompareOptions& options);
 
 /// Both throw OptionError.
 void check_options(const EvaluateOptions& options, bool has_truth);

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 
 namespace isopleth::cli {
@@ -21,8 +22,14 @@ Json path_list(const std::vector<std::filesystem::path>& paths) {
 }
 
 void print_unpaired(const Arguments& arguments, const Pairing& pairing) {
-  for (const std::filesystem::path& path : pairing.unpaired)
-    print_notices(arguments, path, {"no input has a name that pairs with it"});
+  constexpr std::size_t most_named = 10;
+  const std::size_t named = std::min(most_named, pairing.unpaired.size());
+  for (std::size_t i = 0; i < named; ++i) {
+    const std::size_t rest = i + 1 == named ? pairing.unpaired.size() - named : 0;
+    print_notices(arguments, pairing.unpaired[i],
+                  {"no input has a name that pairs with it" +
+                   (rest > 0 ? fmt::format(", or with {} more", rest) : "")});
+  }
 }
 
 }  // namespace isopleth::cli

@@ -1,6 +1,7 @@
 #include "measure/contingency.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "image/driver.hpp"
 #include "measure/key_index.hpp"
@@ -8,28 +9,55 @@
 namespace isopleth {
 namespace {
 
-struct Overlap {
+using Cells = std::vector<Contingency::Cell>;
+
+struct PixelSet {
   std::int64_t pixels = 0;
   std::int64_t first_pixel = INT64_MAX;
   Extent extent;
 };
 
-struct OverlapCounter {
-  void add(std::uint64_t label, std::uint64_t truth, const Overlap& part) {
-    const std::uint32_t number = index.number(label, truth);
-    if (number == overlaps.size()) overlaps.emplace_back();
-    Overlap& overlap = overlaps[number];
-    overlap.pixels += part.pixels;
-    overlap.first_pixel = std::min(overlap.first_pixel, part.first_pixel);
-    overlap.extent.include(part.extent);
+// The pixels of each key, or of each pair of keys.
+struct PixelSets {
+  std::uint32_t add(const PixelSet& part, std::uint64_t key, std::uint64_t second_key = 0) {
+    const std::uint32_t number = index.number(key, second_key);
+    if (number == sets.size()) sets.emplace_back();
+    PixelSet& set = sets[number];
+    set.pixels += part.pixels;
+    set.first_pixel = std::min(set.first_pixel, part.first_pixel);
+    set.extent.include(part.extent);
+    return number;
   }
 
   KeyIndex index;
-  std::vector<Overlap> overlaps;
+  std::vector<PixelSet> sets;
 };
 
-OverlapCounter scan_overlaps(const LabelMap& labels, const LabelMap& truth, const TileSource* image,
-                             const Execution& execution) {
+// One worker's counts. Pairs are gathered in a table that fits the cache, and then moved to a list,
+// in which a pair may come more than once.
+struct OverlapCounter {
+  void flush(const LabelMap& label_map, const LabelMap& truth_map) {
+    Cells& cells = lists.emplace_back();
+    cells.reserve(recent.sets.size());
+    for (std::size_t i = 0; i < recent.sets.size(); ++i) {
+      const auto [label, truth] = recent.index.keys()[i];
+      if (label_map.ignores(label) || truth_map.ignores(truth)) continue;
+      const PixelSet& pair = recent.sets[i];
+      cells.push_back({labels.add(pair, label), truths.add(pair, truth), pair.pixels});
+    }
+    recent.index.clear();
+    recent.sets.clear();
+  }
+
+  PixelSets recent;
+  PixelSets labels;
+  PixelSets truths;
+  std::vector<Cells> lists;
+};
+
+std::vector<OverlapCounter> scan_overlaps(const LabelMap& labels, const LabelMap& truth,
+                                          const TileSource* image, const Execution& execution) {
+  constexpr std::size_t most_recent_pairs = 1 << 16;
   // Tiles are sized for the keys, which are wider than most labels.
   Layout layout = labels.layout();
   layout.type = PixelType::uint64;
@@ -42,19 +70,76 @@ OverlapCounter scan_overlaps(const LabelMap& labels, const LabelMap& truth, cons
     const std::uint64_t* truth_keys = runs.keys(1);
     runs.for_each([&](std::size_t run, int z, int y, int x, int end) {
       const std::int64_t row = (box.frame * shape.depth + z) * shape.height + y;
-      counter.add(label_keys[run], truth_keys[run],
-                  {end - x, row * shape.width + x, {{z, y, x}, {z + 1, y + 1, end}}});
+      counter.recent.add({end - x, row * shape.width + x, {{z, y, x}, {z + 1, y + 1, end}}},
+                         label_keys[run], truth_keys[run]);
     });
+    if (counter.recent.sets.size() > most_recent_pairs) counter.flush(labels, truth);
   };
   auto counters = TilePass(layout, execution).scan([] { return OverlapCounter(); }, scan);
-  for (; counters.size() > 1; counters.pop_back()) {
-    const OverlapCounter& last = counters.back();
-    for (std::size_t i = 0; i < last.overlaps.size(); ++i) {
-      const auto [label, truth_key] = last.index.keys()[i];
-      counters[0].add(label, truth_key, last.overlaps[i]);
+  for (OverlapCounter& counter : counters) counter.flush(labels, truth);
+  return counters;
+}
+
+// Merges the workers' classes on one side of the table, and gives their cells the final numbers.
+std::vector<Contingency::Class> merge_side(std::vector<OverlapCounter>& counters,
+                                           const LabelMap& map, PixelSets OverlapCounter::*side,
+                                           std::uint32_t Contingency::Cell::*number) {
+  PixelSets all = std::move(counters[0].*side);
+  std::vector<std::vector<std::uint32_t>> merged(counters.size());
+  for (std::size_t worker = 1; worker < counters.size(); ++worker) {
+    const PixelSets own = std::move(counters[worker].*side);
+    for (std::size_t i = 0; i < own.sets.size(); ++i)
+      merged[worker].push_back(all.add(own.sets[i], own.index.keys()[i].first));
+  }
+  std::vector<std::pair<std::int64_t, std::uint32_t>> order(all.sets.size());
+  for (std::uint32_t i = 0; i < order.size(); ++i) order[i] = {all.sets[i].first_pixel, i};
+  // A merge sort, which is quick on the ascending stretches that the workers left.
+  std::ranges::stable_sort(order);
+
+  std::vector<Contingency::Class> classes;
+  classes.reserve(order.size());
+  std::vector<std::uint32_t> places(order.size());
+  for (const auto& [first_pixel, i] : order) {
+    places[i] = classes.size();
+    classes.push_back(
+        {map.value_of(all.index.keys()[i].first), all.sets[i].pixels, all.sets[i].extent});
+  }
+  for (std::size_t worker = 0; worker < counters.size(); ++worker) {
+    for (Cells& cells : counters[worker].lists) {
+      for (Contingency::Cell& cell : cells)
+        cell.*number = places[worker == 0 ? cell.*number : merged[worker][cell.*number]];
     }
   }
-  return std::move(counters[0]);
+  return classes;
+}
+
+Cells merge_cells(const std::vector<OverlapCounter>& counters, std::size_t labels) {
+  const auto for_each_cell = [&](auto visit) {
+    for (const OverlapCounter& counter : counters) {
+      for (const Cells& list : counter.lists) std::ranges::for_each(list, visit);
+    }
+  };
+  std::vector<std::size_t> starts(labels + 1);
+  for_each_cell([&](const Contingency::Cell& cell) { ++starts[cell.label]; });
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  Cells cells(starts.back());
+  for_each_cell([&](const Contingency::Cell& cell) { cells[--starts[cell.label]] = cell; });
+
+  std::size_t kept = 0;
+  for (std::size_t label = 0; label < labels; ++label) {
+    const std::span row(&cells[starts[label]], starts[label + 1] - starts[label]);
+    std::ranges::sort(row, {}, &Contingency::Cell::truth);
+    cells[kept++] = row[0];
+    for (const Contingency::Cell& cell : row.subspan(1)) {
+      if (cell.truth == cells[kept - 1].truth) {
+        cells[kept - 1].pixels += cell.pixels;
+      } else {
+        cells[kept++] = cell;
+      }
+    }
+  }
+  cells.resize(kept);
+  return cells;
 }
 
 double volume_of(const Extent& extent) {
@@ -77,35 +162,12 @@ double box_iou(const Extent& first, const Extent& second) {
 
 Contingency count_overlaps(const LabelMap& labels, const LabelMap& truth, const TileSource* image,
                            const Execution& execution) {
-  const OverlapCounter counter = scan_overlaps(labels, truth, image, execution);
-  std::vector<std::pair<std::int64_t, std::uint32_t>> order;
-  for (std::uint32_t i = 0; i < counter.overlaps.size(); ++i) {
-    const auto [label, truth_key] = counter.index.keys()[i];
-    if (labels.ignores(label) || truth.ignores(truth_key)) continue;
-    order.emplace_back(counter.overlaps[i].first_pixel, i);
-  }
-  // A merge sort, which is quick on the ascending stretches that the workers left.
-  std::ranges::stable_sort(order);
-
-  Contingency table;
-  table.cells.reserve(order.size());
-  KeyIndex label_index;
-  KeyIndex truth_index;
-  for (const auto& [first_pixel, number] : order) {
-    const Overlap& overlap = counter.overlaps[number];
-    const auto enter = [&](const LabelMap& map, std::uint64_t key, KeyIndex& index,
-                           std::vector<Contingency::Class>& classes) {
-      const std::uint32_t place = index.number(key);
-      if (place == classes.size()) classes.push_back({map.value_of(key)});
-      classes[place].pixels += overlap.pixels;
-      classes[place].extent.include(overlap.extent);
-      return place;
-    };
-    const auto [label, truth_key] = counter.index.keys()[number];
-    table.cells.push_back({enter(labels, label, label_index, table.labels),
-                           enter(truth, truth_key, truth_index, table.truths), overlap.pixels});
-    table.pixels += overlap.pixels;
-  }
+  std::vector<OverlapCounter> counters = scan_overlaps(labels, truth, image, execution);
+  Contingency table{
+      merge_side(counters, labels, &OverlapCounter::labels, &Contingency::Cell::label),
+      merge_side(counters, truth, &OverlapCounter::truths, &Contingency::Cell::truth)};
+  table.cells = merge_cells(counters, table.labels.size());
+  for (const Contingency::Class& label : table.labels) table.pixels += label.pixels;
   return table;
 }
 

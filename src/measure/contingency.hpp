@@ -25,7 +25,7 @@ double box_iou(const Extent& first, const Extent& second);
 
 /// How many pixels each label shares with each class of a truth.
 ///
-/// Labels, classes and cells are in the order of their first pixels, so nothing that is computed
+/// Labels and classes are in the order of their first pixels, so nothing that is computed
 /// from the table depends on their names: neither the outcome of a tie, nor the last bit of a sum.
 struct Contingency {
   struct Class {
@@ -41,7 +41,7 @@ struct Contingency {
 
   std::vector<Class> labels;
   std::vector<Class> truths;
-  /// Only those that are not 0.
+  /// Only those that are not 0, by label and then by class.
   std::vector<Cell> cells;
   std::int64_t pixels = 0;
 };

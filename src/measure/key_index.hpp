@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <utility>
 #include <vector>
@@ -23,17 +24,25 @@ class KeyIndex {
 
   const std::vector<Keys>& keys() const { return keys_; }
 
+  void clear() {
+    keys_.clear();
+    std::ranges::fill(slots_, empty);
+  }
+
  private:
   static constexpr std::uint32_t empty = UINT32_MAX;
   // Roomy, as a collision among a few classes would cost a mispredicted branch for every pixel.
   static constexpr int first_bits = 12;
 
   std::uint32_t& slot_of(const Keys& wanted) {
-    std::uint64_t hash = wanted.first * 0x9e3779b97f4a7c15 + wanted.second * 0xc2b2ae3d27d4eb4f;
+    // Objects are numbered in a row, so keys that are close share a cache line.
+    constexpr std::uint64_t line = 16;
+    std::uint64_t hash =
+        wanted.first / line * 0x9e3779b97f4a7c15 + wanted.second * 0xc2b2ae3d27d4eb4f;
     hash = (hash ^ hash >> 32) * 0xd6e8feb86659fd93;
-    std::size_t place = hash >> (64 - bits_);
+    std::size_t place = hash >> (64 - bits_) ^ wanted.first % line;
     while (slots_[place] != empty && keys_[slots_[place]] != wanted)
-      place = (place + 1) & (slots_.size() - 1);
+      place = (place + line + 1) & (slots_.size() - 1);
     return slots_[place];
   }
 

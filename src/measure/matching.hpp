@@ -12,7 +12,9 @@ using Matching = std::vector<std::uint32_t>;
 inline constexpr std::uint32_t unmatched = UINT32_MAX;
 
 /// One to one, with the largest sum of overlaps. Pairs that share no pixel are not made.
-Matching match_one_to_one(const Contingency& table, const Execution& execution = {});
+/// Labels whose search reaches more than `short_search` classes are put off and done together.
+Matching match_one_to_one(const Contingency& table, const Execution& execution = {},
+                          std::size_t short_search = 16);
 
 /// Each label with the class that it overlaps most.
 Matching match_to_largest(const Contingency& table);

@@ -93,6 +93,7 @@ Evaluation score_against_truth(const Contingency& table, const Matching& matchin
   std::vector<ClassScores>& classes = result.classes;
   classes.resize(table.truths.size());
   std::vector<Extent> extents(classes.size());
+  result.matching.reserve(matching.size());
   for (std::size_t label = 0; label < matching.size(); ++label) {
     const std::uint32_t truth = matching[label];
     if (truth == unmatched) continue;

@@ -42,15 +42,10 @@ ComparisonRow mean_row(const std::vector<ComparisonRow>& rows) {
 
 // The options that are not at their defaults, as "name value".
 Json changed_options(CompareOptions options) {
-  const auto all_fields = [](CompareOptions& of) {
-    OptionFields fields = compare_fields(of);
-    std::ranges::copy(evaluate_fields(of.evaluate), std::back_inserter(fields));
-    return fields;
-  };
   CompareOptions defaults;
   options.methods.clear();
-  const OptionFields fields = all_fields(options);
-  const OptionFields default_fields = all_fields(defaults);
+  const OptionFields fields = all_compare_fields(options);
+  const OptionFields default_fields = all_compare_fields(defaults);
   Json changed = Json::object();
   for (std::size_t i = 0; i < fields.size(); ++i) {
     const auto note = [&]<class T>(T* value) {

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 import tifffile
 from PIL import Image
-from pytest import approx
 
 
 @pytest.fixture(autouse=True)
@@ -35,8 +34,10 @@ def test_rows_are_what_segment_and_evaluate_give(cli, tmp_path):
             runs.append(cli.record("evaluate", *files))
         for name in ("q", "rmse", "mae", "psnr", "entropy", "mean_dice", "mean_iou"):
             values = [run[name] for run in runs]
-            assert row[name] == approx(np.mean(values))
-            assert row[name + "_sd"] == approx(np.std(values, ddof=1) if len(runs) > 1 else 0)
+            assert row[name] == pytest.approx(np.mean(values))
+            assert row[name + "_sd"] == pytest.approx(
+                np.std(values, ddof=1) if len(runs) > 1 else 0
+            )
     assert rows["lloyd"]["rmse_sd"] > 0
 
 

@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 import tifffile
 from PIL import Image
-from pytest import approx
 from scipy import io, ndimage, optimize, stats
 from skimage import measure
 from skimage import metrics as image_metrics
@@ -74,7 +73,7 @@ def test_scores_against_the_image(cli, save, name, shape, dtype):
         "q": borsotti(image * 255 / peak, labels),
         "q_regions": borsotti(image * 255 / peak, measure.label(labels, background=-1)),
     }
-    assert {name: found[name] for name in expected} == approx(expected, rel=1e-9)
+    assert {name: found[name] for name in expected} == pytest.approx(expected, rel=1e-9)
 
 
 @pytest.mark.parametrize("match", ["one", "many", "none"])
@@ -113,11 +112,11 @@ def test_scores_against_a_truth(cli, save, match, shape, k):
         "covering": (table / union).max(0) @ table.sum(0) / truth.size,
     }
     for name, value in expected.items():
-        assert found[name] == approx(value, rel=1e-9), name
+        assert found[name] == pytest.approx(value, rel=1e-9), name
     for value, score in zip(classes, found["box_iou"], strict=True):
         masks = truth == value, matched == value
         boxes = [box_of(mask) if mask.any() else mask for mask in masks]
-        assert score == approx((boxes[0] & boxes[1]).sum() / (boxes[0] | boxes[1]).sum())
+        assert score == pytest.approx((boxes[0] & boxes[1]).sum() / (boxes[0] | boxes[1]).sum())
     assert found.get("upper_bound", False) == (match == "many")
 
 
@@ -134,7 +133,7 @@ def test_the_berkeley_demo(cli, save, data):
     covering = np.loadtxt(demo / "test_5/eval_cover_th.txt")[:, 1]
     pooled = [cli.records("evaluate", level, "--truth", "truths")[-1] for level in range(5)]
     for name, published in {"pri": pri, "vi": vi, "covering": covering}.items():
-        assert [record[name] for record in pooled] == approx(published, abs=1e-5)
+        assert [record[name] for record in pooled] == pytest.approx(published, abs=1e-5)
 
 
 def test_many_objects_that_all_tie(cli, save):
@@ -155,7 +154,7 @@ def test_a_palette_gives_indices_as_labels_and_colors_as_an_image(cli, tmp_path)
         "evaluate", "one.png", "--image", "p.png", "--truth", "p.png", "--ignore", 255
     )
     assert (found["classes"], found["excluded"]) == ([0, 1, 2], 1)
-    assert found["mse"] == approx(np.var([10, 30, 0]) / 3)
+    assert found["mse"] == pytest.approx(np.var([10, 30, 0]) / 3)
 
 
 def test_colors_and_a_transparent_background_are_classes(cli, save):
@@ -171,7 +170,7 @@ def test_what_is_left_out(cli, save):
     save("mask.png", [[1, 1, 1, 1, 1, 0]])
     files = "labels.png", "--image", "image.tif", "--truth", "labels.png", "--mask", "mask.png"
     found = cli.record("evaluate", *files, "--ignore-label", 0)
-    assert (found["support"], found["mse"]) == ([2, 1], approx(2 / 3))
+    assert (found["support"], found["mse"]) == ([2, 1], pytest.approx(2 / 3))
 
 
 def test_a_perfect_psnr_is_not_a_missing_one(cli, save):
@@ -220,7 +219,7 @@ def test_a_folder_for_each_patient(cli, save):
 
 
 def test_unpaired_and_ambiguous_files_are_named(cli, save):
-    for name in "l/a l/b l/c t/a t/c_seg t/c_mask t/d".split():
+    for name in ["l/a", "l/b", "l/c", "t/a", "t/c_seg", "t/c_mask", "t/d"]:
         save(name + ".png", [[1, 2]])
     _, b, c, pooled = cli.records("evaluate", "l", "--truth", "t", status=1)
     assert "no truth" in b["error"]
@@ -237,7 +236,7 @@ def test_pooling_sums_pixels_and_averages_the_rest(cli, save):
     a, b, pooled = cli.records("evaluate", *arguments)
     assert (a["image"], pooled["unpaired"]) == ("all/a.png", [])
     assert (pooled["accuracy"], pooled["iou"], pooled["mean_iou"]) == (0.5, [0.5, 0.25, 0], 0.25)
-    assert (pooled["mse"], pooled["vi"]) == approx((b["mse"] / 2, b["vi"] / 2))
+    assert (pooled["mse"], pooled["vi"]) == pytest.approx((b["mse"] / 2, b["vi"] / 2))
     assert "pooled over 2 inputs" in cli("evaluate", *arguments).stdout
 
 

@@ -39,7 +39,7 @@ TEST(Matching, OneToOneFindsTheLargestOverlap) {
           table.cells.push_back({label, truth, std::int64_t(1 + random() % largest)});
       }
     }
-    const Matching matching = match_one_to_one(table);
+    const Matching matching = match_one_to_one(table, {}, round % 5);
     std::int64_t total = 0;
     std::set<std::uint32_t> taken;
     for (const auto [label, truth, pixels] : table.cells) {

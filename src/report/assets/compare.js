@@ -124,10 +124,12 @@ function showScores() {
   table.show(rows, byId("all-scores").checked);
   for (const button of byId("scopes").children) press(button, button.dataset.scope === state.scope);
   const runs = rows.find((row) => row.runs > 1)?.runs;
+  const sameK = new Set(rows.filter((row) => !row.error).map((row) => row.k)).size <= 1;
   const subject = { summary: "Means over the images. ", image: `${index.images[state.place].name}. `, all: "" };
   byId("table-note").textContent =
     `${subject[state.scope]}Click a heading to sort.` +
     (state.scope === "all" ? "" : " The best value of a column is shaded.") +
+    (sameK ? "" : " Scores against the image favor more classes, so mind k.") +
     (runs ? ` ± is the standard deviation over ${runs} random starts.` : "");
 }
 
@@ -182,7 +184,10 @@ byId("filter").oninput = ({ target }) => {
   for (const icon of icons) icon.hidden = !icon.title.toLowerCase().includes(target.value.toLowerCase());
   if (icons[state.place].hidden) stepImage(1);
 };
-byId("detail").onclick = ({ target }) => target === byId("detail") && target.close();
+byId("detail").onclick = ({ target }) => {
+  const onBackdrop = target === byId("detail");
+  if (onBackdrop) target.close();
+};
 document.onkeydown = ({ key, target, altKey }) => {
   const step = { ArrowLeft: -1, ArrowRight: 1 }[key];
   if (step && !altKey && !target.closest("input, select, dialog, table")) stepImage(step);

@@ -26,7 +26,9 @@ function histogram({ low, high, counts }, result, logarithmic) {
   const [top, base] = [10, 74];
   const xOf = (value) => chartMargin + ((value - low) / (high - low || 1)) * (chartWidth - 2 * chartMargin);
   const heights = logarithmic ? counts.map(Math.log1p) : counts;
-  const tallest = Math.max(...heights);
+  // A spike, such as a blank background, is cut off, or it would flatten all the rest.
+  const [highest, , third] = [...heights].sort((a, b) => b - a);
+  const tallest = Math.min(highest, 2 * third || Infinity);
   const step = (high - low) / counts.length;
   const thresholds = result?.marks ?? [];
 
@@ -34,7 +36,7 @@ function histogram({ low, high, counts }, result, logarithmic) {
   heights.forEach((height, bin) => {
     if (height === 0) return;
     const label = 1 + thresholds.filter((limit) => limit < low + (bin + 0.5) * step).length;
-    const y = base - Math.max(0.7, (height / tallest) * (base - top));
+    const y = base - Math.max(0.7, Math.min(1, height / tallest) * (base - top));
     const bar = `M${xOf(low + bin * step)} ${base}V${y}H${xOf(low + (bin + 1) * step)}V${base}z`;
     paths.set(label, (paths.get(label) ?? "") + bar);
   });
@@ -80,8 +82,8 @@ function scatter({ places, points, shares }, result) {
     shape("path", { d, stroke: result ? cssColor(label) : "gray", ...dots }),
   );
   result?.marks.forEach((mark, i) => parts.push(centerDot(...placeOf(mark), result, i)));
-  const [first, second] = shares.map((share) => `${(100 * Math.abs(share)).toFixed(0)}%`);
-  const caption = `Principal components: ${first} of variance across, ${second} up`;
+  const [first, second] = shares.map((share) => `${(100 * Math.abs(share)).toFixed(1)}%`);
+  const caption = `Principal components: ${first} and ${second} of variance`;
   parts.push(shape("text", { x: chartWidth / 2, y: base + 16, "text-anchor": "middle" }, caption));
   return chartFrame(base + 20, "Pixels on two principal components", parts);
 }

@@ -22,9 +22,15 @@ function formatted(value) {
   return size >= 1000 ? value.toFixed(0) : value.toPrecision(3);
 }
 
+// With as many decimals as `text` has.
+function formattedLike(text, value) {
+  if (text.includes("e") || !Number.isFinite(value)) return formatted(value);
+  return value.toFixed(text.split(".")[1]?.length ?? 0);
+}
+
 const fixedColumns = [
   { name: "k", title: "k", help: "number of classes", plain: true },
-  { name: "time", title: "Time, ms", best: -1, scale: 1000, help: "from pixels to labels" },
+  { name: "time", title: "Time, ms", best: -1, scale: 1000, help: "from pixels to labels, with the search for k" },
 ];
 
 class ScoreTable {
@@ -104,9 +110,12 @@ class ScoreTable {
     const value = numberOf(row[column.name]);
     if (column.plain) return element("td", {}, String(+value.toFixed(1)));
     const scale = column.scale ?? 1;
-    const cell = element("td", { className: value === best ? "best" : "" }, formatted(value * scale));
+    const text = formatted(value * scale);
+    const isBest = !Number.isNaN(best) && text === formatted(best * scale);
+    const cell = element("td", { className: isBest ? "best" : "" }, text);
     if (row.runs > 1) {
-      cell.append(element("small", {}, ` ± ${formatted(numberOf(row[`${column.name}_sd`]) * scale)}`));
+      const deviation = numberOf(row[`${column.name}_sd`]) * scale;
+      cell.append(element("small", {}, ` ± ${formattedLike(text, deviation)}`));
     }
     return cell;
   }

@@ -1,0 +1,67 @@
+"""`evaluate` on 4096 x 4096 pixels, beside scikit-learn and scikit-image."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage, optimize
+from skimage import measure
+from skimage import metrics as image_metrics
+from sklearn import metrics
+
+import isopleth
+from bench.harness import Table, median_ms, speedup
+
+SIDE = 4096
+CLASSES = 8
+MUST = 10
+
+Array = NDArray[Any]
+
+
+def peer_against_truth(labels: Array, truth: Array) -> None:
+    """Fewer scores than ours, and all but two from one table."""
+    table = metrics.confusion_matrix(truth.ravel(), labels.ravel())
+    rows, columns = optimize.linear_sum_assignment(table, maximize=True)
+    _ = table[rows, columns] / (table.sum(1)[rows] + table.sum(0)[columns])
+    peer_for_objects(labels, truth)
+
+
+def peer_for_objects(labels: Array, truth: Array) -> None:
+    """Without the matching, whose dense table would not fit in memory."""
+    metrics.adjusted_rand_score(truth.ravel(), labels.ravel())
+    image_metrics.variation_of_information(truth, labels)
+
+
+def peer_against_image(labels: Array, image: Array) -> None:
+    values = image.ravel().astype(float)
+    counts = np.maximum(1, np.bincount(labels.ravel()))
+    means = (np.bincount(labels.ravel(), values) / counts)[labels.ravel()]
+    image_metrics.peak_signal_noise_ratio(values, means, data_range=255)
+    metrics.mean_absolute_error(values, means)
+    regions = measure.label(labels, background=-1).ravel()
+    for weights in (None, values, values**2):
+        np.bincount(regions, weights)
+
+
+def run(data: Path | None) -> None:
+    random = np.random.default_rng(0)
+    field = ndimage.zoom(random.random((32, 32), np.float32), SIDE // 32, order=1)
+    truth = (field * CLASSES).astype(np.uint8)
+    noise = 4 * random.standard_normal(field.shape, np.float32)
+    image = np.clip(256 * field + noise, 0, 255).astype(np.uint8)
+    labels = image // (256 // CLASSES)
+    y, x = np.indices(field.shape, np.uint32)
+    objects, shifted = y // 4 * SIDE + x // 4, (y + 1) // 4 * SIDE + (x + 1) // 4
+
+    table = Table("work", "isopleth, ms", "peers, ms", "ratio", "target")
+    for name, scored, role, other, peer in [
+        ("8 classes against a truth", labels, "truth", truth, peer_against_truth),
+        ("8 classes against the image", labels, "image", image, peer_against_image),
+        ("a million objects against a truth", shifted, "truth", objects, peer_for_objects),
+    ]:
+        pair = (other, None) if role == "image" else (None, other)
+        ours = median_ms(partial(isopleth.evaluate, scored, *pair))
+        table.row(name, *speedup(ours, median_ms(partial(peer, scored, other)), MUST))

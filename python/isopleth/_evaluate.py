@@ -1,0 +1,206 @@
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Unpack
+
+import numpy as np
+
+from . import _native
+from ._image import Image, as_image, as_labels
+from ._keywords import RunOptions, with_keywords
+from ._notices import warn_of
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+
+class EvaluateOptions(RunOptions, total=False):
+    ignore: float | Sequence[float] | None
+    ignore_label: float | Sequence[float] | None
+    match: str | None
+
+
+class Evaluation(Mapping[str, Any]):
+    """Scores by name: ``result["dice"]`` and ``result.dice`` are the same.
+
+    A score that needs an image or a truth is absent without it, and NaN if no pixel counts.
+
+    Attributes
+    ----------
+    pixels, excluded, k : int
+        The pixels that count, those left out, and the number of labels.
+    entropy : float
+        Of the labels' shares, in bits.
+    mse, rmse, mae, psnr, q, q_regions : float
+        Of each pixel against the mean of its class in the image.
+    ari, pri, vi, covering : float
+        Against the truth, without matching.
+    accuracy, mean_precision, mean_recall, mean_dice, mean_iou, mean_box_iou : float
+        Against the truth, after matching.
+    classes, support : ndarray
+        The truth's values, ascending, and the pixels of each.
+    precision, recall, dice, iou, box_iou : ndarray
+        A score for each of `classes`.
+    matching : dict
+        For one truth, the class of each label that has one.
+    """
+
+    def __init__(self, parts: Mapping[str, Any]) -> None:
+        self._parts = dict(parts)
+        if "classes" in parts:
+            values = parts["classes"]
+            # NumPy would round a mix of small and huge integers to floats.
+            huge = len(values) > 0 and values[0] >= 0 and isinstance(values[-1], int)
+            huge = huge and values[-1] >= 2**63 and all(isinstance(v, int) for v in values)
+            self._parts["classes"] = np.array(values, np.uint64 if huge else None)
+
+    def __getitem__(self, name: str) -> Any:
+        return self._parts[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return (name for name in self._parts if not name.startswith("_"))
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        if name not in self._parts:
+            raise AttributeError(f"there is no {name!r}; this result has {', '.join(self)}")
+        return self._parts[name]
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self]
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Mapping) or set(self) != set(other):
+            return False
+        return all(np.array_equal(value, other[name]) for name, value in self.items())
+
+    def __repr__(self) -> str:
+        shown = ("method", "error", "k", "entropy", "q", "psnr", "accuracy", "mean_iou", "ari")
+        values = {name: self[name] for name in shown if self.get(name) is not None}
+        text = ", ".join(
+            f"{n}={v:.4g}" if type(v) is float else f"{n}={v}" for n, v in values.items()
+        )
+        return f"<isopleth.{type(self).__name__} {text}>"
+
+
+def label_map(values: Any, like: Image | None) -> Image:
+    """Labels or a truth. With one more axis than the pixels of `like`, they are color-coded."""
+    plain = not isinstance(values, Image) and not hasattr(values, "getbands")
+    if plain and like is not None and np.shape(values)[:-1] == like.pixel_shape:
+        return as_image(values, axes=like.axes.replace("c", "") + "c")
+    return as_labels(values, like)
+
+
+def truth_maps(truth: Any, like: Image) -> list[Image]:
+    """A list is several truths, unless it is one truth written as nested lists."""
+    if truth is None:
+        return []
+    if isinstance(truth, list | tuple):
+        if len(truth) == 0:
+            raise ValueError("truth is an empty list; pass None to score without a truth")
+        if hasattr(truth[0], "getbands") or np.ndim(truth[0]) >= len(like.pixel_shape):
+            return [label_map(each, like) for each in truth]
+    return [label_map(truth, like)]
+
+
+def _scored_image(image: Any, labels: Any, nodata: float | None, channel_axis: int | None) -> Image:
+    # The labels' shape settles what a last axis of 3 is.
+    if channel_axis is None and not isinstance(image, Image) and not hasattr(image, "getbands"):
+        like = as_labels(labels)
+        if np.shape(image) == like.pixel_shape:
+            return as_image(image, None, nodata, axes=like.axes.replace("c", ""))
+        if np.shape(image)[:-1] == like.pixel_shape:
+            channel_axis = -1
+    return as_image(image, None, nodata, channel_axis)
+
+
+@with_keywords(_native.evaluate_keywords)
+def evaluate(
+    labels: ArrayLike,
+    image: ArrayLike | None = None,
+    truth: ArrayLike | Sequence[ArrayLike] | None = None,
+    *,
+    mask: ArrayLike | None = None,
+    nodata: float | None = None,
+    channel_axis: int | None = None,
+    **options: Unpack[EvaluateOptions],
+) -> Evaluation:
+    """Score any tool's labels against the image, against ground truth, or both.
+
+    Label 0 is a class like any other. No score depends on the labels' names, except with
+    ``match="none"``.
+
+    Parameters
+    ----------
+    labels : array_like or Image
+        Any type and values, in two or three dimensions.
+    image : array_like or Image, optional
+        What was segmented. Pixels that it leaves out do not count.
+    truth : array_like, Image, or a list of them, optional
+        One truth, or those of several raters. Read files with ``read(path, labels=True)``.
+    mask : array_like, optional
+        Pixels do not count where it is 0.
+    nodata, channel_axis
+        For the image, as for `segment`. A last axis that the labels lack holds channels.
+    ignore, ignore_label : float or sequence of float, optional
+        Leave out the pixels with these values in the truth, or in the labels.
+    match : str
+        How labels are paired with the truth's classes: "one" to one, with the largest total
+        overlap; "many", each with the class that it overlaps most, which gives an upper bound; or
+        "none", by value.
+    threads, progress
+        As for `segment`.
+
+    Returns
+    -------
+    Evaluation
+
+    Raises
+    ------
+    ValueError
+        If the shapes differ.
+
+    Examples
+    --------
+    >>> result = isopleth.evaluate([[5, 5, 5, 9]], image=[[1, 2, 3, 7]], truth=[[0, 0, 1, 1]])
+    >>> result.accuracy, result["iou"].round(2), result.mse
+    (0.75, array([0.67, 0.5 ]), 0.5)
+    """
+    pixels = None if image is None else _scored_image(image, labels, nodata, channel_axis)
+    if pixels is None and nodata is not None:
+        raise ValueError("nodata is for the image; for label maps use ignore or ignore_label")
+    scored = as_image(label_map(labels, pixels), mask)
+    result = Evaluation(_native.evaluate(scored, pixels, truth_maps(truth, scored), options))
+    warn_of(result.notices)
+    return result
+
+
+def pool(evaluations: Iterable[Evaluation]) -> Evaluation:
+    """The scores of a set of images.
+
+    `accuracy`, `covering` and the classes' scores come from pixel counts summed over the images.
+    The others are means over the images, as in the Berkeley benchmark.
+
+    Parameters
+    ----------
+    evaluations : iterable of Evaluation
+        From `evaluate`.
+
+    Returns
+    -------
+    Evaluation
+
+    Examples
+    --------
+    >>> pairs = [([1, 2], [1, 2]), ([1, 1, 1, 1, 1, 1], [1, 1, 1, 1, 2, 2])]
+    >>> isopleth.pool(isopleth.evaluate(labels, truth=truth) for labels, truth in pairs).accuracy
+    0.75
+    """
+    results = list(evaluations)
+    if not all(isinstance(each, Evaluation) and "pixels" in each for each in results):
+        raise TypeError("pool takes a list of results of isopleth.evaluate")
+    return Evaluation(_native.pool([each._parts for each in results]))
