@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
+#include <ranges>
 
 #include "api/evaluate_options.hpp"
 #include "image/driver.hpp"
@@ -46,6 +48,19 @@ FileEvaluator::FileEvaluator(EvaluateJob job, const std::vector<Input>& inputs)
       results_(inputs.size()),
       done_(inputs.size()) {
   check_options(job_.options, !job_.truths.empty());
+  // In a folder of images and their truths, an image does not stand in for a missing truth.
+  const auto is_image = [&](std::size_t i) {
+    const Input& truth = truths_.partners[i];
+    const Input& image = images_.partners[i];
+    std::error_code missing;
+    return !truth.files.empty() && !image.files.empty() &&
+           std::filesystem::equivalent(truth.path(), image.path(), missing);
+  };
+  if (!std::ranges::all_of(std::views::iota(std::size_t{0}, inputs.size()), is_image)) {
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      if (is_image(i)) truths_.partners[i].problem = "no truth has a name that pairs with it";
+    }
+  }
   if (job_.reading.nodata && job_.images.empty())
     throw OptionError("--nodata is for the image; for label maps use --ignore or --ignore-label");
 }

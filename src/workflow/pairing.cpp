@@ -72,8 +72,14 @@ class NameMatcher {
     const auto found = candidates_.find(split_name(input.path()).numbered_subject());
     if (found == candidates_.end()) return {};
     std::vector<Ranked> others = found->second;
-    std::erase_if(others,
-                  [&](Ranked other) { return is_same_file(other.file->path, input.path()); });
+    std::erase_if(others, [&](Ranked other) {
+      const fs::path& path = other.file->path;
+      // The plain x.png beside x.labels.png is its image, even if its truth is missing.
+      const bool plain =
+          partner_ == Partner::truth && other.file->name.role == NameParts::Role::none;
+      return is_same_file(path, input.path()) ||
+             (plain && is_same_file(path.parent_path() / ".", input.path().parent_path() / "."));
+    });
     // Inputs of one name, as from a folder for each patient, are told apart by their folders.
     const auto elsewhere = [&](Ranked other) {
       return other.file->path.parent_path().filename() != input.path().parent_path().filename();
@@ -113,6 +119,10 @@ Pairing pair_by_name(const std::vector<Input>& inputs, const std::vector<std::st
     for (Input& each : pairing.partners) each.files.assign(arguments.begin(), arguments.end());
     return pairing;
   }
+
+  // A folder can be scored against itself.
+  if (std::ranges::equal(inputs, files, is_same_file, &Input::path, &PartnerFile::path))
+    return {inputs};
 
   std::set<std::string> subjects;
   for (std::size_t i = 0; i < inputs.size(); ++i) {

@@ -227,6 +227,20 @@ def test_unpaired_and_ambiguous_files_are_named(cli, save):
     assert (pooled["images"], pooled["unpaired"]) == (1, ["t/d.png"])
 
 
+@pytest.mark.parametrize("folder", ["set", "labels"])
+def test_an_image_does_not_stand_in_for_a_missing_truth(cli, save, folder):
+    for name in ["set/a", "set/a_mask", "set/b", f"{folder}/a.labels", f"{folder}/b.labels"]:
+        save(name + ".png", [[1, 2]])
+    a, b, _ = cli.records("evaluate", folder, "--truth", "set", "--image", "set", status=1)
+    assert a["truth"] == ["set/a_mask.png"]
+    assert "no truth" in b["error"]
+
+
+def test_a_folder_against_itself(cli, save):
+    save("set/a.png", [[1, 2]])
+    assert cli.records("evaluate", "set", "--truth", "set")[-1]["accuracy"] == 1
+
+
 def test_pooling_sums_pixels_and_averages_the_rest(cli, save):
     for name, labels, truth in [("a", [0, 1], [0, 1]), ("b", [0, 0, 0, 2], [0, 1, 1, 1])]:
         save(f"all/{name}.labels.png", [labels])

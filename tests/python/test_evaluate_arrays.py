@@ -49,6 +49,14 @@ def test_the_matching_is_the_best_on_random_labels(pixels):
     assert isopleth.evaluate(labels, truth=truth).accuracy == best / pixels
 
 
+def test_many_objects_give_the_same_on_any_number_of_threads():
+    y, x = np.indices((600, 600))
+    labels, truth = y // 2 * 1000 + (x + 1) // 2, (y + 1) // 3 * 1000 + x // 2
+    alone = isopleth.evaluate(labels, truth=truth, threads=1)
+    assert alone.ari == pytest.approx(metrics.adjusted_rand_score(truth.ravel(), labels.ravel()))
+    assert isopleth.evaluate(labels, truth=truth, threads=3) == alone
+
+
 def test_several_truths_are_averaged():
     truths = [TRUTH, TRUTH[::-1] + 5]
     result = isopleth.evaluate(LABELS, truth=truths)
