@@ -51,8 +51,10 @@ class ImageScorer {
         append_run(frame, z * shape_.height + y, {x, end, number + 1});
       });
     });
-    for (std::size_t i = 0; i < means_.size(); ++i)
-      means_[i] += sums[i] / static_cast<double>(classes_[i / channels_].area);
+    for (std::size_t i = 0; i < means_.size(); ++i) {
+      const ErrorRegion& owner = classes_[i / channels_];
+      means_[i] += sums[i] / static_cast<double>(owner.area);
+    }
   }
 
   void find_regions(const Execution& execution) {

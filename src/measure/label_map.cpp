@@ -61,7 +61,7 @@ const std::uint8_t* valid_in_both(const std::uint8_t* first, const std::uint8_t*
 
 }  // namespace
 
-LabelMap::LabelMap(ImageView view, std::vector<double> ignored)
+LabelMap::LabelMap(ImageView view, const std::vector<double>& ignored)
     : source_(without_nodata(view)), key_type_(view.channels > 1 ? PixelType::uint64 : view.type) {
   if (view.channels > most_color_channels) {
     throw Error(

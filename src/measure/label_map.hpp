@@ -12,7 +12,7 @@ namespace isopleth {
 class LabelMap {
  public:
   /// Throws Error if the view has too many channels to be color-coded.
-  explicit LabelMap(ImageView view, std::vector<double> ignored = {});
+  explicit LabelMap(ImageView view, const std::vector<double>& ignored = {});
 
   const Layout& layout() const { return source_.layout(); }
   /// With one channel: colors become numbers. Throws Error for values that are not colors.

@@ -24,7 +24,7 @@ constexpr std::size_t probes_per_ring = 64;
 constexpr double ring_growth = 1.05;
 
 // What one square around the point found.
-struct Trial {
+struct TriedSquare {
   Box square;
   Box bounds;
   // Which probes lie on the object: rings around the point compare all sizes equally well.
@@ -34,7 +34,7 @@ struct Trial {
 
 // The area of the probes that `select` picks from the two trials' rings.
 template <class Select>
-double probed_area(const Trial& a, const Trial& b, Select select) {
+double probed_area(const TriedSquare& a, const TriedSquare& b, Select select) {
   double area = 0;
   double probe_area = std::numbers::pi * (ring_growth - 1 / ring_growth) / probes_per_ring;
   for (std::size_t ring = 0; ring < a.rings.size(); ++ring) {
@@ -65,9 +65,9 @@ double centrality(PixelPlace point, const Box& box) {
   return std::exp(-centrality_weight * distance * distance);
 }
 
-Trial try_square(const ImageView& image, PixelPlace point, double reach) {
+TriedSquare try_square(const ImageView& image, PixelPlace point, double reach) {
   const Execution alone{.threads = 1};
-  Trial trial{square_around(point, reach, image.shape)};
+  TriedSquare trial{square_around(point, reach, image.shape)};
   const BoxView view(image, trial.square, trial_pixels, alone);
   const Figure figure = find_figure(view, {}, alone);
   const Box& window = view.window;
@@ -126,7 +126,7 @@ Box box_around_point(const ImageView& image, PixelPlace point, const Execution& 
   std::vector<double> reaches{static_cast<double>(
       std::max({point.y, point.x, shape.height - 1 - point.y, shape.width - 1 - point.x}))};
   while (reaches.back() > smallest_trial_reach) reaches.push_back(reaches.back() / trial_growth);
-  std::vector<Trial> trials(reaches.size());
+  std::vector<TriedSquare> trials(reaches.size());
   run_tasks(std::ssize(trials), worker_count(execution.threads, std::ssize(trials)),
             [&](std::int64_t index, int worker) {
               if (worker == 0 && execution.progress)
@@ -134,11 +134,11 @@ Box box_around_point(const ImageView& image, PixelPlace point, const Execution& 
               trials[index] = try_square(image, point, reaches[index]);
             });
   Box best = trials[0].square;
-  std::erase_if(trials, [](const Trial& trial) { return trial.weight == 0; });
+  std::erase_if(trials, [](const TriedSquare& trial) { return trial.weight == 0; });
   double most_support = 0;
-  for (const Trial& trial : trials) {
+  for (const TriedSquare& trial : trials) {
     double support = 0;
-    for (const Trial& other : trials) {
+    for (const TriedSquare& other : trials) {
       support += other.weight * probed_area(trial, other, std::bit_and{}) /
                  probed_area(trial, other, std::bit_or{});
     }
