@@ -51,6 +51,7 @@ def assert_equal_to_memory(image, chunks, **options):
     eager = {name: np.asarray(v) if isinstance(v, da.Array) else v for name, v in options.items()}
     expected = isopleth.segment(image, **eager)
     assert ours.model == expected.model
+    assert np.array_equal(ours.centers, expected.centers)
     assert isinstance(ours.labels, da.Array)
     labels, counts, excluded, sse, memberships = dask.compute(
         ours.labels, ours.counts, ours.excluded, ours.sse, ours.memberships
@@ -147,6 +148,20 @@ def test_errors_come_before_any_task():
         isopleth.segment(lazy[lazy > 0])
     with pytest.raises(TypeError, match="complex"):
         isopleth.segment(da.zeros(9, dtype=complex))
+
+
+@pytest.mark.parametrize("step", ["smooth", "bias_field"])
+def test_steps_on_the_whole_image_are_refused(step):
+    image = patches((40, 50))
+    lazy = da.from_array(image, 25)
+    for call in (
+        lambda: isopleth.segment(lazy, **{step: True}),
+        lambda: isopleth.fit([image, lazy], **{step: True}),
+        lambda: isopleth.fit(image).predict(lazy, **{step: True}),
+        lambda: isopleth.fit(image, **{step: True}).predict(lazy),
+    ):
+        with pytest.raises(ValueError, match=f"{step} needs the whole image"):
+            call()
 
 
 def test_zarr_in_and_out(tmp_path):
