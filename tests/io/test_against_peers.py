@@ -69,8 +69,6 @@ def by_tifffile(path):
         if converted and page.compression != tifffile.COMPRESSION.JPEG:
             return by_pillow(path)
         values, axes = series.asarray(), series.axes.replace("C", "S")
-        if file.is_ome:
-            values, axes = values.reshape(-1, *page.shape), "Z" + page.axes
         values = np.moveaxis(values, axes.index("S"), -1) if "S" in axes else values[..., None]
         values = values.astype("f4") if values.dtype == "f2" else values
         mask = None
