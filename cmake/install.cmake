@@ -2,7 +2,7 @@
 
 include(CMakePackageConfigHelpers)
 
-install(TARGETS isopleth_cli RUNTIME COMPONENT runtime)
+install(TARGETS isopleth_cli isopleth_dicom RUNTIME COMPONENT runtime)
 
 set(config_folder ${CMAKE_INSTALL_LIBDIR}/cmake/isopleth)
 foreach(library core io)
@@ -18,7 +18,7 @@ install(FILES ${PROJECT_BINARY_DIR}/isopleth-config-version.cmake DESTINATION ${
 
 if(TARGET isopleth_python)
   set(for_wheel COMPONENT python EXCLUDE_FROM_ALL)
-  install(TARGETS isopleth_python isopleth_cli
+  install(TARGETS isopleth_python isopleth_cli isopleth_dicom
     LIBRARY DESTINATION isopleth ${for_wheel}
     RUNTIME DESTINATION isopleth/bin ${for_wheel})
   install(DIRECTORY python/isopleth DESTINATION . ${for_wheel} PATTERN __pycache__ EXCLUDE)

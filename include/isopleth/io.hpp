@@ -18,6 +18,8 @@ struct ReadOptions {
   std::optional<std::int64_t> page = {};
   /// The most threads to decode with; 0 takes one for each core.
   int threads = 0;
+  /// The UID of the series to read from a DICOM folder that holds several.
+  std::string series = {};
 };
 
 struct ImageFile {
@@ -30,7 +32,8 @@ struct ImageFile {
   std::vector<std::string> notices;
 };
 
-/// Reads an image or volume, with values in their stored type. Throws FileError.
+/// Reads an image, a volume or the folder of a DICOM series, with values in their stored type.
+/// Throws FileError.
 ImageFile read(const std::filesystem::path& path, const ReadOptions& options = {});
 
 struct WriteOptions {
@@ -45,5 +48,14 @@ struct WriteOptions {
 /// also when the format cannot hold the values exactly. The view's mask is not written.
 void write(const std::filesystem::path& path, const ImageView& image, const Geometry& geometry = {},
            const WriteOptions& options = {});
+
+/// Compressed DICOM is decoded by the program isopleth-dicom. It is looked for beside the running
+/// program, then in this folder, then in PATH. The text must stay valid.
+void set_program_folder(const char* folder) noexcept;
+
+// The CMake target isopleth::io defines this as the folder in which it was installed.
+#ifdef ISOPLETH_PROGRAM_FOLDER
+inline const bool program_folder_is_set = (set_program_folder(ISOPLETH_PROGRAM_FOLDER), true);
+#endif
 
 }  // namespace isopleth

@@ -80,8 +80,8 @@ Examples:
   }
 
   int run(const Arguments& arguments) override {
-    const std::vector<Input> inputs =
-        without_truths(list_inputs(arguments.inputs, job_.reading.stack), job_.truths);
+    const std::vector<Input> inputs = without_truths(
+        list_inputs(arguments.inputs, job_.reading.stack, job_.reading.series), job_.truths);
     FileComparer comparer(job_, inputs);
     const std::string caveat = job_.truths.empty() ? "" : matching_caveat(job_.options.evaluate);
     const int status =

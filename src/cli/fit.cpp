@@ -38,7 +38,8 @@ Examples:
     if (has_image_extension(output_))
       throw OptionError(fmt::format("-o {} names an image, but a model is a .json file", output_));
     choose_method(options_);
-    const std::vector<Input> inputs = list_inputs(arguments.inputs, reading_.stack);
+    const std::vector<Input> inputs =
+        list_inputs(arguments.inputs, reading_.stack, reading_.series);
     const Loader loader(reading_);
     ProtectedFiles(inputs, {reading_.mask}).prepare(output_);
     options_.execution = execution_of(arguments);

@@ -69,7 +69,8 @@ class InfoCommand : public Command {
   std::vector<OptionGroup> options() override { return {{"Reading", input_fields(reading_)}}; }
 
   int run(const Arguments& arguments) override {
-    const std::vector<Input> inputs = list_inputs(arguments.inputs, reading_.stack);
+    const std::vector<Input> inputs =
+        list_inputs(arguments.inputs, reading_.stack, reading_.series);
     const Loader loader(reading_);
     return reply_to_each(arguments, inputs, [&](std::size_t index, const Execution& execution) {
       return describe_file(inputs[index], loader.load(inputs[index], execution.threads), execution);

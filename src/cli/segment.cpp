@@ -101,7 +101,8 @@ Examples:
   }
 
   int run(const Arguments& arguments) override {
-    const std::vector<Input> inputs = list_inputs(arguments.inputs, job_.reading.stack);
+    const std::vector<Input> inputs =
+        list_inputs(arguments.inputs, job_.reading.stack, job_.reading.series);
     const FileSegmenter segmenter(job_, inputs);
     return reply_to_each(arguments, inputs, [&](std::size_t index, const Execution& execution) {
       const SegmentedFile file = segmenter.run(index, execution);

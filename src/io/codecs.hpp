@@ -5,16 +5,37 @@
 #include "io/atomic_file.hpp"
 #include "io/input_file.hpp"
 #include "io/stored_image.hpp"
+#include "isopleth/error.hpp"
 
 // The functions that the format table names. They throw Error with the cause alone; the table's
 // callers add the path.
 
 namespace isopleth {
 
+/// Gives the errors of a codec their path.
+template <class Function>
+auto naming_file(const std::filesystem::path& path, Function function) {
+  try {
+    return function();
+  } catch (const FileError&) {
+    throw;
+  } catch (const Error& error) {
+    throw FileError(path, error.what());
+  } catch (const std::bad_alloc&) {
+    throw FileError(path, "there is not enough memory for this image",
+                    make_error_code(std::errc::not_enough_memory));
+  }
+}
+
 /// True if the name ends, in any case, with the lower-case `extension`.
 bool has_extension(const std::filesystem::path& path, std::string_view extension);
 
 bool has_ome_extension(const std::filesystem::path& path);
+bool has_dicom_extension(const std::filesystem::path& path);
+
+/// The bytes before "DICM", which may be anything, even a TIFF header.
+inline constexpr std::size_t dicom_preamble = 128;
+bool is_dicom(const InputFile& file);
 
 /// The name of a type in the formats that take C's for floats, and write booleans as bytes.
 inline std::string_view c_type_name(PixelType type) {
@@ -24,6 +45,7 @@ inline std::string_view c_type_name(PixelType type) {
 }
 
 StoredImage decode_bmp(const InputFile& file, const ReadOptions& options);
+StoredImage decode_dicom(const InputFile& file, const ReadOptions& options);
 StoredImage decode_jpeg(const InputFile& file, const ReadOptions& options);
 StoredImage decode_nifti(const InputFile& file, const ReadOptions& options);
 StoredImage decode_nrrd(const InputFile& file, const ReadOptions& options);

@@ -18,9 +18,10 @@ namespace {
 // Slower than libdeflate, but it can stop anywhere, and it tells a cut stream from a corrupt one.
 class GzipStream {
  public:
-  explicit GzipStream(std::string_view packed) : rest_(packed) {
-    constexpr int gzip_wrapper = 16;
-    if (inflateInit2(&stream_, MAX_WBITS + gzip_wrapper) != Z_OK) throw std::bad_alloc();
+  enum Wrapper { none = -MAX_WBITS, gzip = MAX_WBITS + 16 };
+
+  explicit GzipStream(std::string_view packed, Wrapper wrapper = gzip) : rest_(packed) {
+    if (inflateInit2(&stream_, wrapper) != Z_OK) throw std::bad_alloc();
   }
   GzipStream(const GzipStream&) = delete;
   GzipStream& operator=(const GzipStream&) = delete;
@@ -43,7 +44,7 @@ class GzipStream {
       complete_ = status == Z_STREAM_END;
       if (status == Z_BUF_ERROR) break;
       if (status != Z_OK && !complete_)
-        throw Error("the file is corrupt: its gzip data is invalid");
+        throw Error("the file is corrupt: its deflated data is invalid");
     }
     return done;
   }
@@ -86,6 +87,19 @@ struct GzipPiece {
 
 std::size_t gunzip_start(std::string_view packed, std::span<std::byte> to) {
   return GzipStream(packed).read(to);
+}
+
+std::string inflate_all(std::string_view packed) {
+  constexpr std::size_t step = 1 << 18;
+  GzipStream stream(packed, GzipStream::none);
+  std::string bytes;
+  while (!stream.complete()) {
+    const std::size_t start = bytes.size();
+    bytes.resize(start + step);
+    bytes.resize(start + stream.read(std::as_writable_bytes(std::span(bytes).subspan(start))));
+    if (bytes.size() == start && !stream.complete()) throw_truncated();
+  }
+  return bytes;
 }
 
 void gunzip(std::string_view packed, std::span<std::byte> to) {

@@ -16,6 +16,9 @@ inline constexpr std::string_view gzip_signature = "\x1f\x8b";
 /// Unpacks the start of a gzip stream, which may be cut off. Returns the number of bytes.
 std::size_t gunzip_start(std::string_view packed, std::span<std::byte> to);
 
+/// A bare deflate stream of unknown length.
+std::string inflate_all(std::string_view packed);
+
 /// These fill `to` and verify the checksum. They throw Error for a stream that is corrupt or too
 /// short.
 void gunzip(std::string_view packed, std::span<std::byte> to);

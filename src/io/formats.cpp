@@ -7,6 +7,7 @@
 
 #include "io/codecs.hpp"
 #include "io/compressed.hpp"
+#include "io/dicom/series.hpp"
 #include "io/grid.hpp"
 #include "io/text.hpp"
 #include "isopleth/error.hpp"
@@ -30,8 +31,19 @@ struct FileFormat {
   bool has_pages = false;
 };
 
+constexpr auto dicom_signature = [] {
+  std::array<char, dicom_preamble + 4> bytes{};
+  std::ranges::fill(bytes, '?');
+  std::ranges::copy("DICM"sv, &bytes[dicom_preamble]);
+  return bytes;
+}();
+
 // clang-format off
 constexpr FileFormat file_formats[] = {
+    // Without a preamble, a file starts with one of these elements.
+    {"dicom", {std::string_view(dicom_signature.data(), dicom_signature.size()), "\2\0\0\0UL"sv,
+               "\x08\0\0\0???\0"sv, "\x08\0\5\0???\0"sv, "\x08\0\x08\0???\0"sv, "\x08\0\x16\0???\0"sv},
+     {".dcm", ".dicom", ".ima"}, ".nii.gz", decode_dicom, nullptr, nullptr, true},
     {"png", {"\x89PNG"}, {".png"}, ".png", decode_png, encode_png, png_obstacle},
     {"ome-tiff", {}, {".ome.tif", ".ome.tiff", ".ome.btf", ".ome.tf8"}, ".ome.tif",
      decode_tiff, encode_tiff, ome_obstacle},
@@ -49,6 +61,7 @@ constexpr FileFormat file_formats[] = {
     {"detached nrrd", {}, {".nhdr"}, ".nrrd", decode_nrrd},
 };
 // clang-format on
+constexpr const FileFormat& dicom_format = file_formats[0];
 
 const FileFormat* format_by_extension(const std::filesystem::path& path) {
   for (const FileFormat& format : file_formats) {
@@ -59,36 +72,26 @@ const FileFormat* format_by_extension(const std::filesystem::path& path) {
   return nullptr;
 }
 
+constexpr std::size_t longest_signature = dicom_signature.size();
+
+bool starts_as(const FileFormat& format, std::string_view head) {
+  return std::ranges::any_of(format.signatures, [&](std::string_view signature) {
+    const auto matches = [](char wanted, char found) { return wanted == '?' || wanted == found; };
+    return !signature.empty() && signature.size() <= head.size() &&
+           std::equal(signature.begin(), signature.end(), head.begin(), matches);
+  });
+}
+
 const FileFormat& format_by_content(const InputFile& file) {
-  constexpr std::size_t longest_signature = 512;
   const std::string head = file.head(longest_signature);
   if (head.empty()) throw Error("the file is empty");
   std::string names;
   for (const FileFormat& format : file_formats) {
-    for (const std::string_view signature : format.signatures) {
-      if (signature.empty() || signature.size() > head.size()) continue;
-      const auto matches = [](char wanted, char found) { return wanted == '?' || wanted == found; };
-      if (std::equal(signature.begin(), signature.end(), head.begin(), matches)) return format;
-    }
+    if (starts_as(format, head)) return format;
     if (format.signatures[0].empty()) continue;
     names += fmt::format("{}{}", names.empty() ? "" : ", ", format.name);
   }
   throw Error(fmt::format("the content is not an image in a known format ({})", names));
-}
-
-// Gives the errors of a codec their path.
-template <class Function>
-auto naming_file(const std::filesystem::path& path, Function function) {
-  try {
-    return function();
-  } catch (const FileError&) {
-    throw;
-  } catch (const Error& error) {
-    throw FileError(path, error.what());
-  } catch (const std::bad_alloc&) {
-    throw FileError(path, "there is not enough memory for this image",
-                    make_error_code(std::errc::not_enough_memory));
-  }
 }
 
 }  // namespace
@@ -102,6 +105,14 @@ bool has_ome_extension(const std::filesystem::path& path) {
   return format != nullptr && format->name == "ome-tiff";
 }
 
+bool has_dicom_extension(const std::filesystem::path& path) {
+  return format_by_extension(path) == &dicom_format;
+}
+
+bool is_dicom(const InputFile& file) {
+  return starts_as(dicom_format, file.head(longest_signature));
+}
+
 bool has_image_extension(const std::filesystem::path& path) {
   return format_by_extension(path) != nullptr;
 }
@@ -112,16 +123,21 @@ bool is_writable_extension(const std::filesystem::path& path) {
 }
 
 ImageFile read(const std::filesystem::path& path, const ReadOptions& options) {
-  return naming_file(path, [&] {
-    const InputFile input(path);
-    const FileFormat& format = format_by_content(input);
-    StoredImage stored = format.decode(input, options);
+  const auto finish = [&](const FileFormat& format, StoredImage stored) {
     if (options.page && !format.has_pages) stored.image = page_of(stored.image, *options.page);
     const std::string_view own_extension = stored.label_extension;
     ImageFile file = apply_reading_rules(std::move(stored), options);
     file.format = format.name;
     file.label_extension = own_extension.empty() ? format.label_extension : own_extension;
     return file;
+  };
+  return naming_file(path, [&] {
+    if (std::error_code reported_on_opening; is_directory(path, reported_on_opening)) {
+      return finish(dicom_format, decode_dicom_folder(path, options));
+    }
+    const InputFile input(path);
+    const FileFormat& format = format_by_content(input);
+    return finish(format, format.decode(input, options));
   });
 }
 

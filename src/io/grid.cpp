@@ -161,14 +161,16 @@ Image on_even_slices(const ImageView& image, const Geometry& geometry) {
   return even;
 }
 
+void check_page(std::int64_t page, std::int64_t pages) {
+  if (page >= 0 && page < pages) return;
+  throw Error(fmt::format(
+      "there is no page {}: {}", page,
+      pages == 1 ? "its only page is 0" : fmt::format("its pages are 0 to {}", pages - 1)));
+}
+
 Image page_of(const Image& image, std::int64_t page) {
   const auto [frames, depth, height, width] = image.shape();
-  if (page < 0 || page >= frames * depth) {
-    throw Error(fmt::format("there is no page {}: {}", page,
-                            frames * depth == 1
-                                ? "its only page is 0"
-                                : fmt::format("its pages are 0 to {}", frames * depth - 1)));
-  }
+  check_page(page, frames * depth);
   if (frames * depth == 1) return image;
   ImageView pages = image.view();
   pages.shape = {1, frames * depth, height, width};

@@ -21,6 +21,9 @@ Image on_grid_of(const Image& image, Image other, std::string_view other_name);
 /// is as fine as the closest two.
 Image on_even_slices(const ImageView& image, const Geometry& geometry);
 
+/// Throws Error unless `page` is one of `pages`.
+void check_page(std::int64_t page, std::int64_t pages);
+
 /// One plane, in its place. Pages count through the slices, then through the frames.
 Image page_of(const Image& image, std::int64_t page);
 

@@ -178,7 +178,7 @@ ImageFile apply_reading_rules(StoredImage stored, const ReadOptions& options) {
   if (stored.meaning.model == SampleModel::min_is_white) {
     file.notices.emplace_back(options.labels
                                   ? "the file is min-is-white; its labels are taken as stored"
-                                  : "the file is min-is-white; its values were inverted");
+                                  : inversion_notice);
   }
   Image image = interpret_samples(std::move(stored.image), stored.meaning, options.labels);
   if (visit_type(image.type(), [&]<class T>(T) { return has_three_equal_channels<T>(image); })) {

@@ -25,6 +25,9 @@ struct SampleMeaning {
   bool operator==(const SampleMeaning&) const = default;
 };
 
+inline constexpr const char* inversion_notice =
+    "the file is min-is-white; its values were inverted";
+
 /// What a decoder returns: the samples as stored, before any reading rule.
 struct StoredImage {
   Image image;

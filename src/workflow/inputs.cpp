@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <array>
 
+#include "io/dicom/series.hpp"
 #include "io/formats.hpp"
+#include "isopleth/error.hpp"
 
 namespace isopleth {
 namespace {
@@ -22,32 +24,40 @@ bool is_own_output(const fs::path& path) {
   return std::ranges::find(output_roles, role) != output_roles.end();
 }
 
-void add_folder(const fs::path& folder, std::vector<Input>& inputs) {
+void add_folder(const fs::path& folder, const std::string& series, std::vector<Input>& inputs) {
   std::vector<fs::path> files;
-  std::error_code failure;
-  for (fs::directory_iterator entry(folder, failure), end; entry != end; entry.increment(failure)) {
-    const fs::path& path = entry->path();
-    std::error_code broken_link;
-    if (path.filename().string().starts_with('.') || entry->is_directory(broken_link)) continue;
-    if (has_image_extension(path) && !is_own_output(path)) files.push_back(path);
+  std::vector<fs::path> dicom;
+  for (const fs::path& path : visible_files(folder)) {
+    if (seems_dicom(path)) {
+      dicom.push_back(path);
+    } else if (has_image_extension(path) && !is_own_output(path) && series.empty()) {
+      files.push_back(path);
+    }
   }
-  if (failure || files.empty()) {
-    inputs.push_back(
-        {{folder}, failure ? failure.message() : "there are no images directly in this folder"});
-    return;
+  const DicomSurvey survey = survey_dicom(dicom, series);
+  if (survey.has_volume || (survey.images.empty() && !series.empty())) {
+    files.push_back(folder);
+  } else {
+    files.insert(files.end(), survey.images.begin(), survey.images.end());
   }
+  if (files.empty()) inputs.push_back({{folder}, "there are no images directly in this folder"});
   std::ranges::sort(files);
   for (const fs::path& file : files) inputs.push_back({{file}});
 }
 
 }  // namespace
 
-std::vector<Input> list_inputs(const std::vector<std::string>& arguments, bool stack) {
+std::vector<Input> list_inputs(const std::vector<std::string>& arguments, bool stack,
+                               const std::string& series) {
   std::vector<Input> inputs;
   for (const std::string& argument : arguments) {
     std::error_code reported_on_reading;
     if (fs::is_directory(argument, reported_on_reading)) {
-      add_folder(argument, inputs);
+      try {
+        add_folder(argument, series, inputs);
+      } catch (const FileError& error) {
+        inputs.push_back({{argument}, error.code().message()});
+      }
     } else {
       inputs.push_back({{argument}});
     }
@@ -62,7 +72,10 @@ std::vector<Input> list_inputs(const std::vector<std::string>& arguments, bool s
 }
 
 std::string base_name(const fs::path& path) {
-  const fs::path name = path.has_filename() ? path.filename() : path.parent_path().filename();
+  if (std::error_code missing; fs::is_directory(path, missing)) {
+    return fs::canonical(path, missing).filename().string();
+  }
+  const fs::path name = path.filename();
   const fs::path stem = name.stem();
   const auto is = [](const fs::path& part, const char* text) {
     return strcasecmp(part.c_str(), text) == 0;

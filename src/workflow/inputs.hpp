@@ -17,10 +17,13 @@ struct Input {
 };
 
 /// Files as they are, and for a folder the images directly in it, by name, without hidden files
-/// and our own outputs. With `stack`, all of them make one input.
-std::vector<Input> list_inputs(const std::vector<std::string>& arguments, bool stack = false);
+/// and our own outputs. A folder with a DICOM volume is one input; with `series`, a folder gives
+/// nothing else. With `stack`, all of them make one input.
+std::vector<Input> list_inputs(const std::vector<std::string>& arguments, bool stack = false,
+                               const std::string& series = {});
 
-/// The file's name without its extension, which may have two parts as in `.nii.gz`.
+/// The file's name without its extension, which may have two parts as in `.nii.gz`. A folder keeps
+/// its whole name.
 std::string base_name(const std::filesystem::path& path);
 
 }  // namespace isopleth

@@ -13,7 +13,7 @@ namespace isopleth {
 namespace {
 
 ImageFile read_label_file(const std::filesystem::path& path, std::optional<int> page, int threads) {
-  ImageFile file = read(path, {.labels = true, .threads = threads});
+  ImageFile file = read(path, {.labels = true, .threads = threads, .series = options.series});
   if (!page || file.image.shape().depth * file.image.shape().frames == 1) return file;
   return read(path, {.labels = true, .page = page, .threads = threads});
 }
@@ -25,6 +25,7 @@ OptionFields input_fields(InputOptions& options) {
       {"mask", "FILE", "Leave out the pixels where this image is 0", &options.mask},
       {"nodata", "V", "Leave out the pixels that have this value in all channels", &options.nodata},
       {"page", "N", "Read one page of a multi-page file, from 0", &options.page},
+      {"series", "UID", "Read this series of a DICOM folder that holds several", &options.series},
       {"stack", "", "Take the inputs as the channels of one image", &options.stack},
   };
 }

@@ -14,6 +14,7 @@ struct InputOptions {
   std::string mask;
   std::optional<double> nodata;
   std::optional<int> page;
+  std::string series;
   bool stack = false;
 };
 

@@ -1,0 +1,196 @@
+#include "io/dicom/series.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <functional>
+#include <map>
+#include <set>
+
+#include "image/parallel.hpp"
+#include "io/codecs.hpp"
+#include "io/dicom/pixels.hpp"
+#include "io/formats.hpp"
+#include "io/grid.hpp"
+
+namespace isopleth {
+namespace {
+
+namespace fs = std::filesystem;
+
+using DicomFiles = std::vector<const DicomFile*>;
+
+// Files without an image, such as reports and directories, belong to none.
+std::map<std::string_view, DicomFiles> group_dicom_series(const std::vector<DicomFile>& files) {
+  std::map<std::string_view, DicomFiles> series;
+  for (const DicomFile& file : files) {
+    if (!file.pixels.empty()) series[file.data.text(DicomTag::series_uid)].push_back(&file);
+  }
+  return series;
+}
+
+// More than half of a series, if so many files are parallel slices; a scout view is not among them.
+DicomFiles main_dicom_stack(const DicomFiles& files) {
+  std::vector<DicomFrame> frames(files.size());
+  std::ranges::transform(files, frames.begin(),
+                         [](const DicomFile* file) { return describe_dicom_frame(*file, 0); });
+  // Boyer and Moore's majority vote.
+  const DicomFrame* leader = nullptr;
+  int lead = 0;
+  for (const DicomFrame& frame : frames) {
+    if (lead == 0) leader = &frame;
+    lead += leader == &frame || are_parallel_twins(*leader, frame) ? 1 : -1;
+  }
+  DicomFiles stack;
+  for (const DicomFrame& frame : frames) {
+    if (are_parallel_twins(*leader, frame)) stack.push_back(frame.file);
+  }
+  return 2 * stack.size() > files.size() ? stack : DicomFiles{};
+}
+
+// Without descriptions, which are free text and may name a patient.
+std::string dicom_series_list(const std::map<std::string_view, DicomFiles>& series) {
+  constexpr int most_listed = 40;
+  std::string list;
+  for (int listed = 0; const auto& [uid, files] : series) {
+    if (++listed > most_listed) return list + ", and more";
+    const DicomDataSet& data = files[0]->data;
+    list += fmt::format("{}{} (", list.empty() ? "" : ", ", uid);
+    if (const auto number = data.number(DicomTag::series_number))
+      list += fmt::format("number {}, ", *number);
+    list += fmt::format("{} {} file{} of {} x {})", files.size(), data.text(DicomTag::modality),
+                        files.size() == 1 ? "" : "s", data.word(DicomTag::columns),
+                        data.word(DicomTag::rows));
+  }
+  return list;
+}
+
+DicomFiles choose_dicom_series(const std::vector<DicomFile>& files, const std::string& uid) {
+  const std::map<std::string_view, DicomFiles> series = group_dicom_series(files);
+  if (series.empty()) throw Error("it holds no DICOM image");
+  if (uid.empty() && series.size() == 1) return series.begin()->second;
+  if (uid.empty()) {
+    throw Error(fmt::format("it holds {} DICOM series; choose one as --series UID: {}",
+                            series.size(), dicom_series_list(series)));
+  }
+  if (const auto found = series.find(uid); found != series.end()) return found->second;
+  throw Error(fmt::format("it holds no series {}, only {}", uid, dicom_series_list(series)));
+}
+
+// An image that was saved twice would pass for a second time point.
+void drop_dicom_copies(DicomFiles& files) {
+  std::set<std::array<std::string_view, 3>> seen;
+  std::erase_if(files, [&](const DicomFile* file) {
+    const DicomDataSet& data = file->data;
+    const std::string_view uid = data.text(DicomTag::instance_uid);
+    return !uid.empty() &&
+           !seen.insert({uid, data.text(DicomTag::position), data.text(DicomTag::instance_number)})
+                .second;
+  });
+}
+
+StoredImage decode_dicom_series(const std::vector<DicomFile>& all, const ReadOptions& options) {
+  DicomFiles files = choose_dicom_series(all, options.series);
+  drop_dicom_copies(files);
+  const std::size_t count = files.size();
+  if (count > 1) files = main_dicom_stack(files);
+  if (files.empty()) {
+    throw Error(
+        fmt::format("its {} DICOM files are not slices of one volume; read each by itself", count));
+  }
+  std::vector<DicomFrame> frames;
+  for (const DicomFile* file : files) {
+    std::ranges::move(naming_file(file->path, [&] { return list_dicom_frames(*file); }),
+                      std::back_inserter(frames));
+  }
+  // The pages of one file are its frames as stored, which need not make a volume.
+  const bool one_frame = options.page && count == 1;
+  if (one_frame) {
+    check_page(*options.page, std::ssize(frames));
+    frames = {frames[*options.page]};
+  }
+  DicomStack stack = stack_dicom_frames(frames);
+  if (files.size() < count) {
+    stack.notices.push_back(fmt::format(
+        "{} of the {} files of the series differ in direction or size, and were skipped",
+        count - files.size(), count));
+  }
+  StoredImage stored =
+      interpret_dicom_values(read_dicom_planes(stack, options.threads), stack, options.labels);
+  if (options.page && !one_frame) stored.image = page_of(stored.image, *options.page);
+  return stored;
+}
+
+}  // namespace
+
+std::vector<fs::path> visible_files(const fs::path& folder) {
+  std::vector<fs::path> files;
+  std::error_code failure;
+  for (fs::directory_iterator entry(folder, failure), end; entry != end; entry.increment(failure)) {
+    std::error_code broken_link;
+    if (entry->path().filename().string().starts_with('.') || entry->is_directory(broken_link))
+      continue;
+    files.push_back(entry->path());
+  }
+  if (failure) throw FileError(folder, failure.message(), failure);
+  std::ranges::sort(files);
+  return files;
+}
+
+bool seems_dicom(const fs::path& path) {
+  if (has_image_extension(path)) return has_dicom_extension(path);
+  try {
+    return is_dicom(InputFile(path));
+  } catch (const FileError&) {
+    return false;
+  }
+}
+
+DicomSurvey survey_dicom(const std::vector<fs::path>& files, const std::string& series) {
+  DicomSurvey survey;
+  std::vector<DicomFile> parsed;
+  for (const fs::path& path : files) {
+    try {
+      DicomFile file = parse_dicom(path);
+      if (file.pixels.empty() ||
+          (!series.empty() && file.data.text(DicomTag::series_uid) != series))
+        continue;
+      std::string().swap(file.inflated);
+      parsed.push_back(std::move(file));
+    } catch (const FileError&) {
+      // Reading it gives the reason.
+    }
+    survey.images.push_back(path);
+  }
+  survey.has_volume = std::ranges::any_of(group_dicom_series(parsed), [](const auto& one) {
+    return main_dicom_stack(one.second).size() > 1;
+  });
+  return survey;
+}
+
+StoredImage decode_dicom_folder(const fs::path& folder, const ReadOptions& options) {
+  std::vector<fs::path> paths = visible_files(folder);
+  std::erase_if(paths, std::not_fn(seems_dicom));
+  if (paths.empty()) {
+    throw FileError(folder, "is a folder without DICOM files",
+                    make_error_code(std::errc::is_a_directory));
+  }
+  constexpr std::size_t files_per_worker = 16;
+  std::vector<DicomFile> files(paths.size());
+  run_tasks(paths.size(), worker_count(options.threads, paths.size() / files_per_worker + 1),
+            [&](std::int64_t i, int) { files[i] = parse_dicom(paths[i]); });
+  StoredImage stored = decode_dicom_series(files, options);
+  for (const DicomFile& file : files) {
+    // A slice that is cut off early looks like a file that never had an image.
+    if (!file.pixels.empty() || file.path.filename() == "DICOMDIR") continue;
+    stored.notices.push_back(
+        fmt::format("{} holds no image, and was skipped", file.path.filename().string()));
+  }
+  return stored;
+}
+
+StoredImage decode_dicom(const InputFile& file, const ReadOptions& options) {
+  return decode_dicom_series({parse_dicom(file.path())}, options);
+}
+
+}  // namespace isopleth
