@@ -27,7 +27,8 @@ nb::dict read_array(const std::filesystem::path& path, const nb::dict& keywords)
   ReadOptions options;
   std::optional<int> page;
   const OptionFields fields{{.name = "labels", .value = &options.labels},
-                            {.name = "page", .value = &page}};
+                            {.name = "page", .value = &page},
+                            {.name = "series", .value = &options.series}};
   options.threads = read_keywords(keywords, fields).threads;
   options.page = page;
   const ImageFile file = without_gil([&] { return read(path, options); });
@@ -54,6 +55,7 @@ const Binding files_binding([](nb::module_& module) {
       .def(nb::init<>())
       .def_rw("spacing", &Geometry::spacing)
       .def_rw("unit", &Geometry::unit)
+      .def_ro("affine", &Geometry::affine)
       .def("__getstate__", pack<Geometry>)
       .def("__setstate__", [](Geometry* place, const nb::bytes& packed) {
         new (place) Geometry(unpack<Geometry>(packed));

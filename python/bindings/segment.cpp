@@ -4,6 +4,7 @@
 
 #include "api/segment_options.hpp"
 #include "arrays.hpp"
+#include "isopleth/sizes.hpp"
 #include "keywords.hpp"
 #include "segment/preparation.hpp"
 
@@ -32,6 +33,10 @@ nb::dict segment_array(nb::handle image, const Model* model, const nb::dict& key
   parts["centers"] = array_of(result.centers, prepared_channels(result.model.preparation));
   parts["counts"] = array_of(result.counts);
   parts["excluded"] = result.excluded;
+  if (const auto sizes = class_sizes(result, view.shape, geometry_of(image))) {
+    parts["sizes"] = array_of(sizes->values);
+    parts["size_unit"] = sizes->unit.c_str();
+  }
   parts["sse"] = result.sse;
   parts["model"] = std::move(result.model);
   if (options.memberships) parts["memberships"] = array_of(result.memberships);

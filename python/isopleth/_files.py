@@ -19,6 +19,7 @@ def read(
     *,
     labels: bool = False,
     page: int | None = None,
+    series: str | None = None,
     threads: int | None = None,
 ) -> Image:
     """Read an image or volume, with its values in their stored type.
@@ -26,11 +27,13 @@ def read(
     Parameters
     ----------
     path : str or path
-        The format is known from the content.
+        A file, whose format is known from the content, or the folder of a DICOM series.
     labels : bool
         The file holds labels, a mask or ground truth: a palette gives its indices, not its colors.
     page : int, optional
         One page of a multi-page file, from 0. By default pages of one size make a volume.
+    series : str, optional
+        The UID of the series to read from a DICOM folder that holds several.
     threads : int, optional
         The most threads to use; by default one for each core.
 
@@ -51,7 +54,7 @@ def read(
     >>> np.asarray(image)
     array([[  300,  4000, 60000]], dtype=uint16)
     """
-    keywords = {"labels": labels, "page": page, "threads": threads}
+    keywords = {"labels": labels, "page": page, "series": series, "threads": threads}
     image = Image(**_native.read(os.fspath(path), keywords))
     if labels and image.channel_axis is None:
         image.array = labels_of(image.array, image)

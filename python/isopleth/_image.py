@@ -77,6 +77,12 @@ class Image(np.lib.mixins.NDArrayOperatorsMixin):
         """The unit of `spacing`, such as ``"mm"``; empty if it is unknown."""
         return str(self.geometry.unit) if self.geometry else ""
 
+    @property
+    def affine(self) -> NDArray[np.float64] | None:
+        """From a voxel's (x, y, z, 1) to scanner coordinates (RAS), as in nibabel, if known."""
+        rows = self.geometry and self.geometry.affine
+        return np.array([*rows, [0, 0, 0, 1]]) if rows else None
+
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         return np.array(self.array, dtype, copy=copy) if copy else np.asarray(self.array, dtype)
 

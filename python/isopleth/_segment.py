@@ -69,6 +69,10 @@ class Segmentation(HoldsLabels):
     black_levels : ndarray or None
         With it, a row for each time point and a column for each channel, mostly 0. A value without
         the field is ``black + (value - black) / field``.
+    sizes : ndarray or None
+        The area or volume of each class, if the spacing is known.
+    size_unit : str
+        Their unit, such as ``"mm^3"``; empty if the spacing has none.
     """
 
     labels: NDArray[Any]
@@ -80,6 +84,8 @@ class Segmentation(HoldsLabels):
     memberships: NDArray[np.float32] | None = None
     field: NDArray[np.float32] | None = None
     black_levels: NDArray[np.float64] | None = None
+    sizes: NDArray[np.float64] | None = None
+    size_unit: str = ""
 
     @property
     def method(self) -> str:

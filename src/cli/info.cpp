@@ -7,6 +7,7 @@
 #include "image/describe.hpp"
 #include "image/driver.hpp"
 #include "image/view_source.hpp"
+#include "io/georeference.hpp"
 #include "workflow/loader.hpp"
 
 namespace isopleth::cli {
@@ -47,6 +48,20 @@ Reply describe_file(const Input& input, const ImageFile& file, const Execution& 
     if (!geometry.unit.empty()) reply.record["unit"] = geometry.unit;
     reply.text +=
         fmt::format("  spacing: {:.6g} {}\n", fmt::join(spacing, " x "), printable(geometry.unit));
+  }
+  if (geometry.affine) {
+    reply.record["affine"] = *geometry.affine;
+    reply.record["affine"].push_back({0, 0, 0, 1});
+    for (const auto& row : *geometry.affine) {
+      reply.text +=
+          fmt::format("  {:<14}{:10.4f}\n", &row == geometry.affine->data() ? "affine (RAS):" : "",
+                      fmt::join(row, " "));
+    }
+  }
+  if (!geometry.slice_positions.empty()) reply.record["slice_positions"] = geometry.slice_positions;
+  if (const auto code = geometry.georeference ? epsg_code(*geometry.georeference) : std::nullopt) {
+    reply.record["crs"] = fmt::format("EPSG:{}", *code);
+    reply.text += fmt::format("  crs: EPSG:{}\n", *code);
   }
   if (image.nodata) {
     reply.record["nodata"] = std::isnan(*image.nodata) ? Json("nan") : json_number(*image.nodata);

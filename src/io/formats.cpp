@@ -8,6 +8,7 @@
 #include "io/codecs.hpp"
 #include "io/compressed.hpp"
 #include "io/dicom/series.hpp"
+#include "io/even_slices.hpp"
 #include "io/grid.hpp"
 #include "io/text.hpp"
 #include "isopleth/error.hpp"

@@ -3,13 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <functional>
 
 #include "image/affine.hpp"
 #include "image/copy.hpp"
 #include "image/describe.hpp"
+#include "image/view_source.hpp"
+#include "io/even_slices.hpp"
 #include "io/georeference.hpp"
-#include "io/limits.hpp"
 #include "io/resolution.hpp"
 #include "isopleth/error.hpp"
 
@@ -44,66 +44,6 @@ double largest_displacement(const Shape& shape, const Geometry& a, const Geometr
   return largest / std::min(norm(affine_column(*first, 0)), norm(affine_column(*first, 1)));
 }
 
-Image pick_slices(const ImageView& image, const std::vector<std::int64_t>& slices) {
-  Shape shape = image.shape;
-  shape.depth = std::ssize(slices);
-  Image picked = allocate_claimed(image.type, shape, image.channels);
-  picked.nodata = image.nodata;
-  const Strides strides = picked.view().strides;
-  const Strides mask_strides = Strides::dense(shape, 1, 1);
-  const Shape slice{shape.frames, 1, shape.height, shape.width};
-  for (std::int64_t z = 0; z < shape.depth; ++z) {
-    copy_pixels(static_cast<const std::byte*>(image.data) + slices[z] * image.strides.z,
-                image.strides, &picked.bytes()[z * strides.z], strides, slice, image.channels,
-                size_of(image.type));
-    if (image.mask.data == nullptr) continue;
-    copy_pixels(image.mask.data + slices[z] * image.mask.strides.z, image.mask.strides,
-                &picked.ensure_mask()[z * mask_strides.z], mask_strides, slice, 1, 1);
-  }
-  return picked;
-}
-
-struct EvenGrid {
-  std::int64_t depth;
-  /// In the unit of the slice positions.
-  double step;
-  Geometry geometry;
-};
-
-EvenGrid even_grid(const Geometry& uneven) {
-  // Two slices that almost coincide must not blow up the file.
-  constexpr double most_growth = 16;
-  constexpr double rounding = 1e-3;
-  const std::vector<double>& positions = uneven.slice_positions;
-  double closest = positions.back();
-  for (std::size_t i = 1; i < positions.size(); ++i) {
-    closest = std::min(closest, positions[i] - positions[i - 1]);
-  }
-  const double steps =
-      std::min(std::ceil(positions.back() / closest - rounding), most_growth * positions.size());
-  EvenGrid grid{static_cast<std::int64_t>(steps) + 1, positions.back() / steps, uneven};
-  grid.geometry.slice_positions.clear();
-  if (grid.geometry.spacing) (*grid.geometry.spacing)[0] *= grid.step;
-  if (grid.geometry.affine) {
-    for (auto& row : *grid.geometry.affine) row[2] *= grid.step;
-  }
-  return grid;
-}
-
-Image back_on_uneven_slices(const Geometry& uneven, Image other) {
-  const EvenGrid grid = even_grid(uneven);
-  if (!other.geometry.affine || other.shape().depth != grid.depth ||
-      !placement_difference(other.shape(), grid.geometry, other.geometry).empty()) {
-    return other;
-  }
-  std::vector<std::int64_t> nearest(uneven.slice_positions.size());
-  std::ranges::transform(uneven.slice_positions, nearest.begin(),
-                         [&](double position) { return std::llround(position / grid.step); });
-  Image picked = pick_slices(other.view(), nearest);
-  picked.geometry = uneven;
-  return picked;
-}
-
 }  // namespace
 
 std::string placement_difference(const Shape& shape, const Geometry& a, const Geometry& b) {
@@ -123,7 +63,7 @@ std::string placement_difference(const Shape& shape, const Geometry& a, const Ge
 
 Image on_grid_of(const Image& image, Image other, std::string_view other_name) {
   if (image.geometry.slice_positions.size() > 1) {
-    other = back_on_uneven_slices(image.geometry, std::move(other));
+    other = back_on_uneven_slices(image, std::move(other));
   }
   Shape covered = other.shape();
   if (covered.frames == 1) covered.frames = image.shape().frames;
@@ -139,28 +79,6 @@ Image on_grid_of(const Image& image, Image other, std::string_view other_name) {
   return other;
 }
 
-Image on_even_slices(const ImageView& image, const Geometry& geometry) {
-  const std::vector<double>& positions = geometry.slice_positions;
-  if (std::ssize(positions) != image.shape.depth || positions.size() < 2 || positions[0] != 0 ||
-      std::ranges::adjacent_find(positions, std::not_fn(std::less())) != positions.end()) {
-    throw Error(
-        fmt::format("its {} slices need as many positions, which rise from 0", image.shape.depth));
-  }
-  const EvenGrid grid = even_grid(geometry);
-  std::vector<std::int64_t> nearest(grid.depth);
-  std::size_t slice = 0;
-  for (std::int64_t z = 0; z < grid.depth; ++z) {
-    while (slice + 1 < positions.size() &&
-           positions[slice] + positions[slice + 1] < 2 * grid.step * z) {
-      ++slice;
-    }
-    nearest[z] = slice;
-  }
-  Image even = pick_slices(image, nearest);
-  even.geometry = grid.geometry;
-  return even;
-}
-
 void check_page(std::int64_t page, std::int64_t pages) {
   if (page >= 0 && page < pages) return;
   throw Error(fmt::format(
@@ -172,9 +90,8 @@ Image page_of(const Image& image, std::int64_t page) {
   const auto [frames, depth, height, width] = image.shape();
   check_page(page, frames * depth);
   if (frames * depth == 1) return image;
-  ImageView pages = image.view();
-  pages.shape = {1, frames * depth, height, width};
-  Image plane = pick_slices(pages, {page});
+  Image plane =
+      copy_image(crop(image.view(), {page / depth, page % depth, 0, 0, 1, height, width}));
   Geometry& geometry = plane.geometry = image.geometry;
   if (geometry.affine) {
     for (auto& row : *geometry.affine) row[3] += row[2] * slice_position(geometry, page % depth);

@@ -17,10 +17,6 @@ std::string placement_difference(const Shape& shape, const Geometry& a, const Ge
 /// What `on_even_slices` made for `image` comes back on the image's own slices.
 Image on_grid_of(const Image& image, Image other, std::string_view other_name);
 
-/// Unevenly spaced slices on a grid that an affine describes, each from the nearest slice. The grid
-/// is as fine as the closest two.
-Image on_even_slices(const ImageView& image, const Geometry& geometry);
-
 /// Throws Error unless `page` is one of `pages`.
 void check_page(std::int64_t page, std::int64_t pages);
 

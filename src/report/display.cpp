@@ -6,8 +6,10 @@
 
 #include "filter/channels.hpp"
 #include "filter/tone.hpp"
+#include "image/affine.hpp"
 #include "image/validity.hpp"
 #include "image/view_source.hpp"
+#include "io/even_slices.hpp"
 #include "summary/summary.hpp"
 
 namespace isopleth {
@@ -65,6 +67,42 @@ std::array<double, 3> slice_scale(const Shape& shape, const Geometry& geometry) 
   return scale;
 }
 
+// Turns a volume so that its axes (z, y, x) run to the patient's feet, back and left, as
+// radiologists view it.
+void turn_to_anatomy(ImageView& image, Geometry& geometry) {
+  const ImageView stored = image;
+  const std::array lengths{stored.shape.width, stored.shape.height, stored.shape.depth};
+  const auto share = [&](int world, int axis) {
+    return (*geometry.affine)[world][axis] / norm(affine_column(*geometry.affine, axis));
+  };
+  const auto fit = [&](const std::array<int, 3>& axes) {
+    return std::abs(share(0, axes[0])) + std::abs(share(1, axes[1])) + std::abs(share(2, axes[2]));
+  };
+  std::array best{0, 1, 2};
+  for (std::array axes = best; std::ranges::next_permutation(axes).found;) {
+    if (fit(axes) > fit(best)) best = axes;
+  }
+  // Returns the distance to the new first voxel.
+  const auto turn = [&](Strides& strides) {
+    const std::array steps{strides.x, strides.y, strides.z};
+    const std::array turned{&strides.x, &strides.y, &strides.z};
+    std::ptrdiff_t start = 0;
+    for (int world = 0; world < 3; ++world) {
+      const int axis = best[world];
+      const bool flipped = share(world, axis) > 0;
+      *turned[world] = flipped ? -steps[axis] : steps[axis];
+      if (flipped) start += steps[axis] * (lengths[axis] - 1);
+    }
+    return start;
+  };
+  image.data = static_cast<const std::byte*>(image.data) + turn(image.strides);
+  if (image.mask.data != nullptr) image.mask.data += turn(image.mask.strides);
+  image.shape = {1, lengths[best[2]], lengths[best[1]], lengths[best[0]]};
+  if (const auto sizes = geometry.spacing) {
+    geometry.spacing = {(*sizes)[2 - best[2]], (*sizes)[2 - best[1]], (*sizes)[2 - best[0]]};
+  }
+}
+
 void paste_slice(const SliceView& slice, std::int64_t left, Image& sheet) {
   const ImageView& view = slice.view;
   const std::size_t size = size_of(view.type);
@@ -114,11 +152,19 @@ Image display_image(const ImageView& image, const Execution& execution) {
   return shown;
 }
 
-Image middle_slices(const ImageView& image, const Geometry& geometry) {
+Image middle_slices(ImageView image, Geometry geometry) {
   if (image.shape.depth == 1) {
     return render(
         ViewSource(crop(image, {.height = image.shape.height, .width = image.shape.width})), {});
   }
+  Image even;
+  if (!geometry.slice_positions.empty()) {
+    image.shape.frames = 1;
+    even = on_even_slices(image, geometry);
+    image = even.view();
+    geometry = even.geometry;
+  }
+  if (geometry.affine) turn_to_anatomy(image, geometry);
   constexpr std::int64_t gap = 8;
   const std::array<double, 3> scale = slice_scale(image.shape, geometry);
   const std::array slices{middle_plane(image, scale, 1, 2), middle_plane(image, scale, 0, 2),

@@ -11,7 +11,8 @@ namespace isopleth {
 Image display_image(const ImageView& image, const Execution& execution = {});
 
 /// A volume's three middle slices side by side, in their true proportions; the first frame of a
-/// 2-D image as it is. The space between the slices is masked.
-Image middle_slices(const ImageView& image, const Geometry& geometry);
+/// 2-D image as it is. The space between the slices is masked. With an affine they are axial,
+/// coronal and sagittal, with the patient's left on the right.
+Image middle_slices(ImageView image, Geometry geometry);
 
 }  // namespace isopleth

@@ -13,7 +13,7 @@ namespace isopleth {
 namespace {
 
 ImageFile read_label_file(const std::filesystem::path& path, std::optional<int> page, int threads) {
-  ImageFile file = read(path, {.labels = true, .threads = threads, .series = options.series});
+  ImageFile file = read(path, {.labels = true, .threads = threads});
   if (!page || file.image.shape().depth * file.image.shape().frames == 1) return file;
   return read(path, {.labels = true, .page = page, .threads = threads});
 }
@@ -43,7 +43,8 @@ Loader::Loader(InputOptions options) : options_(std::move(options)) {
 ImageFile Loader::load(const Input& input, int threads) const {
   if (!input.problem.empty()) throw FileError(input.path(), input.problem);
   const auto read_one = [&](const std::filesystem::path& path) {
-    ImageFile file = read(path, {.page = options_.page, .threads = threads});
+    ImageFile file =
+        read(path, {.page = options_.page, .threads = threads, .series = options_.series});
     if (options_.nodata) file.image.nodata = options_.nodata;
     return file;
   };
