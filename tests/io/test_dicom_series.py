@@ -1,0 +1,166 @@
+"""Folders of DICOM files, and where their labels lie."""
+
+import gzip
+import shutil
+
+import nibabel
+import numpy as np
+import pydicom
+import pytest
+import SimpleITK
+
+import isopleth
+from support.dicom import SAGITTAL, along_z, dataset, save, save_series
+
+pytestmark = pytest.mark.filterwarnings("ignore::isopleth.Notice")
+
+VOLUME = np.random.default_rng(0).choice(np.int16([-1000, 40, 700]), (7, 10, 12))
+LABELS = np.searchsorted([-1000, 40, 700], VOLUME) + 1
+TILTED = [1, 0, 0, 0, 0.8, -0.6]
+
+
+def labels_at_pixels(path, files, stride=1, reader="nibabel"):
+    """What a label file holds at the place in the patient of each pixel of the DICOM files."""
+    if reader == "nibabel":
+        image = nibabel.load(path)
+        labels, affine = np.asarray(image.dataobj), np.diag([-1, -1, 1, 1]) @ image.affine
+    else:
+        image = SimpleITK.ReadImage(path)
+        labels, affine = SimpleITK.GetArrayFromImage(image).T, np.eye(4)
+        affine[:3, :3] = np.reshape(image.GetDirection(), (3, 3)) * image.GetSpacing()
+        affine[:3, 3] = image.GetOrigin()
+    planes = []
+    for data in map(pydicom.dcmread, files):
+        y, x = np.mgrid[: data.Rows : stride, : data.Columns : stride][..., None]
+        across, down = np.reshape(data.ImageOrientationPatient, (2, 3))
+        places = x * across * data.PixelSpacing[1] + y * down * data.PixelSpacing[0]
+        places += data.ImagePositionPatient
+        voxels = np.rint(nibabel.affines.apply_affine(np.linalg.inv(affine), places)).astype(int)
+        assert voxels.min() >= 0
+        planes.append(labels[tuple(np.moveaxis(voxels, -1, 0))])
+    return np.array(planes)
+
+
+@pytest.mark.parametrize("output", ["a.nii.gz", "a.nrrd"])
+def test_sagittal_series_with_shuffled_names(cli, tmp_path, output):
+    names = ["IM4", "1.2.840.9", "IM0", "c.IMA", "b.dcm", "IM9", "a"]
+    positions = [[20 - 2.5 * z, -7, 30] for z in range(7)]
+    folder = save_series(tmp_path / "head", VOLUME, positions, SAGITTAL, names)
+    shutil.copy(folder / "IM4", folder / "IM4 copy")
+    (folder / "notes.txt").write_text("no image")
+    record = cli.record("segment", "head", "-k", 3, "-o", output)
+    np.testing.assert_allclose(record["sizes"], np.bincount(LABELS.flat)[1:] * 0.5 * 0.75 * 2.5)
+    assert record["size_unit"] == "mm^3"
+    np.testing.assert_array_equal(isopleth.read(tmp_path / output), LABELS)
+    for reader in ["itk", "nibabel"] if output.endswith(".gz") else ["itk"]:
+        found = labels_at_pixels(tmp_path / output, [folder / name for name in names], 1, reader)
+        np.testing.assert_array_equal(found, LABELS)
+
+
+def test_padding_and_an_intercept_for_each_slice(cli, tmp_path):
+    intercepts = -1024 + 7 * np.arange(7)
+    stored = (VOLUME - intercepts[:, None, None]).astype("i2")
+    stored[:, :2] = -2000
+    save_series(
+        tmp_path / "ct.1",
+        stored,
+        along_z(range(7)),
+        each=lambda z: {"RescaleSlope": 1, "RescaleIntercept": intercepts[z]},
+        PixelPaddingValue=-2000,
+    )
+    record = cli.record("segment", "ct.1/", "-k", 3)
+    assert record["centers"] == [[-1000], [40], [700]]
+    assert record["excluded"] == 7 * 2 * 12
+    assert record["output"] == "ct.1.labels.nii.gz"
+    assert b"Canary" not in gzip.decompress((tmp_path / record["output"]).read_bytes())
+
+
+def test_a_missing_slice_is_named_and_left_out(cli, tmp_path):
+    folder = save_series(tmp_path / "ct", VOLUME, along_z(np.arange(7) * 2.5))
+    (folder / "03.dcm").unlink()
+    said = cli("segment", "ct", "-k", 3).stderr
+    assert "1 slice is missing in the gap of 5 mm between 02.dcm and 04.dcm" in said
+    labels = isopleth.read(tmp_path / "ct.labels.nii.gz")
+    np.testing.assert_array_equal(labels, LABELS * (np.arange(7) != 3)[:, None, None])
+    assert labels.spacing == (2.5, 0.5, 0.75)
+
+
+def test_a_cut_slice_fails_its_series(cli, tmp_path):
+    path = save_series(tmp_path / "ct", VOLUME, along_z(range(7))) / "06.dcm"
+    path.write_bytes(path.read_bytes()[:-9])
+    assert "06.dcm: the file is truncated" in cli("segment", "ct", status=1).stderr
+    assert not list(tmp_path.glob("*.gz"))
+
+
+def test_two_series_are_listed_to_choose_from(cli, tmp_path):
+    save_series(tmp_path / "ct", VOLUME, along_z(range(7)))
+    save_series(tmp_path / "ct", VOLUME[:3], along_z(range(3)), names="xyz", SeriesInstanceUID="1.9")
+    said = cli("info", "ct", status=1).stderr
+    assert "--series UID: 1.2.3 (7 CT files of 12 x 10), 1.9 (3 CT" in said
+    assert "Canary" not in said
+    assert cli.record("info", "ct", "--series", "1.9")["shape"] == [3, 10, 12]
+    assert "no series 1.8" in cli("info", "ct", "--series", "1.8", status=1).stderr
+    np.testing.assert_array_equal(isopleth.read(tmp_path / "ct", series="1.2.3"), VOLUME)
+
+
+def test_unrelated_images_are_a_batch(cli, tmp_path):
+    for z in range(3):
+        save(tmp_path / f"chest{z}.dcm", dataset(VOLUME[z]))
+    (tmp_path / "chest1.dcm").write_bytes(b"")
+    records = cli.records("segment", ".", "-k", 3, status=1)
+    outputs = [record.get("output") for record in records]
+    assert outputs == ["chest0.labels.nii.gz", None, "chest2.labels.nii.gz"]
+
+
+def test_repeated_positions_are_time_points_and_a_scout_is_skipped(tmp_path):
+    folder = save_series(
+        tmp_path / "mr",
+        VOLUME[:6],
+        along_z([0, 1, 2, 0, 1, 2]),
+        names="defabc",
+        each=lambda z: {"AcquisitionNumber": z // 3},
+    )
+    save_series(folder, VOLUME[6:], along_z([0]), SAGITTAL)
+    image = isopleth.read(folder)
+    np.testing.assert_array_equal(image, VOLUME[:6].reshape(2, 3, 10, 12))
+    assert "1 of the 7 files" in image.notices[-1]
+    (folder / "a").unlink()
+    with pytest.raises(OSError, match="incomplete"):
+        isopleth.read(folder)
+
+
+def test_a_tilt_is_a_shear(cli, tmp_path):
+    folder = save_series(tmp_path / "ct", VOLUME, along_z(np.arange(7) * 3), TILTED)
+    record = cli.record("segment", "ct", "-k", 3)
+    assert sum(record["sizes"]) == pytest.approx(VOLUME.size * 0.5 * 0.75 * 3 * 0.8)
+    found = labels_at_pixels(tmp_path / record["output"], sorted(folder.iterdir()))
+    np.testing.assert_array_equal(found, LABELS)
+    np.testing.assert_array_equal(SimpleITK.GetArrayFromImage(SimpleITK.ReadImage(tmp_path / record["output"])), LABELS)
+
+
+@pytest.mark.parametrize("reader", ["nibabel", "itk"])
+def test_uneven_slices_lie_right_and_serve_as_a_mask(cli, tmp_path, reader):
+    levels = np.array([0, 2, 4, 4.9, 8.2, 11.5, 14.8])
+    folder = save_series(tmp_path / "ct", VOLUME, along_z(levels), TILTED)
+    assert "uneven" in cli("segment", "ct", "-k", 3, "--masks", "--overlay").stderr
+    found = labels_at_pixels(tmp_path / "ct.labels.nii.gz", sorted(folder.iterdir()), 1, reader)
+    np.testing.assert_array_equal(found, LABELS)
+
+    record = cli.record("segment", "ct", "--mask", "ct.class-3.nii.gz", "-o", "bone.tif")
+    assert record["centers"] == [[700]]
+    area = (LABELS == 3).sum((1, 2)) * 0.5 * 0.75
+    assert record["sizes"] == pytest.approx([area @ np.gradient(levels) * 0.8])
+    np.testing.assert_array_equal(isopleth.read(tmp_path / "bone.tif", labels=True), LABELS == 3)
+    assert cli.record("evaluate", "ct.labels.nii.gz", "--image", "ct")["psnr"] == "inf"
+
+
+def test_real_series_with_a_tilt_and_two_spacings(data, tmp_path):
+    folder = data / "formats/dicom/ct_series_ge"
+    files = sorted(folder.glob("*.dcm"))
+    image = isopleth.read(folder)
+    np.testing.assert_array_equal(image, [pydicom.dcmread(file).pixel_array for file in files])
+    labels = isopleth.segment(image, k=3).labels
+    isopleth.write(tmp_path / "a.nii", labels, like=image)
+    for reader in "nibabel", "itk":
+        found = labels_at_pixels(tmp_path / "a.nii", files, 5, reader)
+        np.testing.assert_array_equal(found, labels[:, ::5, ::5])
