@@ -74,7 +74,8 @@ Examples:
   }
 
   int run(const Arguments& arguments) override {
-    const std::vector<Input> inputs = list_inputs(arguments.inputs, job_.reading.stack);
+    const std::vector<Input> inputs =
+        list_inputs(arguments.inputs, job_.reading.stack, job_.reading.series);
     FileObjectCounter counter(job_, inputs);
     const int status =
         reply_to_each(arguments, inputs, [&](std::size_t index, const Execution& execution) {

@@ -27,7 +27,8 @@ class RegionsCommand : public Command {
 
   int run(const Arguments& arguments) override {
     check_options(options_);
-    const std::vector<Input> inputs = list_inputs(arguments.inputs, job_.reading.stack);
+    const std::vector<Input> inputs =
+        list_inputs(arguments.inputs, job_.reading.stack, job_.reading.series);
     const FileOutliner outliner(job_, inputs);
     return reply_to_each(arguments, inputs, [&](std::size_t index, const Execution& execution) {
       Regions found;

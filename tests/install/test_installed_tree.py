@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import isopleth
+from support import dicom
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -89,3 +90,16 @@ def test_python_package_and_its_command(environment, scan):
     code = "import isopleth as i; print(i.__file__, i.segment(i.read('scan.png')).k)"
     assert run(sys.executable, "-c", code, **options) == f"{packages}/isopleth/__init__.py 3\n"
     assert (packages / "isopleth/py.typed").exists()
+
+
+def test_each_install_finds_the_dicom_decoder(prefix, examples, environment, scan):
+    data = dicom.dataset(isopleth.read(scan).array)
+    data.compress(dicom.uid.RLELossless)
+    path = dicom.save(scan.with_suffix(".dcm"), data)
+    folder, packages = environment
+    options = {"cwd": scan.parent, "env": os.environ | {"PYTHONPATH": str(packages)}}
+    assert run(examples / "segment_file", path, scan.with_name("a.nii")) == "3 classes\n"
+    for place in prefix, folder:
+        assert "3 classes" in run(place / "bin/isopleth", "segment", path, **options)
+    code = "import isopleth; print(isopleth.read('scan.dcm').shape)"
+    assert run(sys.executable, "-c", code, **options) == "(30, 30)\n"

@@ -165,7 +165,9 @@ def test_a_missing_or_crashing_decoder_is_an_error_of_the_file(cli, tmp_path):
 
     def run():
         words = [program, "info", "rle.dcm", "plain.dcm"]
-        done = subprocess.run(words, cwd=tmp_path, env={"PATH": "/"}, capture_output=True, text=True)
+        done = subprocess.run(
+            words, cwd=tmp_path, env={"PATH": "/"}, capture_output=True, text=True
+        )
         assert done.returncode == 1
         assert "plain.dcm: dicom" in done.stdout
         return done.stderr

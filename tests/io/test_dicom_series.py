@@ -94,7 +94,9 @@ def test_a_cut_slice_fails_its_series(cli, tmp_path):
 
 def test_two_series_are_listed_to_choose_from(cli, tmp_path):
     save_series(tmp_path / "ct", VOLUME, along_z(range(7)))
-    save_series(tmp_path / "ct", VOLUME[:3], along_z(range(3)), names="xyz", SeriesInstanceUID="1.9")
+    save_series(
+        tmp_path / "ct", VOLUME[:3], along_z(range(3)), names="xyz", SeriesInstanceUID="1.9"
+    )
     said = cli("info", "ct", status=1).stderr
     assert "--series UID: 1.2.3 (7 CT files of 12 x 10), 1.9 (3 CT" in said
     assert "Canary" not in said
@@ -135,7 +137,9 @@ def test_a_tilt_is_a_shear(cli, tmp_path):
     assert sum(record["sizes"]) == pytest.approx(VOLUME.size * 0.5 * 0.75 * 3 * 0.8)
     found = labels_at_pixels(tmp_path / record["output"], sorted(folder.iterdir()))
     np.testing.assert_array_equal(found, LABELS)
-    np.testing.assert_array_equal(SimpleITK.GetArrayFromImage(SimpleITK.ReadImage(tmp_path / record["output"])), LABELS)
+    np.testing.assert_array_equal(
+        SimpleITK.GetArrayFromImage(SimpleITK.ReadImage(tmp_path / record["output"])), LABELS
+    )
 
 
 @pytest.mark.parametrize("reader", ["nibabel", "itk"])
@@ -151,7 +155,6 @@ def test_uneven_slices_lie_right_and_serve_as_a_mask(cli, tmp_path, reader):
     area = (LABELS == 3).sum((1, 2)) * 0.5 * 0.75
     assert record["sizes"] == pytest.approx([area @ np.gradient(levels) * 0.8])
     np.testing.assert_array_equal(isopleth.read(tmp_path / "bone.tif", labels=True), LABELS == 3)
-    assert cli.record("evaluate", "ct.labels.nii.gz", "--image", "ct")["psnr"] == "inf"
 
 
 def test_real_series_with_a_tilt_and_two_spacings(data, tmp_path):

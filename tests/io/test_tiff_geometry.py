@@ -23,7 +23,7 @@ def save_ome(path, values, **metadata):
 
 
 def save_map(path, transform, crs="EPSG:32633", **tags):
-    profile = {"height": 8, "width": 9, "count": 1, "dtype": "u2", "nodata": 9999}
+    profile = {"height": 8, "width": 9, "count": 1, "dtype": "uint16", "nodata": 9999}
     with rasterio.open(path, "w", crs=crs, transform=transform, **profile) as target:
         target.write(np.pad(PLANE[1:-1, 1:-1], 1, constant_values=9999), 1)
         target.update_tags(**tags)

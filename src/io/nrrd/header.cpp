@@ -3,8 +3,7 @@
 
 #include "io/nrrd/header.hpp"
 
-#include <fmt/core.h>
-
+#include "io/bytes.hpp"
 #include "io/text.hpp"
 #include "isopleth/error.hpp"
 
@@ -38,6 +37,7 @@ NrrdHeader::NrrdHeader(const InputFile& file) {
     std::erase(name, ' ');
     fields_[name] = trimmed(line.substr(colon + 1));
   }
+  if (size_ == file.size() && text("datafile").empty()) throw_truncated();
 }
 
 std::string_view NrrdHeader::text(std::string_view name) const {
