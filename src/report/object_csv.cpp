@@ -20,6 +20,7 @@ std::string objects_csv(std::span<const NamedObjectTable> tables) {
 
   for (const auto& [input, unit, table] : tables) {
     std::vector<std::optional<std::size_t>> places;
+    places.reserve(all.columns.size());
     for (const std::string& name : all.columns) places.push_back(table.find(name));
     const std::span<const double> values = table.values.values<double>();
     for (std::size_t first = 0; first < values.size(); first += table.columns.size()) {

@@ -8,6 +8,7 @@
 #include "spatial/blur.hpp"
 #include "spatial/polarity.hpp"
 #include "spatial/resample.hpp"
+#include "spatial/spikes.hpp"
 #include "spatial/surface.hpp"
 #include "spatial/value_sample.hpp"
 
@@ -39,36 +40,6 @@ void scale_to_unit_range(std::vector<Grid<float>>& channels) {
   for (Grid<float>& channel : channels) {
     for (float& value : channel) value *= factor;
   }
-}
-
-// Hot and dead pixels: no value may go beyond those of all its neighbors in the slice.
-Grid<float> without_spikes(const Grid<float>& channel, const Execution& execution) {
-  Grid<float> result(channel.shape());
-  const std::int64_t width = channel.width();
-  const std::int64_t height = channel.height();
-  if (std::min(width, height) < 2) return channel.clone();
-  for_ranges(channel.rows(), width, execution, [&](std::int64_t first, std::int64_t last) {
-    for (std::int64_t row = first; row < last; ++row) {
-      const float* own = channel.row(row);
-      const float* above = row % height > 0 ? own - width : own + width;
-      const float* below = (row + 1) % height > 0 ? own + width : own - width;
-      const auto limited = [&](std::int64_t left, std::int64_t x, std::int64_t right) {
-        float low = std::min(above[x], below[x]);
-        float high = std::max(above[x], below[x]);
-        for (const float near :
-             {above[left], above[right], own[left], own[right], below[left], below[right]}) {
-          low = std::min(low, near);
-          high = std::max(high, near);
-        }
-        return std::min(std::max(own[x], low), high);
-      };
-      float* __restrict out = result.row(row);
-      out[0] = limited(1, 0, 1);
-      for (std::int64_t x = 1; x < width - 1; ++x) out[x] = limited(x - 1, x, x + 1);
-      out[width - 1] = limited(width - 2, width - 1, width - 2);
-    }
-  });
-  return result;
 }
 
 // One channel keeps its sign. Of several, only the differences in the direction of `sign` count, or
@@ -230,10 +201,12 @@ Contrast contrast_to_background(std::vector<Grid<float>> channels, const Mask& v
   for (Grid<float>& channel : channels) channel = without_spikes(channel, execution);
   scale_to_unit_range(channels);
   const BackgroundLattice lattice(channels[0].shape(), valid);
-  std::vector<Grid<float>> coarse;
-  std::vector<float> ranges;
-  for (const Grid<float>& channel : channels)
-    ranges.push_back(lattice.range(coarse.emplace_back(lattice.pick(channel))));
+  std::vector<Grid<float>> coarse(channels.size());
+  std::vector<float> ranges(channels.size());
+  for (std::size_t c = 0; c < channels.size(); ++c) {
+    coarse[c] = lattice.pick(channels[c]);
+    ranges[c] = lattice.range(coarse[c]);
+  }
 
   const Grid<float>& widest = channels[std::ranges::max_element(ranges) - ranges.begin()];
   auto [background, found_bright] = guess_background(
