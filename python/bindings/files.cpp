@@ -7,6 +7,7 @@
 
 #include "arrays.hpp"
 #include "image/describe.hpp"
+#include "io/grid.hpp"
 #include "isopleth/io.hpp"
 #include "keywords.hpp"
 #include "packing.hpp"
@@ -62,6 +63,9 @@ const Binding files_binding([](nb::module_& module) {
       });
   module.def("read", read_array);
   module.def("write", write_array);
+  module.def("placement_difference", [](nb::handle image, nb::handle other) {
+    return placement_difference(view_of(image).shape, geometry_of(image), geometry_of(other));
+  });
   module.def("middle_slices", [](nb::handle image) {
     return array_of(middle_slices(view_of(image), geometry_of(image)));
   });

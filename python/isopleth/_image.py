@@ -171,6 +171,9 @@ def _check_channel_axis(image: Image, channel_axis: int) -> None:
 def marks_of(mask: Any, image: Image) -> NDArray[Any]:
     """Where the mask is not 0, and is not left out itself."""
     if isinstance(mask, Image):
+        same_shape = mask.pixel_shape[-3:] == image.pixel_shape[-3:]
+        if same_shape and (difference := _native.placement_difference(image, mask)):
+            raise ValueError(f"the mask is on another grid: {difference}")
         counted = np.isfinite(mask.array) & (mask.array != 0) & (mask.array != mask.nodata)
         if mask.channel_axis is not None:
             counted = counted.any(mask.channel_axis)

@@ -212,6 +212,10 @@ def test_another_grid_is_an_error(cli, tmp_path):
     for words in ["--mask", "moved.nii"], ["moved.nii", "--stack"]:
         said = cli("segment", "a.nii", *words, status=1).stderr
         assert "moved.nii is on another grid: they lie up to 2.0 pixels apart" in said
+    image = isopleth.read(tmp_path / "a.nii")
+    with pytest.raises(ValueError, match="another grid"):
+        isopleth.segment(image, mask=isopleth.read(tmp_path / "moved.nii"))
+    assert isopleth.segment(image, mask=image).excluded == 0
     SimpleITK.WriteImage(SimpleITK.ReadImage(tmp_path / "a.nii"), tmp_path / "same.nrrd")
     isopleth.write(tmp_path / "nowhere.tif", VOLUME)
     assert (

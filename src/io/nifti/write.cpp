@@ -29,7 +29,8 @@ std::string nifti_header_bytes(const ImageView& image, const NiftiForms& forms, 
   // Only a third axis makes ITK read the place of a slice in space.
   const bool placed = forms.axes == 0 && (forms.qform_code > 0 || forms.sform_code > 0);
   const int axes = components > 1 ? 5 : frames > 1 ? 4 : depth > 1 || placed ? 3 : 2;
-  const std::int64_t lengths[] = {std::max(axes, forms.axes), width, height, depth, frames, components, 1, 1};
+  const std::int64_t lengths[] = {
+      std::max(axes, forms.axes), width, height, depth, frames, components, 1, 1};
   for (int i = 0; i < 8; ++i) {
     stored.dim[i] = lengths[i];
     stored.pixdim[i] = i < std::ssize(forms.pixdim) ? forms.pixdim[i] : 1;
