@@ -1,4 +1,4 @@
-"""Makes a wheel that needs no system library but the C and C++ runtimes. For Debian.
+"""Makes a wheel that holds its shared libraries and their licenses. For Debian.
 
 Usage: repair_wheel.py WHEEL FOLDER
 """

@@ -8,16 +8,21 @@ import sys
 import zipfile
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+from support import dicom
+
 ROOT = Path(__file__).resolve().parents[2]
-RUNTIMES = re.compile(r"ld-linux|lib(c|m|z|dl|rt|pthread|gcc_s|stdc\+\+)\.so")
+# What the manylinux standard expects of every system.
+RUNTIMES = re.compile(r"ld-linux|lib(c|m|z|expat|dl|rt|pthread|gcc_s|stdc\+\+)\.so")
 USE = """
 import numpy as np, isopleth
 image = np.repeat(np.uint8([40, 120, 200]), 400_000).reshape(1000, 1200)
 isopleth.write("scan.tif", image)
 result = isopleth.segment(isopleth.read("scan.tif"))
 assert result.centers.ravel().tolist() == [40, 120, 200]
+assert isopleth.read("slice.dcm").array.tolist() == [[1, 2], [3, 4]]
 isopleth.write("module.png", result.labels)
 """
 
@@ -33,6 +38,10 @@ def wheel():
 
 
 def check_environment(folder, requirement):
+    # Compressed, so that reading it starts the decoder's own program.
+    data = dicom.dataset(np.uint8([[1, 2], [3, 4]]))
+    data.compress(dicom.uid.RLELossless)
+    dicom.save(folder / "slice.dcm", data)
     run(sys.executable, "-m", "venv", folder / "venv")
     programs = folder / "venv/bin"
     run(programs / "pip", "install", "-q", requirement, cwd=folder)
@@ -40,6 +49,7 @@ def check_environment(folder, requirement):
     run(programs / "pip", "install", "-q", "opencv-python-headless", "scikit-learn")
     run(programs / "python", "-c", f"import cv2, sklearn.cluster{USE}", cwd=folder)
     run(programs / "isopleth", "segment", "scan.tif", "-o", "command.png", cwd=folder)
+    run(programs / "isopleth", "segment", "slice.dcm", cwd=folder)
     assert (folder / "command.png").read_bytes() == (folder / "module.png").read_bytes()
 
 
