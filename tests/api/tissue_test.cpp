@@ -82,6 +82,29 @@ TEST(Tissue, NoiseAloneGivesAFlatField) {
   EXPECT_EQ(values_of(result.field), std::vector<double>(96L * 96, 1));
 }
 
+TEST(Tissue, StepsAreNotTakenForASlope) {
+  std::mt19937 random(1);
+  std::normal_distribution<double> normal;
+  // Eight even steps, and two soft tissues between air and bone.
+  for (const std::vector<double>& levels :
+       {std::vector<double>{20, 22, 24, 26, 28, 30, 32, 34}, {-100, 2, 6, 70}}) {
+    const Image image = make_image(PixelType::float32, {1, 1, 180, 192}, 1, [&](std::size_t i) {
+      return levels[i % 192 * levels.size() / 192] + normal(random);
+    });
+    EXPECT_EQ(values_of(segment(image.view(), both_steps).field),
+              std::vector<double>(180L * 192, 1));
+  }
+}
+
+TEST(Tissue, DensePrintIsNotTakenForNoise) {
+  std::mt19937 random(1);
+  const Image page = make_image(PixelType::uint8, {1, 1, 200, 300}, 1, [&](std::size_t i) {
+    return i / 300 % 20 < 10 && random() % 2 == 0 ? random() % 256 : 255;
+  });
+  EXPECT_EQ(values_of(segment(page.view(), {.k = 2, .smooth = true}).labels),
+            values_of(segment(page.view(), {.k = 2}).labels));
+}
+
 TEST(Tissue, FindsEachFramesFieldInEachChannel) {
   const Shells shells{.shape = {2, 1, 96, 96}, .channels = 2, .noise = 4, .tilt = 0.3};
   EXPECT_LT(shells.share_right({.k = 3}), 0.8);

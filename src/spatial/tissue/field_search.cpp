@@ -3,8 +3,9 @@
 #include <cmath>
 #include <numeric>
 
+#include "image/driver.hpp"
+#include "spatial/tissue/denoise.hpp"
 #include "spatial/tissue/field_solver.hpp"
-#include "spatial/tissue/grain.hpp"
 
 namespace isopleth {
 namespace {
@@ -16,6 +17,11 @@ using ProbedFields = std::vector<ProbedField>;
 constexpr double gain_for_a_field = 1.05;
 constexpr double gain_for_a_loose_field = 1.35;
 constexpr double gain_for_a_black_level = 1.1;
+// Times the terms for each probe. Denoised probes depend on each other, which raises it.
+constexpr double chance_gain_per_term = 8;
+constexpr double denoised_chance_gain_per_term = 80;
+// As a share of the variance. Above it, the mean of a patch is too rough to tell classes apart.
+constexpr double most_noise_for_raw_probes = 0.1;
 // Black levels to try, in spreads below the darkest values. The last one makes a field additive.
 constexpr std::array black_level_depths{0.0, 0.15, 0.4, 1.0, 3.0, 20.0};
 // The usual field is stiff, so that it does not follow slow changes within a tissue. A loose one of
@@ -26,8 +32,9 @@ constexpr std::size_t least_probes_per_term = 10;
 
 class FieldSearch {
  public:
-  FieldSearch(const Probes& probes, std::span<const double> zero)
+  FieldSearch(const Probes& probes, std::span<const double> zero, double chance_per_term)
       : probes_(probes),
+        chance_per_term_(chance_per_term),
         close_pairs_(pair_probes(probes, probes.box.depth > 1 ? 8 : 10)),
         far_pairs_(pair_probes(probes, 1)) {
     for (std::size_t c = 0; c < zero.size(); ++c) {
@@ -58,11 +65,19 @@ class FieldSearch {
     return fields;
   }
 
-  /// How many times better the pairs agree with `fields` than with `others`.
-  double gain(const ProbedFields& fields, const ProbedFields& others) const {
+  /// Whether the pairs agree `factor` times better with `fields` than with `others`, beyond what
+  /// the solver's terms gain by chance. A field that merely passes a staircase of classes off as a
+  /// slope makes distant pairs agree too, but spoils the close ones.
+  bool beats(const ProbedFields& fields, const ProbedFields& others, double factor,
+             const FieldSolver& solver) const {
     const Tolerances strict = tolerances(fields);
-    return pair_agreement(probes_, fields, far_pairs_, strict) /
-           pair_agreement(probes_, others, far_pairs_, strict);
+    const auto gain = [&](std::span<const ProbePair> pairs, const ProbedFields& over) {
+      return pair_agreement(probes_, fields, pairs, strict) /
+             pair_agreement(probes_, over, pairs, strict);
+    };
+    const double chance = chance_per_term_ * static_cast<double>(solver.terms()) /
+                          static_cast<double>(probes_.all.size());
+    return gain(far_pairs_, others) > factor + chance && gain(close_pairs_, flat_) > 1;
   }
 
   ProbedFields with_best_black(const ProbedFields& start, const FieldSolver& solver,
@@ -103,6 +118,7 @@ class FieldSearch {
   }
 
   const Probes& probes_;
+  double chance_per_term_;
   std::vector<ProbePair> close_pairs_;
   std::vector<ProbePair> far_pairs_;
   ProbedFields flat_;
@@ -131,17 +147,20 @@ ChannelField settle_field(const FieldSolver& solver, const ProbedField& field,
 
 }  // namespace
 
-Field find_field(const Planes& planes, std::span<const double> zero, const PerAxis& spacing,
+Field find_field(Planes planes, std::span<const double> zero, const PerAxis& spacing,
                  const Execution& execution) {
   const auto report = [&](double done) {
     if (execution.progress) execution.progress(done);
   };
   const Content content = find_content(planes);
-  const std::int64_t lag = measure_grain(planes, content).lag;
+  const Grain grain = measure_grain(planes, content);
+  const bool noisy = grain.share > most_noise_for_raw_probes;
+  if (noisy) denoise(planes, grain, spacing, part_of(execution, 0, 0));
   const Probes probes =
-      take_probes(planes, content, stencil_of(planes.channels[0].shape(), spacing, lag));
+      take_probes(planes, content, stencil_of(planes.channels[0].shape(), spacing, grain.lag));
   if (probes.all.empty()) return {};
-  FieldSearch search(probes, zero);
+  FieldSearch search(probes, zero,
+                     noisy ? denoised_chance_gain_per_term * grain.share : chance_gain_per_term);
   const FieldSolver quadratic(probes, 2);
   if (!search.supports(quadratic)) return {};
   const FieldSolver cubic(probes, 3);
@@ -149,14 +168,16 @@ Field find_field(const Planes& planes, std::span<const double> zero, const PerAx
   const FieldSolver supple(probes, probes.box.depth > 1 ? 5 : max_surface_degree);
   ProbedFields best = search.grown(search.flat(), usual, {16, 8, 4, 2, 1, 1}, stiff_field);
   report(0.25);
+  const bool is_usual = search.beats(best, search.flat(), gain_for_a_field, usual);
+  if (!is_usual) best = search.flat();
   bool is_supple = false;
   if (search.supports(supple)) {
     ProbedFields finer = search.grown(search.flat(), supple, {16, 16, 8, 4, 2, 1}, loose_field);
-    is_supple = search.gain(finer, best) > gain_for_a_loose_field;
+    is_supple = search.beats(finer, best, gain_for_a_loose_field, supple);
     if (is_supple) best = std::move(finer);
   }
   report(0.5);
-  if (!(search.gain(best, search.flat()) > gain_for_a_field)) return {};
+  if (!is_usual && !is_supple) return {};
   best = search.with_best_black(best, is_supple ? supple : usual,
                                 is_supple ? loose_field : stiff_field);
 

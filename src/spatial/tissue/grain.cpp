@@ -73,7 +73,7 @@ Grain measure_grain(const Planes& planes, const Content& content) {
     double varying = 0;
     for (std::size_t c = 0; c < channels; ++c) {
       if (c == sigmas.size())
-        sigmas.push_back(estimate_noise(planes.channels[c], content.mask, lag));
+        sigmas.push_back(estimate_noise_among_edges(planes.channels[c], content.mask, lag));
       if (spreads[c] == 0) continue;
       sum += sigmas[c] / spreads[c];
       ++varying;

@@ -28,7 +28,8 @@ Tolerances measure_tolerances(const Probes& probes, std::span<const ProbedField>
   constexpr double that_quantile_of_unit_noise = 0.385;
   constexpr double sigmas = 1.5;
   // Without noise, this leaves room for what a polynomial cannot follow.
-  constexpr double least_share_of_spread = 0.03;
+  constexpr double least_share_of_field = 0.05;
+  constexpr double least_share_of_spread = 0.003;
   Tolerances tolerances(fields.size());
   for (std::size_t c = 0; c < fields.size(); ++c) {
     std::array<std::vector<double>, 2> differences;
@@ -36,13 +37,17 @@ Tolerances measure_tolerances(const Probes& probes, std::span<const ProbedField>
       differences[probes.all[pair.a].dark ? 1 : 0].push_back(
           std::abs(pair_difference(probes.values[c], fields[c], pair)));
     }
+    const auto [lowest, highest] = std::ranges::minmax(fields[c].gains);
+    const double signal = probes.lows[c] + probes.spreads[c] / 2 - fields[c].black;
+    const double least =
+        std::max(least_share_of_spread * probes.spreads[c],
+                 least_share_of_field * signal * 2 * (highest - lowest) / (highest + lowest));
     for (std::size_t dark = 0; dark < 2; ++dark) {
       const double typical =
           differences[dark].empty() ? 0 : select_quantile(differences[dark], share);
       tolerances[c][dark] = probes.spreads[c] == 0
                                 ? HUGE_VAL
-                                : std::max(sigmas * typical / that_quantile_of_unit_noise,
-                                           least_share_of_spread * probes.spreads[c]);
+                                : std::max(sigmas * typical / that_quantile_of_unit_noise, least);
     }
   }
   return tolerances;
