@@ -57,6 +57,7 @@ std::vector<float> padding_of(const Planes& planes) {
       sample, [&](std::size_t i) { return holds_all_around(first.shape(), i, differs); });
   if (2 * solid <= std::ranges::count_if(sample, differs)) return {};
   std::vector<float> padding;
+  padding.reserve(planes.channels.size());
   for (const Grid<float>& channel : planes.channels) padding.push_back(channel[example]);
   return padding;
 }
@@ -72,7 +73,7 @@ Content find_content(const Planes& planes) {
   } else {
     content.mask = Mask(first.shape(), 0);
     std::uint8_t* mask = content.mask.data();
-    for (std::size_t c = 0; c < planes.channels.size(); ++c) {
+    for (std::size_t c = 0; c < content.padding.size(); ++c) {
       std::transform(planes.channels[c].begin(), planes.channels[c].end(), mask, mask,
                      [padding = content.padding[c]](float value, std::uint8_t differs) {
                        return differs | static_cast<int>(value != padding);

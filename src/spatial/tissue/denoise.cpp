@@ -18,6 +18,7 @@ std::vector<float> inverse_ranges(const Grain& grain, double sigmas) {
   const auto others = static_cast<double>(grain.sigmas.size() - 1);
   const double range = sigmas * std::sqrt(1 + growth_per_channel * others);
   std::vector<float> inverses;
+  inverses.reserve(grain.sigmas.size());
   for (const double sigma : grain.sigmas)
     inverses.push_back(sigma > 0 ? static_cast<float>(1 / (range * sigma)) : 0);
   return inverses;

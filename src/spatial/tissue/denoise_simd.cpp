@@ -79,6 +79,7 @@ std::vector<Grid<float>> average_alike(const Planes& values, std::span<const Gri
                                        const Likeness& likeness, std::span<const Neighbor> stencil,
                                        const Execution& execution) {
   std::vector<Grid<float>> means;
+  means.reserve(values.channels.size());
   for (const Grid<float>& channel : values.channels) means.emplace_back(channel.shape());
   const std::int64_t width = means[0].width();
   for_ranges(means[0].rows(), width, execution, [&](std::int64_t first, std::int64_t last) {

@@ -12,6 +12,7 @@ namespace {
 double winsorized_deviation(const Grid<float>& grid, const std::vector<std::size_t>& sample) {
   constexpr std::size_t tail_one_in = 500;
   std::vector<float> values;
+  values.reserve(sample.size());
   for (const std::size_t i : sample) values.push_back(grid[i]);
   const auto ranked = [&](std::size_t rank) {
     std::ranges::nth_element(values, values.begin() + static_cast<std::ptrdiff_t>(rank));
@@ -63,6 +64,7 @@ Grain measure_grain(const Planes& planes, const Content& content) {
   Grain grain{std::vector<double>(channels)};
   if (content.sample.empty()) return grain;
   std::vector<double> spreads;
+  spreads.reserve(channels);
   for (const Grid<float>& channel : planes.channels)
     spreads.push_back(winsorized_deviation(channel, content.sample));
 

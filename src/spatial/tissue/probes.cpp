@@ -138,6 +138,7 @@ Probes take_probes(const Planes& planes, const Content& content,
   Probes probes{box_around_sample(content.sample, planes.channels[0].shape())};
   for (const Grid<float>& channel : planes.channels) {
     std::vector<double> values;
+    values.reserve(content.sample.size());
     for (const std::size_t i : content.sample) values.push_back(channel[i]);
     probes.lows.push_back(select_quantile(values, probe_tail_share));
     probes.spreads.push_back(select_quantile(values, 1 - probe_tail_share) - probes.lows.back());

@@ -91,6 +91,7 @@ WorkingScale::WorkingScale(const TileSource& image, const Execution& execution)
 
 std::vector<double> WorkingScale::zero() const {
   std::vector<double> zero;
+  zero.reserve(origins_.size());
   for (const double origin : origins_) zero.push_back(-origin / unit_);
   return zero;
 }
