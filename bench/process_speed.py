@@ -82,6 +82,4 @@ def run(data: Path | None) -> None:
             "warm process",
             *speedup(ours("photographs", "-k", 8), loop(photographs), 3),
         )
-        print(
-            "\nTimes are in ms. A warm process has already started Python and imported the libraries."
-        )
+        print("\nTimes are in ms. A warm process has started Python and imported the libraries.")

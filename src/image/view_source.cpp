@@ -41,7 +41,8 @@ Layout layout_of(const ImageView& view) {
   const bool z_faster = shape.depth > 1 && std::abs(view.strides.z) < across;
   const bool y_faster = shape.height > 1 && std::abs(view.strides.y) < across;
   if (z_faster || y_faster) {
-    layout.grain = {.depth = z_faster ? line : 1, .height = z_faster ? 16 : 4 * line, .width = 16};
+    layout.grain = {
+        .depth = z_faster ? 2 * line : 1, .height = z_faster ? 1 : 4 * line, .width = 64};
   }
   return layout;
 }

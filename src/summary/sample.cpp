@@ -1,6 +1,7 @@
 #include "summary/sample.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "summary/radix_sort.hpp"
 
@@ -114,12 +115,21 @@ void sort_by_rank(PixelSample& sample) {
     if (last - first > 1) std::sort(first, last, by_row);
     first = last;
   }
-  std::vector<double> rows(sample.rows.size());
-  for (std::size_t i = 0; i < order.size(); ++i) {
-    sample.ranks[i] = static_cast<std::uint32_t>(order[i].key);
-    std::ranges::copy(sample[order[i].index], rows.begin() + i * sample.row_size);
+  // In place, cycle by cycle: a second buffer would cost more in page faults than all the moves.
+  const std::size_t size = sample.row_size;
+  double* rows = sample.rows.data();
+  std::vector<double> held(size);
+  for (std::size_t start = 0; start < order.size(); ++start) {
+    sample.ranks[start] = static_cast<std::uint32_t>(order[start].key);
+    if (order[start].index == start) continue;
+    std::copy_n(rows + start * size, size, held.begin());
+    std::size_t place = start;
+    for (std::size_t from = 0; (from = std::exchange(order[place].index, place)) != start;
+         place = from) {
+      std::copy_n(rows + from * size, size, rows + place * size);
+    }
+    std::ranges::copy(held, rows + place * size);
   }
-  sample.rows = std::move(rows);
 }
 
 }  // namespace isopleth

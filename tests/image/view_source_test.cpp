@@ -71,6 +71,26 @@ TEST(ViewSource, ReadsEveryOrderAndDirectionOfAxes) {
   } while (std::ranges::next_permutation(order).found);
 }
 
+TEST(ViewSource, ReadsFortranOrderInEveryValueSize) {
+  for (const PixelType type :
+       {PixelType::uint8, PixelType::int16, PixelType::float32, PixelType::float64}) {
+    for (const std::int64_t depth : {1, 35}) {
+      const Image stored =
+          noise_image(type, {.depth = 70, .height = 19, .width = depth}, 1, 0, 255);
+      ImageView view = stored.view();
+      std::swap(view.shape.depth, view.shape.width);
+      std::swap(view.strides.z, view.strides.x);
+      const std::vector<double> values = values_of(stored);
+      std::vector<double> expected;
+      for (std::int64_t i = 0; i < view.shape.pixels(); ++i) {
+        expected.push_back(values[(i % 70 * 19 + i / 70 % 19) * depth + i / (70L * 19)]);
+      }
+      EXPECT_EQ(values_of(render(ViewSource(view), {})), expected);
+      EXPECT_EQ(values_of(copy_image(view)), expected);
+    }
+  }
+}
+
 TEST(ViewSource, LeavesOutMaskedNodataAndNonFinitePixels) {
   on_each_target([] {
     for (const PixelType type : number_types) {
