@@ -5,7 +5,7 @@
 namespace isopleth {
 namespace {
 
-constexpr double box_margin = 0.12;
+constexpr double box_margin = 0.15;
 constexpr double most_box_zoom = 4;
 constexpr float cut_side_remoteness = 0.5F;
 

@@ -14,6 +14,14 @@ void normalize_histogram(std::vector<float>& histogram) {
   for (float& bin : histogram) bin /= total;
 }
 
+float chi_squared(const std::vector<float>& a, const std::vector<float>& b) {
+  float sum = 0;
+  for (std::size_t i = 0; i < a.size(); ++i) {
+    if (a[i] != b[i]) sum += (a[i] - b[i]) * (a[i] - b[i]) / (a[i] + b[i]);
+  }
+  return sum / 2;
+}
+
 }  // namespace
 
 ClassEvidence::ClassEvidence(const Grid<std::uint32_t>& parts, const Grid<std::uint16_t>& classes)
@@ -55,12 +63,19 @@ void ClassEvidence::add_to(std::span<float> totals, float weight) const {
 }
 
 float ClassEvidence::separation() const {
-  float sum = 0;
-  for (std::size_t i = 0; i < object_.size(); ++i) {
-    const float gap = object_[i] - background_[i];
-    if (gap != 0) sum += gap * gap / (object_[i] + background_[i]);
+  return chi_squared(object_, background_);
+}
+
+float ClassEvidence::foreignness(std::span<const float> wider, std::span<const float> narrower) const {
+  std::vector<float> between(object_.size());
+  std::vector<float> beyond(object_.size());
+  for (const Count& count : counts_) {
+    between[count.label] += std::max(0.0F, wider[count.part] - narrower[count.part]) * count.pixels;
+    beyond[count.label] += (1 - wider[count.part]) * count.pixels;
   }
-  return sum / 2;
+  normalize_histogram(between);
+  normalize_histogram(beyond);
+  return chi_squared(between, beyond);
 }
 
 }  // namespace isopleth

@@ -21,6 +21,9 @@ class ClassEvidence {
   /// From 0 if the two histograms are alike, to 1 if they share no class.
   float separation() const;
 
+  /// The same measure between the parts that only the wider of two choices has, and those in neither.
+  float foreignness(std::span<const float> wider, std::span<const float> narrower) const;
+
  private:
   struct Count {
     std::uint32_t part;

@@ -5,6 +5,7 @@
 
 #include "spatial/blur.hpp"
 #include "spatial/extract/class_evidence.hpp"
+#include "spatial/extract/part_places.hpp"
 #include "spatial/extract/tree_average.hpp"
 #include "spatial/regions/feature_classes.hpp"
 #include "spatial/resample.hpp"
@@ -29,62 +30,17 @@ constexpr double outline_sigma = 2;
 constexpr float least_chance = 0.4F;
 // An object whose middle has one lightness, such as a lesion, should keep to its colors. One with
 // many, such as a car, needs the benefit of the doubt, and colors that count only nearby.
-constexpr float core_remoteness = 0.3F;
-constexpr float plain_spread = 10;
-constexpr float varied_spread = 20;
 constexpr float plain_bias = -0.5F;
 constexpr float varied_bias = 0.2F;
 constexpr float varied_local_share = 0.5F;
+constexpr float strict_bias = -2;
+constexpr float clear_separation = 0.7F;
+constexpr float background_foreignness = 0.1F;
 // The box's half side counts as this many standard deviations of color in the local classes.
 constexpr float local_class_reach = 0.7F;
 
 float chance_of(float score) {
   return 1 / (1 + std::exp(-score_sharpness * score));
-}
-
-// Where a part lies in the box.
-struct PartPlace {
-  float inside = 0;
-  // Means over the pixels inside.
-  float remoteness = 0;
-  float lightness = 0;
-};
-
-std::vector<PartPlace> part_places(const BoxView& view, const PartGraph& graph,
-                                   const Grid<float>& coarse_lightness) {
-  std::vector<PartPlace> places(graph.parts.size());
-  const Shape& shape = graph.labels.shape();
-  for (std::int64_t y = 0; y < shape.height; ++y) {
-    for (std::int64_t x = 0; x < shape.width; ++x) {
-      const std::uint32_t label = graph.labels.row(y)[x];
-      if (label == 0 || !view.inside(y, x)) continue;
-      PartPlace& place = places[label - 1];
-      ++place.inside;
-      place.remoteness += view.remoteness(y, x);
-      place.lightness += coarse_lightness.row(y / 2)[x / 2];
-    }
-  }
-  for (PartPlace& place : places) {
-    place.remoteness /= std::max(1.0F, place.inside);
-    place.lightness /= std::max(1.0F, place.inside);
-  }
-  return places;
-}
-
-// From 0 for an object with a plain middle to 1 for a varied one.
-float variety_of(const std::vector<PartPlace>& places) {
-  double pixels = 1e-9;
-  double sum = 0;
-  double squares = 0;
-  for (const PartPlace& place : places) {
-    if (place.remoteness >= core_remoteness) continue;
-    pixels += place.inside;
-    sum += double{place.inside} * place.lightness;
-    squares += double{place.inside} * place.lightness * place.lightness;
-  }
-  const auto spread =
-      static_cast<float>(std::sqrt(std::max(0.0, squares - sum * sum / pixels) / pixels));
-  return std::clamp((spread - plain_spread) / (varied_spread - plain_spread), 0.0F, 1.0F);
 }
 
 Grid<std::uint16_t> wide_classes(std::span<const WeightedFeature> features, const Mask& valid) {
@@ -146,7 +102,6 @@ Figure find_figure(const BoxView& view, const Grid<std::uint16_t>& classes,
   const MergeTree shades = merge_tree(graph, variance_cost);
   const std::vector<PartPlace> places = part_places(view, graph, appearance.coarse_lightness);
   const float variety = variety_of(places);
-  const float bias = std::lerp(plain_bias, varied_bias, variety);
   const float local_share = classes.empty() ? varied_local_share * variety : 0;
 
   ClassEvidence colors(graph.labels, classes.empty()
@@ -161,28 +116,40 @@ Figure find_figure(const BoxView& view, const Grid<std::uint16_t>& classes,
   const auto set_chance = [&](std::size_t i, float score) {
     chances[i] = places[i].inside / graph.parts[i].area * chance_of(score);
   };
+  // Histograms and chances improve each other in turn. Returns the separation that is reached.
+  const auto settle = [&](float bias, float local_weight) {
+    for (int round = 0; round < figure_rounds; ++round) {
+      std::vector<float> totals(count);
+      colors.add_to(totals, class_weight * (1 - local_weight));
+      if (local && local_weight > 0) {
+        local->estimate(chances);
+        local->add_to(totals, class_weight * local_weight);
+      }
+      for (std::size_t i = 0; i < count; ++i) {
+        const float area = graph.parts[i].area;
+        const float score =
+            totals[i] / area + place_weight * (even_remoteness - places[i].remoteness) + bias;
+        totals[i] = std::clamp(score, lowest_score, highest_score) * places[i].inside +
+                    outside_score * (area - places[i].inside);
+      }
+      const std::vector<float> by_contours = average_over_cuts(contours, graph.parts, totals);
+      const std::vector<float> by_shades = average_over_cuts(shades, graph.parts, totals);
+      for (std::size_t i = 0; i < count; ++i)
+        set_chance(i, std::lerp(by_contours[i], by_shades[i], variance_tree_share));
+      colors.estimate(chances);
+    }
+    return colors.separation();
+  };
   for (std::size_t i = 0; i < count; ++i) set_chance(i, even_remoteness - places[i].remoteness);
-  for (int round = 0; round < figure_rounds; ++round) {
-    std::vector<float> totals(count);
-    colors.estimate(chances);
-    colors.add_to(totals, class_weight * (1 - local_share));
-    if (local) {
-      local->estimate(chances);
-      local->add_to(totals, class_weight * local_share);
-    }
-    for (std::size_t i = 0; i < count; ++i) {
-      const float area = graph.parts[i].area;
-      const float score =
-          totals[i] / area + place_weight * (even_remoteness - places[i].remoteness) + bias;
-      totals[i] = std::clamp(score, lowest_score, highest_score) * places[i].inside +
-                  outside_score * (area - places[i].inside);
-    }
-    const std::vector<float> by_contours = average_over_cuts(contours, graph.parts, totals);
-    const std::vector<float> by_shades = average_over_cuts(shades, graph.parts, totals);
-    for (std::size_t i = 0; i < count; ++i)
-      set_chance(i, std::lerp(by_contours[i], by_shades[i], variance_tree_share));
-  }
-  return {likely_pixels(view, graph.labels, chances), colors.separation()};
+  colors.estimate(chances);
+  const float separation = settle(std::lerp(plain_bias, varied_bias, variety), local_share);
+
+  // A loose box pulls in background. That shows when a stricter choice drops only such colors.
+  const std::vector<float> lenient = chances;
+  const float strict_separation = settle(strict_bias, 0);
+  if (strict_separation > clear_separation && colors.foreignness(lenient, chances) < background_foreignness)
+    return {likely_pixels(view, graph.labels, chances), strict_separation};
+  return {likely_pixels(view, graph.labels, lenient), separation};
 }
 
 }  // namespace isopleth

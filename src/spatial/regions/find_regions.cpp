@@ -11,6 +11,7 @@ namespace {
 
 constexpr double region_working_pixels = 160'000;
 constexpr double region_smoothing = 1.8;
+constexpr double least_region_smoothing = 0.6;
 constexpr float highest_merge_cost = -1.1F;
 // A mask can cut a region in two by a line too thin for the working image. A piece of this share
 // of the image then is a region too.
@@ -21,9 +22,18 @@ PartGraph graph_with_enough_parts(const WorkingImage& image, std::size_t wanted,
   const Appearance appearance(image.planes, execution);
   const double zoom =
       std::sqrt(static_cast<double>(image.shape().pixels()) / region_working_pixels);
-  PartGraph graph = part_graph(appearance, image.planes.valid, region_smoothing * zoom, execution);
+  PartGraph graph = part_graph(appearance, image.planes.valid, std::max(least_region_smoothing, region_smoothing * zoom), execution);
   if (graph.parts.size() >= wanted) return graph;
   return part_graph(appearance, image.planes.valid, 0, execution);
+}
+
+// The edges of a small image are steeper, and its histograms noisier, so its regions must be a
+// larger share of it to count.
+float effective_area(const PartGraph& graph) {
+  constexpr float least_area = 30'000;
+  float area = 0;
+  for (const Patch& part : graph.parts) area += part.area;
+  return std::max(least_area, std::sqrt(area * static_cast<float>(region_working_pixels)));
 }
 
 std::size_t merges_to_make(const MergeTree& tree, std::optional<int> wanted) {
@@ -61,7 +71,7 @@ Runs find_regions(const ImageView& image, std::optional<int> wanted, const Execu
   const WorkingImage working(image, region_working_pixels, 1, quiet);
   report(0.3);
   PartGraph graph = graph_with_enough_parts(working, wanted.value_or(0), quiet);
-  const MergeTree tree = merge_tree(graph, contour_cost);
+  const MergeTree tree = merge_tree(graph, contour_cost, effective_area(graph));
   const std::size_t merges = merges_to_make(tree, wanted);
   const std::vector<std::uint32_t> regions = tree.regions_after(merges);
   for (std::uint32_t& label : graph.labels) label = label == 0 ? 0 : regions[label - 1];

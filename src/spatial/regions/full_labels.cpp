@@ -11,7 +11,7 @@ namespace {
 // In working pixels, which are called cells here.
 constexpr int side_reach = 2;
 // Lying within a side's cells is worth this many variances of squared color distance.
-constexpr float side_loyalty = 8;
+constexpr float side_loyalty = 4;
 constexpr float least_side_variance = 1e-5F;
 
 // The place of a pixel's center between those of two cells.
@@ -119,15 +119,15 @@ std::vector<std::int64_t> border_cells(const Grid<std::uint32_t>& labels, std::i
   const std::uint32_t* above = labels.row(std::max(y - 1, 0L));
   const std::uint32_t* own = labels.row(y);
   const std::uint32_t* below = labels.row(std::min(y + 1, labels.height() - 1));
+  const std::int64_t last = labels.width() - 1;
   std::vector<std::int64_t> cells;
-  const auto differs = [&](std::int64_t x, std::uint32_t label) {
-    return (above[x] ^ label) | (own[x] ^ label) | (below[x] ^ label);
-  };
-  for (std::int64_t x = 0, last = labels.width() - 1; x <= last; ++x) {
-    const std::uint32_t label = own[x];
-    if ((differs(std::max(x - 1, 0L), label) | differs(x, label) |
-         differs(std::min(x + 1, last), label)) != 0)
-      cells.push_back(x);
+  for (std::int64_t x = 0; x <= last; ++x) {
+    const std::int64_t next = std::min(x + 1, last);
+    const bool mixed_column = above[x] != own[x] || below[x] != own[x];
+    if (!mixed_column && own[x] == own[next]) continue;
+    const std::int64_t unlisted = cells.empty() ? 0 : cells.back() + 1;
+    for (std::int64_t near = std::max(unlisted, mixed_column ? x - 1 : x); near <= next; ++near)
+      cells.push_back(near);
   }
   return cells;
 }

@@ -7,6 +7,17 @@
 namespace isopleth {
 namespace {
 
+float squared_color_gap(const Patch& a, const Patch& b) {
+  const float per_a = 1 / a.area;
+  const float per_b = 1 / b.area;
+  float sum = 0;
+  for (std::size_t c = 0; c < a.colors.size(); ++c) {
+    const float gap = a.colors[c] * per_a - b.colors[c] * per_b;
+    sum += gap * gap;
+  }
+  return sum;
+}
+
 float size_share(const Patch& a, const Patch& b, float area) {
   return a.area * b.area / ((a.area + b.area) * area);
 }
@@ -17,14 +28,13 @@ float contact_share(const Patch& a, const Patch& b, const Border& border) {
 
 class Merger {
  public:
-  Merger(const PartGraph& graph, MergeCost cost)
-      : cost_(cost),
+  Merger(const PartGraph& graph, MergeCost cost, float area)
+      : cost_(cost), area_(area),
         patches_(graph.parts),
         borders_(graph.borders),
         prices_(borders_.size()),
         borders_of_(patches_.size()),
         border_toward_(patches_.size(), no_border) {
-    for (const Patch& patch : patches_) area_ += patch.area;
     for (std::uint32_t index = 0; index < borders_.size(); ++index) {
       borders_of_[borders_[index].a].push_back(index);
       borders_of_[borders_[index].b].push_back(index);
@@ -98,7 +108,7 @@ class Merger {
   }
 
   MergeCost cost_;
-  float area_ = 0;
+  float area_;
   std::vector<Patch> patches_;
   std::vector<Border> borders_;
   // An offer at any other price than a border's latest is out of date.
@@ -126,24 +136,24 @@ float contour_cost(const Patch& a, const Patch& b, const Border& border, float a
   constexpr float strength_power = 2.5F;
   constexpr float contact_power = 0.4F;
   constexpr float least = 1e-3F;
+  // A rare color may have no class of its own; means this far apart count as disjoint classes.
+  constexpr float disjoint_color_gap = 100;
+  const float unlikeness = std::max(
+      histogram_distance(a, b), std::min(1.0F, std::sqrt(squared_color_gap(a, b)) / disjoint_color_gap));
   return size_power * std::log(size_share(a, b, area)) +
-         histogram_power * std::log(least + histogram_distance(a, b)) +
+         histogram_power * std::log(least + unlikeness) +
          strength_power * std::log(least + border.strength / border.length) -
          contact_power * std::log(contact_share(a, b, border));
 }
 
 float variance_cost(const Patch& a, const Patch& b, const Border& border, float area) {
-  float squared_distance = 0.01F;
-  for (std::size_t c = 0; c < a.colors.size(); ++c) {
-    const float gap = a.colors[c] / a.area - b.colors[c] / b.area;
-    squared_distance += gap * gap;
-  }
-  return std::log(size_share(a, b, area) * squared_distance /
+  constexpr float least_gap = 0.01F;
+  return std::log(size_share(a, b, area) * (least_gap + squared_color_gap(a, b)) /
                   std::sqrt(contact_share(a, b, border)));
 }
 
-MergeTree merge_tree(const PartGraph& graph, MergeCost cost) {
-  return Merger(graph, cost).merge_all();
+MergeTree merge_tree(const PartGraph& graph, MergeCost cost, float area) {
+  return Merger(graph, cost, area).merge_all();
 }
 
 }  // namespace isopleth

@@ -27,7 +27,7 @@ float contour_cost(const Patch& a, const Patch& b, const Border& border, float a
 /// High where one mean color would serve both patches badly (Ward, 1963), however soft the border.
 float variance_cost(const Patch& a, const Patch& b, const Border& border, float area);
 
-/// Joins the cheapest two neighbors until there are none.
-MergeTree merge_tree(const PartGraph& graph, MergeCost cost);
+/// Joins the cheapest two neighbors until there are none. `area` shifts all costs alike.
+MergeTree merge_tree(const PartGraph& graph, MergeCost cost, float area = 1);
 
 }  // namespace isopleth
