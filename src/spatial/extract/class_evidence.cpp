@@ -66,7 +66,8 @@ float ClassEvidence::separation() const {
   return chi_squared(object_, background_);
 }
 
-float ClassEvidence::foreignness(std::span<const float> wider, std::span<const float> narrower) const {
+float ClassEvidence::foreignness(std::span<const float> wider,
+                                 std::span<const float> narrower) const {
   std::vector<float> between(object_.size());
   std::vector<float> beyond(object_.size());
   for (const Count& count : counts_) {

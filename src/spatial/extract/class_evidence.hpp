@@ -21,7 +21,8 @@ class ClassEvidence {
   /// From 0 if the two histograms are alike, to 1 if they share no class.
   float separation() const;
 
-  /// The same measure between the parts that only the wider of two choices has, and those in neither.
+  /// The same measure between the parts that only the wider of two choices has, and those in
+  /// neither.
   float foreignness(std::span<const float> wider, std::span<const float> narrower) const;
 
  private:

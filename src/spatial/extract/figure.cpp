@@ -147,7 +147,8 @@ Figure find_figure(const BoxView& view, const Grid<std::uint16_t>& classes,
   // A loose box pulls in background. That shows when a stricter choice drops only such colors.
   const std::vector<float> lenient = chances;
   const float strict_separation = settle(strict_bias, 0);
-  if (strict_separation > clear_separation && colors.foreignness(lenient, chances) < background_foreignness)
+  if (strict_separation > clear_separation &&
+      colors.foreignness(lenient, chances) < background_foreignness)
     return {likely_pixels(view, graph.labels, chances), strict_separation};
   return {likely_pixels(view, graph.labels, lenient), separation};
 }

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "spatial/noise.hpp"
 #include "spatial/regions/full_labels.hpp"
 #include "spatial/regions/merge_tree.hpp"
 #include "spatial/regions/whole_regions.hpp"
@@ -22,18 +23,26 @@ PartGraph graph_with_enough_parts(const WorkingImage& image, std::size_t wanted,
   const Appearance appearance(image.planes, execution);
   const double zoom =
       std::sqrt(static_cast<double>(image.shape().pixels()) / region_working_pixels);
-  PartGraph graph = part_graph(appearance, image.planes.valid, std::max(least_region_smoothing, region_smoothing * zoom), execution);
+  PartGraph graph =
+      part_graph(appearance, image.planes.valid,
+                 std::max(least_region_smoothing, region_smoothing * zoom), execution);
   if (graph.parts.size() >= wanted) return graph;
   return part_graph(appearance, image.planes.valid, 0, execution);
 }
 
 // The edges of a small image are steeper, and its histograms noisier, so its regions must be a
-// larger share of it to count.
-float effective_area(const PartGraph& graph) {
-  constexpr float least_area = 30'000;
-  float area = 0;
+// larger share of it to count. A tiny image without noise is a drawing, and is taken as it is.
+float effective_area(const PartGraph& graph, const Planes& planes) {
+  constexpr double least_area = 20'000;
+  constexpr double tiny_area = 2500;
+  constexpr double pure_noise = 0.15;
+  double area = 0;
   for (const Patch& part : graph.parts) area += part.area;
-  return std::max(least_area, std::sqrt(area * static_cast<float>(region_working_pixels)));
+  double doubt = area / tiny_area;
+  for (std::size_t c = 0; c < planes.channels.size() && doubt < 1; ++c)
+    doubt = std::max(doubt, estimate_noise(planes.channels[c], planes.valid) / pure_noise);
+  const double raised = std::max(least_area, std::sqrt(area * region_working_pixels));
+  return static_cast<float>(std::lerp(area, raised, std::min(1.0, doubt * doubt)));
 }
 
 std::size_t merges_to_make(const MergeTree& tree, std::optional<int> wanted) {
@@ -71,7 +80,7 @@ Runs find_regions(const ImageView& image, std::optional<int> wanted, const Execu
   const WorkingImage working(image, region_working_pixels, 1, quiet);
   report(0.3);
   PartGraph graph = graph_with_enough_parts(working, wanted.value_or(0), quiet);
-  const MergeTree tree = merge_tree(graph, contour_cost, effective_area(graph));
+  const MergeTree tree = merge_tree(graph, contour_cost, effective_area(graph, working.planes));
   const std::size_t merges = merges_to_make(tree, wanted);
   const std::vector<std::uint32_t> regions = tree.regions_after(merges);
   for (std::uint32_t& label : graph.labels) label = label == 0 ? 0 : regions[label - 1];

@@ -29,7 +29,8 @@ float contact_share(const Patch& a, const Patch& b, const Border& border) {
 class Merger {
  public:
   Merger(const PartGraph& graph, MergeCost cost, float area)
-      : cost_(cost), area_(area),
+      : cost_(cost),
+        area_(area),
         patches_(graph.parts),
         borders_(graph.borders),
         prices_(borders_.size()),
@@ -138,8 +139,9 @@ float contour_cost(const Patch& a, const Patch& b, const Border& border, float a
   constexpr float least = 1e-3F;
   // A rare color may have no class of its own; means this far apart count as disjoint classes.
   constexpr float disjoint_color_gap = 100;
-  const float unlikeness = std::max(
-      histogram_distance(a, b), std::min(1.0F, std::sqrt(squared_color_gap(a, b)) / disjoint_color_gap));
+  const float unlikeness =
+      std::max(histogram_distance(a, b),
+               std::min(1.0F, std::sqrt(squared_color_gap(a, b)) / disjoint_color_gap));
   return size_power * std::log(size_share(a, b, area)) +
          histogram_power * std::log(least + unlikeness) +
          strength_power * std::log(least + border.strength / border.length) -

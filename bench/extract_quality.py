@@ -1,0 +1,138 @@
+"""`extract` on PASCAL VOC's objects, the LGG set's brain tumors and MIAS's breast masses."""
+
+import csv
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import cv2
+import numpy as np
+from scipy import ndimage
+
+import isopleth
+from bench.extract_speed import Box, grabcut
+from bench.harness import Table
+from bench.samples import Array
+
+SMALLEST_OBJECT = 1000
+VOID = 255
+# GrabCut is slow, and so runs on every few objects.
+GRABCUT_STEP = 6
+CORNERS = np.ones((3, 3))
+
+
+@dataclass
+class Case:
+    """An image with a channel axis, one object in it, and how a user might mark that."""
+
+    image: Array
+    truth: Array
+    box: Box
+    counted: Array | bool = True
+
+    def iou(self, mask: Array) -> float:
+        mask = (mask > 0) & self.counted
+        return float((mask & self.truth).sum() / (mask | self.truth).sum())
+
+    def innermost(self) -> tuple[int, int]:
+        depth = ndimage.distance_transform_edt(np.pad(self.truth, 1))[1:-1, 1:-1]
+        y, x = divmod(int(depth.argmax()), depth.shape[1])
+        return x, y
+
+
+def loose_box(truth: Array, room: Array) -> Box:
+    """The object's box, each side moved out by its share in `room`."""
+    x, y, w, h = cv2.boundingRect(truth.astype(np.uint8))
+    left, top = max(0, round(x - room[0] * w)), max(0, round(y - room[1] * h))
+    right = min(truth.shape[1], round(x + w + room[2] * w))
+    bottom = min(truth.shape[0], round(y + h + room[3] * h))
+    return left, top, right - left, bottom - top
+
+
+def voc_cases(data: Path) -> Iterator[Case]:
+    random = np.random.default_rng(0)
+    for path in sorted((data / "voc/JPEGImages").glob("*.jpg")):
+        image = isopleth.read(path).array
+        classes = isopleth.read(data / f"voc/SegmentationClass/{path.stem}.png", labels=True).array
+        for value in np.setdiff1d(classes, [0, VOID]):
+            parts, count = ndimage.label(classes == value, CORNERS)
+            for truth in (parts == part + 1 for part in range(count)):
+                if truth.sum() >= SMALLEST_OBJECT:
+                    box = loose_box(truth, random.uniform(0, 0.2, 4))
+                    yield Case(np.atleast_3d(image), truth, box, classes != VOID)
+
+
+def lgg_cases(data: Path) -> Iterator[Case]:
+    random = np.random.default_rng(0)
+    for path in sorted((data / "brain/lgg").rglob("*_mask.tif")):
+        parts, _ = ndimage.label(isopleth.read(path, labels=True).array, CORNERS)
+        truth = parts == np.bincount(parts.ravel())[1:].argmax() + 1
+        image = isopleth.read(path.with_name(path.name.replace("_mask", ""))).array
+        yield Case(np.atleast_3d(image), truth, loose_box(truth, random.uniform(0.05, 0.45, 4)))
+
+
+def mias_cases(data: Path) -> Iterator[Case]:
+    """The truth is a radiologist's rough circle around the mass, not its outline."""
+    for row in csv.DictReader((data / "mias/truth.tsv").read_text().splitlines(), delimiter="\t"):
+        if row["radius"]:
+            image = isopleth.read(data / f"mias/images/{row['id']}.pgm").array
+            y, x = np.indices(image.shape)
+            up = len(image) - 1 - y - int(row["y_from_bottom"])
+            truth = np.hypot(x - int(row["x"]), up) <= int(row["radius"])
+            yield Case(np.atleast_3d(image), truth, loose_box(truth, np.full(4, 0.1)))
+
+
+def from_box(case: Case, method: str | None = None) -> Array:
+    return isopleth.extract(case.image, box=case.box, method=method, channel_axis=-1).mask
+
+
+def from_point(case: Case) -> Array:
+    return isopleth.extract(case.image, point=case.innermost(), channel_axis=-1).mask
+
+
+def ellipse(case: Case, size: float) -> Array:
+    left, top, w, h = case.box
+    y, x = np.indices(case.truth.shape) + 0.5
+    inside: Array = np.hypot((x - left) / w - 0.5, (y - top) / h - 0.5) < size / 2
+    return inside
+
+
+def by_grabcut(case: Case) -> Array:
+    # It needs some background, which a box may not leave.
+    padded = np.pad(np.broadcast_to(case.image, (*case.truth.shape, 3)), [(0, 1), (0, 0), (0, 0)])
+    return grabcut(padded, case.box)[:-1]
+
+
+def run(data: Path | None) -> None:
+    if data is None:
+        print("Skipped: needs --data.")
+        return
+    table = Table("set", "method", "objects", "mean IoU", "must", "aim")
+
+    def report(
+        name: str,
+        cases: Sequence[Case],
+        method: str,
+        find: Callable[[Case], Array],
+        *targets: float,
+    ) -> None:
+        with warnings.catch_warnings(action="ignore", category=isopleth.Notice):
+            score = np.mean([case.iou(find(case)) for case in cases])
+        table.row(name, method, len(cases), f"{score:.3f}", *(targets or ("", "")))
+
+    # The ellipses have the size of the set's average object.
+    for name, cases, size, box_targets, point_targets in (
+        ("VOC", list(voc_cases(data)), 0.83, (0.75, 0.82), ()),
+        ("LGG", list(lgg_cases(data)), 0.67, (0.77, 0.85), (0.75, 0.82)),
+        ("MIAS circles", list(mias_cases(data)), 0.83, (), ()),
+    ):
+        report(name, cases, "box", from_box, *box_targets)
+        report(name, cases, "box, makm", partial(from_box, method="makm"))
+        report(name, cases, "point", from_point, *point_targets)
+        if box_targets:
+            report(name, cases, f"an ellipse, {size} of the box", partial(ellipse, size=size))
+        if name == "VOC":
+            report(name, cases[::GRABCUT_STEP], "box, on a subset", from_box)
+            report(name, cases[::GRABCUT_STEP], "grabCut, on that subset", by_grabcut)

@@ -1,0 +1,45 @@
+"""The time of `extract` beside OpenCV's GrabCut, and how it grows with the size."""
+
+from functools import partial
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+import isopleth
+from bench.harness import Table, median_ms, number, speedup
+from bench.samples import Array, photograph
+
+Box = tuple[int, int, int, int]
+
+GRABCUT_ROUNDS = 5
+SIZES = [(500, 375), (1581, 1186), (4000, 3000)]
+
+
+def grabcut(photo: Array, box: Box) -> Array:
+    mask = np.zeros(photo.shape[:2], np.uint8)
+    models = np.zeros((2, 1, 65))
+    cv2.setRNGSeed(0)
+    cv2.grabCut(photo, mask, box, models[0], models[1], GRABCUT_ROUNDS, cv2.GC_INIT_WITH_RECT)
+    found: Array = np.isin(mask, [cv2.GC_FGD, cv2.GC_PR_FGD])
+    return found
+
+
+def middle_box(width: int, height: int) -> Box:
+    return width // 4, height // 4, width // 2, height // 2
+
+
+def run(data: Path | None) -> None:
+    table = Table("500x375, a box", "isopleth, ms", "grabCut, ms", "ratio", "must")
+    for index in range(3):
+        photo, box = photograph(*SIZES[0], index), middle_box(*SIZES[0])
+        ours = median_ms(partial(isopleth.extract, photo, box=box, channel_axis=-1))
+        peer = median_ms(partial(grabcut, photo, box))
+        table.row(f"photograph {index + 1}", *speedup(ours, peer, 10))
+
+    table = Table("size", "a box, ms", "a point, ms")
+    for width, height in SIZES:
+        extract = partial(isopleth.extract, photograph(width, height), channel_axis=-1)
+        from_box = median_ms(partial(extract, box=middle_box(width, height)))
+        from_point = median_ms(partial(extract, point=(width // 2, height // 2)))
+        table.row(f"{width}x{height}", number(from_box), number(from_point))
