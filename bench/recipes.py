@@ -35,13 +35,13 @@ def gray(image: Array, k: int) -> Array:
         levels = np.arange(size, dtype=np.float64)
         counts = cv2.calcHist([flat], [0], None, [size], [0, size]).ravel()
         table = np.searchsorted(lloyd_thresholds(counts, levels, k), levels).astype(np.uint8)
-        labels: Array = cv2.LUT(flat, table).reshape(image.shape)
-        return labels
+        looked_up: Array = cv2.LUT(flat, table)
+        return looked_up.reshape(image.shape)
     low, high = float(flat.min()), float(flat.max())
     counts = cv2.calcHist([flat], [0], None, [4096], [low, high + 1e-6 * (high - low)]).ravel()
     middles = low + (np.arange(4096) + 0.5) * (high - low) / 4096
     first, *others = lloyd_thresholds(counts, middles, k).astype(image.dtype)
-    labels = (image > first).view(np.uint8)
+    labels: Array = (image > first).view(np.uint8)
     for threshold in others:
         labels += (image > threshold).view(np.uint8)
     return labels

@@ -12,6 +12,8 @@
 #include <limits>
 #include <numeric>
 
+#include "cluster/effort.hpp"
+
 namespace isopleth {
 namespace {
 
@@ -110,14 +112,17 @@ void fill_layer(Layer& layer, const std::vector<double>& before, const Cost& cos
 }
 
 template <class Cost>
-Layer next_layer(const std::vector<double>& before, int blocks, const Cost& cost) {
+Layer next_layer(const std::vector<double>& before, int blocks, const Cost& cost, Effort& effort) {
+  constexpr double steps_per_block = 100;
+  effort.add(steps_per_block * blocks);
   Layer layer{std::vector<double>(blocks), std::vector<int>(blocks)};
   fill_layer(layer, before, cost, 0, blocks, 0, static_cast<int>(before.size()) - 1);
   return layer;
 }
 
 // Narrows each boundary to the blocks that can beat `best_cost`, which it also lowers.
-void narrow_places(const RunCosts& costs, std::vector<Places>& places, double& best_cost) {
+void narrow_places(const RunCosts& costs, std::vector<Places>& places, double& best_cost,
+                   Effort& effort) {
   const std::size_t k = places.size() - 1;
   const auto between = [&](std::size_t j, int left, int right) {
     return costs(places[j].last(left), places[j + 1].first(right));
@@ -125,13 +130,13 @@ void narrow_places(const RunCosts& costs, std::vector<Places>& places, double& b
   std::vector<std::vector<double>> bounds(k, {0.0});
   for (std::size_t j = 1; j < k; ++j) {
     const auto cost = [&](int from, int block) { return between(j - 1, from, block); };
-    bounds[j] = next_layer(bounds[j - 1], places[j].blocks(), cost).cost;
+    bounds[j] = next_layer(bounds[j - 1], places[j].blocks(), cost, effort).cost;
   }
   std::vector<double> after{0.0};
   std::vector<int> guess{0, costs.size()};
   for (std::size_t j = k - 1; j > 0; --j) {
     const auto cost = [&](int from, int block) { return between(j, block, from); };
-    after = next_layer(after, places[j].blocks(), cost).cost;
+    after = next_layer(after, places[j].blocks(), cost, effort).cost;
     std::ranges::transform(bounds[j], after, bounds[j].begin(), std::plus());
     const auto best = static_cast<int>(std::ranges::min_element(bounds[j]) - bounds[j].begin());
     guess.push_back(std::midpoint(places[j].first(best), places[j].last(best)));
@@ -152,7 +157,8 @@ void narrow_places(const RunCosts& costs, std::vector<Places>& places, double& b
   }
 }
 
-std::vector<std::size_t> best_among(const RunCosts& costs, const std::vector<Places>& places) {
+std::vector<std::size_t> best_among(const RunCosts& costs, const std::vector<Places>& places,
+                                    Effort& effort) {
   const std::size_t k = places.size() - 1;
   std::vector<std::vector<int>> from(k + 1);
   std::vector<double> before{0.0};
@@ -160,7 +166,7 @@ std::vector<std::size_t> best_among(const RunCosts& costs, const std::vector<Pla
     const auto cost = [&, left = places[j - 1].low, right = places[j].low](int a, int b) {
       return left + a < right + b ? costs(left + a, right + b) : unreachable;
     };
-    Layer layer = next_layer(before, places[j].blocks(), cost);
+    Layer layer = next_layer(before, places[j].blocks(), cost, effort);
     before = std::move(layer.cost);
     from[j] = std::move(layer.from);
   }
@@ -170,7 +176,7 @@ std::vector<std::size_t> best_among(const RunCosts& costs, const std::vector<Pla
   return boundaries;
 }
 
-std::vector<std::size_t> partition_line(const RunCosts& costs, int k) {
+std::vector<std::size_t> partition_line(const RunCosts& costs, int k, Effort& effort) {
   constexpr int refinement = 4;
   const int n = costs.size();
   std::vector<Places> places(k + 1);
@@ -182,10 +188,10 @@ std::vector<std::size_t> partition_line(const RunCosts& costs, int k) {
   while (k > 2 && step * refinement * fewest_blocks <= n) step *= refinement;
   for (double best_cost = unreachable; step > 1; step /= refinement) {
     for (Places& boundary : places) boundary.step = step;
-    narrow_places(costs, places, best_cost);
+    narrow_places(costs, places, best_cost, effort);
   }
   for (Places& boundary : places) boundary.step = 1;
-  return best_among(costs, places);
+  return best_among(costs, places, effort);
 }
 
 // A half gap that no class of the optimum can span. Wider ones can shrink to it without changing
@@ -202,16 +208,18 @@ double unspannable_gap(const Points& points, int k, const RunCosts& costs, doubl
 
 }  // namespace
 
-std::vector<std::size_t> optimal_partition(const Points& points, int k) {
+std::vector<std::size_t> optimal_partition(const Points& points, int k,
+                                           const Execution& execution) {
   if (k == 1) return {0, points.size()};
   if (static_cast<std::size_t>(k) == points.size()) {
     std::vector<std::size_t> each(points.size() + 1);
     std::iota(each.begin(), each.end(), 0);
     return each;
   }
+  Effort effort(execution);
   for (double gap_limit = unreachable;;) {
     const RunCosts costs(points, gap_limit);
-    std::vector<std::size_t> boundaries = partition_line(costs, k);
+    std::vector<std::size_t> boundaries = partition_line(costs, k, effort);
     double cost = 0;
     for (int j = 0; j < k; ++j) cost += costs(boundaries[j], boundaries[j + 1]);
     if (cost > 1e7 * costs.noise()) return boundaries;
