@@ -6,9 +6,9 @@
 #include "cli/terminal.hpp"
 #include "image/describe.hpp"
 #include "image/driver.hpp"
-#include "image/view_source.hpp"
 #include "io/georeference.hpp"
 #include "workflow/loader.hpp"
+#include "workflow/memory_limit.hpp"
 
 namespace isopleth::cli {
 namespace {
@@ -23,10 +23,12 @@ std::int64_t count_left_out(const TileSource& source, const Execution& execution
   return std::accumulate(parts.begin(), parts.end(), std::int64_t{0});
 }
 
-Reply describe_file(const Input& input, const ImageFile& file, const Execution& execution) {
+Reply describe_file(const Input& input, const OpenedFile& opened, const Execution& execution) {
+  const ImageFile& file = opened.header;
   const Image& image = file.image;
-  const ArrayShape array = array_shape(image.shape(), image.channels());
-  const std::int64_t excluded = count_left_out(ViewSource(image.view()), execution);
+  const Shape& shape = opened.source->layout().shape;
+  const ArrayShape array = array_shape(shape, image.channels());
+  const std::int64_t excluded = count_left_out(*opened.source, execution);
   Reply reply{{{"format", file.format},
                {"shape", array.lengths},
                {"axes", array.axes},
@@ -37,13 +39,13 @@ Reply describe_file(const Input& input, const ImageFile& file, const Execution& 
                {"nodata", nullptr},
                {"excluded", excluded}},
               fmt::format("{}: {}, {} ({}), {}\n", printable(input.path().string()), file.format,
-                          describe(image.shape(), image.channels()), fmt::join(array.axes, ", "),
+                          describe(shape, image.channels()), fmt::join(array.axes, ", "),
                           name_of(image.type())),
               file.notices};
   const Geometry& geometry = image.geometry;
   if (geometry.spacing) {
-    const std::vector<double> spacing(
-        geometry.spacing->begin() + (image.shape().depth == 1 ? 1 : 0), geometry.spacing->end());
+    const std::vector<double> spacing(geometry.spacing->begin() + (shape.depth == 1 ? 1 : 0),
+                                      geometry.spacing->end());
     reply.record["spacing"] = spacing;
     if (!geometry.unit.empty()) reply.record["unit"] = geometry.unit;
     reply.text +=
@@ -88,7 +90,8 @@ class InfoCommand : public Command {
         list_inputs(arguments.inputs, reading_.stack, reading_.series);
     const Loader loader(reading_);
     return reply_to_each(arguments, inputs, [&](std::size_t index, const Execution& execution) {
-      return describe_file(inputs[index], loader.load(inputs[index], execution.threads), execution);
+      const OpenedFile file = loader.open(inputs[index], execution);
+      return describe_file(inputs[index], file, file.rest_of(execution, tile_memory));
     });
   }
 

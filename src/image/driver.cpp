@@ -67,6 +67,7 @@ TilePass::TilePass(const Layout& layout, const Execution& execution)
   tile_ = tile_shape(layout, execution.tile_pixels);
   grid_ = {shape_.frames, divide_up(shape_.depth, tile_.depth),
            divide_up(shape_.height, tile_.height), divide_up(shape_.width, tile_.width)};
+  panel_tiles_ = layout.panel_width > 0 ? divide_up(layout.panel_width, tile_.width) : grid_.width;
   const std::int64_t worthwhile = execution.tile_pixels > 0
                                       ? grid_.pixels()
                                       : shape_.pixels() * pixel_bytes(layout) / bytes_per_worker;
@@ -75,10 +76,13 @@ TilePass::TilePass(const Layout& layout, const Execution& execution)
 
 Box TilePass::box_at(std::int64_t index) const {
   Box box;
-  box.x = index % grid_.width * tile_.width;
-  index /= grid_.width;
-  box.y = index % grid_.height * tile_.height;
-  index /= grid_.height;
+  const std::int64_t in_plane = index % (grid_.height * grid_.width);
+  const std::int64_t left = in_plane / (grid_.height * panel_tiles_) * panel_tiles_;
+  const std::int64_t in_panel = in_plane - left * grid_.height;
+  const std::int64_t across = std::min(panel_tiles_, grid_.width - left);
+  box.x = (left + in_panel % across) * tile_.width;
+  box.y = in_panel / across * tile_.height;
+  index /= grid_.height * grid_.width;
   box.z = index % grid_.depth * tile_.depth;
   box.frame = index / grid_.depth;
   box.width = std::min(tile_.width, shape_.width - box.x);

@@ -53,6 +53,7 @@ class TilePass {
   Shape shape_;
   Shape tile_;
   Shape grid_;
+  std::int64_t panel_tiles_ = 1;
   int workers_ = 1;
   std::function<void(double)> progress_;
 };

@@ -9,11 +9,11 @@
 
 namespace isopleth {
 
-Image nonzero_mask(const ImageView& image) {
+Image nonzero_mask(const ImageView& image, const Execution& execution) {
   const ViewSource source(image);
   Image mask(PixelType::uint8, image.shape);
   ImageSink sink(mask);
-  TilePass(source.layout(), {}).run([&](const Box& box, Scratch& scratch, int) {
+  TilePass(source.layout(), execution).run([&](const Box& box, Scratch& scratch, int) {
     auto* marks = static_cast<std::uint8_t*>(sink.memory(box, scratch));
     std::memset(marks, 1, box.pixels());
     clear_left_out(find_valid(source.read(box, scratch), 0.0, scratch), box.pixels(), marks, 1);

@@ -15,6 +15,15 @@ Box Box::grown(std::int64_t border, const Shape& image) const {
   return larger;
 }
 
+Box Box::within(const Box& other) const {
+  Box part = *this;
+  part.y = std::max(y, other.y);
+  part.x = std::max(x, other.x);
+  part.height = std::min(y + height, other.y + other.height) - part.y;
+  part.width = std::min(x + width, other.x + other.width) - part.x;
+  return part;
+}
+
 void* Scratch::take_bytes(std::size_t size) {
   if (used_ == blocks_.size()) blocks_.emplace_back();
   Block& block = blocks_[used_++];

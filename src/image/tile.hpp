@@ -28,6 +28,14 @@ struct Box {
     return ((at_z - z) * height + (at_y - y)) * width + (at_x - x);
   }
 
+  Shape shape() const { return {1, depth, height, width}; }
+  /// The distance of the first pixel from that of an image with these strides.
+  std::ptrdiff_t offset(const Strides& strides) const {
+    return frame * strides.frame + z * strides.z + y * strides.y + x * strides.x;
+  }
+  /// The part of this box within the rows and columns of `other`, which must overlap it.
+  Box within(const Box& other) const;
+
   /// With `border` more pixels on each side in y and x, as far as the image reaches.
   Box grown(std::int64_t border, const Shape& image) const;
 };
@@ -56,7 +64,12 @@ class Scratch {
     return static_cast<T*>(take_bytes(count * sizeof(T)));
   }
   void* take_bytes(std::size_t size);
-  void reset() { used_ = 0; }
+  /// Keeps the image's pixels and mask alive until `reset`.
+  void keep(Image image) { kept_.push_back(std::move(image)); }
+  void reset() {
+    used_ = 0;
+    kept_.clear();
+  }
 
  private:
   struct Block {
@@ -65,6 +78,7 @@ class Scratch {
   };
   std::vector<Block> blocks_;
   std::size_t used_ = 0;
+  std::vector<Image> kept_;
 };
 
 /// What a source holds, and how it likes to be read.
@@ -78,6 +92,9 @@ struct Layout {
   /// Tiles whose lengths are multiples of these are the cheapest to read. A width of 0 asks for
   /// whole rows.
   Shape grain{.height = 1, .width = 0};
+  /// Unless 0, a plane is read in upright panels this wide, one after another, so that a source
+  /// can cache the rows of tiles that borders reach into.
+  std::int64_t panel_width = 0;
 };
 
 /// Pixels on demand: an image in memory, a file read in parts, or a filter over another source.

@@ -14,14 +14,6 @@
 namespace isopleth {
 namespace {
 
-std::ptrdiff_t offset_of(const Box& box, const Strides& strides) {
-  return box.frame * strides.frame + box.z * strides.z + box.y * strides.y + box.x * strides.x;
-}
-
-Shape shape_of(const Box& box) {
-  return {1, box.depth, box.height, box.width};
-}
-
 Layout layout_of(const ImageView& view) {
   const Shape& shape = view.shape;
   if (std::min({shape.frames, shape.depth, shape.height, shape.width}) < 0) {
@@ -69,9 +61,9 @@ Tile ViewSource::read(const Box& box, Scratch& scratch) const {
 
 ImageView crop(const ImageView& view, const Box& box) {
   ImageView part = view;
-  part.shape = shape_of(box);
-  part.data = static_cast<const std::byte*>(view.data) + offset_of(box, view.strides);
-  if (view.mask.data != nullptr) part.mask.data += offset_of(box, view.mask.strides);
+  part.shape = box.shape();
+  part.data = static_cast<const std::byte*>(view.data) + box.offset(view.strides);
+  if (view.mask.data != nullptr) part.mask.data += box.offset(view.mask.strides);
   return part;
 }
 
@@ -99,17 +91,17 @@ Tile tile_of(const ImageView& view, Scratch& scratch) {
 }
 
 void* ImageSink::memory(const Box& box, Scratch& scratch) {
-  if (is_dense(strides_, shape_of(box), image_.channels(), strides_.channel)) {
-    return image_.bytes().data() + offset_of(box, strides_);
+  if (is_dense(strides_, box.shape(), image_.channels(), strides_.channel)) {
+    return image_.bytes().data() + box.offset(strides_);
   }
   return scratch.take_bytes(box.pixels() * strides_.x);
 }
 
 void ImageSink::store(const Box& box, const void* pixels) {
-  std::byte* place = image_.bytes().data() + offset_of(box, strides_);
+  std::byte* place = image_.bytes().data() + box.offset(strides_);
   if (place == pixels) return;
-  copy_pixels(pixels, Strides::dense(shape_of(box), image_.channels(), strides_.channel), place,
-              strides_, shape_of(box), image_.channels(), strides_.channel);
+  copy_pixels(pixels, Strides::dense(box.shape(), image_.channels(), strides_.channel), place,
+              strides_, box.shape(), image_.channels(), strides_.channel);
 }
 
 Image render(const TileSource& source, const Execution& execution) {
@@ -123,9 +115,9 @@ Image render(const TileSource& source, const Execution& execution) {
     sink.store(box, tile.data);
     if (tile.valid == nullptr) return;
     std::call_once(mask_made, [&] { image.ensure_mask(); });
-    copy_pixels(tile.valid, Strides::dense(shape_of(box), 1, 1),
-                image.ensure_mask().data() + offset_of(box, mask_strides), mask_strides,
-                shape_of(box), 1, 1);
+    copy_pixels(tile.valid, Strides::dense(box.shape(), 1, 1),
+                image.ensure_mask().data() + box.offset(mask_strides), mask_strides, box.shape(), 1,
+                1);
   });
   return image;
 }

@@ -10,6 +10,7 @@
 #include "io/dicom/series.hpp"
 #include "io/even_slices.hpp"
 #include "io/grid.hpp"
+#include "io/naming_file.hpp"
 #include "io/text.hpp"
 #include "isopleth/error.hpp"
 
@@ -121,6 +122,17 @@ bool has_image_extension(const std::filesystem::path& path) {
 bool is_writable_extension(const std::filesystem::path& path) {
   const FileFormat* format = format_by_extension(path);
   return format != nullptr && format->encode != nullptr;
+}
+
+bool is_tiff_extension(const std::filesystem::path& path) {
+  return is_writable_extension(path) && format_by_extension(path)->encode == encode_tiff;
+}
+
+bool holds_tiff(const std::filesystem::path& path) {
+  std::error_code absent;
+  return is_regular_file(path, absent) && naming_file(path, [&] {
+           return format_by_content(InputFile(path)).decode == decode_tiff;
+         });
 }
 
 ImageFile read(const std::filesystem::path& path, const ReadOptions& options) {

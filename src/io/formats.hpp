@@ -10,6 +10,10 @@ namespace isopleth {
 /// True if the name ends, in any case, as that of a format that can be read.
 bool has_image_extension(const std::filesystem::path& path);
 bool is_writable_extension(const std::filesystem::path& path);
+bool is_tiff_extension(const std::filesystem::path& path);
+
+/// By the file's content. Throws FileError if that is no image.
+bool holds_tiff(const std::filesystem::path& path);
 
 /// Throws the FileError that `write` would if the path's format cannot hold such pixels.
 void check_writable(const std::filesystem::path& path, const Shape& shape, PixelType type,

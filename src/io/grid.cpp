@@ -61,21 +61,26 @@ std::string placement_difference(const Shape& shape, const Geometry& a, const Ge
   return distance <= tolerance ? "" : fmt::format("they lie up to {:.1f} pixels apart", distance);
 }
 
-Image on_grid_of(const Image& image, Image other, std::string_view other_name) {
-  if (image.geometry.slice_positions.size() > 1) {
-    other = back_on_uneven_slices(image, std::move(other));
+void check_same_grid(const Shape& shape, const Geometry& geometry, const Shape& other_shape,
+                     const Geometry& other_geometry, std::string_view other_name) {
+  Shape covered = other_shape;
+  if (covered.frames == 1) covered.frames = shape.frames;
+  if (covered != shape) {
+    throw Error(fmt::format("its shape is {}, but that of {} is {}", describe(shape), other_name,
+                            describe(other_shape)));
   }
-  Shape covered = other.shape();
-  if (covered.frames == 1) covered.frames = image.shape().frames;
-  if (covered != image.shape()) {
-    throw Error(fmt::format("its shape is {}, but that of {} is {}", describe(image.shape()),
-                            other_name, describe(other.shape())));
-  }
-  const std::string difference = placement_difference(covered, image.geometry, other.geometry);
+  const std::string difference = placement_difference(covered, geometry, other_geometry);
   if (!difference.empty()) {
     throw Error(fmt::format("{} is on another grid: {}; resample one to the grid of the other",
                             other_name, difference));
   }
+}
+
+Image on_grid_of(const Image& image, Image other, std::string_view other_name) {
+  if (image.geometry.slice_positions.size() > 1) {
+    other = back_on_uneven_slices(image, std::move(other));
+  }
+  check_same_grid(image.shape(), image.geometry, other.shape(), other.geometry, other_name);
   return other;
 }
 

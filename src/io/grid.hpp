@@ -17,6 +17,10 @@ std::string placement_difference(const Shape& shape, const Geometry& a, const Ge
 /// What `on_even_slices` made for `image` comes back on the image's own slices.
 Image on_grid_of(const Image& image, Image other, std::string_view other_name);
 
+/// Only its check, for images that are not in memory.
+void check_same_grid(const Shape& shape, const Geometry& geometry, const Shape& other_shape,
+                     const Geometry& other_geometry, std::string_view other_name);
+
 /// Throws Error unless `page` is one of `pages`.
 void check_page(std::int64_t page, std::int64_t pages);
 

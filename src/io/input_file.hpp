@@ -16,6 +16,7 @@ class InputFile {
 
   const std::filesystem::path& path() const { return path_; }
   std::uint64_t size() const { return size_; }
+  int descriptor() const { return descriptor_; }
 
   /// The number of bytes read: fewer than `count` at the end of the file, -1 after a failure.
   std::int64_t read_at(std::uint64_t offset, void* to, std::size_t count) const noexcept;

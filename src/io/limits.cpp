@@ -1,6 +1,7 @@
 #include "io/limits.hpp"
 
 #include <fmt/core.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -25,16 +26,21 @@ std::string claimed_pixels_text(const Shape& shape) {
                      planes > 1 ? fmt::format(" x {}", planes) : "");
 }
 
+}  // namespace
+
 double installed_memory() {
   double bytes = static_cast<double>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
   for (const char* path :
        {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
     if (double limit = 0; std::ifstream(path) >> limit) bytes = std::min(bytes, limit);
   }
+  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
+    if (rlimit limit{}; getrlimit(resource, &limit) == 0) {
+      bytes = std::min(bytes, static_cast<double>(limit.rlim_cur));
+    }
+  }
   return bytes;
 }
-
-}  // namespace
 
 void check_fits_memory(double bytes, const Shape& shape) {
   constexpr double always_fits = 64e6;

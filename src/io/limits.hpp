@@ -9,7 +9,10 @@ namespace isopleth {
 /// No deflate stream expands by more than this.
 inline constexpr double deflate_expansion = 1032;
 
-/// Throws Error if `bytes` are more than the machine, or its container, has.
+/// The bytes that the machine has, or the fewer that a container or `ulimit` allows.
+double installed_memory();
+
+/// Throws Error if `bytes` are more than the installed memory.
 void check_fits_memory(double bytes, const Shape& shape);
 
 /// Throws Error if a file is smaller than the `least_bytes` that its pixels take at best.

@@ -10,7 +10,16 @@ namespace isopleth {
 namespace {
 
 bool swaps_axes(int orientation) {
-  return orientation >= 5;
+  return orientation >= 5 && orientation <= 8;
+}
+
+// Whether the upright image's columns, or rows, run against the stored order.
+bool reverses_columns(int orientation) {
+  return orientation == 2 || orientation == 3 || orientation == 6 || orientation == 7;
+}
+
+bool reverses_rows(int orientation) {
+  return orientation == 3 || orientation == 4 || orientation == 7 || orientation == 8;
 }
 
 // `shape` is that of the upright image.
@@ -23,11 +32,11 @@ void copy_upright(const void* stored, void* upright, const Shape& shape, std::si
     from.y = to.x;
   }
   const auto* origin = static_cast<const std::byte*>(stored);
-  if (orientation == 2 || orientation == 3 || orientation == 6 || orientation == 7) {
+  if (reverses_columns(orientation)) {
     origin += (shape.width - 1) * from.x;
     from.x = -from.x;
   }
-  if (orientation == 3 || orientation == 4 || orientation == 7 || orientation == 8) {
+  if (reverses_rows(orientation)) {
     origin += (shape.height - 1) * from.y;
     from.y = -from.y;
   }
@@ -70,10 +79,24 @@ int exif_orientation(std::string_view exif) {
   return 1;
 }
 
+Shape upright_shape(Shape stored, int orientation) {
+  if (swaps_axes(orientation)) std::swap(stored.height, stored.width);
+  return stored;
+}
+
+Box stored_box(Box box, const Shape& upright, int orientation) {
+  if (reverses_columns(orientation)) box.x = upright.width - box.x - box.width;
+  if (reverses_rows(orientation)) box.y = upright.height - box.y - box.height;
+  if (swaps_axes(orientation)) {
+    std::swap(box.y, box.x);
+    std::swap(box.height, box.width);
+  }
+  return box;
+}
+
 Image turn_upright(const Image& stored, int orientation, int threads) {
   if (orientation < 2 || orientation > 8) return stored;
-  Shape shape = stored.shape();
-  if (swaps_axes(orientation)) std::swap(shape.height, shape.width);
+  const Shape shape = upright_shape(stored.shape(), orientation);
   Image upright(stored.type(), shape, stored.channels());
   upright.nodata = stored.nodata;
   upright.geometry = stored.geometry;

@@ -172,6 +172,14 @@ Image interpret_samples(Image samples, const SampleMeaning& meaning, bool labels
   return image;
 }
 
+bool is_gray_as_rgb(const Image& image) {
+  return visit_type(image.type(), [&]<class T>(T) { return has_three_equal_channels<T>(image); });
+}
+
+Image gray_from_equal_channels(const Image& image) {
+  return without_channels(image, 1, 2);
+}
+
 ImageFile apply_reading_rules(StoredImage stored, const ReadOptions& options) {
   ImageFile file;
   file.notices = std::move(stored.notices);
@@ -181,9 +189,7 @@ ImageFile apply_reading_rules(StoredImage stored, const ReadOptions& options) {
                                   : inversion_notice);
   }
   Image image = interpret_samples(std::move(stored.image), stored.meaning, options.labels);
-  if (visit_type(image.type(), [&]<class T>(T) { return has_three_equal_channels<T>(image); })) {
-    image = without_channels(image, 1, 2);
-  }
+  if (is_gray_as_rgb(image)) image = gray_from_equal_channels(image);
   if (options.labels) image = with_transparent_background(image);
   file.image = turn_upright(image, stored.orientation, options.threads);
   return file;

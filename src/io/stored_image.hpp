@@ -46,6 +46,10 @@ Image image_like(const Image& source, PixelType type, int channels);
 /// so it suits a part of an image too. It may overwrite `samples`.
 Image interpret_samples(Image samples, const SampleMeaning& meaning, bool labels);
 
+/// True for three channels that are equal wherever the mask keeps a pixel.
+bool is_gray_as_rgb(const Image& image);
+Image gray_from_equal_channels(const Image& image);
+
 /// Every reading rule that does not depend on the format.
 ImageFile apply_reading_rules(StoredImage stored, const ReadOptions& options);
 

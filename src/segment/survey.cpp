@@ -20,13 +20,6 @@ namespace {
 constexpr double stretch_tail_share = 0.05;
 constexpr double stretch_tail_slope = 0.25;
 
-// Enough cells in each class to put the squared error within 0.01% of the exact optimum.
-std::size_t capacity_for(const Method& method, int channels, int k) {
-  const std::size_t least = channels == 1 ? 1 << 13 : method.color_capacity;
-  return std::clamp<std::size_t>(std::size_t{channels == 1 ? 512U : 1024U} * k, least,
-                                 std::max<std::size_t>(least, 1 << 17));
-}
-
 bool holds_8_bit_levels(const Points& points) {
   const auto is_level = [](double v) { return v >= 0 && v <= 255 && v == std::floor(v); };
   return std::ranges::all_of(points.values, is_level) &&
@@ -34,6 +27,12 @@ bool holds_8_bit_levels(const Points& points) {
 }
 
 }  // namespace
+
+std::size_t summary_capacity(const Method& method, int channels, int k) {
+  const std::size_t least = channels == 1 ? 1 << 13 : method.color_capacity;
+  return std::clamp<std::size_t>(std::size_t{channels == 1 ? 512U : 1024U} * k, least,
+                                 std::max<std::size_t>(least, 1 << 17));
+}
 
 Survey::Survey(const Study& study, const Method& method, const SegmentOptions& options,
                Execution execution)
@@ -111,7 +110,7 @@ void Survey::measure_white() {
 }
 
 Evidence Survey::gather(const Method& method, int k) {
-  return pass({.capacity = capacity_for(method, prepared_channels(preparation_), k),
+  return pass({.capacity = summary_capacity(method, prepared_channels(preparation_), k),
                .members = method.needs_members,
                .neighborhoods = method.solve_in_context != nullptr});
 }

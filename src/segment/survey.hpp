@@ -6,6 +6,9 @@
 
 namespace isopleth {
 
+/// Enough cells in each class to put the squared error within 0.01% of the exact optimum.
+std::size_t summary_capacity(const Method& method, int channels, int k);
+
 /// What a method gets to see of a study.
 struct Evidence {
   Points points;

@@ -6,6 +6,7 @@
 #include "segment/fit.hpp"
 #include "segment/preparation.hpp"
 #include "workflow/batch.hpp"
+#include "workflow/memory_limit.hpp"
 
 namespace isopleth {
 namespace {
@@ -16,13 +17,12 @@ struct WiderKind {
   ImageKind kind;
 };
 
-using SourceMaker = std::function<SourcePtr(const Image&, int threads)>;
+// A streamed file shows its damage only in a pass. It may have set the kind, so the fit starts
+// again.
+struct DamagedFile {};
 
-// A source, with the pixels that it may point into.
-struct LoadedSource {
-  Image image;
-  SourcePtr source;
-};
+// Null for the image as it is, which can then be streamed.
+using SourceMaker = std::function<SourcePtr(const Image&, int threads)>;
 
 class FileStudy {
  public:
@@ -32,22 +32,25 @@ class FileStudy {
 
   /// Nothing if no image can be read.
   std::optional<Fit> fit(const SegmentOptions& options) {
+    thread_memory_ = fitting_memory(options);
     for (std::optional<ImageKind> kind = first_kind(options.execution.threads); kind;) {
       try {
         return fit_study(as_study(*kind), options, options.execution);
       } catch (const WiderKind& wider) {
         kind = wider.kind;
+      } catch (const DamagedFile&) {
+        kind = first_kind(options.execution.threads);
       }
     }
     return std::nullopt;
   }
 
-  std::optional<LoadedSource> load(std::size_t index, int threads) {
+  std::optional<OpenedFile> load(std::size_t index, int threads) {
     if (!record_.failures[index].empty()) return std::nullopt;
     try {
-      ImageFile file = loader_.load(inputs_[index], threads);
-      record_.notices[index] = std::move(file.notices);
-      return LoadedSource{file.image, source_of_(file.image, threads)};
+      OpenedFile file = open(inputs_[index], threads);
+      record_.notices[index] = std::move(file.header.notices);
+      return file;
     } catch (const std::exception& failure) {
       record_.failures[index] = describe_failure(inputs_[index].path(), failure);
       return std::nullopt;
@@ -55,12 +58,21 @@ class FileStudy {
   }
 
  private:
+  OpenedFile open(const Input& input, int threads) const {
+    if (!source_of_) return loader_.open(input, {threads});
+    if (const auto parts = loader_.open_parts(input)) require_tissue_memory(*parts, 0);
+    OpenedFile file{loader_.load(input, threads), nullptr};
+    file.source = source_of_(file.header.image, threads);
+    return file;
+  }
+
   /// Keeps the first image that can be read, so that there always is one.
   std::optional<ImageKind> first_kind(int threads) {
     for (; first_index_ < inputs_.size(); ++first_index_) {
-      if (const std::optional<LoadedSource> image = load(first_index_, threads)) {
-        first_ = *image;
-        const Layout& layout = first_.source->layout();
+      if (const std::optional<OpenedFile> image = load(first_index_, threads)) {
+        // A cache of blocks is not worth keeping while other files need theirs.
+        first_ = image->streamed && inputs_.size() > 1 ? std::nullopt : image;
+        const Layout& layout = image->source->layout();
         return ImageKind{layout.channels, layout.type};
       }
     }
@@ -80,8 +92,9 @@ class FileStudy {
   std::optional<Summary> summarize_file(std::size_t index, const ImageKind& kind,
                                         const Preparation& preparation, const SummaryPlan& plan,
                                         const Execution& execution) {
-    const std::optional<LoadedSource> image =
-        index == first_index_ ? first_ : load(index, execution.threads);
+    const std::optional<OpenedFile> image =
+        index == first_index_ && first_ ? first_ : load(index, execution.threads);
+    if (!image && index == first_index_) throw DamagedFile();
     if (!image) return std::nullopt;
     const SourcePtr& source = image->source;
     try {
@@ -91,7 +104,14 @@ class FileStudy {
       record_.failures[index] = describe_failure(inputs_[index].path(), failure);
       return std::nullopt;
     }
-    return summarize(*prepare(source, preparation), plan, execution);
+    try {
+      return summarize(*prepare(source, preparation), plan,
+                       image->rest_of(execution, thread_memory_));
+    } catch (const FileError& failure) {
+      record_.failures[index] = describe_failure(inputs_[index].path(), failure);
+      record_.notices[index].clear();
+      throw DamagedFile();
+    }
   }
 
   const std::vector<Input>& inputs_;
@@ -99,7 +119,8 @@ class FileStudy {
   FittedFiles& record_;
   SourceMaker source_of_;
   std::size_t first_index_ = 0;
-  LoadedSource first_;
+  std::optional<OpenedFile> first_;
+  double thread_memory_ = 0;
 };
 
 SourcePtr plain_source(const Image& image, int /*threads*/) {
@@ -129,15 +150,16 @@ FittedFiles fit_files(const std::vector<Input>& inputs, const Loader& loader,
   FittedFiles fitted;
   fitted.failures.resize(inputs.size());
   fitted.notices.resize(inputs.size());
-  FileStudy files(inputs, loader, fitted, plain_source);
-  if (!options.smooth && !options.bias_field) {
+  const bool restores = options.smooth || options.bias_field;
+  FileStudy files(inputs, loader, fitted, restores ? SourceMaker(plain_source) : nullptr);
+  if (!restores) {
     if (std::optional<Fit> found = files.fit(options)) fitted.model = std::move(found->model);
   } else if (inputs.size() > 1) {
     Model model = fit_restored_files(inputs, loader, options, fitted);
     if (std::ranges::count(fitted.failures, "") > 0) fitted.model = std::move(model);
-  } else if (const std::optional<LoadedSource> only = files.load(0, options.execution.threads)) {
+  } else if (const std::optional<OpenedFile> only = files.load(0, options.execution.threads)) {
     SegmentOptions own = options;
-    own.spacing = only->image.geometry.spacing;
+    own.spacing = only->header.image.geometry.spacing;
     fitted.model = fit_tissue({only->source}, own);
   }
   return fitted;

@@ -5,7 +5,9 @@
 
 #include "api/option_field.hpp"
 #include "isopleth/io.hpp"
+#include "workflow/input_parts.hpp"
 #include "workflow/inputs.hpp"
+#include "workflow/job_mask.hpp"
 
 namespace isopleth {
 
@@ -30,12 +32,23 @@ class Loader {
   /// Labels or a truth. The page applies only if the file has several.
   ImageFile load_labels(const std::filesystem::path& path, int threads) const;
 
+  /// Nothing if the input cannot be streamed.
+  std::optional<InputParts> open_parts(const Input& input) const;
+  /// The source gives the pixels that `load` would. It needs this loader.
+  OpenedFile stream(const Input& input, const InputParts& parts, const Execution& execution) const;
+  /// Streams the input if it would pass the memory limit, and else loads it.
+  OpenedFile open(const Input& input, const Execution& execution) const;
+
  private:
+  /// A file's image, or one pixel of it, and its full shape.
+  using Band = std::pair<ImageFile, Shape>;
+
+  ImageFile combine(const Input& input, const std::function<Band(std::size_t)>& read_band) const;
   void apply_mask(Image& image) const;
+  Image stack(std::vector<Image> bands, const Execution& execution) const;
 
   InputOptions options_;
-  /// One byte for each pixel.
-  Image mask_;
+  std::shared_ptr<const JobMask> mask_;
 };
 
 }  // namespace isopleth

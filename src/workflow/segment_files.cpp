@@ -33,7 +33,7 @@ FileSegmenter::FileSegmenter(SegmentJob job, const std::vector<Input>& inputs)
       protected_(inputs, {job_.reading.mask, job_.model}),
       loader_(job_.reading) {}
 
-SegmentedFile FileSegmenter::run(std::size_t input, const Execution& execution) const {
+SegmentedFile FileSegmenter::run_in_memory(std::size_t input, const Execution& execution) const {
   ImageFile file = loader_.load(inputs_[input], execution.threads);
   const Image& image = file.image;
   SegmentedFile done{.labels = plan_.labels(input, file.label_extension),

@@ -38,10 +38,14 @@ class FileSegmenter {
   /// Checks the options, and reads the mask and the model.
   FileSegmenter(SegmentJob job, const std::vector<Input>& inputs);
 
-  /// From any thread.
+  /// From any thread. A TIFF that would pass the memory limit is streamed.
   SegmentedFile run(std::size_t input, const Execution& execution) const;
 
  private:
+  SegmentedFile run_in_memory(std::size_t input, const Execution& execution) const;
+  SegmentedFile run_streamed(std::size_t input, const InputParts& parts,
+                             const Execution& execution) const;
+
   SegmentJob job_;
   const std::vector<Input>& inputs_;
   std::optional<Model> model_;

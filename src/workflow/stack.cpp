@@ -9,7 +9,7 @@
 
 namespace isopleth {
 
-Image stack_channels(const std::vector<Image>& images) {
+Image stack_channels(const std::vector<Image>& images, const Execution& execution) {
   const Image& first = images.front();
   const bool one_type =
       std::ranges::all_of(images, [&](const Image& image) { return image.type() == first.type(); });
@@ -28,7 +28,7 @@ Image stack_channels(const std::vector<Image>& images) {
     if (one_nodata) image.nodata.reset();
     if (!one_type || image.nodata) {
       const SourcePtr source = std::make_shared<ViewSource>(image.view());
-      image = render(*(one_type ? source : subtract_offset(source, 0)), {});
+      image = render(*(one_type ? source : subtract_offset(source, 0)), execution);
     }
     copy_pixels(image.bytes().data(), image.view().strides, place, strides, stack.shape(),
                 image.channels(), strides.channel);

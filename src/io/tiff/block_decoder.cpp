@@ -73,6 +73,10 @@ bool has_horizontal_predictor(const InputFile& file, TIFF* tiff) {
   return false;
 }
 
+std::size_t tiff_row_size(const TiffPage& page) {
+  return (page.block_shape.width * (page.planar ? 1 : page.samples) * page.bits + 7) / 8;
+}
+
 double most_tiff_expansion(int compression) {
   switch (compression) {
     case COMPRESSION_NONE:
@@ -106,6 +110,7 @@ void TiffBlockDecoder::enter(const TiffPage& page) {
     tiff_.set(TIFFTAG_PREDICTOR, PREDICTOR_NONE);
   }
   entered_ = page.directory_offset;
+  strip_ = -1;
 }
 
 void TiffBlockDecoder::check_stored_size(const TiffPage& page, std::int64_t index,
@@ -115,7 +120,6 @@ void TiffBlockDecoder::check_stored_size(const TiffPage& page, std::int64_t inde
   // YCbCr may store a third of its samples.
   const double least = decoded_size / most_tiff_expansion(compression) / (page.converted ? 3 : 1);
   check_fits_file(offset + least, file_.size(), page.shape);
-  check_fits_memory(decoded_size, page.block_shape);
 }
 
 void TiffBlockDecoder::fill_sparse(const TiffPage& page, const TiffBlock& block, std::byte* to,
@@ -155,28 +159,68 @@ void TiffBlockDecoder::decode(const TiffPage& page, std::int64_t index, std::byt
   scratch_.reset();
   TIFF* tiff = tiff_.get();
   const TiffBlock block = page.block(index);
-  const bool old_jpeg = tiff_.field<std::uint16_t>(TIFFTAG_COMPRESSION) == COMPRESSION_OJPEG;
-  if (!old_jpeg && TIFFGetStrileByteCount(tiff, index) == 0 &&
-      TIFFGetStrileOffset(tiff, index) == 0) {
-    return fill_sparse(page, block, to, strides);
-  }
-  const std::size_t row_size = (page.block_shape.width * block.samples * page.bits + 7) / 8;
+  if (is_sparse(index)) return fill_sparse(page, block, to, strides);
+  const std::size_t row_size = tiff_row_size(page);
   const std::int64_t rows = page.tiled ? page.block_shape.height : block.shape.height;
   check_stored_size(page, index, static_cast<double>(row_size) * rows);
+  check_fits_memory(static_cast<double>(row_size) * rows, page.block_shape);
   if (page.converted) return convert_to_rgb(block, to, strides);
 
   const std::size_t value_size = size_of(page.type);
   const bool whole_values = page.bits == static_cast<int>(8 * value_size);
+  const bool uncut = !page.tiled || block.shape == page.block_shape;
   const bool in_place =
-      !page.tiled && whole_values && is_dense(strides, block.shape, block.samples, value_size);
+      uncut && whole_values && is_dense(strides, block.shape, block.samples, value_size);
   const tmsize_t size = row_size * rows;
   std::byte* stored = in_place ? to : scratch_.take<std::byte>(size);
   tiff_.check(
       (page.tiled ? TIFFReadEncodedTile : TIFFReadEncodedStrip)(tiff, index, stored, size) == size);
-  if (in_place) return;
+  if (!in_place) unpack(page, block, stored, to, strides);
+}
 
+void TiffBlockDecoder::decode_rows(const TiffPage& page, const TiffBlock& rows, std::byte* to,
+                                   const Strides& strides) {
+  enter(page);
+  const std::int64_t strip_rows = page.block_shape.height;
+  const std::int64_t strips = (page.shape.height + strip_rows - 1) / strip_rows;
+  const std::size_t row_size = tiff_row_size(page);
+  TiffBlock line = rows;
+  line.shape.height = 1;
+  for (std::int64_t y = rows.y; y < rows.y + rows.shape.height; ++y, to += strides.y) {
+    const std::int64_t strip = rows.first_sample * strips + y / strip_rows;
+    const double strip_size = static_cast<double>(row_size) * page.block(strip).shape.height;
+    if (is_sparse(strip)) {
+      // Nothing in the file bounds what such a strip claims.
+      check_fits_memory(strip_size, page.block_shape);
+      fill_sparse(page, line, to, strides);
+      continue;
+    }
+    if (std::exchange(strip_, strip) != strip || row_ > y) {
+      check_stored_size(page, strip, strip_size);
+      row_ = y - y % strip_rows;
+    }
+    scratch_.reset();
+    auto* stored = scratch_.take<std::byte>(row_size);
+    for (; row_ <= y; ++row_) {
+      tiff_.check(TIFFReadScanline(tiff_.get(), stored, row_, rows.first_sample) == 1);
+      if (row_ % rows.shape.height == 0) tiff_.release_mapped_pages();
+    }
+    unpack(page, line, stored, to, strides);
+  }
+}
+
+bool TiffBlockDecoder::is_sparse(std::int64_t index) const {
+  return tiff_.field<std::uint16_t>(TIFFTAG_COMPRESSION) != COMPRESSION_OJPEG &&
+         TIFFGetStrileByteCount(tiff_.get(), index) == 0 &&
+         TIFFGetStrileOffset(tiff_.get(), index) == 0;
+}
+
+void TiffBlockDecoder::unpack(const TiffPage& page, const TiffBlock& block, std::byte* stored,
+                              std::byte* to, const Strides& strides) {
+  const std::size_t value_size = size_of(page.type);
+  const std::size_t row_size = tiff_row_size(page);
   Strides from = Strides::dense(block.shape, block.samples, value_size);
-  if (whole_values) {
+  if (page.bits == static_cast<int>(8 * value_size)) {
     from.y = row_size;
     return copy_pixels(stored, from, to, strides, block.shape, block.samples, value_size);
   }

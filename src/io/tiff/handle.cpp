@@ -1,5 +1,6 @@
 #include "io/tiff/handle.hpp"
 
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -50,6 +51,17 @@ struct TiffHandle::Callbacks {
     return self.position_ = base + offset;
   }
 
+  static int map(thandle_t handle, void** start, toff_t* size) {
+    TiffHandle& self = of(handle);
+    *size = self.size_;
+    *start = mmap(nullptr, *size, PROT_READ, MAP_SHARED, self.input_->descriptor(), 0);
+    if (*start == MAP_FAILED) return 0;
+    self.mapping_ = *start;
+    return 1;
+  }
+
+  static void unmap(thandle_t, void* start, toff_t size) { munmap(start, size); }
+
   static std::string text(const char* format, va_list values) {
     char message[256];
     std::vsnprintf(message, sizeof(message), format, values);
@@ -75,8 +87,8 @@ struct TiffHandle::Callbacks {
   }
 };
 
-TiffHandle::TiffHandle(const InputFile& input) : input_(&input), size_(input.size()) {
-  open("rm");
+TiffHandle::TiffHandle(const InputFile& input, bool mapped) : input_(&input), size_(input.size()) {
+  open(mapped ? "r" : "rm");
 }
 
 TiffHandle::TiffHandle(const StagedFile& output, bool big) : output_(&output) {
@@ -96,8 +108,12 @@ void TiffHandle::open(const char* mode) {
   tiff_ = TIFFClientOpenExt(
       "TIFF", mode, this, Callbacks::read, Callbacks::write, Callbacks::seek,
       [](thandle_t) { return 0; }, [](thandle_t handle) { return Callbacks::of(handle).size_; },
-      nullptr, nullptr, options.get());
+      Callbacks::map, Callbacks::unmap, options.get());
   if (tiff_ == nullptr) check(false);
+}
+
+void TiffHandle::release_mapped_pages() {
+  if (mapping_ != nullptr) madvise(mapping_, size_, MADV_DONTNEED);
 }
 
 void TiffHandle::check(bool succeeded) {

@@ -14,13 +14,17 @@ namespace isopleth {
 /// have one.
 class TiffHandle {
  public:
-  explicit TiffHandle(const InputFile& input);
+  /// libtiff reads all of a strip's bytes before it decodes a row, unless the file is `mapped`.
+  explicit TiffHandle(const InputFile& input, bool mapped = false);
   TiffHandle(const StagedFile& output, bool big);
   TiffHandle(const TiffHandle&) = delete;
   TiffHandle& operator=(const TiffHandle&) = delete;
   ~TiffHandle();
 
   TIFF* get() const { return tiff_; }
+
+  /// Stops what has been read of a mapped file from counting as this process's memory.
+  void release_mapped_pages();
 
   /// Throws Error unless the last call succeeded, with no sign of lost data.
   void check(bool succeeded);
@@ -46,6 +50,7 @@ class TiffHandle {
   std::uint64_t position_ = 0;
   std::uint64_t size_ = 0;
   TIFF* tiff_ = nullptr;
+  void* mapping_ = nullptr;
   std::string message_;
   bool lost_data_ = false;
   bool read_past_end_ = false;

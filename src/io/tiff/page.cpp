@@ -124,6 +124,22 @@ TiffBlock TiffPage::block(std::int64_t index) const {
   return {y, x, cut, static_cast<int>(index / across / down), planar ? 1 : samples};
 }
 
+std::vector<std::int64_t> TiffPage::blocks_under(const Box& box) const {
+  const std::int64_t across = tiff_blocks_along(shape.width, block_shape.width);
+  const std::int64_t down = tiff_blocks_along(shape.height, block_shape.height);
+  std::vector<std::int64_t> indices;
+  for (std::int64_t y = box.y / block_shape.height; y * block_shape.height < box.y + box.height;
+       ++y) {
+    for (std::int64_t x = box.x / block_shape.width; x * block_shape.width < box.x + box.width;
+         ++x) {
+      for (int plane = 0; plane < (planar ? samples : 1); ++plane) {
+        indices.push_back((plane * down + y) * across + x);
+      }
+    }
+  }
+  return indices;
+}
+
 TiffPage describe_tiff_page(TiffHandle& tiff) {
   TiffPage page;
   page.directory_offset = TIFFCurrentDirOffset(tiff.get());
@@ -151,6 +167,10 @@ TiffPage describe_tiff_page(TiffHandle& tiff) {
   page.bits = tiff.field<std::uint16_t>(TIFFTAG_BITSPERSAMPLE, 1);
   page.type = tiff_pixel_type(tiff.field<std::uint16_t>(TIFFTAG_SAMPLEFORMAT), page.bits);
   read_tiff_colors(tiff, page);
+  constexpr int row_codecs[] = {
+      COMPRESSION_NONE, COMPRESSION_LZW,  COMPRESSION_ADOBE_DEFLATE, COMPRESSION_DEFLATE,
+      COMPRESSION_ZSTD, COMPRESSION_LZMA, COMPRESSION_JPEG,          COMPRESSION_CCITTFAX4};
+  page.has_rows = !page.tiled && !page.converted && std::ranges::count(row_codecs, compression) > 0;
   return page;
 }
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "image/tile.hpp"
 #include "io/stored_image.hpp"
 
 namespace isopleth {
@@ -15,6 +16,8 @@ struct TiffBlock {
   Shape shape;
   int first_sample = 0;
   int samples = 1;
+
+  Box box() const { return {.y = y, .x = x, .height = shape.height, .width = shape.width}; }
 };
 
 /// One image of a TIFF file: a grid of strips or tiles, with a grid for each sample if planar.
@@ -30,10 +33,14 @@ struct TiffPage {
   SampleMeaning meaning;
   /// libtiff makes 8-bit RGB of its YCbCr or Lab samples.
   bool converted = false;
+  /// Its strips can be decoded a row at a time.
+  bool has_rows = false;
 
   std::int64_t block_count() const;
   /// Blocks are numbered as in the file.
   TiffBlock block(std::int64_t index) const;
+  /// Those that hold any sample within the rows and columns of `box`.
+  std::vector<std::int64_t> blocks_under(const Box& box) const;
 };
 
 /// The handle's current directory. Throws Error for samples that cannot be read.

@@ -13,30 +13,9 @@
 #include "io/palette.hpp"
 #include "io/tiff/metadata.hpp"
 #include "io/tiff/ome.hpp"
-#include "io/tiff/page.hpp"
 
 namespace isopleth {
 namespace {
-
-TiffPage plan_tiff_page(const TiffContent& content) {
-  // ImageJ reads no tiles, so they are kept for pages that viewers must open in parts.
-  constexpr std::int64_t most_pixels_in_strips = 1 << 26;
-  constexpr std::int64_t tile_side = 512;
-  constexpr std::int64_t strip_size = 1 << 18;
-  TiffPage page;
-  page.shape = {.height = content.shape.height, .width = content.shape.width};
-  page.samples = content.channels;
-  page.type = content.type;
-  page.bits = 8 * size_of(content.type);
-  page.tiled = page.shape.pixels() > most_pixels_in_strips;
-  const std::int64_t row_size = page.shape.width * page.samples * size_of(page.type);
-  page.block_shape =
-      page.tiled
-          ? Shape{.height = tile_side, .width = tile_side}
-          : Shape{.height = std::clamp<std::int64_t>(strip_size / row_size, 1, page.shape.height),
-                  .width = page.shape.width};
-  return page;
-}
 
 // The header comes first, so this must allow for data that does not compress.
 bool needs_big_tiff(const TiffPage& page, std::int64_t pages) {
@@ -115,6 +94,30 @@ class TiffBlockEncoder {
 
 }  // namespace
 
+TiffPage plan_tiff_page(const TiffContent& content) {
+  // ImageJ reads no tiles, so they are kept for pages that viewers must open in parts.
+  constexpr std::int64_t most_pixels_in_strips = 1 << 26;
+  constexpr std::int64_t tile_side = 512;
+  constexpr std::int64_t strip_size = 1 << 18;
+  TiffPage page;
+  page.shape = {.height = content.shape.height, .width = content.shape.width};
+  page.samples = content.channels;
+  page.type = content.type;
+  page.bits = 8 * size_of(content.type);
+  page.tiled = page.shape.pixels() > most_pixels_in_strips;
+  const std::int64_t row_size = page.shape.width * page.samples * size_of(page.type);
+  page.block_shape =
+      page.tiled
+          ? Shape{.height = tile_side, .width = tile_side}
+          : Shape{.height = std::clamp<std::int64_t>(strip_size / row_size, 1, page.shape.height),
+                  .width = page.shape.width};
+  return page;
+}
+
+std::string pack_tiff_block(const TiffContent& content, std::int64_t index) {
+  return TiffBlockEncoder().encode(content, plan_tiff_page(content), index);
+}
+
 void write_tiff_blocks(StagedFile& file, const TiffContent& content, const Geometry& geometry,
                        const WriteOptions& options) {
   const TiffPage page = plan_tiff_page(content);
@@ -127,19 +130,24 @@ void write_tiff_blocks(StagedFile& file, const TiffContent& content, const Geome
           ? ome_description(content.shape, content.type, content.channels, geometry)
           : "";
   TiffHandle tiff(file, needs_big_tiff(page, pages));
+  const auto write = [&](std::int64_t index, std::string bytes) {
+    const std::int64_t block = index % page_blocks;
+    if (block == 0) write_tiff_page_tags(tiff, page, options.labels);
+    if (index == 0) write_tiff_metadata(tiff, content.shape, geometry, nodata, ome);
+    const auto write_raw = page.tiled ? TIFFWriteRawTile : TIFFWriteRawStrip;
+    tiff.check(write_raw(tiff.get(), block, bytes.data(), bytes.size()) == std::ssize(bytes));
+    if (block == page_blocks - 1) tiff.check(TIFFWriteDirectory(tiff.get()) == 1);
+  };
+  if (content.packed) {
+    for (std::int64_t i = 0; i < pages * page_blocks; ++i) write(i, content.packed(i));
+    return;
+  }
   const int workers = worker_count(options.threads, pages * page_blocks / 2);
   std::vector<TiffBlockEncoder> encoders(workers);
   encode_in_order(
       pages * page_blocks, workers,
       [&](std::int64_t index, int worker) { return encoders[worker].encode(content, page, index); },
-      [&](std::int64_t index, std::string& bytes) {
-        const std::int64_t block = index % page_blocks;
-        if (block == 0) write_tiff_page_tags(tiff, page, options.labels);
-        if (index == 0) write_tiff_metadata(tiff, content.shape, geometry, nodata, ome);
-        const auto write_raw = page.tiled ? TIFFWriteRawTile : TIFFWriteRawStrip;
-        tiff.check(write_raw(tiff.get(), block, bytes.data(), bytes.size()) == std::ssize(bytes));
-        if (block == page_blocks - 1) tiff.check(TIFFWriteDirectory(tiff.get()) == 1);
-      });
+      write);
 }
 
 std::string tiff_obstacle(const Shape& shape, PixelType, int channels) {

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "image/tile.hpp"
+#include "isopleth/execution.hpp"
+#include "isopleth/io.hpp"
+
+namespace isopleth {
+
+class TiffParts;
+
+/// An input that can be streamed, of which only the headers have been read.
+struct InputParts {
+  /// One for each file of a stack.
+  std::vector<std::shared_ptr<TiffParts>> bands;
+  /// Set if the job's mask is read in parts too.
+  std::shared_ptr<TiffParts> mask;
+  std::string label_extension;
+  Shape shape;
+  double pixel_size = 0;
+  /// About the most memory that loading it whole takes.
+  double whole_size = 0;
+
+  /// Null for a mask that is already in memory.
+  void add_mask(std::shared_ptr<TiffParts> file);
+
+  /// With `added` bytes for each pixel.
+  double size_with(double added) const {
+    return whole_size + added * shape.frames * shape.depth * shape.height * shape.width;
+  }
+};
+
+/// Throws Error if the machine cannot hold the input for `smooth` or `bias_field`, with `added`
+/// bytes for each pixel.
+void require_tissue_memory(const InputParts& parts, double added);
+
+/// Nothing unless all the files are TIFF.
+std::optional<InputParts> open_input_parts(const std::vector<std::filesystem::path>& files,
+                                           const ReadOptions& options);
+
+struct OpenedFile {
+  /// What loading gives; but if the input is streamed, an image of only one pixel.
+  ImageFile header;
+  SourcePtr source;
+  /// The progress that has been reported.
+  double done = 0;
+  bool streamed = false;
+
+  /// The rest of `execution`'s progress, with the threads that streaming has memory for.
+  Execution rest_of(const Execution& execution, double bytes_per_thread) const;
+};
+
+/// Readies the parts for reading, and gives the order that suits them best.
+Layout start_reading(const InputParts& parts, const Execution& execution, double& done);
+
+/// A source of the boxes that `read` makes, which are like `header` in type and channels.
+SourcePtr source_of_parts(Layout layout, const Image& header,
+                          std::function<Image(const Box&)> read);
+
+}  // namespace isopleth

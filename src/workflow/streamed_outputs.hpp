@@ -1,0 +1,55 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "io/tiff/sink.hpp"
+#include "report/reduction.hpp"
+#include "workflow/input_parts.hpp"
+
+namespace isopleth {
+
+/// Takes the labels of a streamed image, and makes every output that follows from them at once.
+class StreamedOutputs : public TileSink {
+ public:
+  /// Makes a part of an output from that part's labels.
+  using FromLabels = std::function<Image(const Image& labels)>;
+
+  StreamedOutputs(const OpenedFile& input, std::filesystem::path labels, PixelType label_type);
+
+  void add_from_labels(std::filesystem::path path, FromLabels make);
+  /// Of the image reduced to a few million pixels.
+  void add_overlay(std::filesystem::path path);
+  /// Takes a pass of its own, at once.
+  void add_rendered(std::filesystem::path path, const TileSource& source,
+                    const Execution& execution);
+
+  void* memory(const Box& box, Scratch& scratch) override;
+  void store(const Box& box, const void* labels) override;
+
+  /// All of them appear, or none.
+  void commit(int threads);
+
+ private:
+  struct Output {
+    std::filesystem::path path;
+    std::unique_ptr<TiffSink> sink;
+    FromLabels make;
+  };
+  struct Overlay {
+    std::filesystem::path path;
+    Reduction image;
+    Reduction labels;
+  };
+
+  TiffSink& add(std::filesystem::path path, PixelType type, int channels, FromLabels make);
+
+  const OpenedFile& input_;
+  PixelType label_type_;
+  Spool spool_;
+  /// The labels come first.
+  std::vector<Output> outputs_;
+  std::optional<Overlay> overlay_;
+};
+
+}  // namespace isopleth
