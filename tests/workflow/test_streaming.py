@@ -1,0 +1,306 @@
+"""A streamed run must give the very bytes of the run in memory."""
+
+import json
+import os
+import resource
+import signal
+import struct
+import subprocess
+import time
+
+import numpy as np
+import pytest
+import tifffile
+from PIL import Image
+
+# So little that every image here streams, in several panels, with bands and spills to disk.
+STREAMED = {"ISOPLETH_MEMORY": "0.1"}
+# Room for whole strips and tiles, but not for the images of `scene`.
+ROOMIER = {"ISOPLETH_MEMORY": "0.6"}
+TILED = {"tile": (32, 48), "compression": "zlib"}
+GEOTIFF = [
+    (33550, "d", 3, (10.0, 10.0, 0.0)),
+    (33922, "d", 6, (0, 0, 0, 5e5, 4e6, 0)),
+    (34735, "H", 8, (1, 1, 0, 1, 3072, 0, 1, 32633)),
+]
+
+
+def scene(channels=3, dtype=np.uint8, shape=(301, 433), seed=0):
+    """Noisy patches of four classes."""
+    random = np.random.default_rng(seed)
+    *_, y, x = np.indices(shape)
+    classes = (y // 37 + x // 53 + (y + x) // 91) % 4
+    values = random.uniform(30, 220, (4, channels))[classes]
+    values += random.normal(0, 6, values.shape)
+    if np.dtype(dtype).itemsize > 1:
+        values *= 100
+    return np.squeeze(values.clip(0, 255 if dtype == np.uint8 else None).astype(dtype))
+
+
+def outputs(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def segment_both_ways(cli, *arguments, limits=(STREAMED,)):
+    folder = cli.folder / "out"
+    expected = cli("segment", *arguments, "-o", "out/", "--json").stdout
+    files = outputs(folder)
+    assert files
+    for threads, env in enumerate(limits):
+        for path in folder.iterdir():
+            path.unlink()
+        streamed = cli(
+            "segment", *arguments, "-o", "out/", "--json", "--threads", 2 - threads, env=env
+        )
+        assert streamed.stdout == expected
+        assert outputs(folder) == files
+    return json.loads(expected)
+
+
+def with_alpha(image):
+    return np.dstack([image, np.where(scene(1, seed=5) > 150, 0, 255).astype(image.dtype)])
+
+
+def gray_but_for_the_last_pixel():
+    image = np.dstack([scene(1)] * 3)
+    image[-1, -1] = 1, 2, 3
+    return image
+
+
+def with_holes(image, value):
+    image[40:90, 100:300] = value
+    return image
+
+
+def planes(image):
+    return np.moveaxis(image, -1, 0)
+
+
+BANDS = {"photometric": "minisblack", "planarconfig": "contig"}
+PLANAR = {"photometric": "minisblack", "planarconfig": "separate"}
+ONE_STRIP = {"rowsperstrip": 301}
+PALETTE = np.random.default_rng(1).integers(0, 256, (3, 256)).astype(np.uint16) * 257
+FILES = {
+    "tiles": (scene, TILED),
+    "large tiles": (scene, {"tile": (256, 256)}),
+    "jpeg tiles": (scene, {"tile": (64, 64), "compression": "jpeg"}),
+    "strips": (scene, {"rowsperstrip": 2, "compression": "lzw"}),
+    "packbits": (scene, {"rowsperstrip": 100, "compression": "packbits"}),
+    "large strips": (scene, {"rowsperstrip": 77, "compression": "zstd"}),
+    "one raw strip": (scene, ONE_STRIP),
+    "one deflate strip": (scene, ONE_STRIP | {"compression": "zlib", "predictor": True}),
+    "one jpeg strip": (scene, ONE_STRIP | {"compression": "jpeg"}),
+    "one big-endian lzw strip": (
+        lambda: scene(1, np.int16),
+        ONE_STRIP | {"compression": "lzw", "predictor": True, "byteorder": ">"},
+    ),
+    "planar tiles": (lambda: planes(scene(4, np.uint16)), TILED | PLANAR),
+    "planar strips": (lambda: planes(scene(5, np.uint16)), ONE_STRIP | PLANAR),
+    "bits": (lambda: scene(1) > 120, {"rowsperstrip": 150, "compression": "zlib"}),
+    "floats": (
+        lambda: with_holes(scene(1, np.float32), np.nan),
+        ONE_STRIP | {"compression": "zlib", "predictor": True},
+    ),
+    "alpha": (lambda: with_alpha(scene()), TILED),
+    "palette": (lambda: scene(1), TILED | {"colormap": PALETTE}),
+    "cmyk": (lambda: scene(4), TILED | {"photometric": "separated"}),
+    "min-is-white": (lambda: scene(1), TILED | {"photometric": "miniswhite"}),
+    "gray as rgb": (lambda: np.dstack([scene(1)] * 3), TILED),
+    "nearly gray": (gray_but_for_the_last_pixel, TILED),
+    "geotiff": (
+        lambda: with_holes(scene(4, np.uint16), 7),
+        TILED | BANDS | {"extratags": [*GEOTIFF, (42113, "s", 0, "7")]},
+    ),
+    "small pages": (lambda: scene(1, np.uint16, (90, 20, 24)), {"photometric": "minisblack"}),
+    "volume": (lambda: scene(3, np.uint8, (5, 120, 130)), TILED),
+    "hyperstack": (
+        lambda: np.moveaxis(scene(2, np.uint16, (2, 3, 90, 110)), -1, 2),
+        {"imagej": True, "metadata": {"axes": "TZCYX", "spacing": 2.5, "unit": "um"}},
+    ),
+    "ome": (
+        lambda: planes(scene(2, np.uint16, (3, 90, 110))),
+        TILED | {"ome": True, "metadata": {"axes": "CZYX", "PhysicalSizeX": 0.5}},
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", FILES)
+def test_any_layout(cli, kind):
+    make, options = FILES[kind]
+    tifffile.imwrite(cli.folder / "in.tif", make(), **options)
+    segment_both_ways(cli, "in.tif", "--quantized", limits=(STREAMED, ROOMIER))
+    assert cli.record("info", "in.tif", env=STREAMED) == cli.record("info", "in.tif")
+
+
+@pytest.mark.parametrize("orientation", range(2, 9))
+@pytest.mark.parametrize("blocks", [TILED, ONE_STRIP | {"compression": "lzw"}])
+def test_orientations(cli, orientation, blocks):
+    tags = [(274, "H", 1, orientation)]
+    tifffile.imwrite(
+        cli.folder / "in.tif", with_alpha(scene()), extratags=tags, resolution=(300, 100), **blocks
+    )
+    segment_both_ways(cli, "in.tif", "-k", 4, limits=(ROOMIER,))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "-k 300",
+        "--method makm",
+        "--method akm",
+        "--method ikm",
+        "--method kmedoids -k 3",
+        "--method fcm -k 3 --memberships --masks --overlay",
+        "-k 4 --median 7 --stretch",
+        "-k 4 --color-space lab",
+        "--gray --nodata 9",
+    ],
+)
+def test_methods_and_filters(cli, options):
+    image = scene(1, np.uint16) // 16 if "300" in options else with_holes(scene(), 9)
+    tifffile.imwrite(cli.folder / "in.tif", image, **TILED)
+    segment_both_ways(cli, "in.tif", *options.split())
+
+
+@pytest.mark.parametrize("mask", ["mask.tif", "mask.png"])
+@pytest.mark.parametrize("last_type", [np.uint16, np.float32])
+def test_stack_and_mask(cli, mask, last_type):
+    bands = planes(scene(3, np.uint16))
+    tifffile.imwrite(cli.folder / "a.tif", bands[0], **TILED)
+    tifffile.imwrite(cli.folder / "b.tif", bands[1], extratags=[(42113, "s", 0, "9000")])
+    tifffile.imwrite(cli.folder / "c.tif", bands[2].astype(last_type), rowsperstrip=3)
+    kept = scene(1, seed=5) < 150
+    Image.fromarray(kept).save(cli.folder / mask)
+    record = segment_both_ways(cli, "a.tif", "b.tif", "c.tif", "--stack", "--mask", mask, "-k", 4)
+    assert record["excluded"] == np.sum(~kept | (bands[1] == 9000))
+
+
+def test_one_page_with_its_mask(cli):
+    volume = scene(1, np.uint16, (5, 200, 210))
+    tifffile.imwrite(cli.folder / "in.tif", volume, **TILED)
+    tifffile.imwrite(cli.folder / "mask.tif", (volume % 3).astype(np.uint8))
+    record = segment_both_ways(cli, "in.tif", "--page", 3, "--mask", "mask.tif", "-k", 3)
+    assert record["excluded"] == np.sum(volume[3] % 3 == 0)
+
+
+def cut_short(path):
+    """tifffile puts the directory first, so only pixels are lost."""
+    os.truncate(path, path.stat().st_size * 3 // 4)
+
+
+@pytest.mark.parametrize("names", ["a.tif", "a.tif b.tif", "cut.tif b.tif a.tif cut2.tif"])
+def test_fit_and_apply(cli, names):
+    for seed, name in enumerate(names.split()):
+        image = scene(
+            1 if name == "a.tif" else 3, np.uint16 if "cut" in name else np.uint8, seed=seed
+        )
+        tifffile.imwrite(cli.folder / name, image, **TILED)
+        if "cut" in name:
+            cut_short(cli.folder / name)
+    fits = []
+    for env in None, STREAMED:
+        arguments = *names.split(), "-k", 4, "--stretch", "-o", "model.json", "--json"
+        done = cli("fit", *arguments, env=env, status=int("cut" in names))
+        fits.append((done.stdout, (cli.folder / "model.json").read_text()))
+    assert fits[0] == fits[1]
+    segment_both_ways(cli, "a.tif", "--model", "model.json")
+
+
+def test_png_labels_fall_back_to_memory(cli):
+    tifffile.imwrite(cli.folder / "in.tif", scene(), **TILED)
+    for name in "labels.png", "labels.tif":
+        cli("segment", "in.tif", "-o", name, env=STREAMED)
+    assert np.array_equal(
+        Image.open(cli.folder / "labels.png"), Image.open(cli.folder / "labels.tif")
+    )
+
+
+@pytest.mark.parametrize("blocks", [TILED, ONE_STRIP, ONE_STRIP | {"compression": "zlib"}])
+def test_cut_file_leaves_nothing(cli, blocks):
+    tifffile.imwrite(cli.folder / "in.tif", scene(), **blocks)
+    cli("fit", "in.tif", "-o", "model.json")
+    cut_short(cli.folder / "in.tif")
+    done = cli("segment", "in.tif", "--model", "model.json", env=STREAMED, status=1)
+    assert "in.tif" in done.stderr
+    assert "truncated" in done.stderr
+    assert sorted(outputs(cli.folder)) == ["in.tif", "model.json"]
+
+
+def limited(kind, size):
+    def set_limit():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(kind, (size, size))
+
+    return {"preexec_fn": set_limit}
+
+
+def test_full_disk_keeps_the_old_labels(cli):
+    tifffile.imwrite(cli.folder / "in.tif", scene(), **TILED)
+    (cli.folder / "in.labels.tif").write_bytes(b"old")
+    no_room = limited(resource.RLIMIT_FSIZE, 1000)
+    done = cli("segment", "in.tif", "--masks", env=STREAMED, status=1, **no_room)
+    assert "in.labels.tif: cannot be written" in done.stderr
+    assert sorted(outputs(cli.folder)) == ["in.labels.tif", "in.tif"]
+    assert (cli.folder / "in.labels.tif").read_bytes() == b"old"
+
+
+def write_sparse(path, side):
+    """All 0 but for the first tile; the others take no room."""
+    count = (-(-side // 512)) ** 2
+    tiles = (None if i else np.full((512, 512), 200, np.uint8) for i in range(count))
+    tifffile.imwrite(path, tiles, shape=(side, side), dtype=np.uint8, tile=(512, 512))
+
+
+# Sanitizers reserve terabytes of addresses.
+limits_addresses = pytest.mark.skipif(
+    "sanitize" in os.environ.get("ISOPLETH_PROGRAM", ""), reason="needs ulimit -v"
+)
+
+
+@limits_addresses
+def test_image_larger_than_memory(cli):
+    write_sparse(cli.folder / "in.tif", 20_000)
+    small = limited(resource.RLIMIT_AS, 350_000_000)
+    record = cli.record("segment", "in.tif", "-k", 2, "--overlay", "--threads", 2, **small)
+    assert record["counts"] == [20_000**2 - 512**2, 512**2]
+    with tifffile.TiffFile(cli.folder / "in.labels.tif") as labels:
+        page = labels.pages[0]
+        assert (page.shape, page.tile) == ((20_000, 20_000), (512, 512))
+        tiles = page.segments(maxworkers=1)
+        assert [np.unique(next(tiles)[0]).tolist() for _ in range(2)] == [[2], [1]]
+    overlay = Image.open(cli.folder / "in.overlay.png")
+    assert overlay.size == (2000, 2000)
+    assert overlay.getpixel((51, 51)) == overlay.getpixel((0, 0)) != overlay.getpixel((52, 52))
+
+    refusal = cli("segment", "in.tif", "-o", "labels.png", status=1, **small).stderr
+    assert "need 801 MB of memory" in refusal
+    assert ".tif" in refusal.partition("need")[2]
+
+
+def test_kill_leaves_nothing(cli):
+    write_sparse(cli.folder / "in.tif", 100_000)
+    tifffile.imwrite(cli.folder / "small.tif", scene(1))
+    cli("fit", "small.tif", "-k", 2, "-o", "model.json")
+    before = sorted(outputs(cli.folder))
+    command = [cli.program, "segment", "in.tif", "--model", "model.json"]
+    with subprocess.Popen(command, cwd=cli.folder) as process:
+        time.sleep(0.3)
+        process.kill()
+    assert process.returncode == -signal.SIGKILL
+    assert sorted(outputs(cli.folder)) == before
+
+
+def test_absurd_header_is_refused_at_once(cli):
+    tifffile.imwrite(cli.folder / "in.tif", scene(1)[:8, :8], compression="zlib")
+    data = bytearray((cli.folder / "in.tif").read_bytes())
+    with tifffile.TiffFile(cli.folder / "in.tif") as file:
+        for name in "ImageWidth", "ImageLength", "RowsPerStrip":
+            struct.pack_into("<I", data, file.pages[0].tags[name].valueoffset, 2_000_000)
+    (cli.folder / "in.tif").write_bytes(data)
+    assert "2000000 x 2000000" in cli("segment", "in.tif", status=1).stderr
+
+
+def test_limit_must_be_a_number(cli):
+    tifffile.imwrite(cli.folder / "in.tif", scene(), **TILED)
+    done = cli("segment", "in.tif", env={"ISOPLETH_MEMORY": "1G"}, status=1)
+    assert "ISOPLETH_MEMORY is '1G'" in done.stderr
