@@ -10,7 +10,6 @@
 #include "io/dicom/series.hpp"
 #include "io/even_slices.hpp"
 #include "io/grid.hpp"
-#include "io/naming_file.hpp"
 #include "io/text.hpp"
 #include "isopleth/error.hpp"
 

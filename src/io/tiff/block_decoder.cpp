@@ -202,7 +202,13 @@ void TiffBlockDecoder::decode_rows(const TiffPage& page, const TiffBlock& rows, 
     scratch_.reset();
     auto* stored = scratch_.take<std::byte>(row_size);
     for (; row_ <= y; ++row_) {
-      tiff_.check(TIFFReadScanline(tiff_.get(), stored, row_, rows.first_sample) == 1);
+      const bool decoded = TIFFReadScanline(tiff_.get(), stored, row_, rows.first_sample) == 1;
+      if (!decoded) {
+        const double offset = TIFFGetStrileOffset(tiff_.get(), strip);
+        check_fits_file(offset + TIFFGetStrileByteCount(tiff_.get(), strip), file_.size(),
+                        page.shape);
+      }
+      tiff_.check(decoded);
       if (row_ % rows.shape.height == 0) tiff_.release_mapped_pages();
     }
     unpack(page, line, stored, to, strides);

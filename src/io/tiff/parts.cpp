@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "image/driver.hpp"
+#include "io/codecs.hpp"
 #include "io/formats.hpp"
-#include "io/naming_file.hpp"
 #include "io/orientation.hpp"
 
 namespace isopleth {

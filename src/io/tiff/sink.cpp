@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "image/copy.hpp"
-#include "io/naming_file.hpp"
+#include "io/codecs.hpp"
 
 namespace isopleth {
 
