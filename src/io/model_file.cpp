@@ -103,7 +103,7 @@ class ModelReader {
   }
   template <class T>
   static bool take(const ModelJson& json, std::optional<T>& value) {
-    return take(json, value.emplace());
+    return take(json, value.emplace(T{}));
   }
   template <class T>
   static bool take(const ModelJson& json, std::vector<T>& values) {

@@ -100,8 +100,7 @@ Image arrange_voxels(const void* values, const VoxelArray& array) {
   return image;
 }
 
-Image read_voxels(const InputFile& file, const VoxelArray& claimed) {
-  VoxelArray array = claimed;
+Image read_voxels(const InputFile& file, VoxelArray array) {
   const bool raw = array.packing == VoxelArray::Packing::raw;
   const double unpacked = array.byte_count() + array.skip;
   const double expansion = raw                                          ? 1

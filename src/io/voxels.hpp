@@ -33,7 +33,7 @@ struct VoxelArray {
 /// The `channel_place` of a file with a whole volume for each channel.
 inline constexpr int channels_last = 4;
 
-Image read_voxels(const InputFile& file, const VoxelArray& array);
+Image read_voxels(const InputFile& file, VoxelArray array);
 
 /// `read(file)` for the data of a detached header. Errors name both files.
 Image with_data_file(const std::filesystem::path& path,

@@ -126,7 +126,8 @@ void TiffBlockDecoder::fill_sparse(const TiffPage& page, const TiffBlock& block,
                                    const Strides& strides) {
   visit_type(page.type, [&]<class T>(T value) {
     using Limits = std::numeric_limits<T>;
-    if (nodata_ && *nodata_ >= Limits::lowest() && *nodata_ < Limits::max() + 1.0) {
+    if (nodata_ && *nodata_ >= Limits::lowest() &&
+        *nodata_ < static_cast<double>(Limits::max()) + 1) {
       value = static_cast<T>(*nodata_);
     }
     if (nodata_ && !std::isfinite(*nodata_)) value = Limits::quiet_NaN();
