@@ -11,6 +11,7 @@ from ._evaluate import Evaluation, evaluate, pool
 from ._extract import Extraction, extract
 from ._files import read, write
 from ._image import Image
+from ._malaria import InfectionCount, Smear, malaria
 from ._model import Model
 from ._notices import Notice
 from ._objects import Objects, objects
@@ -23,16 +24,19 @@ __all__ = [
     "Evaluation",
     "Extraction",
     "Image",
+    "InfectionCount",
     "Model",
     "Notice",
     "Objects",
     "Regions",
     "Segmentation",
+    "Smear",
     "Trial",
     "compare",
     "evaluate",
     "extract",
     "fit",
+    "malaria",
     "objects",
     "pool",
     "read",

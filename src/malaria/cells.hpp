@@ -1,0 +1,35 @@
+#pragma once
+
+#include "spatial/grid.hpp"
+
+namespace isopleth::smear {
+
+/// The radius, in pixels, that cells have in the grids given to `separate_cells`.
+inline constexpr float outline_radius = 12;
+
+/// The smallest radius in the image at which a ring's chromatin, a tenth of it, still shows.
+inline constexpr double least_useful_radius = 8;
+
+struct CellOutline {
+  /// The centroid.
+  float x = 0;
+  float y = 0;
+  float area = 0;
+  /// How much of a circle surrounds it, from 0 to about 1.
+  float roundness = 0;
+  Box box;
+};
+
+struct SeparatedCells {
+  /// Label n is `outlines[n - 1]`.
+  Grid<std::uint32_t> labels;
+  std::vector<CellOutline> outlines;
+  /// The share of what is opaque that belongs to a cell.
+  float explained = 0;
+};
+
+/// Everything of a cell's size and shape that lies mostly in view, touching or not.
+/// `contrast` is the share of light that is absorbed at opacity 1.
+SeparatedCells separate_cells(const Grid<float>& opacity, const Mask& view, float contrast);
+
+}  // namespace isopleth::smear

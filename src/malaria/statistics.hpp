@@ -1,0 +1,28 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+#include <vector>
+
+namespace isopleth::smear {
+
+/// The value that `share` of the values do not exceed; 0 if there are none.
+float quantile(std::vector<float> values, double share);
+
+inline float median(std::vector<float> values) {
+  return quantile(std::move(values), 0.5);
+}
+
+/// The centers of two classes. They are equal if the values are.
+struct TwoClasses {
+  float low = 0;
+  float high = 0;
+
+  float gap() const { return high - low; }
+  float between(float share) const { return low + share * gap(); }
+};
+
+/// Clusters values by "kmeans" or "fcm". Those above `ceiling` count as that.
+TwoClasses split_in_two(std::span<const float> values, float ceiling, std::string_view method);
+
+}  // namespace isopleth::smear

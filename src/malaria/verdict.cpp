@@ -1,0 +1,88 @@
+#include "malaria/verdict.hpp"
+
+#include <cmath>
+
+#include "malaria/statistics.hpp"
+
+namespace isopleth::smear {
+namespace {
+
+// In spreads above the field's typical cell.
+constexpr float infected_by_chromatin = 13;
+constexpr float infected_by_all_signs = 10;
+
+// Shares of the light that a red cell passes, with the glare of the optics added to both.
+constexpr float passed_by_nucleus = 0.7F;
+constexpr float passed_by_smudge = 0.9F;
+constexpr float glare = 0.3F;
+// A grown parasite can be as dark as a nucleus, but has pigment.
+constexpr float least_pigment = 0.0015F;
+// Degrees of compactness.
+constexpr float smooth_outline = 0.95F;
+constexpr float ragged_outline = 0.85F;
+constexpr float shapeless = 0.5F;
+
+// One sign in a field's normal cells.
+class Norm {
+ public:
+  // `least_spread` keeps a very even field from making much of a small difference.
+  Norm(std::span<const Signs> cells, float Signs::*sign, float least_spread) : sign_(sign) {
+    constexpr float sigmas_per_deviation = 1.48F;
+    std::vector<float> values;
+    for (const Signs& cell : cells) values.push_back(cell.*sign);
+    typical_ = median(values);
+    for (float& value : values) value = std::abs(value - typical_);
+    const float spread = sigmas_per_deviation * median(std::move(values));
+    spread_ = std::sqrt(spread * spread + least_spread * least_spread);
+  }
+
+  float typical() const { return typical_; }
+  float excess(const Signs& cell) const { return (cell.*sign_ - typical_) / spread_; }
+
+ private:
+  float Signs::*sign_;
+  float typical_;
+  float spread_;
+};
+
+bool is_red_cell(const Signs& cell, float typical_darkness) {
+  const float passed = (1 + glare - cell.darkness) / (1 + glare - typical_darkness);
+  const bool nucleus = passed < passed_by_nucleus && cell.pigment < least_pigment;
+  const bool smudge = passed < passed_by_smudge && cell.compactness < ragged_outline;
+  return !nucleus && !smudge && cell.compactness >= shapeless;
+}
+
+}  // namespace
+
+std::vector<std::optional<float>> score_cells(std::span<const Signs> cells) {
+  const Norm dot(cells, &Signs::dot, 0.003F);
+  const Norm dense_dot(cells, &Signs::dense_dot, 0.006F);
+  const Norm clearings(cells, &Signs::clearings, 0.000025F);
+  const Norm grain(cells, &Signs::grain, 0.0005F);
+  const Norm tint(cells, &Signs::tint, 0.02F);
+  const Norm area(cells, &Signs::area, 0.15F);
+  const Norm darkness(cells, &Signs::darkness, 0);
+
+  std::vector<std::optional<float>> scores;
+  for (const Signs& cell : cells) {
+    if (!is_red_cell(cell, darkness.typical())) {
+      scores.emplace_back();
+      continue;
+    }
+    // A young ring may show nothing but its chromatin.
+    const float ring = cell.chromatin * dense_dot.excess(cell) / infected_by_chromatin;
+    // Healthy cells can be large, oddly tinted or dirty, so those signs are capped.
+    const float together = std::max(grain.excess(cell), 0.0F) +
+                           std::clamp(dot.excess(cell), 0.0F, 16.0F) / 3 +
+                           std::min(std::abs(tint.excess(cell)), 4.0F) / 2 +
+                           std::clamp(clearings.excess(cell), 0.0F, 4.0F) / 2 +
+                           std::clamp(area.excess(cell), -2.0F, 2.0F);
+    // What makes an outline ragged is mostly debris, which brings specks of its own.
+    const float doubt = std::clamp(
+        (smooth_outline - cell.compactness) / (smooth_outline - ragged_outline), 0.0F, 2.0F);
+    scores.emplace_back(std::max({0.0F, ring, (together - 1.5F * doubt) / infected_by_all_signs}));
+  }
+  return scores;
+}
+
+}  // namespace isopleth::smear
