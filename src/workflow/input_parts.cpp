@@ -2,6 +2,10 @@
 
 #include <algorithm>
 
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
 #include "image/driver.hpp"
 #include "image/view_source.hpp"
 #include "io/tiff/parts.hpp"
@@ -70,6 +74,10 @@ Execution OpenedFile::rest_of(const Execution& execution, double bytes_per_threa
 }
 
 Layout start_reading(const InputParts& parts, const Execution& execution, double& done) {
+#ifdef __GLIBC__
+  // Threads free each other's blocks. With a heap for each, every heap would keep its own peak.
+  mallopt(M_ARENA_MAX, 1);
+#endif
   // If a file turns out to be gray, that was one pass of about three.
   constexpr double settling_share = 0.3;
   std::vector<std::shared_ptr<TiffParts>> files = parts.bands;

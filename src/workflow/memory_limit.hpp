@@ -27,7 +27,7 @@ MemoryBudget memory_budget();
 void require_memory(double bytes, const Shape& shape, std::string_view remedy);
 
 /// About what a thread needs for its tile of an image.
-inline constexpr double tile_memory = 10e6;
+inline constexpr double tile_memory = 16e6;
 /// The same, with its share of a fit.
 double fitting_memory(const SegmentOptions& options);
 
