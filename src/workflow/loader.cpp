@@ -52,7 +52,8 @@ ImageFile Loader::combine(const Input& input,
     }
     check_same_grid(shape, file.image.geometry, shape, band.image.geometry,
                     input.files[i].string());
-    if ((channels += band.image.channels()) > max_channels) {
+    channels += band.image.channels();
+    if (channels > max_channels) {
       throw FileError(input.files[i],
                       fmt::format("the stack would have over {} channels", max_channels));
     }
