@@ -14,6 +14,20 @@
 namespace isopleth {
 namespace {
 
+void keep_heap_compact() {
+#ifdef __GLIBC__
+  // NOLINTBEGIN(concurrency-mt-unsafe)
+  // Threads free each other's blocks. With a heap for each, every heap would keep its own peak.
+  mallopt(M_ARENA_MAX, 1);
+  // Decoded blocks use the heap again and again; buffers in huge pages would leave gaps in it.
+  constexpr int largest_in_heap = 3 << 20;
+  constexpr int most_kept_free = 16 << 20;
+  mallopt(M_MMAP_THRESHOLD, largest_in_heap);
+  mallopt(M_TRIM_THRESHOLD, most_kept_free);
+  // NOLINTEND(concurrency-mt-unsafe)
+#endif
+}
+
 class PartsSource : public TileSource {
  public:
   PartsSource(const Layout& layout, std::function<Image(const Box&)> read)
@@ -74,10 +88,7 @@ Execution OpenedFile::rest_of(const Execution& execution, double bytes_per_threa
 }
 
 Layout start_reading(const InputParts& parts, const Execution& execution, double& done) {
-#ifdef __GLIBC__
-  // Threads free each other's blocks. With a heap for each, every heap would keep its own peak.
-  mallopt(M_ARENA_MAX, 1);
-#endif
+  keep_heap_compact();
   // If a file turns out to be gray, that was one pass of about three.
   constexpr double settling_share = 0.3;
   std::vector<std::shared_ptr<TiffParts>> files = parts.bands;
