@@ -43,7 +43,7 @@ sys.exit(status != 0)"""
 
 def tissue_tile(random: np.random.Generator) -> Any:
     """A stained section, turned, tinted and noisy."""
-    tile = np.rot90(pictures.immunohistochemistry(), int(random.integers(4)))  # type: ignore[no-untyped-call]
+    tile = np.rot90(pictures.immunohistochemistry(), int(random.integers(4)))
     tile = tile * random.uniform(0.85, 1.05, 3) + random.normal(0, 1.5, tile.shape)
     return tile.clip(0, 255).astype(np.uint8, order="C")
 
