@@ -44,19 +44,12 @@ Examples:
 
   int run(const Arguments& arguments) override {
     check_options(options_);
-    const std::vector<Input> inputs =
-        list_inputs(arguments.inputs, job_.reading.stack, job_.reading.series);
-    const FileOutliner outliner(job_, inputs);
-    return reply_to_each(arguments, inputs, [&](std::size_t index, const Execution& execution) {
-      Extraction found;
-      const auto find = [&](const ImageView& image, const Execution& part) {
-        ExtractOptions options = options_;
-        options.execution = part;
-        found = extract(image, options);
-        return found.mask;
-      };
-      const OutlinedFile file = outliner.run(index, find, execution);
-      return outlined_reply(inputs[index], file, extraction_reply(found, file.geometry));
+    return outline_each(arguments, job_, [&](const Image& image, const Execution& part, Reply& reply) {
+      ExtractOptions options = options_;
+      options.execution = part;
+      const Extraction found = extract(image.view(), options);
+      reply = extraction_reply(found, image.geometry);
+      return found.mask;
     });
   }
 

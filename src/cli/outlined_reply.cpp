@@ -5,6 +5,7 @@
 #include "cli/terminal.hpp"
 
 namespace isopleth::cli {
+namespace {
 
 Reply outlined_reply(const Input& input, const OutlinedFile& file, const Reply& found) {
   const std::string headline =
@@ -17,6 +18,19 @@ Reply outlined_reply(const Input& input, const OutlinedFile& file, const Reply& 
     reply.text += fmt::format("  outlines in {}\n", printable(file.picture.string()));
   }
   return reply;
+}
+
+}  // namespace
+
+int outline_each(const Arguments& arguments, const OutlinedJob& job, const FindAndTell& find) {
+  const std::vector<Input> inputs = list_inputs(arguments.inputs, job.reading.stack);
+  const FileOutliner outliner(job, inputs);
+  return reply_to_each(arguments, inputs, [&](std::size_t index, const Execution& execution) {
+    Reply found;
+    const OutlinedFile file = outliner.run(
+        index, [&](const Image& image, const Execution& part) { return find(image, part, found); }, execution);
+    return outlined_reply(inputs[index], file, found);
+  });
 }
 
 }  // namespace isopleth::cli

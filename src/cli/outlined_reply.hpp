@@ -5,8 +5,11 @@
 
 namespace isopleth::cli {
 
-/// Adds the files that were written, and the notices from reading, to what a command `found`, whose
-/// text is a phrase such as "12 regions".
-Reply outlined_reply(const Input& input, const OutlinedFile& file, const Reply& found);
+/// Returns an image's labels, and tells in the reply what it found; its text is a phrase such as
+/// "12 regions".
+using FindAndTell = std::function<Image(const Image&, const Execution&, Reply&)>;
+
+/// Writes each input's labels and outlines, and prints the replies. Returns the exit status.
+int outline_each(const Arguments& arguments, const OutlinedJob& job, const FindAndTell& find);
 
 }  // namespace isopleth::cli

@@ -27,21 +27,11 @@ class RegionsCommand : public Command {
 
   int run(const Arguments& arguments) override {
     check_options(options_);
-    const std::vector<Input> inputs =
-        list_inputs(arguments.inputs, job_.reading.stack, job_.reading.series);
-    const FileOutliner outliner(job_, inputs);
-    return reply_to_each(arguments, inputs, [&](std::size_t index, const Execution& execution) {
-      Regions found;
-      const auto find = [&](const ImageView& image, const Execution& part) {
-        found = regions(image, {options_.n, part});
-        return found.labels;
-      };
-      const OutlinedFile file = outliner.run(index, find, execution);
-      return outlined_reply(
-          inputs[index], file,
-          {{{"count", found.count()}, {"sizes", found.sizes}},
-           fmt::format("{} region{}", found.count(), found.count() == 1 ? "" : "s"),
-           found.notices});
+    return outline_each(arguments, job_, [&](const Image& image, const Execution& part, Reply& reply) {
+      const Regions found = regions(image.view(), {options_.n, part});
+      reply = {{{"count", found.count()}, {"sizes", found.sizes}},
+               fmt::format("{} region{}", found.count(), found.count() == 1 ? "" : "s"), found.notices};
+      return found.labels;
     });
   }
 

@@ -22,12 +22,12 @@ FileOutliner::FileOutliner(const OutlinedJob& job, const std::vector<Input>& inp
 OutlinedFile FileOutliner::run(std::size_t input, const FindLabels& find_labels,
                                const Execution& execution) const {
   const ImageFile file = loader_.load(inputs_[input], execution.threads);
-  const Image labels = find_labels(file.image.view(), part_of(execution, 0.2, 0.7));
+  const Image labels = find_labels(file.image, part_of(execution, 0.2, 0.7));
   OutlinedFile done{.labels = plan_.labels(input, file.label_extension),
-                    .geometry = file.image.geometry,
+                    
                     .notices = file.notices};
   std::vector<StagedFile> outputs;
-  outputs.push_back(stage(protected_.prepare(done.labels), labels.view(), done.geometry,
+  outputs.push_back(stage(protected_.prepare(done.labels), labels.view(), file.image.geometry,
                           {.labels = true, .threads = execution.threads}));
   if (with_picture_) {
     done.picture = plan_.beside(input, "outlines", ".png");

@@ -24,7 +24,6 @@ struct OutlinedFile {
   std::filesystem::path labels;
   /// Empty if none was wanted.
   std::filesystem::path picture;
-  Geometry geometry;
   /// From reading.
   std::vector<std::string> notices;
 };
@@ -32,7 +31,7 @@ struct OutlinedFile {
 /// What `regions` and `extract` do to each file. It writes all of an input's outputs, or none.
 class FileOutliner {
  public:
-  using FindLabels = std::function<Image(const ImageView&, const Execution&)>;
+  using FindLabels = std::function<Image(const Image&, const Execution&)>;
 
   /// Reads the mask.
   FileOutliner(const OutlinedJob& job, const std::vector<Input>& inputs);

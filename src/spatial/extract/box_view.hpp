@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cmath>
+
 #include "spatial/regions/working_image.hpp"
 
 namespace isopleth {

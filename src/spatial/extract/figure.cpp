@@ -33,6 +33,7 @@ constexpr float least_chance = 0.4F;
 constexpr float plain_bias = -0.5F;
 constexpr float varied_bias = 0.2F;
 constexpr float varied_local_share = 0.5F;
+// A strict second run counts if it separates clearly, and drops only what is like the background.
 constexpr float strict_bias = -2;
 constexpr float clear_separation = 0.7F;
 constexpr float background_foreignness = 0.1F;

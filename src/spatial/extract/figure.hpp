@@ -12,7 +12,7 @@ struct Figure {
 };
 
 /// Tells the object from its background. `classes`, of any size, covers the view's window and
-/// replaces the color classes; it may be empty. The mask is empty only if the window is plain.
+/// replaces the color classes; it may be empty. A plain window gives a mask of 0.
 Figure find_figure(const BoxView& view, const Grid<std::uint16_t>& classes,
                    const Execution& execution);
 

@@ -17,7 +17,7 @@ constexpr double separation_power = 3;
 constexpr double usual_radius_share = 0.1;
 constexpr double radius_tolerance = 0.7;
 constexpr double size_prior_power = 2;
-constexpr double centrality_weight = 1;
+// An object that only surrounds the point is seldom the one that is meant.
 constexpr double missed_point_weight = 0.1;
 constexpr double found_box_margin = 0.2;
 constexpr std::size_t probes_per_ring = 64;
@@ -62,7 +62,7 @@ double centrality(PixelPlace point, const Box& box) {
   };
   const double distance =
       std::hypot(offset(point.y - box.y, box.height), offset(point.x - box.x, box.width));
-  return std::exp(-centrality_weight * distance * distance);
+  return std::exp(-distance * distance);
 }
 
 TriedSquare try_square(const ImageView& image, PixelPlace point, double reach) {

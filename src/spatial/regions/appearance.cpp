@@ -54,7 +54,7 @@ void along_row(std::int64_t width, Visit visit) {
   if (width > 1) visit(width - 2, width - 1, width - 1);
 }
 
-// Straight between the powers of two, and with an offset that distances ignore.
+// Straight between the powers of two.
 float rough_log2(float value) {
   return static_cast<float>(std::bit_cast<std::int32_t>(value) -
                             std::bit_cast<std::int32_t>(1.0F)) *
