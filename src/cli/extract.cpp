@@ -44,13 +44,14 @@ Examples:
 
   int run(const Arguments& arguments) override {
     check_options(options_);
-    return outline_each(arguments, job_, [&](const Image& image, const Execution& part, Reply& reply) {
-      ExtractOptions options = options_;
-      options.execution = part;
-      const Extraction found = extract(image.view(), options);
-      reply = extraction_reply(found, image.geometry);
-      return found.mask;
-    });
+    return outline_each(arguments, job_,
+                        [&](const Image& image, const Execution& part, Reply& reply) {
+                          ExtractOptions options = options_;
+                          options.execution = part;
+                          const Extraction found = extract(image.view(), options);
+                          reply = extraction_reply(found, image.geometry);
+                          return found.mask;
+                        });
   }
 
  private:

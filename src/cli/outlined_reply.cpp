@@ -28,7 +28,8 @@ int outline_each(const Arguments& arguments, const OutlinedJob& job, const FindA
   return reply_to_each(arguments, inputs, [&](std::size_t index, const Execution& execution) {
     Reply found;
     const OutlinedFile file = outliner.run(
-        index, [&](const Image& image, const Execution& part) { return find(image, part, found); }, execution);
+        index, [&](const Image& image, const Execution& part) { return find(image, part, found); },
+        execution);
     return outlined_reply(inputs[index], file, found);
   });
 }

@@ -24,7 +24,7 @@ OutlinedFile FileOutliner::run(std::size_t input, const FindLabels& find_labels,
   const ImageFile file = loader_.load(inputs_[input], execution.threads);
   const Image labels = find_labels(file.image, part_of(execution, 0.2, 0.7));
   OutlinedFile done{.labels = plan_.labels(input, file.label_extension),
-                    
+
                     .notices = file.notices};
   std::vector<StagedFile> outputs;
   outputs.push_back(stage(protected_.prepare(done.labels), labels.view(), file.image.geometry,
