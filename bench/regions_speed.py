@@ -9,7 +9,7 @@ import isopleth
 from bench.harness import Table, median_ms, number, speedup
 from bench.samples import photograph
 
-PEER_SETTINGS = {"scale": 300, "sigma": 0.8, "min_size": 500}
+PEER_SETTINGS = {"scale": 500, "sigma": 0.8, "min_size": 1000}
 SIZES = [(481, 321), (1521, 1015), (4240, 2830)]
 
 

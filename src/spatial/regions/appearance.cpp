@@ -1,11 +1,11 @@
 #include "spatial/regions/appearance.hpp"
 
-#include <bit>
 #include <cmath>
 
 #include "filter/lab.hpp"
 #include "image/view_source.hpp"
 #include "spatial/blur.hpp"
+#include "spatial/rough_log.hpp"
 
 namespace isopleth {
 namespace {
@@ -52,13 +52,6 @@ void along_row(std::int64_t width, Visit visit) {
   visit(0, 0, std::min(1L, width - 1));
   for (std::int64_t x = 1; x < width - 1; ++x) visit(x - 1, x, x + 1);
   if (width > 1) visit(width - 2, width - 1, width - 1);
-}
-
-// Straight between the powers of two.
-float rough_log2(float value) {
-  return static_cast<float>(std::bit_cast<std::int32_t>(value) -
-                            std::bit_cast<std::int32_t>(1.0F)) *
-         0x1p-23F;
 }
 
 }  // namespace
@@ -120,7 +113,7 @@ Features texture_of(const Grid<float>& lightness) {
       const bool sideways = across != 0;
       along_row(lightness.width(), [=](std::int64_t left, std::int64_t x, std::int64_t right) {
         const float ends = sideways ? before[left] + after[right] : before[x] + after[x];
-        out[x] = rough_log2(1 + std::abs(ends - 2 * middle[x]) / curvature_unit);
+        out[x] = rough_log(1 + std::abs(ends - 2 * middle[x]) / curvature_unit);
       });
     }
   }
