@@ -25,10 +25,10 @@ PartGraph graph_of_noise(unsigned seed) {
 // The cheapest merge of the regions, with everything about them added up anew from the parts.
 float cheapest_merge(const PartGraph& graph, const std::vector<std::uint32_t>& regions,
                      MergeCost cost) {
-  std::map<std::uint32_t, Patch> patches;
+  std::map<std::uint32_t, PartSums> patches;
   for (std::size_t i = 0; i < regions.size(); ++i) {
-    const Patch& part = graph.parts[i];
-    Patch& patch = patches[regions[i]];
+    const PartSums& part = graph.parts[i];
+    PartSums& patch = patches[regions[i]];
     patch.colors.resize(part.colors.size());
     patch.area += part.area;
     for (std::size_t c = 0; c < part.colors.size(); ++c) patch.colors[c] += part.colors[c];

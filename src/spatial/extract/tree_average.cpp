@@ -4,13 +4,13 @@
 
 namespace isopleth {
 
-std::vector<float> average_over_cuts(const MergeTree& tree, const std::vector<Patch>& parts,
+std::vector<float> average_over_cuts(const MergeTree& tree, const std::vector<PartSums>& parts,
                                      std::vector<float> totals) {
   constexpr float fewest_regions = 6;
   constexpr float most_regions = 300;
   const std::size_t nodes = tree.parents.size();
   std::vector<float> areas(nodes);
-  std::ranges::transform(parts, areas.begin(), &Patch::area);
+  std::ranges::transform(parts, areas.begin(), &PartSums::area);
   totals.resize(nodes);
   for (std::size_t node = 0; node < nodes; ++node) {
     if (tree.parents[node] == MergeTree::no_parent) continue;

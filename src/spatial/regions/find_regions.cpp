@@ -37,7 +37,7 @@ float effective_area(const PartGraph& graph, const Planes& planes) {
   constexpr double tiny_area = 2500;
   constexpr double pure_noise = 0.15;
   double area = 0;
-  for (const Patch& part : graph.parts) area += part.area;
+  for (const PartSums& part : graph.parts) area += part.area;
   double doubt = area / tiny_area;
   for (std::size_t c = 0; c < planes.channels.size() && doubt < 1; ++c)
     doubt = std::max(doubt, estimate_noise(planes.channels[c], planes.valid) / pure_noise);

@@ -7,7 +7,7 @@
 namespace isopleth {
 namespace {
 
-float squared_color_gap(const Patch& a, const Patch& b) {
+float squared_color_gap(const PartSums& a, const PartSums& b) {
   const float per_a = 1 / a.area;
   const float per_b = 1 / b.area;
   float sum = 0;
@@ -18,11 +18,11 @@ float squared_color_gap(const Patch& a, const Patch& b) {
   return sum;
 }
 
-float size_share(const Patch& a, const Patch& b, float area) {
+float size_share(const PartSums& a, const PartSums& b, float area) {
   return a.area * b.area / ((a.area + b.area) * area);
 }
 
-float contact_share(const Patch& a, const Patch& b, const Border& border) {
+float contact_share(const PartSums& a, const PartSums& b, const Border& border) {
   return border.length / std::min(a.perimeter, b.perimeter);
 }
 
@@ -75,8 +75,8 @@ class Merger {
   }
 
   void join_patches(const Border& between) {
-    Patch& kept = patches_[between.a];
-    const Patch& gone = patches_[between.b];
+    PartSums& kept = patches_[between.a];
+    const PartSums& gone = patches_[between.b];
     kept.area += gone.area;
     kept.perimeter += gone.perimeter - 2 * between.length;
     std::ranges::transform(kept.classes, gone.classes, kept.classes.begin(), std::plus{});
@@ -110,7 +110,7 @@ class Merger {
 
   MergeCost cost_;
   float area_;
-  std::vector<Patch> patches_;
+  std::vector<PartSums> patches_;
   std::vector<Border> borders_;
   // An offer at any other price than a border's latest is out of date.
   std::vector<float> prices_;
@@ -131,7 +131,7 @@ std::vector<std::uint32_t> MergeTree::regions_after(std::size_t merges) const {
   return regions;
 }
 
-float contour_cost(const Patch& a, const Patch& b, const Border& border, float area) {
+float contour_cost(const PartSums& a, const PartSums& b, const Border& border, float area) {
   constexpr float size_power = 0.65F;
   constexpr float histogram_power = 1.5F;
   constexpr float strength_power = 2.5F;
@@ -148,7 +148,7 @@ float contour_cost(const Patch& a, const Patch& b, const Border& border, float a
          contact_power * std::log(contact_share(a, b, border));
 }
 
-float variance_cost(const Patch& a, const Patch& b, const Border& border, float area) {
+float variance_cost(const PartSums& a, const PartSums& b, const Border& border, float area) {
   constexpr float least_gap = 0.01F;
   return std::log(size_share(a, b, area) * (least_gap + squared_color_gap(a, b)) /
                   std::sqrt(contact_share(a, b, border)));

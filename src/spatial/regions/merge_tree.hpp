@@ -19,13 +19,13 @@ struct MergeTree {
 };
 
 /// The logarithm of the price of joining two neighbors, in an image of `area` pixels.
-using MergeCost = float (*)(const Patch& a, const Patch& b, const Border& border, float area);
+using MergeCost = float (*)(const PartSums& a, const PartSums& b, const Border& border, float area);
 
 /// High for large patches with unlike histograms and a short, strong border.
-float contour_cost(const Patch& a, const Patch& b, const Border& border, float area);
+float contour_cost(const PartSums& a, const PartSums& b, const Border& border, float area);
 
 /// High where one mean color would serve both patches badly (Ward, 1963), however soft the border.
-float variance_cost(const Patch& a, const Patch& b, const Border& border, float area);
+float variance_cost(const PartSums& a, const PartSums& b, const Border& border, float area);
 
 /// Joins the cheapest two neighbors until there are none. `area` shifts all costs alike.
 MergeTree merge_tree(const PartGraph& graph, MergeCost cost, float area = 1);

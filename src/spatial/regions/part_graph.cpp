@@ -43,7 +43,7 @@ void measure_parts(const Features& colors, const ClassMaps& classes, PartGraph& 
     for (std::int64_t begin = 0, end = 0; begin < shape.width; begin = end) {
       while (end < shape.width && labels[end] == labels[begin]) ++end;
       if (labels[begin] == 0) continue;
-      Patch& part = graph.parts[labels[begin] - 1];
+      PartSums& part = graph.parts[labels[begin] - 1];
       part.area += static_cast<float>(end - begin);
       for (std::int64_t x = begin; x < end; ++x) {
         ++part.classes[color_classes[x / 2] - 1];
@@ -97,11 +97,11 @@ std::vector<Border> trace_borders(const Parts& parts, const Grid<float>& gradien
 
 // Two textures meet without a strong gradient, but the histograms on the two sides differ.
 void add_neighborhood_contrast(PartGraph& graph) {
-  std::vector<Patch> around(graph.parts.size());
+  std::vector<PartSums> around(graph.parts.size());
   for (std::size_t i = 0; i < around.size(); ++i)
     around[i] = {.area = graph.parts[i].area, .classes = graph.parts[i].classes};
   for (int step = 0; step < spreading_steps; ++step) {
-    const std::vector<Patch> before = around;
+    const std::vector<PartSums> before = around;
     for (const Border& border : graph.borders) {
       const float flow = spreading_rate * border.length *
                          std::exp(-spreading_decay * border.strength / border.length);
@@ -121,7 +121,7 @@ void add_neighborhood_contrast(PartGraph& graph) {
 
 }  // namespace
 
-float histogram_distance(const Patch& a, const Patch& b) {
+float histogram_distance(const PartSums& a, const PartSums& b) {
   constexpr float empty_bin = 1e-9F;
   const float per_a = 1 / a.area;
   const float per_b = 1 / b.area;

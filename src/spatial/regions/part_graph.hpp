@@ -9,9 +9,9 @@ namespace isopleth {
 inline constexpr int classes_per_histogram = 32;
 
 /// What is known of a connected set of pixels. All of it adds up when two are joined.
-struct Patch {
+struct PartSums {
   float area = 0;
-  /// The length of its borders with other patches.
+  /// The length of its borders with others.
   float perimeter = 0;
   /// The pixels in each color class, and then in each texture class.
   std::array<float, 2UL * classes_per_histogram> classes{};
@@ -20,7 +20,7 @@ struct Patch {
 };
 
 /// Half the chi-squared distance of the color histograms, plus that of the texture ones: 0 to 2.
-float histogram_distance(const Patch& a, const Patch& b);
+float histogram_distance(const PartSums& a, const PartSums& b);
 
 struct Border {
   std::uint32_t a = 0;
@@ -33,7 +33,7 @@ struct Border {
 /// An image cut into parts too small to cross an edge. Part i has label i + 1.
 struct PartGraph {
   Grid<std::uint32_t> labels;
-  std::vector<Patch> parts;
+  std::vector<PartSums> parts;
   std::vector<Border> borders;
 };
 
