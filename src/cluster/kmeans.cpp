@@ -13,7 +13,7 @@ Centers kmeans_start(const Points& points, const FitSettings& settings) {
     Effort effort(settings.execution);
     return scale.restored(search_kmeans(scale.points(), k, effort));
   }
-  const std::vector<std::size_t> bounds = optimal_partition(points, k);
+  const std::vector<std::size_t> bounds = optimal_partition(points, k, settings.execution);
   Centers centers;
   for (int run = 0; run < k; ++run) {
     centers.push_back({mean_of_run(points, bounds[run], bounds[run + 1])});

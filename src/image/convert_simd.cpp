@@ -29,7 +29,9 @@ void split_fixed(const T* HWY_RESTRICT values, std::size_t count, const double* 
                  float* HWY_RESTRICT planes, std::size_t plane_size) {
   Wide<T> zero[Channels];
   for (int c = 0; c < Channels; ++c) zero[c] = static_cast<Wide<T>>(origin[c]);
+#if !HWY_COMPILER_CLANG
 #pragma GCC ivdep
+#endif
   for (std::size_t i = 0; i < count; ++i) {
     for (int c = 0; c < Channels; ++c) {
       const auto value = static_cast<Wide<T>>(values[i * Channels + c]);

@@ -42,7 +42,7 @@ void number_colors(const Tile& tile, std::uint64_t* numbers) {
       gray &= pixel[c] == pixel[0];
     }
     // Files that hold only grays are read as gray, and their classes must keep their names.
-    if (gray) numbers[i] = static_cast<std::uint64_t>(pixel[0]);
+    if (gray) numbers[i] = static_cast<std::uint64_t>(+pixel[0]);
   }
 }
 

@@ -95,4 +95,22 @@ Model::Classes settle_classes(const Clustering& clustering, const Points& points
   return pick_classes(clustering, kept);
 }
 
+Model::Classes in_three_channels(const Model::Classes& gray, bool weighed, const Points& points) {
+  Model::Classes color;
+  for (const std::vector<double>& center : gray.centers) color.centers.emplace_back(3, center[0]);
+  if (!weighed) return color;
+  color.penalties.push_back(0);
+  for (std::size_t j = 0; j < gray.thresholds.size(); ++j) {
+    // Off the value that it may lie on, where rounding would decide the label.
+    const double threshold = gray.thresholds[j];
+    const double room = *std::ranges::upper_bound(points.values, threshold) - threshold;
+    const double meeting = threshold + room * 1e-6;
+    const double below = gray.centers[j][0];
+    const double above = gray.centers[j + 1][0];
+    color.penalties.push_back(color.penalties.back() +
+                              3 * (above - below) * ((meeting - below) + (meeting - above)));
+  }
+  return color;
+}
+
 }  // namespace isopleth

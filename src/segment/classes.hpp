@@ -13,4 +13,8 @@ std::vector<std::size_t> dark_to_bright(Centers centers);
 Model::Classes settle_classes(const Clustering& clustering, const Points& points,
                               const Preparation& preparation);
 
+/// One-channel classes for three equal channels, in which the points keep their labels.
+/// Unless they are `weighed`, the classes meet halfway.
+Model::Classes in_three_channels(const Model::Classes& gray, bool weighed, const Points& points);
+
 }  // namespace isopleth

@@ -82,7 +82,7 @@ Fit fit_study(const Study& study, const SegmentOptions& options, const Execution
   }
   if (!settings.k && method.start.k == KRule::given) borrow_k(survey, settings, model);
 
-  Evidence evidence = survey.gather(method, settings.k.value_or(1));
+  Evidence evidence = survey.gather(method, settings.k.value_or(1), options.centers.empty());
   model.preparation = survey.preparation();
   if (evidence.pixels == 0) {
     model.notices.emplace_back("every pixel is left out, so there are no classes");
@@ -100,6 +100,11 @@ Fit fit_study(const Study& study, const SegmentOptions& options, const Execution
   }
   const Clustering clustering = run_solver(method, evidence, starts, settings);
   model.classes = settle_classes(clustering, evidence.points, model.preparation);
+  if (evidence.points.channels != prepared_channels(model.preparation)) {
+    model.classes =
+        in_three_channels(model.classes, !clustering.thresholds.empty(), evidence.points);
+    for (std::vector<double>& start : model.starts) start.resize(3, double{start[0]});
+  }
   model.iterations = clustering.iterations;
   if (!clustering.basis.empty()) model.basis = clustering.basis;
   if (wanted && model.k() < *wanted) {

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
+#include <mutex>
 
 #include "image/driver.hpp"
 #include "image/parallel.hpp"
@@ -10,11 +12,35 @@
 #include "segment/preparation.hpp"
 
 namespace isopleth {
+namespace {
+
+/// Copies of one image would keep the same pixels when their samples are thinned. Each gets its
+/// number as a salt; which one gets which does not matter.
+class CopyCounter {
+ public:
+  void tell_apart(Summary& summary) {
+    tell_apart(summary.neighborhoods);
+    if (auto* bands = std::get_if<BandSample>(&summary.values)) tell_apart(bands->sample);
+  }
+
+ private:
+  void tell_apart(PixelSample& sample) {
+    if (sample.size() == 0) return;
+    const std::uint64_t key = fingerprint(sample);
+    const std::lock_guard lock(mutex_);
+    if (const std::uint64_t earlier = copies_[key]++; earlier > 0) scatter_ranks(sample, earlier);
+  }
+
+  std::mutex mutex_;
+  std::map<std::uint64_t, std::uint64_t> copies_;
+};
+
+}  // namespace
 
 ImageKind common_kind(const ImageKind& kind, const Layout& image) {
   const auto [fewer, more] = std::minmax(kind.channels, image.channels);
   if (fewer != more && !(fewer == 1 && more == 3)) {
-    throw Error(fmt::format("an image with {} channels cannot be fitted together with one with {}",
+    throw Error(fmt::format("images with {} and with {} channels cannot be fitted together",
                             image.channels, kind.channels));
   }
   return {more, std::max(kind.type, image.type), kind.mixed || kind.type != image.type};
@@ -40,6 +66,7 @@ Summary summarize_each(
   const auto tasks = static_cast<std::int64_t>(count);
   const int workers = worker_count(execution.threads, tasks);
   std::vector<std::optional<Summary>> parts(workers);
+  CopyCounter copies;
   run_tasks(tasks, workers, [&](std::int64_t i, int worker) {
     const auto share = [&](std::int64_t done) {
       return static_cast<double>(done) / static_cast<double>(count);
@@ -47,8 +74,10 @@ Summary summarize_each(
     Execution own = part_of(execution, share(i), share(i + 1));
     if (workers > 1) own.threads = 1;
     if (worker != 0) own.progress = nullptr;
-    if (std::optional<Summary> summary = summarize(i, own))
-      merge(parts[worker], std::move(*summary));
+    std::optional<Summary> summary = summarize(i, own);
+    if (!summary) return;
+    if (count > 1) copies.tell_apart(*summary);
+    merge(parts[worker], std::move(*summary));
   });
   return merged(std::move(parts));
 }

@@ -20,6 +20,14 @@ namespace {
 constexpr double stretch_tail_share = 0.05;
 constexpr double stretch_tail_slope = 0.25;
 
+bool is_gray_as_color(const Points& points) {
+  if (points.channels != 3 || points.size() == 0) return false;
+  for (std::size_t i = 0; i < points.size(); ++i) {
+    if (points[i][0] != points[i][1] || points[i][0] != points[i][2]) return false;
+  }
+  return true;
+}
+
 bool holds_8_bit_levels(const Points& points) {
   const auto is_level = [](double v) { return v >= 0 && v <= 255 && v == std::floor(v); };
   return std::ranges::all_of(points.values, is_level) &&
@@ -57,7 +65,12 @@ Survey::Survey(const Study& study, const Method& method, const SegmentOptions& o
 }
 
 void Survey::decide_channels(const Method& method, const SegmentOptions& options) {
-  const bool needs_color = options.color_space == "lab" && study_.kind.channels == 1;
+  // Gray may be an RGB file whose channels happen to be equal, such as a black frame.
+  const bool names_color = !options.channels.empty() && (std::ranges::max(options.channels) == 1 ||
+                                                         std::ranges::max(options.channels) == 2);
+  const bool starts_in_color = options.centers.size() > 1 && options.centers[0].size() == 3;
+  const bool needs_color =
+      study_.kind.channels == 1 && (options.color_space == "lab" || names_color || starts_in_color);
   preparation_.input_channels = needs_color ? 3 : study_.kind.channels;
   preparation_.channels = options.channels;
   for (const int channel : options.channels) {
@@ -109,10 +122,19 @@ void Survey::measure_white() {
   if (!preparation_.lab_white) preparation_.lab_white = highest;
 }
 
-Evidence Survey::gather(const Method& method, int k) {
-  return pass({.capacity = summary_capacity(method, prepared_channels(preparation_), k),
-               .members = method.needs_members,
-               .neighborhoods = method.solve_in_context != nullptr});
+Evidence Survey::gather(const Method& method, int k, bool gray_will_do) {
+  const auto gather_channels = [&] {
+    return pass({.capacity = summary_capacity(method, prepared_channels(preparation_), k),
+                 .members = method.needs_members,
+                 .neighborhoods = method.solve_in_context != nullptr});
+  };
+  Evidence evidence = gather_channels();
+  if (!gray_will_do || preparation_.lab_white || !is_gray_as_color(evidence.points))
+    return evidence;
+  preparation_.gray = true;
+  evidence = gather_channels();
+  preparation_.gray = false;
+  return evidence;
 }
 
 Evidence Survey::pass(SummaryPlan plan) {

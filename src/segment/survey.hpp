@@ -27,7 +27,8 @@ class Survey {
   const Preparation& preparation() const { return preparation_; }
 
   /// One pass behind the filters, fine enough for `k` classes of `method`.
-  Evidence gather(const Method& method, int k);
+  /// With `gray_will_do`, three equal channels come as one, as they would from a file.
+  Evidence gather(const Method& method, int k, bool gray_will_do = true);
 
  private:
   Evidence pass(SummaryPlan plan);

@@ -121,7 +121,8 @@ void RgbCounter::add(const Tile& row) {
 }
 
 std::size_t RgbCounter::count_colors(const std::uint32_t* keys, std::size_t count) {
-  if ((pending_ += count) >= std::size_t{1} << 31) settle_colors();
+  pending_ += count;
+  if (pending_ >= std::size_t{1} << 31) settle_colors();
   std::uint16_t* places = block_places_.data();
   // The reserve in the constructor keeps this in place.
   std::uint32_t* colors = colors_.data();

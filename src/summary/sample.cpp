@@ -1,6 +1,7 @@
 #include "summary/sample.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 #include "summary/radix_sort.hpp"
@@ -12,11 +13,21 @@ namespace {
 constexpr std::uint32_t golden_step = 0x9E3779B9;
 constexpr int highest_level = 31;
 
-std::uint32_t row_phase(std::int64_t frame, std::int64_t z, std::int64_t y) {
-  std::uint64_t state =
-      (static_cast<std::uint64_t>(frame) * 0x632BE59BD9B4E019 + z) * 0xD1342543DE82EF95 + y;
+std::uint64_t stirred(std::uint64_t state) {
   for (int round = 0; round < 2; ++round) state = (state ^ (state >> 31)) * 0xBF58476D1CE4E5B9;
-  return static_cast<std::uint32_t>(state >> 32);
+  return state;
+}
+
+std::uint32_t row_phase(std::int64_t frame, std::int64_t z, std::int64_t y) {
+  const std::uint64_t slice = static_cast<std::uint64_t>(frame) * 0x632BE59BD9B4E019 + z;
+  return static_cast<std::uint32_t>(stirred(slice * 0xD1342543DE82EF95 + y) >> 32);
+}
+
+std::uint64_t row_hash(const PixelSample& sample, std::size_t index, std::uint64_t salt) {
+  std::uint64_t hash = stirred(salt << 32 | sample.ranks[index]);
+  for (const double value : sample[index])
+    hash = stirred(hash + std::bit_cast<std::uint64_t>(value + 0.0));
+  return hash;
 }
 
 std::uint64_t rank_limit(int level) {
@@ -92,12 +103,32 @@ std::vector<SampledPixel> pick_pixels(PixelSample& sample, const Box& box, const
   return picked;
 }
 
-void merge(PixelSample& sample, const PixelSample& other) {
-  sample.ranks.insert(sample.ranks.end(), other.ranks.begin(), other.ranks.end());
-  sample.rows.insert(sample.rows.end(), other.rows.begin(), other.rows.end());
-  if (other.level != sample.level) thin_sample(sample, std::max(sample.level, other.level));
+void scatter_ranks(PixelSample& sample, std::uint64_t salt) {
+  if (std::exchange(sample.scattered, true)) return;
+  for (std::size_t i = 0; i < sample.size(); ++i) {
+    sample.ranks[i] = static_cast<std::uint32_t>(row_hash(sample, i, salt) >> (32 + sample.level));
+  }
+}
+
+std::uint64_t fingerprint(const PixelSample& sample) {
+  std::uint64_t sum = 0;
+  for (std::size_t i = 0; i < sample.size(); ++i) sum += row_hash(sample, i, 0);
+  return sum;
+}
+
+void merge(PixelSample& sample, PixelSample other) {
   // The slack keeps one image, whose level is set by its size, from being thinned by chance.
   const std::size_t most = sample.capacity + sample.capacity / 2;
+  const int level = std::max(sample.level, other.level);
+  if (sample.scattered || other.scattered || sample.level != other.level ||
+      sample.size() + other.size() > most) {
+    for (PixelSample* part : {&sample, &other}) {
+      scatter_ranks(*part, 0);
+      if (part->level < level) thin_sample(*part, level);
+    }
+  }
+  sample.ranks.insert(sample.ranks.end(), other.ranks.begin(), other.ranks.end());
+  sample.rows.insert(sample.rows.end(), other.rows.begin(), other.rows.end());
   while (sample.size() > most && sample.level < highest_level)
     thin_sample(sample, sample.level + 1);
 }

@@ -19,6 +19,8 @@ struct PixelSample {
   int level = 0;
   std::vector<std::uint32_t> ranks;
   std::vector<double> rows;
+  /// The ranks follow from the rows' values too; see `scatter_ranks`.
+  bool scattered = false;
 
   std::size_t size() const { return ranks.size(); }
   std::span<const double> operator[](std::size_t index) const {
@@ -41,7 +43,14 @@ struct SampledPixel {
 /// `tile` covers `box`. The caller fills the new rows, the last ones, in the order returned.
 std::vector<SampledPixel> pick_pixels(PixelSample& sample, const Box& box, const Tile& tile);
 
-void merge(PixelSample& sample, const PixelSample& other);
+/// Draws new ranks from the old ones, the rows and `salt`. Merging does so before it thins, or a
+/// thousand images from one camera would all keep the same few positions.
+void scatter_ranks(PixelSample& sample, std::uint64_t salt);
+
+/// The same number for samples with the same rows, in any order.
+std::uint64_t fingerprint(const PixelSample& sample);
+
+void merge(PixelSample& sample, PixelSample other);
 
 /// Sorts the rows by rank: a fixed order, in which every prefix is an even sample too.
 void sort_by_rank(PixelSample& sample);

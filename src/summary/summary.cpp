@@ -127,7 +127,7 @@ void merge(std::optional<Summary>& summary, Summary other) {
   std::visit(
       [&]<class Kind>(Kind& values) { merge(values, std::get<Kind>(std::move(other.values))); },
       summary->values);
-  merge(summary->neighborhoods, other.neighborhoods);
+  merge(summary->neighborhoods, std::move(other.neighborhoods));
 }
 
 Summary merged(std::vector<std::optional<Summary>> parts) {

@@ -81,6 +81,11 @@ ProtectedFiles::ProtectedFiles(const std::vector<Input>& inputs,
   std::ranges::for_each(others, protect);
 }
 
+bool ProtectedFiles::holds(const fs::path& path) const {
+  const auto identity = identity_of(path);
+  return identity && identities_.contains(*identity);
+}
+
 const fs::path& ProtectedFiles::prepare(const fs::path& output) const {
   // First, as a path through a folder that is still missing leads nowhere.
   std::error_code failure;
@@ -88,7 +93,7 @@ const fs::path& ProtectedFiles::prepare(const fs::path& output) const {
   if (failure)
     throw FileError(output.parent_path(), "cannot make this folder: " + failure.message(), failure);
 
-  if (const auto identity = identity_of(output); identity && identities_.contains(*identity)) {
+  if (holds(output)) {
     throw FileError(output, "this output would overwrite an input; choose another with -o");
   }
   return output;

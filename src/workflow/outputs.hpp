@@ -21,6 +21,8 @@ class ProtectedFiles {
   /// `others` are masks, models and the like; empty names are skipped.
   ProtectedFiles(const std::vector<Input>& inputs, const std::vector<std::string>& others);
 
+  bool holds(const std::filesystem::path& path) const;
+
   /// Throws FileError if `output` is one of them, and otherwise makes its folder.
   const std::filesystem::path& prepare(const std::filesystem::path& output) const;
 

@@ -33,6 +33,20 @@ FileSegmenter::FileSegmenter(SegmentJob job, const std::vector<Input>& inputs)
       protected_(inputs, {job_.reading.mask, job_.model}),
       loader_(job_.reading) {}
 
+SegmentedFile FileSegmenter::run(std::size_t input, const Execution& execution) const {
+  SegmentedFile done = run_as_memory_allows(input, execution);
+  // The new masks replace the earlier set whole: those of a run with more classes would overlap
+  // them.
+  const std::string name = done.labels.filename().string();
+  for (int label = done.result.model.k() + 1; job_.masks; ++label) {
+    const auto stale =
+        plan_.beside(input, fmt::format("class-{}", label), name.substr(base_name(name).size()));
+    std::error_code stays;
+    if (protected_.holds(stale) || !std::filesystem::remove(stale, stays)) break;
+  }
+  return done;
+}
+
 SegmentedFile FileSegmenter::run_in_memory(std::size_t input, const Execution& execution) const {
   ImageFile file = loader_.load(inputs_[input], execution.threads);
   const Image& image = file.image;

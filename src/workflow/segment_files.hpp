@@ -42,6 +42,7 @@ class FileSegmenter {
   SegmentedFile run(std::size_t input, const Execution& execution) const;
 
  private:
+  SegmentedFile run_as_memory_allows(std::size_t input, const Execution& execution) const;
   SegmentedFile run_in_memory(std::size_t input, const Execution& execution) const;
   SegmentedFile run_streamed(std::size_t input, const InputParts& parts,
                              const Execution& execution) const;

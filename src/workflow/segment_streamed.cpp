@@ -29,7 +29,8 @@ double output_size(const SegmentJob& job, const std::optional<Model>& model, dou
 
 }  // namespace
 
-SegmentedFile FileSegmenter::run(std::size_t input, const Execution& execution) const {
+SegmentedFile FileSegmenter::run_as_memory_allows(std::size_t input,
+                                                  const Execution& execution) const {
   const std::optional<InputParts> parts = loader_.open_parts(inputs_[input]);
   if (!parts) return run_in_memory(input, execution);
   const MemoryBudget budget = memory_budget();

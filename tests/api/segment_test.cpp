@@ -285,6 +285,44 @@ TEST(Fit, TwoHalvesGiveTheModelOfTheWhole) {
   }
 }
 
+TEST(Fit, AStudyOfManyLikeImagesKeepsItsSmallClass) {
+  for (const bool copies : {false, true}) {
+    std::mt19937 random(1);
+    std::vector<Image> frames;
+    std::vector<ImageView> views;
+    for (int i = 0; i < 1500; ++i) {
+      if (i == 0 || !copies) {
+        frames.push_back(
+            make_image(PixelType::uint8, {.height = 48, .width = 48}, 1, [&](std::size_t at) {
+              const int level = at / 48 < 8 && at % 48 < 8 ? 200 : at % 48 < 24 ? 40 : 120;
+              return level + random() % 9 + random() % 9;
+            }));
+      }
+      views.push_back(frames.back().view());
+    }
+    const Model model = fit(views);
+    EXPECT_EQ(model.k(), 3);
+    std::ranges::shuffle(views, random);
+    EXPECT_EQ(fit(views, {.execution = {.threads = 3}}), model);
+  }
+}
+
+TEST(Segment, ThreeEqualChannelsGetTheLabelsOfGray) {
+  const Image gray = bands(PixelType::uint8, {.height = 60, .width = 90}, 1);
+  const Image color = make_image(gray.type(), gray.shape(), 3,
+                                 [&](std::size_t i) { return gray.values<std::uint8_t>()[i / 3]; });
+  for (const Method& method : methods()) {
+    for (const int k : {2, 7}) {
+      const Segmentation result = segment(color.view(), options_for(method, k));
+      EXPECT_EQ(values_of(result.labels),
+                values_of(segment(gray.view(), options_for(method, k)).labels))
+          << method.name;
+      EXPECT_EQ(result.model.centers()[0].size(), method.start.gray_only ? 1 : 3);
+    }
+  }
+  EXPECT_EQ(segment(gray.view(), {.k = 3, .channels = {1}}).counts, Counts(3, 1800));
+}
+
 TEST(Memberships, AreExactOnCentersAndZeroWhereLeftOut) {
   for (const PixelType type : {PixelType::uint8, PixelType::int16, PixelType::float32}) {
     Image image = repeated(type, {{2, 0}, {2, 255}, {1, 7}});

@@ -51,6 +51,15 @@ def test_pictures_and_masks_go_beside_the_labels(cli, tmp_path):
     assert len(np.unique(overlay.reshape(-1, 3), axis=0)) == 3
 
 
+def test_new_masks_replace_the_whole_earlier_set(cli, tmp_path, scan):
+    for k in (5, 2):
+        cli("segment", "scan.png", "-k", k, "--masks")
+    assert [path.name for path in sorted(tmp_path.glob("*class*"))] == [
+        "scan.class-1.png",
+        "scan.class-2.png",
+    ]
+
+
 def test_a_volume_keeps_its_shape_and_a_page_can_be_picked(cli, tmp_path):
     pixels, truth = stripes(shape=(5, 20, 30), dtype=np.float32)
     tifffile.imwrite(tmp_path / "stack.tif", pixels, photometric="minisblack")

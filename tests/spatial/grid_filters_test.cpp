@@ -169,7 +169,8 @@ TEST(Noise, IsFoundBesideEdgesAndSlopes) {
   std::mt19937 random(1);
   std::normal_distribution<double> noise(0, 3);
   const auto grid = make_grid<float>({.height = 200, .width = 256}, [&](Place p) {
-    return std::round(noise(random)) + static_cast<double>(p.x + (p.x + p.y) / 90 * 100);
+    const auto level = p.x + (p.x + p.y) / 90 * 100;
+    return std::round(noise(random)) + static_cast<double>(level);
   });
   EXPECT_NEAR(estimate_noise(grid), 3, 0.15);
   EXPECT_EQ(estimate_noise(grid, Mask(grid.shape(), 0)), 0);

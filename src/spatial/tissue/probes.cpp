@@ -32,7 +32,7 @@ Box box_around_sample(const std::vector<std::size_t>& sample, const Shape& shape
   return {0, low[0], low[1], low[2], high[0] - low[0], high[1] - low[1], high[2] - low[2]};
 }
 
-struct Patch {
+struct ProbePatch {
   Probe probe;
   /// Where its means start in the list of all.
   std::size_t first = 0;
@@ -40,15 +40,15 @@ struct Patch {
 };
 
 // Patches end at the image's sides, but one that touches what is left out is dropped.
-std::vector<Patch> measure_patches(const Planes& planes, const Content& content,
-                                   std::span<const Neighbor> stencil, const Probes& frame,
-                                   std::vector<double>& means) {
+std::vector<ProbePatch> measure_patches(const Planes& planes, const Content& content,
+                                        std::span<const Neighbor> stencil, const Probes& frame,
+                                        std::vector<double>& means) {
   const Shape& shape = planes.channels[0].shape();
   const auto across = [](std::int64_t place, std::int64_t length) {
     return static_cast<double>(2 * place + 1 - length) / static_cast<double>(length);
   };
   const Box& box = frame.box;
-  std::vector<Patch> patches;
+  std::vector<ProbePatch> patches;
   std::vector<std::size_t> pixels;
   for (const std::size_t center : content.sample) {
     const auto [z, y, x] = coordinates_of(center, shape);
@@ -59,10 +59,10 @@ std::vector<Patch> measure_patches(const Planes& planes, const Content& content,
     }
     const auto left_out = [&](std::size_t i) { return content.mask[i] == 0; };
     if (!content.mask.empty() && std::ranges::any_of(pixels, left_out)) continue;
-    Patch patch{{{across(z - box.z, box.depth), across(y - box.y, box.height),
-                  across(x - box.x, box.width)},
-                 true},
-                means.size()};
+    ProbePatch patch{{{across(z - box.z, box.depth), across(y - box.y, box.height),
+                       across(x - box.x, box.width)},
+                      true},
+                     means.size()};
     const auto count = static_cast<double>(pixels.size());
     for (std::size_t c = 0; c < planes.channels.size(); ++c) {
       const Grid<float>& channel = planes.channels[c];
@@ -85,10 +85,10 @@ std::vector<Patch> measure_patches(const Planes& planes, const Content& content,
 }
 
 // Part by part, because noise may rise with the gain.
-std::vector<Patch> flattest_patches(const std::vector<Patch>& patches, int cells) {
+std::vector<ProbePatch> flattest_patches(const std::vector<ProbePatch>& patches, int cells) {
   std::array<std::vector<double>, 2> variances;
-  std::map<std::size_t, std::vector<Patch>> parts;
-  for (const Patch& patch : patches) {
+  std::map<std::size_t, std::vector<ProbePatch>> parts;
+  for (const ProbePatch& patch : patches) {
     const std::size_t dark = patch.probe.dark ? 1 : 0;
     variances[dark].push_back(patch.variance);
     parts[2 * cell_around(patch.probe.place, cells, 0) + dark].push_back(patch);
@@ -100,16 +100,16 @@ std::vector<Patch> flattest_patches(const std::vector<Patch>& patches, int cells
     limits[dark] =
         roughest_patch * select_quantile(variances[dark], kept_patch_share) + rounding_variance;
   }
-  std::vector<Patch> kept;
+  std::vector<ProbePatch> kept;
   std::minstd_rand random;  // NOLINT(cert-msc32-c,cert-msc51-cpp): the same order on every run
-  const auto shuffle = [&](std::vector<Patch>& list) {
+  const auto shuffle = [&](std::vector<ProbePatch>& list) {
     for (std::size_t i = list.size(); i > 1; --i) std::swap(list[i - 1], list[random() % i]);
   };
   for (auto& [key, part] : parts) {
     shuffle(part);
-    std::ranges::stable_sort(part, {}, &Patch::variance);
+    std::ranges::stable_sort(part, {}, &ProbePatch::variance);
     part.resize(1 + static_cast<std::size_t>(kept_patch_share * static_cast<double>(part.size())));
-    for (const Patch& patch : part) {
+    for (const ProbePatch& patch : part) {
       if (patch.variance <= limits[key % 2]) kept.push_back(patch);
     }
   }
@@ -144,10 +144,10 @@ Probes take_probes(const Planes& planes, const Content& content,
     probes.spreads.push_back(select_quantile(values, 1 - probe_tail_share) - probes.lows.back());
   }
   std::vector<double> means;
-  const std::vector<Patch> patches = measure_patches(planes, content, stencil, probes, means);
+  const std::vector<ProbePatch> patches = measure_patches(planes, content, stencil, probes, means);
   probes.values.resize(planes.channels.size());
   const int parts_across = probes.box.depth > 1 ? 4 : 6;
-  for (const Patch& patch : flattest_patches(patches, parts_across)) {
+  for (const ProbePatch& patch : flattest_patches(patches, parts_across)) {
     probes.all.push_back(patch.probe);
     for (std::size_t c = 0; c < planes.channels.size(); ++c)
       probes.values[c].push_back(means[patch.first + c]);
