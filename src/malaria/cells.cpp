@@ -63,7 +63,7 @@ std::vector<std::uint32_t> join_halves(const Grid<std::uint32_t>& labels,
 
 bool is_cut(double x, double y, const Mask& view) {
   // The view ends a little before the picture does.
-  constexpr float rim = 0.1F;
+  constexpr float rim = 0.15F;
   const double to_edge = std::min({x + 1, y + 1, static_cast<double>(view.width()) - x,
                                    static_cast<double>(view.height()) - y});
   bool cut = to_edge <= least_distance_to_edge * outline_radius;

@@ -20,6 +20,7 @@ Colors resample_colors(const Colors& colors, const Shape& shape, const Execution
 }
 
 Mask shrunk(const Mask& mask, std::int64_t reach) {
+  if (std::ranges::find(mask, 0) == mask.end()) return mask.clone();
   const Grid<float> inside = sliding_minimum(
       grid_of(mask.shape(), [&](std::size_t i) { return mask[i]; }), {0, reach, reach}, one_thread);
   return mask_where(mask.shape(), [&](std::size_t i) { return inside[i] > 0; });

@@ -4,35 +4,15 @@
 #include <numbers>
 
 #include "image/driver.hpp"
+#include "malaria/cell_color.hpp"
 #include "malaria/patches.hpp"
+#include "malaria/refusals.hpp"
 #include "malaria/survey.hpp"
 #include "malaria/verdict.hpp"
 #include "spatial/resample.hpp"
 
 namespace isopleth::smear {
 namespace {
-
-// The shares of red, green and blue that a typical cell absorbs.
-std::array<float, 3> cell_color(const Colors& absorbed, const SeparatedCells& cells) {
-  constexpr std::size_t step = 31;
-  const Mask in_cells = resample_nearest(
-      mask_where(cells.labels.shape(), [&](std::size_t i) { return cells.labels[i] != 0; }),
-      absorbed[red].shape());
-  std::array<float, 3> color{};
-  for (const int c : {red, green, blue})
-    color[c] = median(values_inside(absorbed[c], in_cells, step));
-  return color;
-}
-
-// Cells in Romanowsky stains are pink, purple or slate blue: green is never what they pass best.
-void require_stain(const std::array<float, 3>& color) {
-  constexpr float least_colorfulness = 0.04F;
-  const auto [least, most] = std::ranges::minmax(color);
-  if (most - least < least_colorfulness * most)
-    refuse_as_no_smear("its cells are gray, and parasites are told by their color");
-  if (least < -most / 4) refuse_as_no_smear("its cells are brighter than their background");
-  if (color[green] == least) refuse_as_no_smear("its cells are green, not pink, purple or blue");
-}
 
 std::vector<Signs> signs_of_cells(const Colors& colors, const FieldSurvey& survey,
                                   const Execution& execution) {
@@ -42,11 +22,9 @@ std::vector<Signs> signs_of_cells(const Colors& colors, const FieldSurvey& surve
   Colors absorbed = resample_colors(colors, shape, execution);
   for (const int c : {red, green, blue})
     absorbed[c] = absorption(absorbed[c], survey.lighting.background[c], view);
-  const std::array<float, 3> color = cell_color(absorbed, cells);
-  require_stain(color);
-  // Of the light that a cell would pass.
-  constexpr float passed_by_ink = 0.55F;
-  const float ink_level = 1 - passed_by_ink * (1 - std::ranges::min(color));
+  const Mask in_cells =
+      mask_where(cells.labels.shape(), [&](std::size_t i) { return cells.labels[i] != 0; });
+  const float ink_level = ink_level_of(cell_color(absorbed, resample_nearest(in_cells, shape)));
 
   // A cell takes about as long as a plain pass over this many pixels.
   constexpr std::int64_t work_per_cell = 16'000;

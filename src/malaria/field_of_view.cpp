@@ -1,65 +1,76 @@
 #include "malaria/field_of_view.hpp"
 
+#include <cmath>
+
 #include "malaria/statistics.hpp"
 #include "spatial/components.hpp"
 
 namespace isopleth::smear {
 namespace {
 
-// As shares of the brightest light.
+// Shares of the brightest light, and of a corner's.
 constexpr float black_level = 0.2F;
-constexpr float white_level = 0.985F;
-constexpr std::int64_t rim_pixels = 2;
+constexpr float padding_tolerance = 0.015F;
+constexpr float flat_tolerance = 0.002F;
 
-// White padding lies only at the ends of rows. A white background also shows between the cells.
-void remove_white_padding(const Colors& colors, Mask& view) {
-  constexpr double most_white_between = 0.02;
-  const std::array<float, 3> tops{std::ranges::max(colors[red]), std::ranges::max(colors[green]),
-                                  std::ranges::max(colors[blue])};
-  const Mask white = mask_where(view.shape(), [&](std::size_t i) {
-    return colors[red][i] >= white_level * tops[red] &&
-           colors[green][i] >= white_level * tops[green] &&
-           colors[blue][i] >= white_level * tops[blue];
+// Padding has its corner's color without any noise, and lies only at the ends of rows. A
+// background of one color also shows between the cells.
+void remove_padding(const Colors& colors, std::size_t corner, float tolerance, Mask& view) {
+  constexpr double most_between = 0.02;
+  constexpr double least_flat = 0.7;
+  const float light = std::max({colors[red][corner], colors[green][corner], colors[blue][corner]});
+  const Grid<float> difference = grid_of(view.shape(), [&](std::size_t i) {
+    const auto in = [&](int c) { return std::abs(colors[c][i] - colors[c][corner]); };
+    return std::max({in(red), in(green), in(blue)});
   });
-  Mask trimmed = view.clone();
-  std::int64_t between = 0;
-  std::int64_t kept = 0;
+  const auto alike = [&](float value) { return value <= tolerance * light; };
+  const auto equal = [&](float value) { return value <= flat_tolerance * light; };
+
+  Mask trimmed(view.shape(), 0);
+  double kept = 0;
+  double between = 0;
+  double flat = 0;
   for (std::int64_t y = 0; y < view.height(); ++y) {
-    const std::uint8_t* row = white.row(y);
-    std::int64_t first = 0;
-    std::int64_t last = view.width();
-    while (first < last && row[first] != 0) trimmed.row(y)[first++] = 0;
-    while (first < last && row[last - 1] != 0) trimmed.row(y)[--last] = 0;
-    between += std::count(row + first, row + last, 1);
-    kept += last - first;
+    const float* row = difference.row(y);
+    const float* end = row + view.width();
+    const float* first = std::find_if_not(row, end, alike);
+    const float* last = end;
+    while (last != first && alike(last[-1])) --last;
+    std::copy_n(view.row(y) + (first - row), last - first, trimmed.row(y) + (first - row));
+    kept += static_cast<double>(last - first);
+    between += static_cast<double>(std::count_if(first, last, alike));
+    flat += static_cast<double>(std::count_if(row, first, equal) + std::count_if(last, end, equal));
   }
-  // The brightest corner of an unevenly lit field is not padding either: that ends in a step.
-  const std::vector<float> inside = values_inside(colors[green], trimmed, 13);
-  const bool step = quantile(inside, 0.98) < white_level * white_level * tops[green] ||
-                    quantile(values_inside(colors[red], trimmed, 13), 0.98) <
-                        white_level * white_level * tops[red];
-  if (step && static_cast<double>(between) < most_white_between * static_cast<double>(kept))
+  const double padding = static_cast<double>(view.size()) - kept;
+  if (flat > static_cast<double>(view.width()) && flat > least_flat * padding &&
+      between < most_between * kept)
     view = std::move(trimmed);
 }
 
 }  // namespace
 
-Mask without_black_surround(const Colors& colors) {
-  Grid<float> brightest(colors[red].shape());
-  for (std::size_t i = 0, size = brightest.size(); i < size; ++i)
-    brightest[i] = std::max({colors[red][i], colors[green][i], colors[blue][i]});
-  const float black =
-      black_level * quantile(values_inside(brightest, Mask(brightest.shape(), 1), 13), 0.98);
-  Mask lit = mask_where(brightest.shape(), [&](std::size_t i) { return brightest[i] > black; });
-  fill_holes(lit);
+Mask without_black_surround(const Colors& colors, const Mask& view) {
+  const Grid<float> brightest = grid_of(view.shape(), [&](std::size_t i) {
+    return std::max({colors[red][i], colors[green][i], colors[blue][i]});
+  });
+  const float black = black_level * quantile(values_inside(brightest, view, 13), 0.98);
+  Mask lit =
+      mask_where(view.shape(), [&](std::size_t i) { return view[i] != 0 && brightest[i] > black; });
+  fill_holes(lit, INT64_MAX, one_thread);
   return lit;
 }
 
 Mask find_field_of_view(const Colors& colors) {
-  Mask view = without_black_surround(colors);
-  remove_white_padding(colors, view);
-  if (std::ranges::find(view, 0) == view.end()) return view;
-  return shrunk(view, rim_pixels);
+  Mask view(colors[green].shape(), 1);
+  for (const std::size_t corner : {std::size_t{0}, view.size() - 1}) {
+    // The second try is for a background of nearly the padding's color.
+    for (const float tolerance : {padding_tolerance, flat_tolerance}) {
+      if (view[corner] != 0) remove_padding(colors, corner, tolerance, view);
+    }
+  }
+  // Shrinking first also takes the padding's blurred rim, which would wall in a black surround.
+  view = shrunk(view, 1);
+  return shrunk(without_black_surround(colors, view), 1);
 }
 
 }  // namespace isopleth::smear

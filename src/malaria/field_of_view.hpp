@@ -4,11 +4,11 @@
 
 namespace isopleth::smear {
 
-/// All but the black parts that reach the edge of the image.
-Mask without_black_surround(const Colors& colors);
+/// The view less the black parts that reach its edge.
+Mask without_black_surround(const Colors& colors, const Mask& view);
 
-/// The pixels that show the slide: not the black around an eyepiece's circle, the black or white
-/// corners of a turned picture, or the blurred rim of either.
+/// The pixels that show the slide: not the black around an eyepiece's circle, the filled corners of
+/// a turned picture, or the blurred rim of either.
 Mask find_field_of_view(const Colors& colors);
 
 }  // namespace isopleth::smear

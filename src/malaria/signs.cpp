@@ -43,12 +43,11 @@ Grid<float> depth_in_body(const Mask& inside) {
 
 Mask clear_of_ink(const Colors& absorbed, float ink_level) {
   constexpr float neutral = 0.8F;
-  Mask clear = mask_where(absorbed[red].shape(), [&](std::size_t i) {
+  const Mask clear = mask_where(absorbed[red].shape(), [&](std::size_t i) {
     const auto [least, most] =
         std::minmax({absorbed[red][i], absorbed[green][i], absorbed[blue][i]});
     return least <= ink_level || least <= neutral * most;
   });
-  if (std::ranges::find(clear, 0) == clear.end()) return clear;
   return shrunk(clear, ink_reach);
 }
 

@@ -5,48 +5,41 @@
 #include <cmath>
 #include <numbers>
 
-#include "isopleth/error.hpp"
+#include "malaria/cell_color.hpp"
+#include "malaria/cell_on_black.hpp"
 #include "malaria/field_of_view.hpp"
 #include "malaria/moments.hpp"
+#include "malaria/refusals.hpp"
 #include "malaria/signs.hpp"
 #include "malaria/statistics.hpp"
-#include "spatial/blur.hpp"
+#include "malaria/verdict.hpp"
 #include "spatial/components.hpp"
-#include "spatial/extremes.hpp"
 #include "spatial/resample.hpp"
 
 namespace isopleth::smear {
 namespace {
 
-// The gap between the two classes of stain from which a cell is infected.
-constexpr float infected_gap = 0.07F;
-constexpr double stain_sigma = 1.3;
-// Stain that is wider than twice this, in pixels at the detail radius, is the cell's own color.
-constexpr std::int64_t stain_reach = 8;
-// Of the stain in the more even half of a cell.
-constexpr float most_unevenness = 0.15F;
-
-[[noreturn]] void refuse_as_no_cell(std::string_view reason) {
-  throw Error(fmt::format("this is no picture of one stained cell: {}", reason));
+// The pixels that are lighter than the cell.
+Mask bare_slide(const Grid<float>& greens, std::string_view method) {
+  constexpr float least_step = 0.03F;
+  // Negated, so that the ceiling keeps a parasite from becoming the dark class.
+  std::vector<float> dark;
+  for (const float value : greens) dark.push_back(-value);
+  const TwoClasses classes = split_in_two(dark, quantile(dark, 0.8), method);
+  if (!(classes.gap() > least_step * std::abs(classes.low))) refuse_as_no_cell("it is blank");
+  return mask_where(greens.shape(),
+                    [&](std::size_t i) { return dark[i] <= classes.between(0.4F); });
 }
 
-// A cell that was cut out lies on black. Otherwise it is darker than the slide around it.
-Mask possible_cell(const Colors& colors, std::string_view method) {
-  constexpr double least_black = 0.05;
-  constexpr float least_step = 0.03F;
-  Mask lit = without_black_surround(colors);
-  if (static_cast<double>(std::ranges::count(lit, 0)) >
-      least_black * static_cast<double>(lit.size()))
-    return lit;
-  // Negated, so that the ceiling keeps a parasite from becoming the dark class.
-  const Grid<float> dark = grid_of(lit.shape(), [&](std::size_t i) { return -colors[green][i]; });
-  const std::vector<float> values = values_inside(dark, lit);
-  const TwoClasses classes = split_in_two(values, quantile(values, 0.8), method);
-  if (!(classes.gap() > least_step * std::abs(classes.low))) refuse_as_no_cell("it is blank");
-  Mask cell =
-      mask_where(lit.shape(), [&](std::size_t i) { return dark[i] > classes.between(0.5F); });
-  fill_holes(cell);
-  return cell;
+// Throws Error unless the slide is evenly lit.
+float light_on_slide(const Grid<float>& plane, const Mask& slide) {
+  constexpr float most_shading = 0.1F;
+  std::vector<float> values = values_inside(plane, slide);
+  const float light = median(values);
+  for (float& value : values) value = std::abs(value - light);
+  if (!(median(std::move(values)) < most_shading * light))
+    refuse_as_no_cell("its background is neither black nor an even slide");
+  return light;
 }
 
 // The part that covers most of the image's middle.
@@ -91,53 +84,42 @@ RedCell place_of(const Mask& cell) {
   return {moments.x / moments.area, moments.y / moments.area, radius};
 }
 
-// How much more green than red each pixel absorbs, beyond what the cell does. Shadows and dirt
-// take both alike.
-Grid<float> stain_of(const Colors& colors, const Mask& cell) {
-  const float reds = median(values_inside(colors[red], cell));
-  const float greens = median(values_inside(colors[green], cell));
-  if (!(reds > 0 && greens > 0)) refuse_as_no_cell("it does not have a stain's color");
-  if (std::ranges::equal(colors[red], colors[green]))
-    refuse_as_no_cell("it is gray, and parasites are told by their color");
-  Grid<float> stain = grid_of(cell.shape(), [&](std::size_t i) {
-    return cell[i] != 0 ? colors[red][i] / reds - colors[green][i] / greens : 0;
-  });
-  std::vector<float> sizes = values_inside(stain, cell);
-  for (float& size : sizes) size = std::abs(size);
-  if (!(median(std::move(sizes)) <= most_unevenness)) refuse_as_no_cell("it has many colors");
-  return stain;
-}
-
-// The stain of each pixel of the cell above that of its surroundings.
-std::vector<float> stained_spots(const Grid<float>& stain, const Mask& cell, double radius) {
+// The same signs as in a field, as the slide shows how much light there is.
+float score_on_slide(const Colors& colors, const Mask& cell, const Mask& slide, double radius) {
   const Shape shape = scaled_shape(cell.shape(), detail_radius / radius);
-  const auto reduced = [&](const Grid<float>& grid) {
-    return gaussian_blur(resample(grid, shape, one_thread), stain_sigma, one_thread);
-  };
-  const Mask inside = resample_nearest(cell, shape);
-  const Grid<float> sums = reduced(stain);
-  const Grid<float> weights =
-      reduced(grid_of(cell.shape(), [&](std::size_t i) { return cell[i]; }));
-  const Grid<float> smooth = grid_of(
-      shape, [&](std::size_t i) { return inside[i] != 0 ? sums[i] / weights[i] : HUGE_VALF; });
-  const Reach reach{0, stain_reach, stain_reach};
-  const Grid<float> lowest = sliding_minimum(smooth, reach, one_thread);
-  const Grid<float> around =
-      sliding_maximum(grid_of(shape, [&](std::size_t i) { return inside[i] != 0 ? lowest[i] : 0; }),
-                      reach, one_thread);
-  return values_inside(
-      grid_of(shape,
-              [&](std::size_t i) { return std::max(smooth[i] - std::max(around[i], 0.0F), 0.0F); }),
-      inside);
+  Colors absorbed = resample_colors(colors, shape, one_thread);
+  for (const int c : {red, green, blue}) {
+    const float light = light_on_slide(colors[c], slide);
+    for (float& value : absorbed[c]) value = std::clamp(1 - value / light, -1.0F, 1.0F);
+  }
+  // A tight crop cuts the outline.
+  Mask inside = resample_nearest(cell, shape);
+  std::fill_n(inside.row(0), shape.width, 0);
+  std::fill_n(inside.row(shape.height - 1), shape.width, 0);
+  for (std::int64_t y = 0; y < shape.height; ++y)
+    inside.row(y)[0] = inside.row(y)[shape.width - 1] = 0;
+  return score_alone(measure_signs(absorbed, inside, ink_level_of(cell_color(absorbed, inside))));
 }
 
 }  // namespace
 
 Smear examine_cell(const Colors& colors, std::string_view method) {
-  const Mask cell = middle_part(possible_cell(colors, method));
+  constexpr double least_black = 0.05;
+  const Shape& shape = colors[green].shape();
+  if (std::ranges::equal(colors[red], colors[green]))
+    refuse_as_no_cell("it is gray, and parasites are told by their color");
+  Mask candidates = without_black_surround(colors, Mask(shape, 1));
+  Mask slide;
+  if (static_cast<double>(std::ranges::count(candidates, 0)) <=
+      least_black * static_cast<double>(shape.pixels())) {
+    slide = bare_slide(colors[green], method);
+    candidates = mask_where(shape, [&](std::size_t i) { return slide[i] == 0; });
+    fill_holes(candidates, INT64_MAX, one_thread);
+  }
+  const Mask cell = middle_part(candidates);
   RedCell found = place_of(cell);
-  const std::vector<float> spots = stained_spots(stain_of(colors, cell), cell, found.radius);
-  found.score = split_in_two(spots, quantile(spots, 1), method).gap() / infected_gap;
+  found.score = slide.empty() ? score_on_black(colors, cell, found.radius, method)
+                              : score_on_slide(colors, cell, slide, found.radius);
   Grid<std::uint16_t> labels(cell.shape());
   std::ranges::copy(cell, labels.begin());
   return {.cells = {found}, .labels = labels.image()};

@@ -7,6 +7,7 @@
 #include "isopleth/error.hpp"
 #include "malaria/circles.hpp"
 #include "malaria/field_of_view.hpp"
+#include "malaria/refusals.hpp"
 #include "spatial/resample.hpp"
 
 namespace isopleth::smear {
@@ -16,7 +17,6 @@ constexpr double first_overview_pixels = 200'000;
 // In the overview. Smaller circles are not measured well.
 constexpr double least_measured_radius = 5;
 constexpr float least_contrast = 0.03F;
-constexpr std::size_t fewest_cells = 10;
 constexpr float least_explained = 0.6F;
 constexpr float least_roundness = 0.28F;
 
@@ -27,18 +27,6 @@ bool looks_like_cells(const SeparatedCells& cells) {
 }
 
 }  // namespace
-
-void refuse_as_no_smear(std::string_view reason) {
-  throw Error(fmt::format("this is no stained thin smear: {}", reason));
-}
-
-void require_enough_cells(std::size_t count) {
-  if (count >= fewest_cells) return;
-  throw Error(fmt::format(
-      "too few cells: found {}, and it takes {} to tell what is normal among them; use a fuller "
-      "field, or the option cropped for a picture of one cell",
-      count, fewest_cells));
-}
 
 FieldSurvey survey_field(const Colors& colors, std::string_view method,
                          const Execution& execution) {

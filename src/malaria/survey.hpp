@@ -18,8 +18,4 @@ struct FieldSurvey {
 /// Throws Error if the image shows no field of separate round cells, or too few of them.
 FieldSurvey survey_field(const Colors& colors, std::string_view method, const Execution& execution);
 
-[[noreturn]] void refuse_as_no_smear(std::string_view reason);
-/// Throws Error unless there are enough cells to tell what is normal among them.
-void require_enough_cells(std::size_t count);
-
 }  // namespace isopleth::smear

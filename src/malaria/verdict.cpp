@@ -45,44 +45,62 @@ class Norm {
   float spread_;
 };
 
-bool is_red_cell(const Signs& cell, float typical_darkness) {
-  const float passed = (1 + glare - cell.darkness) / (1 + glare - typical_darkness);
-  const bool nucleus = passed < passed_by_nucleus && cell.pigment < least_pigment;
-  const bool smudge = passed < passed_by_smudge && cell.compactness < ragged_outline;
-  return !nucleus && !smudge && cell.compactness >= shapeless;
-}
+class FieldNorms {
+ public:
+  explicit FieldNorms(std::span<const Signs> cells)
+      : dot_(cells, &Signs::dot, 0.003F),
+        dense_dot_(cells, &Signs::dense_dot, 0.006F),
+        grain_(cells, &Signs::grain, 0.0005F),
+        clearings_(cells, &Signs::clearings, 0.000025F),
+        tint_(cells, &Signs::tint, 0.02F),
+        area_(cells, &Signs::area, 0.15F),
+        darkness_(cells, &Signs::darkness, 0) {}
+
+  bool is_red_cell(const Signs& cell) const {
+    const float passed = (1 + glare - cell.darkness) / (1 + glare - darkness_.typical());
+    const bool nucleus = passed < passed_by_nucleus && cell.pigment < least_pigment;
+    const bool smudge = passed < passed_by_smudge && cell.compactness < ragged_outline;
+    return !nucleus && !smudge && cell.compactness >= shapeless;
+  }
+
+  float score(const Signs& cell) const {
+    // A young ring may show nothing but its chromatin.
+    const float ring = cell.chromatin * dense_dot_.excess(cell) / infected_by_chromatin;
+    // Healthy cells can be large, oddly tinted or dirty, so those signs are capped.
+    const float together = std::max(grain_.excess(cell), 0.0F) +
+                           std::clamp(dot_.excess(cell), 0.0F, 16.0F) / 3 +
+                           std::min(std::abs(tint_.excess(cell)), 4.0F) / 2 +
+                           std::clamp(clearings_.excess(cell), 0.0F, 4.0F) / 2 +
+                           std::clamp(area_.excess(cell), -2.0F, 2.0F);
+    // What makes an outline ragged is mostly debris, which brings specks of its own.
+    const float doubt = std::clamp(
+        (smooth_outline - cell.compactness) / (smooth_outline - ragged_outline), 0.0F, 2.0F);
+    return std::max({0.0F, ring, (together - 1.5F * doubt) / infected_by_all_signs});
+  }
+
+ private:
+  Norm dot_, dense_dot_, grain_, clearings_, tint_, area_, darkness_;
+};
 
 }  // namespace
 
 std::vector<std::optional<float>> score_cells(std::span<const Signs> cells) {
-  const Norm dot(cells, &Signs::dot, 0.003F);
-  const Norm dense_dot(cells, &Signs::dense_dot, 0.006F);
-  const Norm clearings(cells, &Signs::clearings, 0.000025F);
-  const Norm grain(cells, &Signs::grain, 0.0005F);
-  const Norm tint(cells, &Signs::tint, 0.02F);
-  const Norm area(cells, &Signs::area, 0.15F);
-  const Norm darkness(cells, &Signs::darkness, 0);
-
+  const FieldNorms norms(cells);
   std::vector<std::optional<float>> scores;
-  for (const Signs& cell : cells) {
-    if (!is_red_cell(cell, darkness.typical())) {
-      scores.emplace_back();
-      continue;
-    }
-    // A young ring may show nothing but its chromatin.
-    const float ring = cell.chromatin * dense_dot.excess(cell) / infected_by_chromatin;
-    // Healthy cells can be large, oddly tinted or dirty, so those signs are capped.
-    const float together = std::max(grain.excess(cell), 0.0F) +
-                           std::clamp(dot.excess(cell), 0.0F, 16.0F) / 3 +
-                           std::min(std::abs(tint.excess(cell)), 4.0F) / 2 +
-                           std::clamp(clearings.excess(cell), 0.0F, 4.0F) / 2 +
-                           std::clamp(area.excess(cell), -2.0F, 2.0F);
-    // What makes an outline ragged is mostly debris, which brings specks of its own.
-    const float doubt = std::clamp(
-        (smooth_outline - cell.compactness) / (smooth_outline - ragged_outline), 0.0F, 2.0F);
-    scores.emplace_back(std::max({0.0F, ring, (together - 1.5F * doubt) / infected_by_all_signs}));
-  }
+  for (const Signs& cell : cells)
+    scores.push_back(norms.is_red_cell(cell) ? std::optional(norms.score(cell)) : std::nullopt);
   return scores;
+}
+
+float score_alone(const Signs& cell) {
+  // Of one tint and size with it, and as smooth as the healthy cells of most fields.
+  const Signs healthy{.dot = 0.015F,
+                      .dense_dot = 0.03F,
+                      .grain = 0.006F,
+                      .clearings = 0.00025F,
+                      .tint = cell.tint,
+                      .area = cell.area};
+  return FieldNorms({&healthy, 1}).score(cell);
 }
 
 }  // namespace isopleth::smear

@@ -12,4 +12,7 @@ namespace isopleth::smear {
 /// no red cell gets none.
 std::vector<std::optional<float>> score_cells(std::span<const Signs> cells);
 
+/// For a cell that has no field.
+float score_alone(const Signs& cell);
+
 }  // namespace isopleth::smear

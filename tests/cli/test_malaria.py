@@ -78,6 +78,7 @@ CHANGES = {
     "quarter turn": turned(90, "black"),
     "black corners": turned(33, "black"),
     "white corners": turned(17, "white"),
+    "gray corners": turned(50, "gray"),
     "half": scaled(0.5),
     "double": scaled(2),
     "warm": balanced(1.1, 0.95, 0.7),
@@ -97,7 +98,10 @@ def test_counts_do_not_depend_on_how_the_field_was_pictured(cli, made, change):
 def test_round_field_on_black(cli, made):
     y, x = np.ogrid[-240:240, -320:320]
     lit = ndimage.gaussian_filter((np.hypot(y, x) < 235) * 1.0, 1)[..., None]
-    record = cli.record("malaria", save(cli, "a.bmp", (made.image * lit + 3).astype(np.uint8)))
+    picture = Image.fromarray((made.image * lit + 3).astype(np.uint8))
+    record = cli.record("malaria", save(cli, "a.bmp", picture))
+    padded = cli.record("malaria", save(cli, "b.bmp", turned(25, "white")(picture)))
+    assert padded["cell_count"] == pytest.approx(record["cell_count"], rel=0.05)
     to_edge = 235 - np.hypot(*(made.centers - (320, 240)).T)
     assert (to_edge > 1.1 * RADIUS).sum() <= record["cell_count"] <= (to_edge > 0).sum()
     assert cdist(places(record, only_infected=True), made.infected).min(axis=1).max() < RADIUS / 3
@@ -171,7 +175,7 @@ def test_cropped_refuses_what_is_no_cell(cli, made):
     save(cli, "in/noise.bmp", np.random.default_rng(0).integers(0, 256, (90, 90, 3), np.uint8))
     save(cli, "in/photograph.bmp", samples.astronaut())
     for record in cli.records("malaria", "in", "--cropped", status=1):
-        assert "no picture of one stained cell" in record["error"]
+        assert "this is no" in record["error"]
 
 
 def test_outputs_of_a_folder_agree(cli, made):
