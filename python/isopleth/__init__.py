@@ -5,6 +5,9 @@
 array([[1, 1, 2, 1, 2]], dtype=uint8)
 """
 
+from . import _runtime as _runtime  # first, as it must precede the native module
+
+# isort: split
 from . import _native
 from ._compare import Trial, compare
 from ._evaluate import Evaluation, evaluate, pool

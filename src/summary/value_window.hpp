@@ -36,6 +36,7 @@ class ValueWindow {
   /// For each cell, and one more for the misses: a count above the sum of the offsets' high halves.
   std::vector<std::uint64_t> high_;
   std::vector<std::uint64_t> low_;
+  std::size_t unchecked_ = 0;
   bool full_ = false;
 };
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <functional>
 #include <numeric>
 
 #include "image/simd.hpp"
@@ -91,6 +92,8 @@ namespace {
 
 constexpr double widest_window = 65536;
 constexpr int widest_exponent = 900;
+// Too few to take a count from below its top bit to past it.
+constexpr std::size_t values_between_checks = (1 << (63 - count_shift)) - ValueWindow::chunk;
 
 // The coarsest grid whose edges hold all of the values.
 int grid_through(const std::vector<double>& values) {
@@ -143,21 +146,24 @@ std::span<const T> ValueWindow::add(std::span<const T> values, T* missed) {
       ISOPLETH_DISPATCH(locate_values<T>)(values.data(), values.size(), span, slots, offsets);
 
   std::uint64_t* high = high_.data();
-  std::uint64_t top_bits = 0;
   const std::size_t count = values.size();
-#pragma GCC unroll 4
+#pragma GCC unroll 8
   for (std::size_t i = 0; i < count; ++i) {
     const std::uint64_t half =
         sizeof(T) == 4 ? std::uint64_t{offsets[i]} << (half_bits - 23) : offsets[i] >> half_bits;
-    top_bits |= high[slots[i]] += half + (std::uint64_t{1} << count_shift);
+    high[slots[i]] += half + (std::uint64_t{1} << count_shift);
   }
-  full_ = top_bits >> 63 != 0;
   if (std::uint64_t* low = low_.data()) {
     for (std::size_t i = 0; i < values.size(); ++i)
       low[slots[i]] += offsets[i] & ((1U << half_bits) - 1);
   }
-  if (!any_missed) return {};
   high[miss_slot] = 0;
+  unchecked_ += count;
+  if (unchecked_ >= values_between_checks) {
+    full_ = std::reduce(high_.begin(), high_.end(), std::uint64_t{0}, std::bit_or()) >> 63 != 0;
+    unchecked_ = 0;
+  }
+  if (!any_missed) return {};
   return {missed, ISOPLETH_DISPATCH(pick_misses<T>)(values, slots, miss_slot, missed)};
 }
 

@@ -104,6 +104,12 @@ TEST(Summary, KeepsUpTo65536WideValuesApart) {
   }
 }
 
+TEST(Summary, CountsOneWideValueMoreOftenThanATableCellHolds) {
+  const Image image = make_image(PixelType::float32, {.height = 1500, .width = 1000}, 1,
+                                 [](std::size_t i) { return i % 100 == 0 ? 8 : 7; });
+  EXPECT_EQ(points_of(image, {}, {.threads = 1}).weights, (std::vector<double>{1485000, 15000}));
+}
+
 TEST(Summary, GridsManyValuesWhateverTheirOrder) {
   std::mt19937_64 random(4);
   const auto uniform = [&] { return static_cast<double>(random() >> 11) * 0x1p-53; };
