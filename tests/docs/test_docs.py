@@ -1,4 +1,4 @@
-"""The manual's commands run as they are written, and its links lead somewhere."""
+"""The manual's examples run as they are written, and its links lead somewhere."""
 
 import os
 import re
@@ -12,6 +12,7 @@ import tifffile
 from skimage import data
 
 from support.files import save, stripes
+from support.smears import smear
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -21,6 +22,12 @@ def commands_in(page):
     blocks = re.findall(r"```sh\n(.*?)```", page.read_text(), re.DOTALL)
     lines = "".join(blocks).replace("\\\n", "").splitlines()
     return [line for line in lines if re.match(r"(\w+=\S+ )*isopleth ", line)]
+
+
+def python_in(page):
+    return "\n".join(
+        re.findall(r"^```python\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+    )
 
 
 @pytest.fixture
@@ -36,6 +43,8 @@ def examples(tmp_path):
         pixels, truth = stripes(noise=5, seed=index)
         save(tmp_path / f"slides/{index}.png", pixels)
         save(tmp_path / f"truths/{index}.png", truth.astype(np.uint8))
+    for name in ("smear.png", "smears/0.png"):
+        save(tmp_path / name, smear(0).image)
     volume, _ = stripes(noise=5, shape=(12, 40, 48))
     tifffile.imwrite(tmp_path / "stack.tif", volume)
     nibabel.save(nibabel.Nifti1Image(volume.T, np.diag([1, 1, 2, 1])), tmp_path / "volume.nii.gz")
@@ -55,6 +64,16 @@ def test_commands_run(cli, tmp_path, examples, page):
             text=True,
         )
         assert done.returncode == 0, f"{command}\n{done.stderr}"
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if python_in(page)], ids=lambda page: page.name
+)
+def test_python_examples_run(tmp_path, examples, monkeypatch, page):
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    exec(compile(python_in(page), page.name, "exec"), names)
+    assert "isopleth" in names
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
