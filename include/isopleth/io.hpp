@@ -12,7 +12,7 @@ namespace isopleth {
 
 struct ReadOptions {
   /// The file holds labels, a mask or ground truth: a palette gives its indices, not its colors,
-  /// and min-is-white values stay as stored.
+  /// and a JPEG must be nearly black and white.
   bool labels = false;
   /// One page of a multi-page file, from 0. By default pages of one size make a volume.
   std::optional<std::int64_t> page = {};
@@ -37,7 +37,7 @@ struct ImageFile {
 ImageFile read(const std::filesystem::path& path, const ReadOptions& options = {});
 
 struct WriteOptions {
-  /// The values are labels: a format that has a palette gets one, so the file is viewable and
+  /// The values are labels: a PNG or a GeoTIFF gets a palette, so the file is both viewable and
   /// exact.
   bool labels = false;
   /// The most threads to encode with; 0 takes one for each core. The bytes do not depend on it.

@@ -2,11 +2,15 @@
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
 
 #include <algorithm>
 
 #include "arrays.hpp"
+#include "image/copy.hpp"
 #include "image/describe.hpp"
+#include "io/drawn_masks.hpp"
+#include "io/formats.hpp"
 #include "io/grid.hpp"
 #include "isopleth/io.hpp"
 #include "keywords.hpp"
@@ -32,7 +36,11 @@ nb::dict read_array(const std::filesystem::path& path, const nb::dict& keywords)
                             {.name = "series", .value = &options.series}};
   options.threads = read_keywords(keywords, fields).threads;
   options.page = page;
-  const ImageFile file = without_gil([&] { return read(path, options); });
+  std::vector<std::vector<double>> zeros;
+  const auto find_zeros = [&](const StoredImage& stored) {
+    zeros = mask_zeros(stored, options.labels);
+  };
+  const ImageFile file = without_gil([&] { return read_adjusted(path, options, find_zeros); });
   nb::dict parts;
   parts["array"] = array_of(file.image);
   parts["axes"] = array_shape(file.image.shape(), file.image.channels()).axes;
@@ -40,6 +48,8 @@ nb::dict read_array(const std::filesystem::path& path, const nb::dict& keywords)
   parts["nodata"] = file.image.nodata;
   parts["geometry"] = nb::cast(file.image.geometry, nb::rv_policy::copy);
   parts["notices"] = texts_of(file.notices);
+  parts["_mask_zeros"] = zeros;
+  parts["_lossy"] = file.format == "jpeg" && !options.labels;
   return parts;
 }
 
@@ -63,6 +73,10 @@ const Binding files_binding([](nb::module_& module) {
       });
   module.def("read", read_array);
   module.def("write", write_array);
+  module.def("keeps_nodata", is_tiff_extension);
+  module.def("black_and_white", [](nb::handle image) {
+    return nb::make_tuple(array_of(black_and_white(copy_image(view_of(image)))), threshold_notice);
+  });
   module.def("placement_difference", [](nb::handle image, nb::handle other) {
     return placement_difference(view_of(image).shape, geometry_of(image), geometry_of(other));
   });

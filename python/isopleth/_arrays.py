@@ -107,4 +107,22 @@ def split_picture(picture: Any) -> tuple[NDArray[Any], NDArray[Any] | None]:
     values = np.asarray(picture)
     if picture.mode == "LA":
         return values[..., 0], values[..., 1]
-    return (values[..., :3], values[..., 3]) if picture.mode == "RGBA" else (values, None)
+    if picture.mode == "RGBA":
+        return values[..., :3], values[..., 3]
+    clear = picture.info.get("transparency")
+    if clear is None:
+        return values, None
+    shown = values != (bool(clear) if picture.mode == "1" else np.asarray(clear))
+    return values, shown.any(-1) if picture.mode == "RGB" else shown
+
+
+def has_gray_palette(picture: Any) -> bool:
+    """True if a Pillow image uses only grays of its palette, with black among them."""
+    if picture.mode != "P":
+        return False
+    colors = {color for _, color in picture.convert("RGBA").getcolors()}
+    shown = {color[:3] for color in colors if color[3] > 0}
+    # Black on a clear sheet is the drawing, not its background.
+    if len(shown) == 1 < len(colors):
+        return False
+    return (0, 0, 0) in shown and all(len(set(color)) == 1 for color in shown)

@@ -1,7 +1,7 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from ._labels import are_labels, labels_of
 from ._notices import warn_of
 
 if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
+    from numpy.typing import ArrayLike, NDArray
 
 
 def read(
@@ -29,7 +29,8 @@ def read(
     path : str or path
         A file, whose format is known from the content, or the folder of a DICOM series.
     labels : bool
-        The file holds labels, a mask or ground truth: a palette gives its indices, not its colors.
+        The file holds labels, a mask or ground truth: a palette gives its indices, not its colors,
+        and a JPEG must be nearly black and white.
     page : int, optional
         One page of a multi-page file, from 0. By default pages of one size make a volume.
     series : str, optional
@@ -80,7 +81,7 @@ def write(
     path : str or path
         The extension picks the format.
     array : array_like or Image
-        The values. A mask is not written.
+        The values. A mask is not written: a `Notice` says when left-out pixels would count again.
     like : Image, optional
         The image that the array belongs to. Its axes and geometry pass to the file.
     labels : bool, optional
@@ -129,7 +130,34 @@ def write(
         _place_like(image, like, spacing)
     elif spacing is not None:
         image.geometry.unit = unit
+    if labels and os.fspath(path).lower().endswith(".png"):
+        image.array = _narrowed(image.array)
     _native.write(os.fspath(path), image, {"labels": labels, "threads": threads})
+    if lost := _count_unmarked(image, labels, _native.keeps_nodata(path)):
+        warn_of([f"{lost} left-out pixels count again in {path}; write their mask to a file too"])
+
+
+def _narrowed(labels: NDArray[Any]) -> NDArray[Any]:
+    """Integers in a type that a PNG holds, if they fit."""
+    if labels.dtype.kind not in "iu" or labels.dtype in (np.uint8, np.uint16) or labels.size == 0:
+        return labels
+    narrow = np.min_scalar_type(labels.max())
+    return labels.astype(narrow) if labels.min() >= 0 and narrow.itemsize <= 2 else labels
+
+
+def _count_unmarked(image: Image, labels: bool, keeps_nodata: bool) -> int:
+    """The left-out pixels that nothing in the written file tells from the others."""
+    if image.mask is None and (image.nodata is None or keeps_nodata):
+        return 0
+    channels = () if image.channel_axis is None else (image.channel_axis,)
+    blank = np.all(image.array == image.nodata, channels)
+    lost = blank if image.mask is None else blank | (image.mask == 0)
+    lost = lost & np.isfinite(image.array).all(channels)
+    if keeps_nodata:
+        lost &= ~blank
+    if labels:
+        lost &= image.array.any(channels)
+    return int(np.count_nonzero(lost))
 
 
 def _place_like(image: Image, like: Image, spacing: Spacing | None) -> None:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from . import _arrays, _native
+from ._notices import warn_of
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -44,6 +45,9 @@ class Image(np.lib.mixins.NDArrayOperatorsMixin):
     nodata: float | None = None
     geometry: Any = None
     notices: tuple[str, ...] = ()
+    # How the file reads as a mask: the pixel values that stand for 0, and whether it is a JPEG.
+    _mask_zeros: Sequence[Sequence[float]] = ()
+    _lossy: bool = False
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -170,17 +174,30 @@ def _check_channel_axis(image: Image, channel_axis: int) -> None:
 
 def marks_of(mask: Any, image: Image) -> NDArray[Any]:
     """Where the mask is not 0, and is not left out itself."""
+    if hasattr(mask, "getbands"):
+        mask = as_image(mask) if _arrays.has_gray_palette(mask) else as_labels(mask)
     if isinstance(mask, Image):
         same_shape = mask.pixel_shape[-3:] == image.pixel_shape[-3:]
         if same_shape and (difference := _native.placement_difference(image, mask)):
             raise ValueError(f"the mask is on another grid: {difference}")
-        counted = np.isfinite(mask.array) & (mask.array != 0) & (mask.array != mask.nodata)
-        if mask.channel_axis is not None:
-            counted = counted.any(mask.channel_axis)
+        counted = _nonzero_pixels(mask)
         mask = counted if mask.mask is None else np.logical_and(counted, mask.mask)
     elif hasattr(mask, "filled"):
         mask = mask.filled(0)
     return _arrays.mask_array(mask, image.pixel_shape, image.axes)
+
+
+def _nonzero_pixels(mask: Image) -> NDArray[Any]:
+    if mask._lossy:
+        levels, notice = _native.black_and_white(mask)
+        warn_of([notice])
+        return np.asarray(levels != 0).reshape(mask.pixel_shape)
+    axis = mask.channel_axis
+    values = mask.array[..., None] if axis is None else np.moveaxis(mask.array, axis, -1)
+    counted = np.isfinite(values) & (values != mask.nodata)
+    for zero in mask._mask_zeros or [[0]]:
+        counted &= values != np.asarray(zero[: values.shape[-1]], values.dtype)
+    return np.asarray(counted.any(-1))
 
 
 def _space_axes(axes: str) -> int:

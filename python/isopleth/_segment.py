@@ -263,7 +263,13 @@ def fit(
     >>> isopleth.fit([first, second], k=3).predict(second)
     array([[1, 3]], dtype=uint8)
     """
-    study = [(each, own, nodata, channel_axis) for each, own in _study(images, mask)]
+    members = _study(images, mask)
+    study = [(each, own, nodata, channel_axis) for each, own in members]
+    if channel_axis is not None and any(getattr(each, "ndim", 0) == 3 for each, _ in members):
+        # Beside images with channels, one with two axes is gray.
+        for place, (each, own) in enumerate(members):
+            if getattr(each, "ndim", 0) == 2:
+                study[place] = (each, own, nodata, None)
     if any(is_lazy(each) for each, *_ in study):
         from . import _dask
 

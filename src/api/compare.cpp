@@ -159,6 +159,8 @@ std::vector<Trial> compare(const ImageView& image, std::span<const ImageView> tr
     trials.push_back(
         runner.run(method, part_of(options.execution, done / count, (done + 1) / count)));
   }
+  if (std::ranges::none_of(trials, [](const Trial& trial) { return trial.error.empty(); }))
+    throw Error(fmt::format("no method could run; {}: {}", trials[0].method, trials[0].error));
   return trials;
 }
 

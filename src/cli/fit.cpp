@@ -3,7 +3,6 @@
 #include "api/segment_options.hpp"
 #include "cli/model_reply.hpp"
 #include "cli/terminal.hpp"
-#include "io/formats.hpp"
 #include "isopleth/error.hpp"
 #include "isopleth/model_file.hpp"
 #include "segment/methods.hpp"
@@ -34,14 +33,12 @@ Examples:
 
   int run(const Arguments& arguments) override {
     if (output_.empty()) throw OptionError("name the model file to write with -o");
-    // With a forgotten name, as in `-o *.png`, the first image would be lost.
-    if (has_image_extension(output_))
-      throw OptionError(fmt::format("-o {} names an image, but a model is a .json file", output_));
     choose_method(options_);
     const std::vector<Input> inputs =
         list_inputs(arguments.inputs, reading_.stack, reading_.series);
     const Loader loader(reading_);
-    ProtectedFiles(inputs, {reading_.mask}).prepare(output_);
+    ProtectedFiles(inputs, {reading_.mask}).prepare(output_, TextOutput::model);
+    print_input_notices(arguments, inputs);
     options_.execution = execution_of(arguments);
     const FittedFiles fitted = fit_files(inputs, loader, options_);
 

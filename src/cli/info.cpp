@@ -87,7 +87,7 @@ class InfoCommand : public Command {
 
   int run(const Arguments& arguments) override {
     const std::vector<Input> inputs =
-        list_inputs(arguments.inputs, reading_.stack, reading_.series);
+        list_inputs(arguments.inputs, reading_.stack, reading_.series, true);
     const Loader loader(reading_);
     return reply_to_each(arguments, inputs, [&](std::size_t index, const Execution& execution) {
       const OpenedFile file = loader.open(inputs[index], execution);

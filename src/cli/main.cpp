@@ -39,15 +39,18 @@ void add_field(CLI::App& app, std::string_view group, const OptionField& field) 
         flags, [on = *on] { *on = true; }, help);
   } else {
     // CLI11's own conversions read 010 as 8.
-    const auto take = [field](const CLI::results_t& words) {
+    const bool is_list = std::holds_alternative<Centers*>(field.value) ||
+                         std::holds_alternative<std::vector<std::string>*>(field.value);
+    const auto take = [field, is_list](const CLI::results_t& words) {
+      if (!is_list && words.size() > 1)
+        throw OptionError(
+            fmt::format("{} is given {} times; give it once", flag_of(field), words.size()));
       assign(field, unguarded(words));
       return true;
     };
     option = app.add_option(flags, take, help)->type_name(std::string(field.placeholder));
-    if (std::holds_alternative<Centers*>(field.value) ||
-        std::holds_alternative<std::vector<std::string>*>(field.value)) {
-      option->expected(1, -1)->allow_extra_args();
-    }
+    option->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+    if (is_list) option->expected(1, -1)->allow_extra_args();
   }
   option->group(std::string(group));
 }
@@ -111,6 +114,10 @@ int run_program(int argc, char** argv) {
     return chosen->run(arguments);
   } catch (const CLI::Success& request) {
     return app.exit(request);
+  } catch (const CLI::ArgumentMismatch& error) {
+    const std::string_view text = error.what();
+    if (!text.ends_with(" missing")) return usage_error(text);
+    return usage_error(fmt::format("{} needs a value", text.substr(0, text.find(':'))));
   } catch (const CLI::ParseError& error) {
     return usage_error(error.what());
   } catch (const OptionError& error) {

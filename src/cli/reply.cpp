@@ -23,6 +23,13 @@ void print_notices(const Arguments& arguments, const std::filesystem::path& subj
     print_message("notice: " + subject.string() + ": " + notice);
 }
 
+void print_input_notices(const Arguments& arguments, const std::vector<Input>& inputs) {
+  if (arguments.quiet) return;
+  for (const Input& input : inputs) {
+    for (const std::string& notice : input.notices) print_message("notice: " + notice);
+  }
+}
+
 void print_reply(const Arguments& arguments, const std::filesystem::path& subject,
                  const Reply& reply) {
   print_notices(arguments, subject, reply.notices);
@@ -43,6 +50,7 @@ void print_failure(const Arguments& arguments, const std::filesystem::path& inpu
 
 int reply_to_each(const Arguments& arguments, const std::vector<Input>& inputs,
                   const std::function<Reply(std::size_t, const Execution&)>& job) {
+  print_input_notices(arguments, inputs);
   int status = 0;
   const auto run_one = [&](std::size_t index, const Execution& execution) -> std::function<void()> {
     const std::filesystem::path& path = inputs[index].path();

@@ -24,6 +24,8 @@ Execution execution_of(const Arguments& arguments);
 
 void print_notices(const Arguments& arguments, const std::filesystem::path& subject,
                    const std::vector<std::string>& notices);
+/// What there is to say about how the inputs were found.
+void print_input_notices(const Arguments& arguments, const std::vector<Input>& inputs);
 void print_reply(const Arguments& arguments, const std::filesystem::path& subject,
                  const Reply& reply);
 void print_failure(const Arguments& arguments, const std::filesystem::path& input,

@@ -8,6 +8,7 @@
 #include "io/codecs.hpp"
 #include "io/compressed.hpp"
 #include "io/dicom/series.hpp"
+#include "io/drawn_masks.hpp"
 #include "io/even_slices.hpp"
 #include "io/grid.hpp"
 #include "io/text.hpp"
@@ -134,11 +135,37 @@ bool holds_tiff(const std::filesystem::path& path) {
          });
 }
 
+bool has_unread_image_extension(const std::filesystem::path& path) {
+  constexpr std::string_view extensions[] = {
+      ".arw",  ".avif", ".cr2",  ".cr3", ".czi", ".dng", ".exr", ".fits", ".gif", ".hdr", ".heic",
+      ".heif", ".ico",  ".j2k",  ".jp2", ".jpx", ".jxl", ".lif", ".lsm",  ".mgz", ".mha", ".mhd",
+      ".mnc",  ".mrc",  ".mrxs", ".nd2", ".nef", ".pcx", ".psd", ".tga",  ".vsi", ".xcf"};
+  return std::ranges::count(extensions, lower_case(path.extension().string())) > 0;
+}
+
+bool holds_image(const std::filesystem::path& path) {
+  if (std::error_code absent; !is_regular_file(path, absent)) return false;
+  const std::string head =
+      naming_file(path, [&] { return InputFile(path).head(longest_signature); });
+  return std::ranges::any_of(file_formats,
+                             [&](const FileFormat& format) { return starts_as(format, head); });
+}
+
 ImageFile read(const std::filesystem::path& path, const ReadOptions& options) {
+  return read_adjusted(path, options, [](StoredImage&) {});
+}
+
+ImageFile read_adjusted(const std::filesystem::path& path, const ReadOptions& options,
+                        const std::function<void(StoredImage&)>& adjust) {
   const auto finish = [&](const FileFormat& format, StoredImage stored) {
     if (options.page && !format.has_pages) stored.image = page_of(stored.image, *options.page);
     const std::string_view own_extension = stored.label_extension;
+    adjust(stored);
     ImageFile file = apply_reading_rules(std::move(stored), options);
+    if (options.labels && format.decode == decode_jpeg) {
+      file.image = black_and_white(file.image);
+      file.notices.emplace_back(threshold_notice);
+    }
     file.format = format.name;
     file.label_extension = own_extension.empty() ? format.label_extension : own_extension;
     return file;

@@ -137,7 +137,7 @@ Image interpret_typed_samples(Image image, const SampleMeaning& meaning, bool la
     image = without_channels(image, alpha, 1);
   }
   if (meaning.model == SampleModel::cmyk) return rgb_from_cmyk<T>(image, meaning.bits);
-  if (meaning.model == SampleModel::min_is_white && !labels) invert_gray<T>(image, meaning.bits);
+  if (meaning.inverts(labels)) invert_gray<T>(image, meaning.bits);
   return image;
 }
 
@@ -184,9 +184,9 @@ ImageFile apply_reading_rules(StoredImage stored, const ReadOptions& options) {
   ImageFile file;
   file.notices = std::move(stored.notices);
   if (stored.meaning.model == SampleModel::min_is_white) {
-    file.notices.emplace_back(options.labels
-                                  ? "the file is min-is-white; its labels are taken as stored"
-                                  : inversion_notice);
+    file.notices.emplace_back(stored.meaning.inverts(options.labels)
+                                  ? inversion_notice
+                                  : "the file is min-is-white; its labels are taken as stored");
   }
   Image image = interpret_samples(std::move(stored.image), stored.meaning, options.labels);
   if (is_gray_as_rgb(image)) image = gray_from_equal_channels(image);

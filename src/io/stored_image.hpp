@@ -16,12 +16,17 @@ struct SampleMeaning {
   Model model = Model::values;
   /// The bits that an integer sample uses; 0 for all of its type.
   int bits = 0;
+  /// The writer stores its user's numbers, so min-is-white only says how to show labels.
+  bool labels_as_stored = false;
   std::optional<int> alpha_channel;
   /// Red, green, blue and alpha. The colors are 16-bit if any of them is above 255.
   std::vector<std::array<std::uint16_t, 4>> palette;
   /// The one color, a value for each channel, that stands for alpha 0.
   std::vector<std::uint16_t> transparent_color;
 
+  bool inverts(bool labels) const {
+    return model == Model::min_is_white && !(labels && labels_as_stored);
+  }
   bool operator==(const SampleMeaning&) const = default;
 };
 

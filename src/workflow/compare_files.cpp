@@ -1,10 +1,8 @@
 #include "workflow/compare_files.hpp"
 
-#include <fmt/core.h>
-
 #include "api/evaluate_options.hpp"
 #include "image/driver.hpp"
-#include "io/formats.hpp"
+#include "io/atomic_file.hpp"
 #include "isopleth/error.hpp"
 #include "workflow/batch.hpp"
 #include "workflow/evaluate_files.hpp"
@@ -22,12 +20,8 @@ FileComparer::FileComparer(CompareJob job, const std::vector<Input>& inputs)
   if (job_.report.ends_with('/') || (!job_.report.empty() && fs::is_directory(job_.report)))
     job_.report = fs::path(job_.report) / "report.html";
   const ProtectedFiles read(with_partners(inputs, {&truths_}), {job_.reading.mask});
-  for (const std::string& output : {job_.report, job_.csv}) {
-    if (output.empty()) continue;
-    read.prepare(output);
-    if (has_image_extension(output))
-      throw OptionError(fmt::format("{} names an image; name an .html or .csv file", output));
-  }
+  read.prepare(job_.report, TextOutput::report);
+  read.prepare(job_.csv, TextOutput::table);
   const auto resolved = [](const fs::path& path) {
     return fs::weakly_canonical(fs::absolute(path));
   };
@@ -39,7 +33,8 @@ ComparedFile FileComparer::run(std::size_t input, const Execution& execution) {
   const std::string name = inputs_[input].path().string();
   try {
     ImageFile file = loader_.load(inputs_[input], execution.threads);
-    const LabelFiles truths(truths_.partners[input], loader_, execution.threads);
+    const LabelFiles truths(truths_.partners[input], loader_, &file.image, execution.threads);
+    truths.check_grids(file.image);
     CompareOptions options = job_.options;
     options.segment.spacing = file.image.geometry.spacing;
     options.execution = part_of(execution, 0.05, 0.95);

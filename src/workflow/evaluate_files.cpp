@@ -9,6 +9,7 @@
 #include "api/evaluate_options.hpp"
 #include "image/driver.hpp"
 #include "io/atomic_file.hpp"
+#include "io/grid.hpp"
 #include "isopleth/error.hpp"
 #include "measure/score_table.hpp"
 #include "report/csv.hpp"
@@ -16,10 +17,11 @@
 
 namespace isopleth {
 
-LabelFiles::LabelFiles(const Input& files, const Loader& loader, int threads) {
+LabelFiles::LabelFiles(const Input& files, const Loader& loader, const Image* image, int threads)
+    : paths(files.files), notices(files.notices) {
   if (!files.problem.empty()) throw Error(files.problem);
   for (const std::filesystem::path& path : files.files) {
-    ImageFile file = loader.load_labels(path, threads);
+    ImageFile file = loader.load_labels(path, image, threads);
     if (const std::optional<double> nodata = file.image.nodata; std::abs(nodata.value_or(0)) > 0) {
       file.notices.push_back(
           fmt::format("its nodata value {} is a class unless it is ignored", *nodata));
@@ -27,6 +29,13 @@ LabelFiles::LabelFiles(const Input& files, const Loader& loader, int threads) {
     for (const std::string& notice : file.notices)
       notices.push_back(fmt::format("{}: {}", path.filename().string(), notice));
     views.push_back(images.emplace_back(file.image).view());
+  }
+}
+
+void LabelFiles::check_grids(const Image& other) const {
+  for (std::size_t i = 0; i < images.size(); ++i) {
+    check_same_grid(other.shape(), other.geometry, images[i].shape(), images[i].geometry,
+                    "the truth " + paths[i].string());
   }
 }
 
@@ -58,16 +67,16 @@ FileEvaluator::FileEvaluator(EvaluateJob job, const std::vector<Input>& inputs)
   };
   if (!std::ranges::all_of(std::views::iota(std::size_t{0}, inputs.size()), is_image)) {
     for (std::size_t i = 0; i < inputs.size(); ++i) {
-      if (is_image(i)) truths_.partners[i].problem = "no truth has a name that pairs with it";
+      if (is_image(i)) truths_.partners[i].problem = unpaired_problem(Partner::truth);
     }
   }
   if (job_.reading.nodata && job_.images.empty())
     throw OptionError("--nodata is for the image; for label maps use --ignore or --ignore-label");
+  ProtectedFiles(with_partners(inputs_, {&images_, &truths_}), {job_.reading.mask})
+      .prepare(job_.csv, TextOutput::table);
 }
 
 const Evaluation& FileEvaluator::run(std::size_t input, const Execution& execution) {
-  const LabelFiles labels(inputs_[input], loader_, execution.threads);
-  const LabelFiles truths(truths_.partners[input], loader_, execution.threads);
   const Input& image_file = images_.partners[input];
   if (!image_file.problem.empty()) throw Error(image_file.problem);
   ImageFile image;
@@ -75,11 +84,25 @@ const Evaluation& FileEvaluator::run(std::size_t input, const Execution& executi
   if (!image_file.files.empty()) {
     image = loader_.load(image_file, execution.threads);
     view = image.image.view();
+  } else {
+    image.notices = loader_.mask_notices();
+  }
+  // The input's own notices are about its folder, and are printed before the batch.
+  const LabelFiles labels({inputs_[input].files, inputs_[input].problem}, loader_,
+                          view ? &image.image : nullptr, execution.threads);
+  const Image& found = labels.images[0];
+  const LabelFiles truths(truths_.partners[input], loader_, view ? &image.image : &found,
+                          execution.threads);
+  truths.check_grids(found);
+  if (view) {
+    check_same_grid(found.shape(), found.geometry, view->shape, image.image.geometry,
+                    "the image " + image_file.path().string());
+    truths.check_grids(image.image);
   }
   EvaluateOptions options = job_.options;
   options.execution = part_of(execution, 0.5, 1);
   Evaluation& result = results_[input] = evaluate(labels.views[0], view, truths.views, options);
-  for (const auto& notices : {labels.notices, truths.notices, image.notices})
+  for (const auto& notices : {labels.notices, truths.notices, image_file.notices, image.notices})
     result.notices.insert(result.notices.end(), notices.begin(), notices.end());
   done_[input] = 1;
   return result;
@@ -106,8 +129,7 @@ void FileEvaluator::finish() const {
     for (const ScoreRow& row : rows) csv.number(results_[i].*row.member);
     csv.end_row();
   }
-  const ProtectedFiles read(with_partners(inputs_, {&images_, &truths_}), {job_.reading.mask});
-  write_file(read.prepare(job_.csv), csv.str());
+  write_file(job_.csv, csv.str());
 }
 
 }  // namespace isopleth

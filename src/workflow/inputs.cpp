@@ -1,36 +1,56 @@
 #include "workflow/inputs.hpp"
 
+#include <fmt/format.h>
 #include <strings.h>
 
 #include <algorithm>
-#include <array>
+#include <set>
 
 #include "io/dicom/series.hpp"
 #include "io/formats.hpp"
 #include "isopleth/error.hpp"
+#include "workflow/own_outputs.hpp"
 
 namespace isopleth {
 namespace {
 
 namespace fs = std::filesystem;
 
-// What stands before the extension in the names of our outputs; a class's number may follow.
-constexpr std::array<std::string_view, 7> output_roles{
-    ".outlines", ".labels", ".overlay", ".quantized", ".memberships", ".field", ".class-"};
+std::string first_few(const std::vector<std::string>& names) {
+  constexpr std::size_t most_shown = 5;
+  const std::size_t shown = std::min(names.size(), most_shown);
+  return fmt::format("{}{}", fmt::join(names.begin(), names.begin() + shown, ", "),
+                     shown < names.size() ? fmt::format(" and {} more", names.size() - shown) : "");
+}
 
-bool is_own_output(const fs::path& path) {
-  std::string role = fs::path(base_name(path)).extension().string();
-  if (role.find('-') != std::string::npos) role.erase(role.find_last_not_of("0123456789") + 1);
-  return std::ranges::find(output_roles, role) != output_roles.end();
+// As after `isopleth segment *.png`, run for the second time.
+void skip_outputs_of_others(std::vector<Input>& inputs) {
+  std::set<std::string> sources;
+  for (const Input& input : inputs) {
+    if (input.path().empty()) continue;
+    for (const std::string& name : output_names(input.path())) sources.insert(name);
+  }
+  OwnOutputs own;
+  std::vector<std::string> skipped;
+  std::erase_if(inputs, [&](const Input& input) {
+    const std::optional<std::string> source = own.source_name(input.path());
+    if (!source || !sources.contains(*source) || !has_image_extension(input.path())) return false;
+    skipped.push_back(input.path().string());
+    return true;
+  });
+  if (skipped.empty()) return;
+  inputs.at(0).notices.push_back("skipped as isopleth's outputs for other inputs: " +
+                                 first_few(skipped));
 }
 
 void add_folder(const fs::path& folder, const std::string& series, std::vector<Input>& inputs) {
   std::vector<fs::path> files;
   std::vector<fs::path> dicom;
+  OwnOutputs own;
   for (const fs::path& path : visible_files(folder)) {
     if (seems_dicom(path)) {
       dicom.push_back(path);
-    } else if (has_image_extension(path) && !is_own_output(path) && series.empty()) {
+    } else if (has_image_extension(path) && !own.source_name(path) && series.empty()) {
       files.push_back(path);
     }
   }
@@ -40,15 +60,18 @@ void add_folder(const fs::path& folder, const std::string& series, std::vector<I
   } else {
     files.insert(files.end(), survey.images.begin(), survey.images.end());
   }
+  const std::size_t first = inputs.size();
   if (files.empty()) inputs.push_back({{folder}, "there are no images directly in this folder"});
   std::ranges::sort(files);
   for (const fs::path& file : files) inputs.push_back({{file}});
+  if (std::string notice = unread_images_notice(folder); !notice.empty())
+    inputs[first].notices.push_back(std::move(notice));
 }
 
 }  // namespace
 
 std::vector<Input> list_inputs(const std::vector<std::string>& arguments, bool stack,
-                               const std::string& series) {
+                               const std::string& series, bool keep_outputs) {
   std::vector<Input> inputs;
   for (const std::string& argument : arguments) {
     std::error_code reported_on_reading;
@@ -59,16 +82,39 @@ std::vector<Input> list_inputs(const std::vector<std::string>& arguments, bool s
         inputs.push_back({{argument}, error.code().message()});
       }
     } else {
-      inputs.push_back({{argument}});
+      inputs.push_back({.files = {argument}, .named = true});
     }
   }
+  if (!keep_outputs) skip_outputs_of_others(inputs);
   if (!stack) return inputs;
   Input stacked;
   for (const Input& input : inputs) {
     if (!input.problem.empty()) return {input};
     stacked.files.push_back(input.path());
+    stacked.notices.insert(stacked.notices.end(), input.notices.begin(), input.notices.end());
   }
   return {stacked};
+}
+
+std::string unread_images_notice(const fs::path& folder) {
+  std::vector<std::string> names;
+  std::error_code failure;
+  for (fs::directory_iterator entry(folder, failure), end; entry != end; entry.increment(failure)) {
+    const std::string name = entry->path().filename().string();
+    if (!name.starts_with('.') && has_unread_image_extension(name)) names.push_back(name);
+  }
+  if (names.empty()) return {};
+  std::ranges::sort(names);
+  return fmt::format("{}: skipped for their format: {}; convert them to PNG, TIFF or NIfTI",
+                     folder.string(), first_few(names));
+}
+
+std::array<std::string, 4> output_names(const fs::path& input) {
+  const fs::path path = fs::absolute(input).lexically_normal();
+  const std::string name = base_name(path);
+  const std::string placed = fmt::format("{}-{}", path.parent_path().filename().string(), name);
+  const std::string kind = path.has_extension() ? '-' + path.extension().string().substr(1) : "";
+  return {name, placed, name + kind, placed + kind};
 }
 
 std::string base_name(const fs::path& path) {

@@ -1,19 +1,32 @@
 #include "workflow/job_mask.hpp"
 
+#include <algorithm>
+#include <utility>
+
 #include "image/copy.hpp"
 #include "image/mask.hpp"
 #include "image/view_source.hpp"
+#include "io/drawn_masks.hpp"
+#include "io/tiff/layout.hpp"
 #include "io/tiff/parts.hpp"
 #include "workflow/memory_limit.hpp"
 
 namespace isopleth {
 namespace {
 
-Image read_nonzero_mask(const std::filesystem::path& path, const ReadOptions& options) {
-  const Image values = read(path, options).image;
-  Image mask = nonzero_mask(values.view());
-  mask.geometry = values.geometry;
-  return mask;
+ImageFile read_nonzero_mask(const std::filesystem::path& path, const ReadOptions& options) {
+  ImageFile file = read_mask(path, options);
+  const Image values = std::exchange(file.image, nonzero_mask(file.image.view()));
+  file.image.geometry = values.geometry;
+  return file;
+}
+
+// What such a palette leaves out depends on which entries the whole file uses.
+bool has_late_black(const std::filesystem::path& path, const ReadOptions& options) {
+  const auto palette = read_tiff_layout(InputFile(path), options.page).meaning.palette;
+  const auto black = std::ranges::find_if(
+      palette, [](const auto& color) { return color[0] + color[1] + color[2] == 0; });
+  return black != palette.begin() && black != palette.end();
 }
 
 }  // namespace
@@ -27,16 +40,19 @@ JobMask::JobMask(std::filesystem::path path, std::optional<int> page) : path_(st
 
 void JobMask::read_header() {
   const std::shared_ptr<TiffParts> file = TiffParts::open(path_, options_);
-  large_ = file && file->whole_size() > memory_budget().open_blocks / 2;
-  whole_ = large_ ? Image() : read_nonzero_mask(path_, options_);
-  shape_ = large_ ? file->shape() : whole_.shape();
+  large_ = file && file->whole_size() > memory_budget().open_blocks / 2 &&
+           !has_late_black(path_, options_);
   if (large_) file->start(memory_budget().cache);
-  geometry_ = large_ ? file->header().image.geometry : whole_.geometry;
+  const ImageFile header = large_ ? file->header() : read_nonzero_mask(path_, options_);
+  whole_ = large_ ? Image() : header.image;
+  shape_ = large_ ? file->shape() : whole_.shape();
+  geometry_ = header.image.geometry;
+  notices_ = header.notices;
 }
 
 const Image& JobMask::whole() const {
   const std::lock_guard lock(mutex_);
-  if (whole_.bytes().empty()) whole_ = read_nonzero_mask(path_, options_);
+  if (whole_.bytes().empty()) whole_ = read_nonzero_mask(path_, options_).image;
   return whole_;
 }
 

@@ -19,6 +19,7 @@ class JobMask {
 
   const Shape& shape() const { return shape_; }
   const Geometry& geometry() const { return geometry_; }
+  const std::vector<std::string>& notices() const { return notices_; }
 
   /// One byte for each pixel.
   const Image& whole() const;
@@ -34,6 +35,7 @@ class JobMask {
   ReadOptions options_{.labels = true};
   Shape shape_;
   Geometry geometry_;
+  std::vector<std::string> notices_;
   bool large_ = false;
   mutable std::mutex mutex_;
   mutable Image whole_;

@@ -5,6 +5,7 @@
 #include "image/describe.hpp"
 #include "image/mask.hpp"
 #include "image/view_source.hpp"
+#include "io/even_slices.hpp"
 #include "io/grid.hpp"
 #include "io/tiff/parts.hpp"
 #include "isopleth/error.hpp"
@@ -61,6 +62,7 @@ ImageFile Loader::combine(const Input& input,
     bands.push_back(band.image);
   }
   file.image = stack(std::move(bands), {});
+  for (const std::string& notice : mask_notices()) file.notices.push_back(notice);
   return file;
 }
 
@@ -75,13 +77,24 @@ ImageFile Loader::load(const Input& input, int threads) const {
   return file;
 }
 
-ImageFile Loader::load_labels(const std::filesystem::path& path, int threads) const {
+ImageFile Loader::load_labels(const std::filesystem::path& path, const Image* image,
+                              int threads) const {
   ImageFile file = read(path, {.labels = true, .threads = threads});
   if (options_.page && file.image.shape().depth * file.image.shape().frames > 1) {
     file = read(path, {.labels = true, .page = options_.page, .threads = threads});
   }
+  if (image != nullptr && image->geometry.slice_positions.size() > 1)
+    file.image = back_on_uneven_slices(*image, std::move(file.image));
   if (mask_) apply_mask(file.image);
   return file;
+}
+
+std::vector<std::string> Loader::mask_notices() const {
+  if (!mask_) return {};
+  std::vector<std::string> notices = mask_->notices();
+  for (std::string& notice : notices)
+    notice = fmt::format("the mask {}: {}", options_.mask, notice);
+  return notices;
 }
 
 void Loader::apply_mask(Image& image) const {

@@ -29,8 +29,11 @@ class Loader {
   explicit Loader(InputOptions options);
 
   ImageFile load(const Input& input, int threads) const;
-  /// Labels or a truth. The page applies only if the file has several.
-  ImageFile load_labels(const std::filesystem::path& path, int threads) const;
+  /// Labels or a truth. The page applies only if the file has several. What was written on even
+  /// slices for `image`, which may be null, comes back on that image's own.
+  ImageFile load_labels(const std::filesystem::path& path, const Image* image, int threads) const;
+  /// `load` and `stream` include them.
+  std::vector<std::string> mask_notices() const;
 
   /// Nothing if the input cannot be streamed.
   std::optional<InputParts> open_parts(const Input& input) const;

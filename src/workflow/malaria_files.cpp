@@ -1,12 +1,10 @@
 #include "workflow/malaria_files.hpp"
 
-#include <fmt/core.h>
 #include <strings.h>
 
 #include "api/malaria_options.hpp"
 #include "image/driver.hpp"
 #include "io/formats.hpp"
-#include "isopleth/error.hpp"
 
 namespace isopleth {
 namespace {
@@ -33,10 +31,8 @@ SmearBatch::SmearBatch(MalariaJob job, const std::vector<Input>& inputs)
   check_malaria_options(job_.options);
   if (inputs.size() > 1) report_.replace_filename("malaria.html");
   if (names_a_page(job_.output)) report_ = job_.output;
-  if (names_a_page(job_.csv) || has_image_extension(job_.csv)) {
-    throw OptionError(
-        fmt::format("--csv {} is named like an image or a report; end it in .csv", job_.csv));
-  }
+  protected_.prepare(job_.csv, TextOutput::table);
+  if (names_a_page(job_.output)) protected_.prepare(report_, TextOutput::report);
   for (std::size_t i = 0; i < inputs.size(); ++i) records_[i].input = inputs[i].path().string();
 }
 

@@ -39,16 +39,37 @@ NameParts split_last_role(const std::string& name) {
   return role == NameParts::Role::none ? NameParts{name} : NameParts{subject, role, number};
 }
 
+// The first word ends at a separator or a digit: mask_7 or mask7.
+NameParts with_first_role(NameParts parts) {
+  const std::string& subject = parts.core = parts.subject;
+  const std::size_t end = subject.find_first_not_of("abcdefghijklmnopqrstuvwxyz");
+  const std::size_t rest = subject.find_first_not_of(name_separators, end);
+  if (rest == std::string::npos) return parts;
+  parts.first_role = role_of_word(subject.substr(0, end));
+  if (parts.first_role != NameParts::Role::none) parts.core.erase(0, rest);
+  return parts;
+}
+
 }  // namespace
 
 NameParts split_name(const std::filesystem::path& path) {
-  std::string name = base_name(path);
+  return split_base_name(base_name(path));
+}
+
+NameParts split_base_name(std::string name) {
   for (char& letter : name) letter = std::tolower(static_cast<unsigned char>(letter));
-  NameParts parts = split_last_role(name);
+  const NameParts parts = split_last_role(name);
   // As in x_image.labels.png.
   const NameParts inner = split_last_role(parts.subject);
-  if (inner.role != NameParts::Role::image || !parts.number.empty()) return parts;
-  return {inner.subject, parts.role, inner.number};
+  if (inner.role != NameParts::Role::image || !parts.number.empty()) return with_first_role(parts);
+  return with_first_role({inner.subject, parts.role, inner.number});
+}
+
+std::string without_subset(const std::string& name) {
+  const std::string rest = without_suffix(name);
+  if (rest.empty()) return name;
+  const std::string word = name.substr(rest.size() + 1);
+  return word == "training" || word == "train" || word == "test" ? rest : name;
 }
 
 std::string without_suffix(const std::string& name) {

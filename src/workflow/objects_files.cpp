@@ -22,8 +22,6 @@ ObjectsJob checked_objects_job(ObjectsJob job) {
           fmt::format("spacing has {} values; give one, or Y,X, or Z,Y,X", sizes.size()));
     job.options.spacing = {sizes[0], sizes[sizes.size() / 3], sizes.back()};
   }
-  if (has_image_extension(job.csv))
-    throw OptionError(fmt::format("--csv {} is named as an image; end it in .csv", job.csv));
   check_objects_options(job.options);
   return job;
 }
@@ -37,7 +35,7 @@ FileObjectCounter::FileObjectCounter(ObjectsJob job, const std::vector<Input>& i
       protected_(inputs, {job_.reading.mask, job_.model}),
       loader_(job_.reading),
       tables_(inputs.size()) {
-  if (!job_.csv.empty()) protected_.prepare(job_.csv);
+  protected_.prepare(job_.csv, TextOutput::table);
 }
 
 CountedFile FileObjectCounter::run(std::size_t input, const Execution& execution) {

@@ -43,12 +43,7 @@ std::vector<std::string> distinct_names(const std::vector<Input>& inputs) {
     for (int attempt = 1; members.size() > 1; ++attempt) {
       std::set<std::string> proposed;
       for (std::size_t place = 0; place < members.size(); ++place) {
-        const fs::path path = fs::absolute(inputs[members[place]].path()).lexically_normal();
-        std::string name = base_name(path);
-        if (attempt == 1 || attempt == 3)
-          name = fmt::format("{}-{}", path.parent_path().filename().string(), name);
-        if ((attempt == 2 || attempt == 3) && path.has_extension())
-          name += '-' + path.extension().string().substr(1);
+        std::string name = output_names(inputs[members[place]].path())[attempt > 3 ? 0 : attempt];
         if (attempt > 3) name += fmt::format("{}{}", std::string(attempt - 3, '-'), place + 1);
         if (!taken.contains(folded(name))) proposed.insert(folded(name));
         names[members[place]] = name;
@@ -99,6 +94,26 @@ const fs::path& ProtectedFiles::prepare(const fs::path& output) const {
   return output;
 }
 
+void ProtectedFiles::prepare(const fs::path& output, TextOutput kind) const {
+  if (output.empty()) return;
+  constexpr std::array<std::string_view, 3> nouns{"table", "report", "model"};
+  constexpr std::array<std::string_view, 3> endings{".csv", ".html", ".json"};
+  const auto own = static_cast<std::size_t>(kind);
+  const auto refuse = [&](std::string_view cause) {
+    throw OptionError(fmt::format("{} {}; give the {} a name that ends in {}", output.string(),
+                                  cause, nouns[own], endings[own]));
+  };
+  // With a forgotten name, as in `--csv *.png`, the first image would be lost.
+  if (has_image_extension(output) || has_unread_image_extension(output)) refuse("names an image");
+  for (std::size_t other = 0; other < endings.size(); ++other) {
+    if (other != own && folded(output.extension().string()) == endings[other])
+      refuse(fmt::format("names a {}", nouns[other]));
+  }
+  if (std::error_code missing; !output.has_filename() || fs::is_directory(output, missing))
+    refuse("names a folder");
+  if (holds_image(prepare(output))) refuse("holds an image");
+}
+
 OutputPlan::OutputPlan(const std::vector<Input>& inputs, const std::string& output)
     : folder_(output), names_(distinct_names(inputs)) {
   std::error_code missing;
@@ -107,6 +122,12 @@ OutputPlan::OutputPlan(const std::vector<Input>& inputs, const std::string& outp
     if (!has_image_extension(folder_)) return;
     throw OptionError(fmt::format("-o {} names one file, but there are {} inputs; name a folder",
                                   output, inputs.size()));
+  }
+  if (!has_image_extension(folder_)) {
+    throw OptionError(
+        fmt::format("-o {0}: the extension names no format that can be written; use "
+                    ".png, .tif, .nii.gz or .nrrd, or {0}/ for a folder",
+                    output));
   }
   file_ = output;
   folder_ = file_.parent_path();

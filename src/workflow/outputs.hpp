@@ -15,6 +15,8 @@ namespace isopleth {
 /// `preferred` if that format holds such pixels, or else TIFF, which holds any.
 std::string extension_for(const Image& image, const std::string& preferred);
 
+enum class TextOutput { table, report, model };
+
 /// The files that a job reads, under whatever name or link, so that none is written over.
 class ProtectedFiles {
  public:
@@ -25,6 +27,9 @@ class ProtectedFiles {
 
   /// Throws FileError if `output` is one of them, and otherwise makes its folder.
   const std::filesystem::path& prepare(const std::filesystem::path& output) const;
+  /// The same for a text file, before the work starts; an empty name is skipped. Throws OptionError
+  /// if it is a folder or an image, or is named like an image or another kind of text.
+  void prepare(const std::filesystem::path& output, TextOutput kind) const;
 
  private:
   std::set<std::pair<std::uint64_t, std::uint64_t>> identities_;

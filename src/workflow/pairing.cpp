@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cctype>
 #include <map>
 #include <set>
 
@@ -18,39 +19,54 @@ bool is_same_file(const fs::path& first, const fs::path& second) {
 
 // How well a file whose subject is the input's suits it. Lower is better; `unsuited` never pairs.
 constexpr int unsuited = 9;
-int pairing_rank(const NameParts& file, Partner partner) {
+int pairing_rank(NameParts::Role role, Partner partner) {
   using enum NameParts::Role;
-  if (partner == Partner::image) return file.role == none ? 0 : file.role == image ? 1 : unsuited;
-  return file.role == truth ? 0 : file.role == none ? 1 : file.role == result ? 2 : unsuited;
+  if (partner == Partner::image) return role == none ? 0 : role == image ? 1 : unsuited;
+  return role == truth ? 0 : role == none ? 1 : role == result ? 2 : unsuited;
+}
+
+NameParts::Role either_role(const NameParts& name) {
+  return name.role == NameParts::Role::none ? name.first_role : name.role;
+}
+
+std::string_view noun_of(Partner partner) {
+  return partner == Partner::truth ? "truth" : "image";
 }
 
 class NameMatcher {
  public:
   NameMatcher(const std::vector<Input>& inputs, std::vector<PartnerFile>& files, Partner partner)
       : partner_(partner) {
-    for (const Input& input : inputs) subjects_.insert(split_name(input.path()).numbered_subject());
+    for (const Input& input : inputs) {
+      const NameParts name = split_name(input.path());
+      const std::string subject = name.numbered_subject();
+      subjects_.insert(subject);
+      if (name.number.empty()) cores_[without_subset(name.core)].insert(subject);
+    }
     for (PartnerFile& file : files) {
-      int rank = pairing_rank(file.name, partner);
-      if (rank == unsuited) continue;
-      std::string subject = file.name.numbered_subject();
-      if (!subjects_.contains(subject)) subject = file.name.subject;
-      if (!subjects_.contains(subject)) rank += unsuited;
-      // A suffix that we do not know is a last resort: x_1 or x_lesion, for the longest such x.
-      while (!subject.empty() && !subjects_.contains(subject)) subject = without_suffix(subject);
-      if (!subject.empty()) candidates_[subject].push_back({rank, &file});
+      if (pairing_rank(file.name.role, partner) == unsuited) continue;
+      if (!add_by_name(file) && !add_by_core(file)) add_by_unknown_suffix(file);
     }
   }
 
   bool pairs_any() const { return !candidates_.empty(); }
 
   Input partners_of(const Input& input) const {
-    const std::string_view role = partner_ == Partner::truth ? "truth" : "image";
+    const std::string_view role = noun_of(partner_);
     std::vector<PartnerFile*> chosen = best_of_each_source(input);
-    if (chosen.empty()) return {{}, fmt::format("no {} has a name that pairs with it", role)};
+    // Several such files are raters, but img_1_1 alone is more likely another image than img_1.
+    if (chosen.size() == 1 && guessed_.contains(chosen[0]) &&
+        std::isdigit(static_cast<unsigned char>(chosen[0]->name.subject.back())) != 0)
+      chosen.clear();
+    if (chosen.empty()) return {{}, unpaired_problem(partner_)};
     Input found;
     for (std::size_t i = 0; i < chosen.size(); ++i) {
       chosen[i]->used = true;
       found.files.push_back(chosen[i]->path);
+      if (guessed_.contains(chosen[i])) {
+        found.notices.push_back(fmt::format("{} is taken as its {}, as their names start alike",
+                                            chosen[i]->path.string(), role));
+      }
       if (i == 0) continue;
       const PartnerFile& last = *chosen[i - 1];
       const bool raters =
@@ -68,6 +84,39 @@ class NameMatcher {
     PartnerFile* file;
   };
 
+  // Under its own name, or under one that our outputs for it may have: a-x for a/x.png.
+  bool add_by_name(PartnerFile& file) {
+    for (const std::string& alias : output_names(file.path)) {
+      const NameParts name = split_base_name(alias);
+      const int rank = pairing_rank(name.role, partner_);
+      for (const std::string& subject : {name.numbered_subject(), name.subject}) {
+        if (rank == unsuited || !subjects_.contains(subject)) continue;
+        candidates_[subject].push_back({2 * rank, &file});
+        return true;
+      }
+    }
+    return false;
+  }
+
+  // mask_1 for image_1, and 21_manual1 for 21_training.
+  bool add_by_core(PartnerFile& file) {
+    const auto found = cores_.find(file.name.core);
+    const int rank = pairing_rank(either_role(file.name), partner_);
+    if (found == cores_.end() || found->second.size() > 1 || rank == unsuited) return false;
+    // The odd ranks yield to the input's own name in the same role.
+    candidates_[*found->second.begin()].push_back({2 * rank + 1, &file});
+    return true;
+  }
+
+  // A last resort: x_lesion, for the longest such x.
+  void add_by_unknown_suffix(PartnerFile& file) {
+    std::string subject = file.name.subject;
+    while (!subject.empty() && !subjects_.contains(subject)) subject = without_suffix(subject);
+    if (subject.empty()) return;
+    candidates_[subject].push_back({unsuited + pairing_rank(file.name.role, partner_), &file});
+    guessed_.insert(&file);
+  }
+
   std::vector<PartnerFile*> best_of_each_source(const Input& input) const {
     const auto found = candidates_.find(split_name(input.path()).numbered_subject());
     if (found == candidates_.end()) return {};
@@ -75,8 +124,9 @@ class NameMatcher {
     std::erase_if(others, [&](Ranked other) {
       const fs::path& path = other.file->path;
       // The plain x.png beside x.labels.png is its image, even if its truth is missing.
-      const bool plain =
-          partner_ == Partner::truth && other.file->name.role == NameParts::Role::none;
+      const bool plain = partner_ == Partner::truth &&
+                         other.file->name.role == NameParts::Role::none &&
+                         other.file->name.first_role != NameParts::Role::truth;
       return is_same_file(path, input.path()) ||
              (plain && is_same_file(path.parent_path() / ".", input.path().parent_path() / "."));
     });
@@ -101,10 +151,21 @@ class NameMatcher {
 
   Partner partner_;
   std::multiset<std::string> subjects_;
+  /// The subjects that have each core.
+  std::map<std::string, std::set<std::string>> cores_;
   std::map<std::string, std::vector<Ranked>> candidates_;
+  std::set<const PartnerFile*> guessed_;
 };
 
 }  // namespace
+
+std::string unpaired_problem(Partner partner) {
+  return fmt::format(
+      "no {} has a name that pairs with it; for x, name it {}, or list as many files as inputs, in "
+      "their order",
+      noun_of(partner),
+      partner == Partner::truth ? "x, x_mask, x_gt, x_seg or mask_x" : "x, x_image or image_x");
+}
 
 Pairing pair_by_name(const std::vector<Input>& inputs, const std::vector<std::string>& arguments,
                      Partner partner) {
@@ -129,11 +190,28 @@ Pairing pair_by_name(const std::vector<Input>& inputs, const std::vector<std::st
     pairing.partners[i] = matcher.partners_of(inputs[i]);
     subjects.insert(split_name(inputs[i].path()).numbered_subject());
   }
+  const auto is_alone = [](const Input& partners) { return partners.files.empty(); };
+  if (named && files.size() == inputs.size() && std::ranges::all_of(inputs, &Input::named) &&
+      std::ranges::all_of(pairing.partners, is_alone)) {
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      pairing.partners[i] = {
+          .files = {files[i].path},
+          .notices = {fmt::format("{} is taken as its {}, by their places in the lists",
+                                  arguments[i], noun_of(partner))}};
+    }
+    return pairing;
+  }
+  for (const std::string& argument : arguments) {
+    const std::string unread = unread_images_notice(argument);
+    for (Input& each : pairing.partners) {
+      if (!unread.empty() && is_alone(each)) each.problem += ". " + unread;
+    }
+  }
   // A folder may hold images, labels and truths together, so a subject is named only once.
   std::ranges::stable_sort(files, {},
-                           [&](const auto& file) { return pairing_rank(file.name, partner); });
+                           [&](const auto& file) { return pairing_rank(file.name.role, partner); });
   for (const PartnerFile& file : files) {
-    if (file.used || pairing_rank(file.name, partner) == unsuited) continue;
+    if (file.used || pairing_rank(either_role(file.name), partner) == unsuited) continue;
     if (subjects.insert(file.name.numbered_subject()).second) pairing.unpaired.push_back(file.path);
   }
   return pairing;

@@ -19,8 +19,12 @@ struct Pairing {
 ///
 /// Files that are named for a single input are all its own, and a single file that fits no name
 /// serves all inputs. Otherwise names decide: x.labels.png pairs with the image x.tif, and with the
-/// truth x_seg.png, or x_gt1.png and x_gt2.png, or else x.png.
+/// truth x_seg.png, or x_gt1.png and x_gt2.png, or else x.png. Lists of one length in which no
+/// names pair are taken in order.
 Pairing pair_by_name(const std::vector<Input>& inputs, const std::vector<std::string>& arguments,
                      Partner partner);
+
+/// That an input has no such partner, with the rule for names.
+std::string unpaired_problem(Partner partner);
 
 }  // namespace isopleth

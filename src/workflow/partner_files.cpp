@@ -63,7 +63,10 @@ std::vector<Input> without_truths(const std::vector<Input>& inputs,
   };
   std::set<fs::path> truths;
   for (const PartnerFile& file : list_partner_files(truth_arguments, Partner::truth)) {
-    if (file.named || file.name.role == NameParts::Role::truth) truths.insert(resolved(file.path));
+    using enum NameParts::Role;
+    const bool by_name =
+        file.name.role == truth || (file.name.role == none && file.name.first_role == truth);
+    if (file.named || by_name) truths.insert(resolved(file.path));
   }
   std::vector<Input> rest = inputs;
   std::erase_if(rest, [&](const Input& input) { return truths.contains(resolved(input.path())); });

@@ -52,7 +52,7 @@ def test_inputs_of_one_name_get_outputs_of_their_own(cli, tmp_path):
 @pytest.mark.parametrize(
     "arguments",
     [
-        "x.png -o x.png", "x.png -o new/../x.png", "x.png -o link.png", "x.png x.labels.png",
+        "x.png -o x.png", "x.png -o new/../x.png", "x.png -o link.png",
         "x.png --mask x.labels.png", "x.png --mask x.overlay.png -o x.tif --overlay",
     ],
 )  # fmt: skip
@@ -122,3 +122,54 @@ def test_a_terminal_shows_the_time_left(long_batch):
     os.close(screen)
     assert b"%" in shown
     assert b" left" in shown
+
+
+def test_a_second_run_over_a_pattern_skips_the_outputs_of_the_first(cli, tmp_path):
+    for name in "x.png", "y.png", "y.bmp", "alone.labels.png":
+        save(tmp_path / name, stripes()[0])
+    sources = files_in(tmp_path)
+    cli("segment", *sources, "--overlay")
+    written = files_in(tmp_path)
+    done = cli("segment", *written, "--overlay")
+    assert done.stderr.count("notice: skipped") == 1
+    assert files_in(tmp_path) == written
+    assert [record["input"] for record in cli.records("segment", *written)] == sources
+    assert len(cli.records("info", *written)) == len(written)
+
+
+def test_a_folder_scan_drops_no_image_without_a_word(cli, tmp_path):
+    names = ["./bright.field.png", "./bright.png", "./dark.class-2.png"]
+    for name in [*names, "z.gif", "y.jp2"]:
+        save(tmp_path / name, stripes()[0])
+    for _ in range(2):
+        assert [record["input"] for record in cli.records("segment", ".", "--overlay")] == names
+    for command in ["segment"], ["fit", "-o", "m.json"]:
+        assert cli(*command, ".").stderr.count("y.jp2, z.gif") == 1
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["evaluate --csv", "compare --csv", "compare -o", "objects --csv", "malaria --csv", "fit -o"],
+)
+def test_no_text_replaces_an_image(cli, tmp_path, command):
+    save(tmp_path / "x.png", stripes()[0])
+    name, flag = command.split()
+    for kept, kind in ("keep.png", "PNG"), ("keep.gif", "GIF"), ("IM0001", "PNG"):
+        before = save(tmp_path / kept, stripes()[0], format=kind).read_bytes()
+        assert "an image" in cli(name, "x.png", flag, kept, status=2).stderr
+        assert (tmp_path / kept).read_bytes() == before
+    cli(name, "x.png", flag, "r.html" if flag == "--csv" else "r.csv", status=2)
+    assert files_in(tmp_path) == ["IM0001", "keep.gif", "keep.png", "x.png"]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("-k 2 -k 3", "-k is given 2 times"),
+        ("-k", "-k needs a value"),
+        ("-o results_0.5", "results_0.5/ for a folder"),
+    ],
+)
+def test_usage_errors_name_the_remedy(cli, tmp_path, options, message):
+    save(tmp_path / "x.png", stripes()[0])
+    assert message in cli("segment", "x.png", *options.split(), status=2).stderr

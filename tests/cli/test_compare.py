@@ -69,4 +69,9 @@ def test_wrong_usage(cli, options):
 
 def test_no_output_replaces_a_truth(cli):
     files = "set/scan.png", "--truth", "set/scan_mask.png", "--csv", "set/scan_mask.png"
-    assert "overwrite" in cli("compare", *files, status=1).stderr
+    assert "names an image" in cli("compare", *files, status=2).stderr
+
+
+def test_an_input_fails_if_every_method_does(cli):
+    error = cli.record("compare", "set/scan.png", "--channels", 7, status=1)["error"]
+    assert "no method could run" in error

@@ -186,7 +186,7 @@ def test_bad_input(cli, save):
     assert "2 x 1" in cli("evaluate", "a.png", "--truth", "b.png", status=1).stderr
     assert "2 x 1" in cli("evaluate", "a.png", "--image", "b.png", status=1).stderr
     assert "c.png" in cli("evaluate", "a.png", "--truth", "c.png", status=1).stderr
-    assert "overwrite" in cli("evaluate", "a.png", "--csv", "a.png", status=1).stderr
+    assert "names an image" in cli("evaluate", "a.png", "--csv", "a.png", status=2).stderr
     cli("evaluate", "a.png", "--truth", "a.png", "--match", "best", status=2)
     cli("evaluate", "a.png", "--ignore", 0, status=2)
 
@@ -201,6 +201,13 @@ def test_bad_input(cli, save):
         ("l/c_pred_2.png t/c_mask_1.png t/c_mask_2.png", {"c_pred_2": "c_mask_2.png"}),
         ("l/x.png t/x-1.png t/x-2.png t/xy.png", {"x": "x-1.png x-2.png"}),
         ("l/x.png t/x.labels.png", {"x": "x.labels.png"}),
+        ("l/image_1.labels.png t/image_1.png t/mask_1.png", {"image_1.labels": "mask_1.png"}),
+        ("l/img1.png l/img2.png t/gt1.png t/gt2.png", {"img1": "gt1.png", "img2": "gt2.png"}),
+        ("l/21_training.labels.png t/21_manual1.png", {"21_training.labels": "21_manual1.png"}),
+        (
+            "l/img_1.png l/raw_1.png t/img_1.png t/raw_1.png",
+            {"img_1": "img_1.png", "raw_1": "raw_1.png"},
+        ),
     ],
 )
 def test_folders_pair_by_name(cli, save, files, expected):
@@ -209,6 +216,32 @@ def test_folders_pair_by_name(cli, save, files, expected):
     *records, _ = cli.records("evaluate", "l", "--truth", "t")
     found = {r["input"][2:-4]: " ".join(name[2:] for name in r["truth"]) for r in records}
     assert found == expected
+
+
+def test_our_names_for_inputs_of_one_name_pair_with_them(cli, save):
+    images = [save(f"{folder}/x.png", [[1, 200]]) for folder in "ab"]
+    truths = [save(f"{folder}/x_gt.png", [[1, 2]]) for folder in "ab"]
+    cli("segment", *images, "-k", 2, "-o", "l")
+    *records, _ = cli.records("evaluate", "l", "--image", "b", "a", "--truth", "b", "a")
+    assert [(r["image"], *r["truth"]) for r in records] == list(zip(images, truths, strict=True))
+
+
+def test_lists_pair_in_order_only_if_no_names_pair(cli, save):
+    a, b, one, two, b_gt = (
+        save(f"{name}.png", [[1, 2]]) for name in ["a", "b", "one", "two", "b_gt"]
+    )
+    *records, _ = cli.records("evaluate", a, b, "--truth", two, one)
+    assert [record["truth"] for record in records] == [[two], [one]]
+    assert "places in the lists" in records[0]["notices"][0]
+    assert "error" in cli.records("evaluate", a, b, "--truth", b_gt, one, status=1)[0]
+
+
+def test_a_longer_name_is_no_silent_partner(cli, save):
+    for name in ["l/img_1", "l/img_2", "t/img_1_1", "t/img_2_lesion"]:
+        save(name + ".png", [[1, 2]])
+    first, second, _ = cli.records("evaluate", "l", "--truth", "t", status=1)
+    assert "x_mask" in first["error"]
+    assert "img_2_lesion.png is taken" in second["notices"][0]
 
 
 def test_a_folder_for_each_patient(cli, save):

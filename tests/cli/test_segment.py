@@ -182,7 +182,8 @@ def test_wrong_usage_exits_with_2_and_writes_nothing(cli, tmp_path, scan, option
 
 @pytest.mark.parametrize("name", ["labels.jpg", "labels.xyz"])
 def test_a_format_that_cannot_hold_labels_is_refused(cli, tmp_path, scan, name):
-    assert name in cli("segment", "scan.png", "-o", name, status=1).stderr
+    status = 2 if name.endswith(".xyz") else 1
+    assert name in cli("segment", "scan.png", "-o", name, status=status).stderr
     assert files_in(tmp_path) == ["scan.png"]
 
 

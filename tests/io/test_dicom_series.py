@@ -167,3 +167,21 @@ def test_real_series_with_a_tilt_and_two_spacings(data, tmp_path):
     for reader in "nibabel", "itk":
         found = labels_at_pixels(tmp_path / "a.nii", files, 5, reader)
         np.testing.assert_array_equal(found, labels[:, ::5, ::5])
+
+
+def test_labels_of_uneven_slices_are_scored_on_those_slices(cli, tmp_path):
+    save_series(tmp_path / "ct", VOLUME, along_z([0, 1, 2, 3, 6, 9, 12]))
+    labels = cli.record("segment", "ct", "-k", 3)["output"]
+    assert isopleth.read(tmp_path / labels).shape != VOLUME.shape
+    found = cli.record("evaluate", labels, "--image", "ct", "--truth", labels)
+    assert (found["pixels"], found["mse"], found["accuracy"]) == (VOLUME.size, 0, 1)
+    found = cli.record("compare", "ct", "--truth", labels, "--methods", "kmeans", "-k", 3)
+    assert found["methods"][0]["accuracy"] == 1
+
+
+@pytest.mark.parametrize("command", ["evaluate --truth", "evaluate --image", "compare --truth"])
+def test_files_on_different_grids_are_not_scored(cli, tmp_path, command):
+    for name, direction in ("a.nii", 1), ("b.nii", -1):
+        nibabel.Nifti1Image(VOLUME, np.diag([direction, 1, 1, 1])).to_filename(tmp_path / name)
+    name, flag = command.split()
+    assert "b.nii is on another grid" in cli(name, "a.nii", flag, "b.nii", status=1).stderr

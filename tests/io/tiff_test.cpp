@@ -98,7 +98,7 @@ TEST_F(Tiff, MinIsWhiteIsInvertedWithANotice) {
     const ImageFile file = read_bytes(bytes);
     EXPECT_EQ(numbers_of(file.image), Numbers{bits == 8 ? 250.0 : 65530.0});
     EXPECT_EQ(file.notices.size(), 1);
-    EXPECT_EQ(numbers_of(read_bytes(bytes, {.labels = true}).image), Numbers{5});
+    EXPECT_EQ(numbers_of(read_bytes(bytes, {.labels = true}).image), numbers_of(file.image));
   }
 }
 

@@ -147,3 +147,37 @@ def test_names_that_are_not_utf8(folder):
     (folder / name).write_text("text")
     with pytest.raises(OSError, match=name):
         isopleth.read(name)
+
+
+@pytest.mark.parametrize("mode", ["L", "RGB", "P"])
+def test_a_transparent_color_of_a_pillow_image_is_left_out(folder, mode):
+    picture = PIL.Image.fromarray(np.uint8([[0, 51, 51, 204]])).convert(mode)
+    picture.save("keyed.png", transparency=picture.getpixel((0, 0)))
+    with PIL.Image.open("keyed.png") as keyed:
+        assert isopleth.segment(keyed, 2).labels.tolist() == [[0, 1, 1, 2]]
+
+
+@pytest.mark.filterwarnings("error")
+def test_write_warns_when_left_out_pixels_would_count_again(folder):
+    declared = isopleth.Image(np.uint8([[7, 1, 2]]), "yx", nodata=7)
+    for image in isopleth.read("alpha.png"), np.ma.masked_equal(declared.array, 7), declared:
+        with pytest.warns(isopleth.Notice, match="left-out pixels"):
+            isopleth.write("copy.png", image)
+    isopleth.write("copy.tif", declared)
+    isopleth.write("copy.tif", np.ma.masked_invalid([[np.nan, 1.0]]))
+
+
+@pytest.mark.parametrize("top", [3, 300])
+def test_wide_labels_that_fit_a_png_are_narrowed(folder, top):
+    isopleth.write("l.png", np.array([[0, top]]), labels=True)
+    assert isopleth.read("l.png", labels=True).tolist() == [[0, top]]
+    for unfit in -1, 70000:
+        with pytest.raises(OSError, match="cannot hold"):
+            isopleth.write("l.png", np.array([[top, unfit]]), labels=True)
+
+
+def test_gray_joins_a_color_study():
+    gray, color = patches((20, 30)), patches((20, 30), 3)
+    mixed = isopleth.fit([gray, color], 3, channel_axis=-1)
+    spelled = isopleth.fit([np.dstack([gray] * 3), color], 3, channel_axis=-1)
+    assert np.array_equal(mixed.centers, spelled.centers)

@@ -104,6 +104,8 @@ StoredImage interpret_dicom_values(Image values, const DicomStack& stack, bool l
   if (model == "MONOCHROME1") {
     if (std::ranges::count(rescales, Rescale{}) == std::ssize(rescales)) {
       stored.meaning.model = SampleMeaning::Model::min_is_white;
+      // A mask often inherits the header of its image.
+      stored.meaning.labels_as_stored = true;
     } else if (!labels) {
       invert_dicom_rescales(rescales, format);
       stored.notices.emplace_back(inversion_notice);

@@ -27,15 +27,19 @@ bool is_qptiff(std::string_view description) {
   return description.find("<PerkinElmer-QPI-ImageDescription") != std::string_view::npos;
 }
 
+[[noreturn]] void refuse_one_directory(std::string_view kind, std::int64_t images) {
+  throw Error(
+      fmt::format("it is {} stack of {} images with a directory for the first only; "
+                  "save it as BigTIFF with a page for each, or choose page 0",
+                  kind, images));
+}
+
 TiffAxes imagej_axes(std::string_view description, std::int64_t pages, int samples) {
   const auto length = [&](const char* key) {
     return described_length(imagej_value(description, key));
   };
   if (length("images") > pages && pages == 1 && samples != length("images")) {
-    throw Error(
-        fmt::format("it is an ImageJ stack of {} images with a directory for the first only; "
-                    "save it as BigTIFF, or choose page 0",
-                    length("images")));
+    refuse_one_directory("an ImageJ", length("images"));
   }
   const std::int64_t channels = length("channels");
   const std::int64_t depth = length("slices");
@@ -43,9 +47,18 @@ TiffAxes imagej_axes(std::string_view description, std::int64_t pages, int sampl
 }
 
 // From {"shape": [3, 5, 64, 64], "axes": "CZYX"}.
-TiffAxes tifffile_axes(std::string_view description, std::int64_t pages) {
-  const std::string_view letters = text_between(description, R"("axes": ")", "\"");
+TiffAxes tifffile_axes(std::string_view description, std::int64_t pages, int samples) {
+  std::string_view letters = text_between(description, R"("axes": ")", "\"");
   const auto lengths = split_at(text_between(description, R"("shape": [)", "]"), ", ");
+  const bool sample_axis = samples > 1 || (!lengths.empty() && lengths.back() == "1");
+  const std::int64_t page_axes = std::ssize(lengths) - (sample_axis ? 3 : 2);
+  if (description.find(R"("truncated": true)") != std::string_view::npos) {
+    std::int64_t images = 1;
+    for (std::int64_t i = 0; i < page_axes && images <= INT32_MAX; ++i)
+      images *= described_length(lengths[i]);
+    if (images > 1) refuse_one_directory("a truncated tifffile", images);
+  }
+  if (letters.empty() && page_axes == 2) letters = "TZ";
   TiffAxes axes;
   for (std::size_t i = 0; i < std::min(letters.size(), lengths.size()) && pages > 1; ++i) {
     const std::int64_t length = described_length(lengths[i]);
@@ -66,10 +79,15 @@ std::string_view imagej_value(std::string_view description, std::string_view key
 
 TiffAxes described_axes(std::string_view description, std::int64_t pages, int samples) {
   if (is_qptiff(description)) return {.channels = pages, .channel_step = 1};
-  const TiffAxes axes = description.starts_with('{') ? tifffile_axes(description, pages)
+  const TiffAxes axes = description.starts_with('{') ? tifffile_axes(description, pages, samples)
                                                      : imagej_axes(description, pages, samples);
   const bool fits = static_cast<double>(axes.frames) * axes.depth * axes.channels == pages;
   return fits ? axes : TiffAxes{.depth = pages};
+}
+
+bool stores_plain_numbers(std::string_view description, std::string_view software) {
+  return description.starts_with("ImageJ=") || description.starts_with(R"({"shape":)") ||
+         software.starts_with("tifffile");
 }
 
 std::optional<double> aperio_pixel_size(std::string_view description) {

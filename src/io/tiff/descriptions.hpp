@@ -16,6 +16,9 @@ std::string_view imagej_value(std::string_view description, std::string_view key
 /// The axes that ImageJ, tifffile or a QPTIFF scanner declare; a plain volume for any other file.
 TiffAxes described_axes(std::string_view description, std::int64_t pages, int samples);
 
+/// True for the files of tifffile and ImageJ, which do not invert what they mark as min-is-white.
+bool stores_plain_numbers(std::string_view description, std::string_view software);
+
 /// The micrometers per pixel of an Aperio slide.
 std::optional<double> aperio_pixel_size(std::string_view description);
 

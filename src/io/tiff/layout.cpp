@@ -91,6 +91,8 @@ void take_ome_geometry(const OmeImage& ome, TiffLayout& layout) {
 TiffLayout read_tiff_layout(const InputFile& file, std::optional<std::int64_t> page) {
   TiffHandle tiff(file);
   const std::string description = read_tiff_description(tiff);
+  const bool labels_as_stored =
+      stores_plain_numbers(description, tiff.field<const char*>(TIFFTAG_SOFTWARE, ""));
   const std::vector<TiffDirectory> all = list_tiff_directories(tiff);
   const std::optional<OmeImage> ome = find_ome_image(description, file, all);
   std::vector<TiffDirectory> chosen = full_tiff_pages(tiff, all);
@@ -122,6 +124,7 @@ TiffLayout read_tiff_layout(const InputFile& file, std::optional<std::int64_t> p
     }
   }
   layout.meaning = layout.pages[0].meaning;
+  layout.meaning.labels_as_stored = labels_as_stored;
 
   enter_tiff_directory(tiff, chosen[0]);
   if (!page && !ome) {

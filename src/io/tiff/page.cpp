@@ -51,10 +51,12 @@ std::vector<std::array<std::uint16_t, 4>> tiff_palette(TiffHandle& tiff, int bit
   return palette;
 }
 
-std::optional<int> tiff_alpha_channel(const TiffHandle& tiff, int samples, int colors) {
+std::optional<int> tiff_alpha_channel(const TiffHandle& tiff, int samples, int colors, bool rgb) {
   std::uint16_t count = 0;
   std::uint16_t* kinds = nullptr;
-  TIFFGetField(tiff.get(), TIFFTAG_EXTRASAMPLES, &count, &kinds);
+  const bool declared = TIFFGetField(tiff.get(), TIFFTAG_EXTRASAMPLES, &count, &kinds) == 1;
+  // This is how OpenCV writes RGBA.
+  if (!declared && rgb && samples == 4) return 3;
   for (int i = 0; i < count; ++i) {
     const bool alpha = kinds[i] == EXTRASAMPLE_ASSOCALPHA || kinds[i] == EXTRASAMPLE_UNASSALPHA;
     if (alpha && samples - count + i >= colors) return samples - count + i;
@@ -101,7 +103,8 @@ void read_tiff_colors(TiffHandle& tiff, TiffPage& page) {
       refuse_tiff(fmt::format("photometric interpretation {}", photometric));
   }
   meaning.bits = page.bits;
-  meaning.alpha_channel = tiff_alpha_channel(tiff, page.samples, meaning.model == cmyk ? 4 : 1);
+  meaning.alpha_channel = tiff_alpha_channel(tiff, page.samples, meaning.model == cmyk ? 4 : 1,
+                                             photometric == PHOTOMETRIC_RGB);
   if (meaning.model == palette && page.samples != (meaning.alpha_channel ? 2 : 1)) {
     refuse_tiff("a palette and further bands");
   }

@@ -35,7 +35,7 @@ void write_tiff_label_palette(TiffHandle& tiff) {
   tiff.set(TIFFTAG_COLORMAP, parts[0].data(), parts[1].data(), parts[2].data());
 }
 
-void write_tiff_page_tags(TiffHandle& tiff, const TiffPage& page, bool labels) {
+void write_tiff_page_tags(TiffHandle& tiff, const TiffPage& page, bool colored_labels) {
   const auto set_length = [&](std::uint32_t tag, std::uint32_t length) { tiff.set(tag, length); };
   set_length(TIFFTAG_IMAGEWIDTH, page.shape.width);
   set_length(TIFFTAG_IMAGELENGTH, page.shape.height);
@@ -51,7 +51,7 @@ void write_tiff_page_tags(TiffHandle& tiff, const TiffPage& page, bool labels) {
   tiff.set(TIFFTAG_COMPRESSION, COMPRESSION_ADOBE_DEFLATE);
 
   const bool rgb = page.samples == 3;
-  const bool palette = labels && page.samples == 1 && page.bits == 8 && !is_signed;
+  const bool palette = colored_labels && page.samples == 1 && page.bits == 8 && !is_signed;
   tiff.set(TIFFTAG_PHOTOMETRIC, rgb       ? PHOTOMETRIC_RGB
                                 : palette ? PHOTOMETRIC_PALETTE
                                           : PHOTOMETRIC_MINISBLACK);
@@ -123,8 +123,10 @@ void write_tiff_blocks(StagedFile& file, const TiffContent& content, const Geome
   const TiffPage page = plan_tiff_page(content);
   const std::int64_t pages = content.shape.frames * content.shape.depth;
   const std::int64_t page_blocks = page.block_count();
+  // Only these get a palette: it helps in a GIS, but hides the numbers from OpenCV.
+  const bool map_labels = options.labels && geometry.georeference;
   // Maps show left-out pixels as holes. Elsewhere 0 may be the background of a truth or a mask.
-  const std::optional<double> nodata = options.labels && geometry.georeference ? 0 : content.nodata;
+  const std::optional<double> nodata = map_labels ? 0 : content.nodata;
   const std::string ome =
       has_ome_extension(file.path())
           ? ome_description(content.shape, content.type, content.channels, geometry)
@@ -132,7 +134,7 @@ void write_tiff_blocks(StagedFile& file, const TiffContent& content, const Geome
   TiffHandle tiff(file, needs_big_tiff(page, pages));
   const auto write = [&](std::int64_t index, std::string bytes) {
     const std::int64_t block = index % page_blocks;
-    if (block == 0) write_tiff_page_tags(tiff, page, options.labels);
+    if (block == 0) write_tiff_page_tags(tiff, page, map_labels);
     if (index == 0) write_tiff_metadata(tiff, content.shape, geometry, nodata, ome);
     const auto write_raw = page.tiled ? TIFFWriteRawTile : TIFFWriteRawStrip;
     tiff.check(write_raw(tiff.get(), block, bytes.data(), bytes.size()) == std::ssize(bytes));
