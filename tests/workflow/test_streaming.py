@@ -304,3 +304,16 @@ def test_limit_must_be_a_number(cli):
     tifffile.imwrite(cli.folder / "in.tif", scene(), **TILED)
     done = cli("segment", "in.tif", env={"ISOPLETH_MEMORY": "1G"}, status=1)
     assert "ISOPLETH_MEMORY is '1G'" in done.stderr
+
+
+@pytest.mark.parametrize("photometric", ["palette", "miniswhite"])
+def test_a_large_mask_leaves_out_its_black(cli, photometric):
+    image = scene(1, shape=(1500, 1500))
+    tifffile.imwrite(cli.folder / "in.tif", image, **TILED)
+    black = image < 100
+    options = {"photometric": photometric, "metadata": None, "software": "scanner"} | TILED
+    if photometric == "palette":
+        options["colormap"] = np.tile(np.uint16([65535] + [0] * 255), (3, 1))
+    tifffile.imwrite(cli.folder / "mask.tif", np.uint8(black) * 255, **options)
+    record = segment_both_ways(cli, "in.tif", "--mask", "mask.tif", "-k", 2)
+    assert record["excluded"] == black.sum()
