@@ -122,6 +122,7 @@ OpenedFile Loader::stream(const Input& input, const InputParts& parts,
   }
   file.source = source_of_parts(layout, file.header.image, [this, parts](const Box& box) {
     std::vector<Image> bands;
+    bands.reserve(parts.bands.size());
     for (const auto& band : parts.bands) bands.push_back(band->read(box));
     Image image = stack(std::move(bands), {.threads = 1});
     if (mask_) intersect_mask(image, mask_->part(box, parts.mask.get()).values<std::uint8_t>());

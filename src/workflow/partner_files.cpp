@@ -20,6 +20,7 @@ std::vector<Input> own_label_files(const fs::path& folder) {
       files.insert(entry->path());
   }
   std::vector<Input> inputs;
+  inputs.reserve(files.size());
   for (const fs::path& file : files) inputs.push_back({{file}});
   return inputs;
 }
