@@ -26,13 +26,13 @@ Clustering natural_classes(const Points& points, const PixelSample& sample,
 
   const modes::Survey survey = modes::survey_sample(points, sample);
   if (Centers levels = modes::flat_levels(sample, survey); !levels.empty()) {
-    if (settings.k) levels.resize(std::min<std::size_t>(levels.size(), *settings.k));
+    if (settings.k) modes::keep_strongest(levels, *settings.k);
     Clustering classes = modes::weighed_classes(points, sample, std::move(levels), survey.noise);
     classes.basis = "Each class is a value at which locally flat pixels gather.";
     return classes;
   }
   if (modes::is_padded(points, survey)) return modes::padded_classes(points, survey, settings);
-  return modes::uneven_classes(points, modes::surveyed_pixels(sample), survey.step, settings);
+  return modes::uneven_classes(points, modes::surveyed_pixels(sample), survey, settings);
 }
 
 }  // namespace

@@ -94,3 +94,52 @@ def test_sharp_lines_are_a_class_and_blurred_edges_are_none(cli, tmp_path, blur,
     )
     Image.fromarray(image.round().astype(np.uint8)).save(tmp_path / "lines.png")
     assert cli.record("segment", "lines.png")["k"] == k
+
+
+def count_of(cli, tmp_path, image, *options):
+    tifffile.imwrite(tmp_path / "image.tif", np.asarray(image, np.float32))
+    return cli.record("segment", "image.tif", "-o", "labels.tif", *options)["k"]
+
+
+def magnitude_image(signal, sigma):
+    """As a magnetic resonance scanner makes it, with Rician noise."""
+    noise = np.random.default_rng(0).normal(0, sigma, (2, *signal.shape))
+    return np.hypot(signal + noise[0], noise[1])
+
+
+@pytest.mark.parametrize("percent", [3, 5, 7, 9])
+def test_a_brain_in_noisy_air_has_the_same_classes(cli, data, tmp_path, percent):
+    folder = data / "brain/brainweb"
+    clean = np.array(Image.open(folder / "t1_pn0_rf0_z95.bmp").convert("L"))
+    image = magnitude_image(clean, 1.5 * percent)
+    assert count_of(cli, tmp_path, image) == 4
+    assert count_of(cli, tmp_path, image, "--mask", folder / "truth_z95.bmp") == 3
+
+
+@pytest.mark.parametrize("sigma", [6, 10, 13])
+def test_calm_air_does_not_hide_the_noise_of_tissue(cli, tmp_path, sigma):
+    radius = np.hypot(*np.ogrid[-100:100, -100:100])
+    signal = np.array([150.0, 110, 50, 0])[np.digitize(radius, [45, 62, 70])]
+    assert (
+        count_of(cli, tmp_path, magnitude_image(ndimage.gaussian_filter(signal, 0.8), sigma)) == 4
+    )
+
+
+@pytest.mark.parametrize(("cells", "k"), [(0, 1), (1, 2), (40, 2), (600, 2)])
+def test_a_field_of_any_density_is_cells_on_a_background(cli, tmp_path, cells, k):
+    rng = np.random.default_rng(0)
+    y, x = np.ogrid[:300, :300]
+    light = np.zeros((300, 300))
+    for row, column in rng.uniform(0, 300, (cells, 2)):
+        dome = np.sqrt(np.maximum(1 - ((y - row) ** 2 + (x - column) ** 2) / 49, 0))
+        light = np.maximum(light, dome * rng.normal(500, 90))
+    lighting = 160 - ((y - 200) ** 2 + (x - 150) ** 2) / 2000
+    image = ndimage.gaussian_filter(light, 1) + lighting + rng.normal(0, 4, light.shape)
+    assert count_of(cli, tmp_path, image) == k
+
+
+@pytest.mark.parametrize("sigma", [5, 10, 15])
+def test_noise_does_not_divide_coins(cli, data, tmp_path, sigma):
+    coins = np.array(Image.open(data / "papers/coins.png"))
+    noise = np.random.default_rng(0).normal(0, sigma, coins.shape)
+    assert count_of(cli, tmp_path, coins + noise) == 2

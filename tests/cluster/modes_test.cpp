@@ -152,6 +152,14 @@ TEST(Modes, AGivenCountKeepsTheStrongestPeaksOrDividesTheWidestClass) {
   EXPECT_NEAR(four.centers[0][0], 0, 1);
 }
 
+TEST(Modes, AGivenCountDropsAShadeBeforeASmallClass) {
+  const std::vector<double> levels{0, 0, 0, 12, 12, 100, 100, 200, 200, 300, 300, 400};
+  const Scene scene{96, 96, 1, [&](int, int x) { return levels[x / 8]; }, 1};
+  const std::vector<double> thresholds = scene.classes(5).thresholds;
+  ASSERT_EQ(thresholds.size(), 4);
+  for (int j = 0; j < 4; ++j) EXPECT_NEAR(thresholds[j], 50 + 100 * j, 10);
+}
+
 RC_GTEST_PROP(Modes, AnyImageGetsTheCountAskedForAndNoEmptyClass, ()) {
   const auto levels = *rc::gen::container<std::vector<double>>(
       6, rc::gen::element(0.0, 1.0, 2.0, 9.0, 50.0, -3.0, 1e30, -1e300));

@@ -71,7 +71,7 @@ class PeakSearch {
         return std::abs(positions[i] - peak.position) <= reach_;
       };
       modes_.push_back({points.channels == 1 ? Vector{peak.position} : mean_where(points, is_near),
-                        peak.height});
+                        peak.height, peak.saddle});
     }
   }
 

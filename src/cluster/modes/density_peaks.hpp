@@ -11,6 +11,8 @@ struct Mode {
   Vector center;
   /// About the number of points at the peak.
   double strength = 0;
+  /// The same at the saddle toward a stronger mode. With several channels it may be too low.
+  double saddle = 0;
 };
 
 /// The dense places among points of weight 1 in any order, strongest first, or none if they are

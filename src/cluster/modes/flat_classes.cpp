@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <numeric>
 
 #include "cluster/modes/density_peaks.hpp"
+#include "cluster/modes/line_levels.hpp"
 #include "cluster/safe_scale.hpp"
 
 namespace isopleth::modes {
@@ -14,38 +14,29 @@ namespace {
 constexpr std::size_t most_flat_levels = 16;
 constexpr std::size_t many_flat_levels = 9;
 
-/// How much a kind of flat window must show before a peak of theirs is a class.
+/// What one kind of flat window must show before a peak of theirs is a class.
 struct Evidence {
+  /// The standard deviation of their noise, over that of a whole window's mean.
+  double spread = 1;
   Prominence prominence;
-  /// The least share of those windows, for a peak that lies close beside a stronger one.
-  double crowding_share = 0;
+  /// Within this many usual gaps of a level, a peak needs more the nearer it is.
+  double crowded_gap = 0;
+  /// Whether a peak with many of these windows is beyond doubt.
+  bool trusted = false;
 };
 
-constexpr Evidence window_evidence{{.share = 0.12, .errors = 1.5}, 0.002};
+constexpr Evidence window_evidence{1, {.share = 0.05, .errors = 0.7}, 0.9, true};
 // Correlated noise makes larger ripples.
-constexpr Evidence correlated_evidence{{.share = 0.5, .errors = 2.5}, 0.002};
+constexpr Evidence correlated_evidence{1, {.share = 0.5, .errors = 2.5}, 0.9, true};
 // Corners are noisier than whole windows, and more of them lie on a blurred edge.
-constexpr Evidence corner_evidence{{.share = 0.5, .errors = 3}, 0.005};
-constexpr double corner_noise_ratio = 1.5;
-constexpr Prominence crowding_prominence{.share = 0.7, .errors = 3};
-
-constexpr std::size_t most_line_pixels = 12'000;
-constexpr Prominence line_prominence{.share = 0.6, .errors = 3};
-constexpr double least_line_gap_in_noise = 2;
-constexpr double least_line_gap_in_gaps = 0.45;
-// A pixel's squared distance from its window's mean, over the window's variance.
-constexpr double least_line_contrast = 0.35;
-constexpr double least_line_share = 0.003;
-constexpr double least_share_on_lines = 0.3;
-constexpr double most_strays_when_sharp = 0.005;
+constexpr Evidence corner_evidence{1.5, {.share = 0.05, .errors = 0.7}, 1.12, false};
+// Each peak among several channels starts a search of its own.
+constexpr Prominence least_for_channels{.share = 0.12, .errors = 1.1};
+constexpr double errors_per_usual_gap = 8.5;
 
 // Nearer levels are one: in noise sigmas of a pixel, and of a window's mean.
-constexpr double least_gap_in_noise = 1.3;
+constexpr double least_gap_in_noise = 1.4;
 constexpr double least_gap_in_mean_noise = 3;
-// In least gaps: from which valleys are empty, and from which they are at least deep.
-constexpr double least_clear_gap = 5;
-constexpr double least_far_gap = 2.5;
-constexpr double far_prominence_share = 0.55;
 
 // On an even spread of values, two thirds would be this near to a level by chance.
 constexpr double most_offset_in_gaps = 1.0 / 3;
@@ -73,100 +64,64 @@ Points gather_flat(const PixelSample& sample, const Keeps& keeps, const Value& v
   return flat;
 }
 
-// For each level, the distance to the nearest other one.
-Vector gaps_to_next_level(const Centers& levels) {
-  Vector gaps(levels.size(), std::numeric_limits<double>::infinity());
-  for (std::size_t a = 0; a < levels.size(); ++a) {
-    for (std::size_t b = 0; b < levels.size(); ++b) {
-      if (a != b) gaps[a] = std::min(gaps[a], std::sqrt(squared_gap(levels[a], levels[b])));
-    }
+/// A peak, beside the levels that stronger peaks gave.
+struct Candidate {
+  /// Of the flat windows.
+  double share = 0;
+  /// To the nearest level, and from one level to the next, both in least gaps.
+  double gap = 0;
+  double usual_gap = 0;
+};
+
+// Blur and shading put peaks beside a class, so the nearer a peak is, the more it must show.
+Prominence needed_prominence(const Candidate& peak, const Evidence& evidence) {
+  constexpr double faint_share = 0.002;
+  constexpr double sure_share = 0.01;
+  // From these gaps on, noise leaves valleys that are deep, and that are empty.
+  constexpr double far_gap = 2;
+  constexpr double clear_gap = 5;
+  constexpr Prominence far_prominence{.share = 0.2, .errors = 2.7};
+  constexpr double crowding_share = 0.7;
+
+  const bool faint = peak.share < faint_share;
+  const bool clear = peak.usual_gap > clear_gap;
+  Prominence needed = evidence.prominence;
+  if (peak.gap > far_gap) {
+    needed.share = std::max(needed.share, far_prominence.share);
+    // A few whole windows may lie on a slow slope. The corners, being more, tell that from a class.
+    if (evidence.trusted && faint) needed.errors = std::max(needed.errors, far_prominence.errors);
   }
-  return gaps;
+  if (clear && peak.gap < peak.usual_gap / 2) needed.share = crowding_share;
+  const bool sure = evidence.trusted && peak.share >= (clear ? sure_share : faint_share);
+  if (!sure && peak.usual_gap > 0) {
+    const double crowding = evidence.crowded_gap - peak.gap / peak.usual_gap;
+    needed.errors = std::max(needed.errors, errors_per_usual_gap * crowding);
+  }
+  return needed;
 }
 
-// The usual distance between the strong ones of `modes`, or 0 if there is only one.
-double usual_gap(const std::vector<Mode>& modes, double least_strength, double least_gap) {
-  Centers strong;
-  for (const Mode& mode : modes) {
-    if (mode.strength < least_strength) break;
-    if (strong.empty() ||
-        squared_gap(strong[nearest(strong, mode.center)], mode.center) > least_gap * least_gap) {
-      strong.push_back(mode.center);
-    }
-  }
-  if (strong.size() < 2) return 0;
-  Vector gaps = gaps_to_next_level(strong);
-  return quantile(gaps, 0.5);
-}
-
-// `spread` is the standard deviation of noise in `flat`.
-void add_levels(Centers& levels, const Points& flat, double spread, const Evidence& evidence,
+void add_levels(Centers& levels, const Points& flat, const Evidence& evidence,
                 const Survey& survey) {
-  const Prominence& least = evidence.prominence;
+  const double spread = evidence.spread * survey.mean_noise;
   const double least_gap =
       std::max(least_gap_in_noise * survey.noise, least_gap_in_mean_noise * survey.mean_noise);
-  const double faint = evidence.crowding_share * static_cast<double>(flat.size());
-  const std::vector<Mode> modes = density_peaks(flat, spread, least);
-  const double usual = usual_gap(modes, faint, 2 * least_gap);
-  for (const Mode& mode : modes) {
+  Prominence least = evidence.prominence;
+  if (flat.channels > 1 && least.errors < least_for_channels.errors) least = least_for_channels;
+  for (const Mode& mode : density_peaks(flat, spread, least)) {
+    if (levels.size() > most_flat_levels) return;
     if (!levels.empty()) {
       const Vector& neighbor = levels[nearest(levels, mode.center)];
-      const double gap = std::sqrt(squared_gap(neighbor, mode.center));
-      // Shading and blurred edges put peaks close beside a class.
-      const bool crowds = usual > least_clear_gap * least_gap && gap < usual / 2;
-      if (gap < least_gap || (crowds && mode.strength < faint)) continue;
-      Prominence needed = crowds ? crowding_prominence : least;
-      // Only near classes have flat mixtures. A shallow valley to a far one is a ripple.
-      const bool far = gap > least_far_gap * least_gap;
-      if (far) needed.share = std::max(needed.share, far_prominence_share);
-      const bool in_doubt = crowds || far || flat.channels > 1;
-      if (in_doubt && !is_peak_beside(flat, mode.center, neighbor, spread, needed)) continue;
+      const Candidate peak{.share = mode.strength / static_cast<double>(flat.size()),
+                           .gap = std::sqrt(squared_gap(neighbor, mode.center)) / least_gap,
+                           .usual_gap = usual_gap(levels) / least_gap};
+      if (peak.gap < 1) continue;
+      const Prominence needed = needed_prominence(peak, evidence);
+      if (!needed.is_met(mode.strength, mode.saddle)) continue;
+      if (flat.channels > 1 && !is_peak_beside(flat, mode.center, neighbor, spread, needed))
+        continue;
     }
     levels.push_back(mode.center);
   }
-}
-
-// A sharp line has no flat window at all, but its pixels share a value that no level has. Unlike
-// those of a blurred edge, they are not close to their windows' means.
-void add_line_levels(Centers& levels, const PixelSample& sample, const Survey& survey) {
-  const auto channels = static_cast<double>(levels[0].size());
-  const double apart = (std::sqrt(channels) + least_line_gap_in_noise) * survey.noise;
-  const auto gap_to_levels = [&](std::span<const double> value) {
-    return std::sqrt(squared_gap(levels[nearest(levels, value)], value));
-  };
-  Points strays = no_points(static_cast<int>(channels));
-  Points on_lines = strays;
-  const std::size_t count = std::min(sample.size(), most_line_pixels);
-  for (std::size_t i = 0; i < count; ++i) {
-    const Neighborhood pixel(sample[i]);
-    if (survey.is_flat(pixel) || gap_to_levels(pixel.value()) <= apart) continue;
-    append_point(strays, pixel.value(), 1);
-    if (squared_gap(pixel.value(), pixel.mean()) >=
-        least_line_contrast * channels * pixel.variance()) {
-      append_point(on_lines, pixel.value(), 1);
-    }
-  }
-  const Vector gaps = gaps_to_next_level(levels);
-  const double least_gap = std::max(apart, least_line_gap_in_gaps * std::ranges::min(gaps));
-  const auto near_count = [&](const Points& points, const Vector& center) {
-    double near = 0;
-    for (std::size_t i = 0; i < points.size(); ++i)
-      near += squared_gap(points[i], center) <= apart * apart / 2;
-    return near;
-  };
-  const std::size_t known = levels.size();
-  for (const Mode& mode : density_peaks(on_lines, survey.noise, line_prominence)) {
-    const double members = near_count(on_lines, mode.center);
-    if (gap_to_levels(mode.center) > least_gap &&
-        members >= least_line_share * static_cast<double>(count) &&
-        members >= least_share_on_lines * near_count(strays, mode.center)) {
-      levels.push_back(mode.center);
-    }
-  }
-  // Blur leaves strays of all values, and dims a line to one that no class has.
-  double left = 0;
-  for (std::size_t i = 0; i < strays.size(); ++i) left += gap_to_levels(strays[i]) > apart;
-  if (left > most_strays_when_sharp * static_cast<double>(count)) levels.resize(known);
 }
 
 // With and without the largest class, since an even background would outvote uneven objects.
@@ -183,7 +138,7 @@ bool mostly_on_level(const Vector& flat, const Vector& on_level, const Survey& s
 // Flat windows must lie on a level. Others may be off by as much as an edge through them explains.
 bool levels_explain(const Centers& levels, const Survey& survey) {
   if (levels.size() < 2 || levels.size() > most_flat_levels) return false;
-  const Vector gaps = gaps_to_next_level(levels);
+  const Vector gaps = gaps_to_next(levels);
   const auto channels = static_cast<double>(levels[0].size());
   const double sideways_noise =
       (channels - 1 + 2 * std::sqrt(channels - 1)) * survey.mean_noise * survey.mean_noise;
@@ -217,8 +172,7 @@ Centers flat_levels(const PixelSample& sample, const Survey& survey) {
       sample, [&](const Neighborhood& pixel) { return survey.is_flat(pixel); },
       [](const Neighborhood& pixel) { return pixel.mean(); });
   Centers levels;
-  add_levels(levels, windows, survey.mean_noise,
-             survey.correlated ? correlated_evidence : window_evidence, survey);
+  add_levels(levels, windows, survey.correlated ? correlated_evidence : window_evidence, survey);
   if (!levels_explain(levels, survey)) return {};
   if (survey.correlated) return levels;
 
@@ -227,7 +181,7 @@ Centers flat_levels(const PixelSample& sample, const Survey& survey) {
       sample, [&](const Neighborhood& pixel) { return survey.has_flat_corner(pixel); },
       [](const Neighborhood& pixel) { return pixel.corner_mean(); });
   Centers with_thin = levels;
-  add_levels(with_thin, corners, corner_noise_ratio * survey.mean_noise, corner_evidence, survey);
+  add_levels(with_thin, corners, corner_evidence, survey);
   add_line_levels(with_thin, sample, survey);
   return with_thin.size() <= most_flat_levels ? with_thin : levels;
 }

@@ -49,6 +49,22 @@ std::size_t nearest(const Centers& centers, std::span<const double> value,
   return best;
 }
 
+Vector gaps_to_next(const Centers& centers) {
+  Vector gaps(centers.size(), std::numeric_limits<double>::infinity());
+  for (std::size_t a = 0; a < centers.size(); ++a) {
+    for (std::size_t b = 0; b < centers.size(); ++b) {
+      if (a != b) gaps[a] = std::min(gaps[a], std::sqrt(squared_gap(centers[a], centers[b])));
+    }
+  }
+  return gaps;
+}
+
+double usual_gap(const Centers& centers) {
+  if (centers.size() < 2) return 0;
+  Vector gaps = gaps_to_next(centers);
+  return quantile(gaps, 0.5);
+}
+
 double squared_error(const Points& points, const Centers& centers) {
   double error = 0;
   for (std::size_t i = 0; i < points.size(); ++i) {

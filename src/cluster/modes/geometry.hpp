@@ -20,6 +20,12 @@ double quantile(std::vector<double>& values, double share);
 std::size_t nearest(const Centers& centers, std::span<const double> value,
                     std::span<const double> penalties = {});
 
+/// For each center, the distance to the nearest other one.
+Vector gaps_to_next(const Centers& centers);
+
+/// The median of those distances, or 0 for one center.
+double usual_gap(const Centers& centers);
+
 /// The weighted sum of squared distances to the nearest center.
 double squared_error(const Points& points, const Centers& centers);
 

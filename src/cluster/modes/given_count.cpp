@@ -47,6 +47,17 @@ bool divide_widest(const Points& points, Clustering& classes, FitSettings settin
 
 }  // namespace
 
+void keep_strongest(Centers& levels, std::size_t count) {
+  constexpr double crowding_gap = 0.6;
+  while (levels.size() > count) {
+    const Vector gaps = gaps_to_next(levels);
+    // Of the closest pair, this finds the weaker.
+    const auto closest = std::min_element(gaps.rbegin(), gaps.rend());
+    const bool crowds = *closest < crowding_gap * usual_gap(levels);
+    levels.erase(levels.end() - 1 - (crowds ? closest - gaps.rbegin() : 0));
+  }
+}
+
 Clustering with_given_count(const Points& points, Clustering classes, const FitSettings& settings) {
   const std::size_t count = settings.k.value();
   const std::size_t found = classes.centers.size();

@@ -11,6 +11,9 @@ namespace isopleth::modes {
 namespace {
 
 constexpr double least_noise_share = 0.75;
+constexpr double least_noise_share_on_lighting = 0.18;
+// Of the variance that is not noise.
+constexpr double most_edge_share = 0.025;
 
 // Rings around the noise, each as wide as its spread. Noise thins out from ring to ring.
 constexpr std::size_t rings = 24;
@@ -33,7 +36,8 @@ std::optional<std::size_t> ring_before_outliers(const std::array<double, rings +
 
 }  // namespace
 
-bool varies_like_noise(const Points& values, const std::vector<Neighborhood>& pixels, double step) {
+bool varies_like_noise(const Points& values, const std::vector<Neighborhood>& pixels,
+                       const Survey& survey) {
   const Vector mean = mean_of(values);
   double variance = 0;
   for (std::size_t i = 0; i < values.size(); ++i) variance += squared_gap(values[i], mean);
@@ -41,16 +45,23 @@ bool varies_like_noise(const Points& values, const std::vector<Neighborhood>& pi
 
   // The limit keeps edges and hot pixels from deciding.
   constexpr double most_variances = 3;
-  const double limit = std::max(most_variances * variance, step * step);
+  const double limit = std::max(most_variances * variance, survey.step * survey.step);
   double far_variance = 0;
+  double near_variance = 0;
   double measured = 0;
   for (const Neighborhood& pixel : pixels) {
     if (!std::isfinite(pixel.far_variance())) continue;
     far_variance += std::min(pixel.far_variance(), limit);
+    near_variance +=
+        std::min(std::isfinite(pixel.variance()) ? pixel.variance() : pixel.far_variance(), limit);
     measured += 1;
   }
-  return measured > 0 &&
-         far_variance >= (least_noise_share - 1 / std::sqrt(measured)) * variance * measured;
+  if (measured == 0) return false;
+  if (far_variance >= (least_noise_share - 1 / std::sqrt(measured)) * variance * measured)
+    return true;
+  // Lighting changes too slowly to show over four pixels. Edges do not.
+  return survey.window_variance >= least_noise_share_on_lighting * variance &&
+         far_variance - near_variance <= most_edge_share * (variance * measured - near_variance);
 }
 
 Clustering noise_and_outliers(const Points& points, const Points& values, double step) {

@@ -62,7 +62,7 @@ Clustering padded_classes(const Points& points, const Survey& survey, FitSetting
     classes.basis = "The other pixels form one class.";
   } else {
     if (settings.k) --*settings.k;
-    classes = uneven_classes(rest, survey.pixels, survey.step, settings);
+    classes = uneven_classes(rest, survey.pixels, survey, settings);
   }
   classes.basis = "A constant background is a class of its own. " + classes.basis;
   if (points.channels > 1) {

@@ -63,8 +63,7 @@ std::vector<Peak> Profile::peaks(const Prominence& least) const {
     const double height = heights[bin];
     if (height <= heights[bin - 1] || height < heights[bin + 1]) continue;
     const double saddle = std::max(saddle_toward(heights, bin, -1), saddle_toward(heights, bin, 1));
-    const double drop = height - saddle;
-    if (drop < least.share * height || drop < least.errors * std::sqrt(height + saddle)) continue;
+    if (!least.is_met(height, saddle)) continue;
     if (!found.empty()) found.back().end = position(valley_between(heights, previous, bin));
     found.push_back({position(bin), height, saddle, std::numeric_limits<double>::infinity()});
     previous = bin;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <vector>
 
 namespace isopleth::modes {
@@ -20,6 +21,11 @@ struct Prominence {
   double share = 0;
   /// The least drop to the saddle, in standard errors of the counts.
   double errors = 0;
+
+  bool is_met(double height, double saddle) const {
+    const double drop = height - saddle;
+    return drop >= share * height && drop >= errors * std::sqrt(height + saddle);
+  }
 };
 
 /// A smoothed histogram of positions on a line.

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <limits>
 
+#include "cluster/safe_scale.hpp"
+
 namespace isopleth::modes {
 namespace {
 
@@ -76,6 +78,30 @@ double calm_window_variance(const std::vector<Neighborhood>& pixels) {
   return quantile(variances, 0.5) / window_variance_median;
 }
 
+// Noise that the floor of the values cuts off is weaker than elsewhere, as in the air around a
+// magnetic resonance scan. Its mean lies 1.9 sigmas above the floor, and it has 1/2.3 the variance.
+double noise_variance(const std::vector<Neighborhood>& pixels) {
+  constexpr double floor_reach_in_noise = 2.6;
+  constexpr double least_share_of_either = 0.1;
+  constexpr double most_floor_ratio = 2.33;
+  const double calmest = calm_window_variance(pixels);
+  if (pixels.empty()) return calmest;
+  Vector floor(pixels[0].value().begin(), pixels[0].value().end());
+  for (const Neighborhood& pixel : pixels) {
+    for (std::size_t c = 0; c < floor.size(); ++c) floor[c] = std::min(floor[c], pixel.value()[c]);
+  }
+  const double reach =
+      floor_reach_in_noise * floor_reach_in_noise * calmest * static_cast<double>(floor.size());
+  std::vector<Neighborhood> above = pixels;
+  const std::size_t at_floor = std::erase_if(
+      above, [&](const Neighborhood& pixel) { return squared_gap(pixel.mean(), floor) < reach; });
+  if (static_cast<double>(std::min(at_floor, above.size())) <
+      least_share_of_either * static_cast<double>(pixels.size())) {
+    return calmest;
+  }
+  return std::clamp(calm_window_variance(above), calmest, most_floor_ratio * calmest);
+}
+
 double flat_far_variance(const Survey& survey) {
   Vector variances;
   for (const Neighborhood& pixel : survey.pixels) {
@@ -112,7 +138,7 @@ Survey survey_sample(const Points& points, const PixelSample& sample) {
 
   const double least_noise = std::max(least_noise_in_steps * survey.step,
                                       least_noise_in_range * inner_range(survey.pixels));
-  survey.window_variance = std::max(calm_window_variance(survey.pixels), least_noise * least_noise);
+  survey.window_variance = std::max(noise_variance(survey.pixels), least_noise * least_noise);
   const double far_variance = flat_far_variance(survey);
   survey.correlated = far_variance > correlated_ratio * survey.window_variance;
   survey.noise = std::sqrt(survey.correlated ? far_variance : survey.window_variance);

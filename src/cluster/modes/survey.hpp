@@ -30,8 +30,11 @@ struct Survey {
   bool correlated = false;
 
   bool is_flat(const Neighborhood& pixel) const {
-    return (pixel.variance() <= flat_variance * window_variance) &
-           (pixel.slope() <= (correlated ? flat_correlated_slope : flat_slope) * window_variance);
+    // Both are tested, because a branch on noise cannot be predicted.
+    const bool calm = pixel.variance() <= flat_variance * window_variance;
+    const bool level =
+        pixel.slope() <= (correlated ? flat_correlated_slope : flat_slope) * window_variance;
+    return (static_cast<int>(calm) & static_cast<int>(level)) != 0;
   }
   bool has_flat_corner(const Neighborhood& pixel) const {
     return pixel.corner_variance() <= flat_variance * window_variance;

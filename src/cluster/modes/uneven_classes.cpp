@@ -77,6 +77,38 @@ Points tone_cells(const ValueLine& line) {
   return cells;
 }
 
+// Whether small bright objects cover most of a dark background. Their halos then hide how narrow
+// it is, except on its dark side, and most of their pixels lie on a slope.
+bool is_crowded_field(const ValueLine& line, const std::vector<Peak>& peaks,
+                      const std::vector<Neighborhood>& pixels) {
+  constexpr double least_crowded_background = 0.14;
+  // As shares of the distance between the peaks.
+  constexpr double widest_dark_side = 0.06;
+  constexpr double farthest_valley = 0.6;
+  constexpr double least_change_in_objects = 0.11;
+  // The far variance over the window's: 1 for noise or fine texture, and 5.3 on a plane.
+  constexpr double least_slope_ratio = 2.2;
+  if (peaks.size() != 2) return false;
+  const Peak& dark = peaks[0];
+  const double contrast = peaks[1].position - dark.position;
+  if (line.share_up_to(dark.end) < least_crowded_background ||
+      dark.position - line.at(0.01) > widest_dark_side * contrast ||
+      dark.end - dark.position > farthest_valley * contrast) {
+    return false;
+  }
+  Vector far;
+  Vector near;
+  for (const Neighborhood& pixel : pixels) {
+    if (pixel.value()[0] <= dark.end) continue;
+    far.push_back(pixel.far_variance());
+    near.push_back(pixel.variance());
+  }
+  if (far.empty()) return false;
+  const double change = quantile(far, 0.5);
+  return std::sqrt(change) > least_change_in_objects * contrast &&
+         change > least_slope_ratio * quantile(near, 0.5);
+}
+
 Centers tones(const Points& cells, std::size_t count, FitSettings settings) {
   settings.k = static_cast<int>(std::min(count, cells.size()));
   return kmeans_start(cells, settings);
@@ -103,11 +135,11 @@ Centers color_tones(const Points& values, std::size_t fewest, const FitSettings&
 }  // namespace
 
 Clustering uneven_classes(const Points& points, const std::vector<Neighborhood>& pixels,
-                          double step, const FitSettings& settings) {
+                          const Survey& survey, const FitSettings& settings) {
   const bool gray = points.channels == 1;
   const Points values = values_without_outliers(pixels);
   const Vector positions = gray ? Vector() : project(values, axes_of(values).principal);
-  const ValueLine line(gray ? points : sorted_positions(positions), gray ? 0 : step);
+  const ValueLine line(gray ? points : sorted_positions(positions), gray ? 0 : survey.step);
   const auto cut_at = [&](const Vector& thresholds, const char* basis) {
     Clustering classes;
     if (gray) classes = classes_between(points, thresholds);
@@ -124,13 +156,17 @@ Clustering uneven_classes(const Points& points, const std::vector<Neighborhood>&
   const auto suits = [&](std::size_t count) {
     return !settings.k || std::cmp_equal(count, *settings.k);
   };
-  if (settings.k.value_or(1) <= 2 && peaks.size() <= 1 && varies_like_noise(values, pixels, step)) {
-    return noise_and_outliers(points, values, step);
+  const std::optional<Background> background = line.background(std::sqrt(survey.window_variance));
+  const char* const stands_out = "One group of objects stands out from an even background.";
+  if (background && background->object_groups <= 1 && peaks.size() <= 2 && suits(2)) {
+    return cut_at({background->threshold}, stands_out);
   }
-  const std::optional<Background> background = line.background();
-  if (background && background->object_groups <= 1 && suits(2)) {
-    return cut_at({background->threshold},
-                  "One group of objects stands out from an even background.");
+  if (gray && suits(2) && is_crowded_field(line, peaks, pixels)) {
+    return cut_at({peaks[0].end}, stands_out);
+  }
+  if (settings.k.value_or(1) <= 2 && peaks.size() <= 1 &&
+      varies_like_noise(values, pixels, survey)) {
+    return noise_and_outliers(points, values, survey.step);
   }
   if (suits(peaks.size()) && line.stand_apart(peaks)) {
     Vector valleys;

@@ -5,8 +5,8 @@
 namespace isopleth::modes {
 
 /// The classes of an image that is not made of flat levels, from the distribution of its values.
-/// `pixels` are some of its pixels, and `step` is the least difference between values.
+/// `pixels` are some of its pixels.
 Clustering uneven_classes(const Points& points, const std::vector<Neighborhood>& pixels,
-                          double step, const FitSettings& settings);
+                          const Survey& survey, const FitSettings& settings);
 
 }  // namespace isopleth::modes

@@ -19,6 +19,8 @@ constexpr double least_pair_contrast = 2.5;
 constexpr double least_background_share = 0.5;
 // The distance to the objects, in interquartile ranges of the background.
 constexpr double least_object_contrast = 8;
+constexpr double normal_interquartile_range = 1.349;
+constexpr double least_counted_width = 0.5;
 // Objects vary more than the background, so the dim ones lie short of halfway.
 constexpr double boundary_toward_objects = 0.38;
 constexpr int threshold_starts = 8;
@@ -85,7 +87,7 @@ bool ValueLine::stand_apart(const std::vector<Peak>& peaks) const {
   return gap >= least_pair_contrast * std::max(dark_width, light_width);
 }
 
-std::optional<Background> ValueLine::background() const {
+std::optional<Background> ValueLine::background(double noise) const {
   // The background holds the median. Objects lie on the side of the longer tail.
   const double middle = at(0.5);
   constexpr double far_tail = 0.001;
@@ -102,7 +104,10 @@ std::optional<Background> ValueLine::background() const {
       share = bright ? share_up_to(threshold) : 1 - share_up_to(threshold);
       threshold = std::midpoint(inward(share / 2), inward((1 + share) / 2));
     }
-    const double spread = std::max(std::abs(inward(0.75 * share) - inward(0.25 * share)), step);
+    const double width = std::abs(inward(0.75 * share) - inward(0.25 * share));
+    const double of_noise = normal_interquartile_range * noise;
+    const double spread = std::max({std::sqrt(std::max(width * width - of_noise * of_noise, 0.0)),
+                                    least_counted_width * width, step});
     const double contrast = 2 * std::abs(threshold - inward(share / 2));
     if (share < least_background_share || share > 1 - far_tail ||
         contrast < least_object_contrast * spread)

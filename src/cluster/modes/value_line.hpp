@@ -30,8 +30,9 @@ class ValueLine {
   /// The broad peaks among the pixels from one share to another.
   std::vector<Peak> peaks(double from = 0, double to = 1) const;
 
-  /// The most common class, if it is narrow beside the distance to the other pixels.
-  std::optional<Background> background() const;
+  /// The most common class, if it is narrow beside the distance to the other pixels. Noise of
+  /// this sigma does not count toward its width, as long as the two stay apart.
+  std::optional<Background> background(double noise) const;
 
   /// Whether `peaks` are far apart for their widths, with nearly empty valleys between them.
   bool stand_apart(const std::vector<Peak>& peaks) const;
