@@ -16,7 +16,8 @@ Spool::Item Spool::write(std::string_view bytes) {
 }
 
 Spool::Item Spool::hold(std::string bytes) {
-  if ((room_ -= std::ssize(bytes)) >= 0) return {.held = std::move(bytes)};
+  const std::ptrdiff_t room_left = room_ -= std::ssize(bytes);
+  if (room_left >= 0) return {.held = std::move(bytes)};
   room_ += std::ssize(bytes);
   return write(bytes);
 }

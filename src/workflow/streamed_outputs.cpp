@@ -75,6 +75,7 @@ void StreamedOutputs::store(const Box& box, const void* labels) {
 
 void StreamedOutputs::commit(int threads) {
   std::vector<StagedFile> files;
+  files.reserve(outputs_.size() + 1);
   for (const Output& output : outputs_) {
     files.push_back(output.sink->stage(output.path, input_.header.image.geometry,
                                        {.labels = files.empty(), .threads = threads}));

@@ -56,7 +56,8 @@ void TiffSink::add_piece(std::int64_t index, const Box& piece, const std::byte* 
   std::unique_lock lock(mutex_);
   OpenBlock& open = open_[index];
   open.pieces.emplace_back(piece, std::move(item));
-  if ((open.pixels += piece.shape().pixels()) < whole.pixels()) return;
+  open.pixels += piece.shape().pixels();
+  if (open.pixels < whole.pixels()) return;
   OpenBlock complete = std::move(open_.extract(index).mapped());
   lock.unlock();
   pack(index, [&](const Box& block, std::byte* to, const Strides& to_strides) {
