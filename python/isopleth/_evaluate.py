@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 
 from . import _native
-from ._image import Image, as_image, as_labels
+from ._image import Image, as_image, as_labels, check_grid
 from ._keywords import RunOptions, with_keywords
 from ._notices import warn_of
 
@@ -89,6 +89,8 @@ class Evaluation(Mapping[str, Any]):
 
 def label_map(values: Any, like: Image | None) -> Image:
     """Labels or a truth. With one more axis than the pixels of `like`, they are color-coded."""
+    if isinstance(values, Image) and like is not None:
+        check_grid(values, like, "a label map")
     plain = not isinstance(values, Image) and not hasattr(values, "getbands")
     if plain and like is not None and np.shape(values)[:-1] == like.pixel_shape:
         return as_image(values, axes=like.axes.replace("c", "") + "c")

@@ -172,14 +172,19 @@ def _check_channel_axis(image: Image, channel_axis: int) -> None:
         )
 
 
+def check_grid(other: Image, image: Image, name: str) -> None:
+    """Shapes that differ are left to the caller, which can say more."""
+    same_shape = other.pixel_shape[-3:] == image.pixel_shape[-3:]
+    if same_shape and (difference := _native.placement_difference(image, other)):
+        raise ValueError(f"{name} is on another grid: {difference}")
+
+
 def marks_of(mask: Any, image: Image) -> NDArray[Any]:
     """Where the mask is not 0, and is not left out itself."""
     if hasattr(mask, "getbands"):
         mask = as_image(mask) if _arrays.has_gray_palette(mask) else as_labels(mask)
     if isinstance(mask, Image):
-        same_shape = mask.pixel_shape[-3:] == image.pixel_shape[-3:]
-        if same_shape and (difference := _native.placement_difference(image, mask)):
-            raise ValueError(f"the mask is on another grid: {difference}")
+        check_grid(mask, image, "the mask")
         counted = _nonzero_pixels(mask)
         mask = counted if mask.mask is None else np.logical_and(counted, mask.mask)
     elif hasattr(mask, "filled"):

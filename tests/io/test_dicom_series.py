@@ -185,3 +185,6 @@ def test_files_on_different_grids_are_not_scored(cli, tmp_path, command):
         nibabel.Nifti1Image(VOLUME, np.diag([direction, 1, 1, 1])).to_filename(tmp_path / name)
     name, flag = command.split()
     assert "b.nii is on another grid" in cli(name, "a.nii", flag, "b.nii", status=1).stderr
+    first, second = (isopleth.read(tmp_path / file) for file in ("a.nii", "b.nii"))
+    with pytest.raises(ValueError, match="another grid"):
+        getattr(isopleth, name)(first, **{flag[2:]: second})

@@ -63,7 +63,7 @@ TiffBlockCache::BlockPtr TiffBlockCache::find(const TiffPage& page, std::int64_t
   const TiffBlock part = as_cached(page).block(index);
   check_fits_memory(1.0 * part.shape.height * part.shape.width * part.samples * size_of(page.type),
                     part.shape);
-  const auto block = std::make_shared<Block>();
+  auto block = std::make_shared<Block>();
   block->page = &page;
   block->index = index;
   block->size = tiff_block_strides(page, part).z;
