@@ -148,7 +148,7 @@ def report_steadiness(folder: Path) -> None:
         return lambda p: p.resize((int(p.width * factor), int(p.height * factor)))
 
     def balanced(*gains: float) -> Callable[[Image.Image], Any]:
-        return lambda p: (np.asarray(p) * np.float32(gains)).clip(0, 255).astype(np.uint8)
+        return lambda p: (np.asarray(p) * np.array(gains, np.float32)).clip(0, 255).astype(np.uint8)
 
     def counts(pictures: list[Any]) -> NDArray[Any]:
         smears = map(isopleth.malaria, pictures)

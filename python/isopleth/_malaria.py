@@ -8,7 +8,7 @@ import numpy as np
 from . import _native
 from ._image import as_image
 from ._keywords import RunOptions, with_keywords
-from ._labels import label_picture, labels_of
+from ._labels import labels_of
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
@@ -66,9 +66,6 @@ class Smear(InfectionCount):
 
     def __repr__(self) -> str:
         return f"<isopleth.Smear with {self.infected_count} of {self.cell_count} cells flagged>"
-
-    def _repr_png_(self) -> bytes | None:
-        return label_picture(self.labels)
 
 
 @with_keywords(_native.malaria_keywords)

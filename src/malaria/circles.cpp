@@ -33,6 +33,7 @@ void cast_vote(Grid<float>& votes, float x, float y, float weight) {
 // Faint edges, such as those of a cell's pale middle, count less; the sharpest count no more.
 float full_slope(const std::vector<EdgePoint>& edges) {
   std::vector<float> slopes;
+  slopes.reserve(edges.size());
   for (const EdgePoint& edge : edges) slopes.push_back(edge.slope);
   return quantile(std::move(slopes), full_slope_rank);
 }

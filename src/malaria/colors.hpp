@@ -48,7 +48,8 @@ Grid<float> grid_of(const Shape& shape, Value value) {
 template <class Test>
 Mask mask_where(const Shape& shape, Test test) {
   Mask mask(shape);
-  std::uint8_t* inside = mask.data();
+  // Bytes could otherwise alias whatever `test` reads, which keeps the loop from being vectorized.
+  std::uint8_t* __restrict inside = mask.data();
   for (std::size_t i = 0, size = mask.size(); i < size; ++i) inside[i] = test(i) ? 1 : 0;
   return mask;
 }

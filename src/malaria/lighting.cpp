@@ -57,7 +57,7 @@ Grid<float> absorption(const Grid<float>& plane, const Surface& background, cons
   const std::uint8_t* inside = view.data();
   for (std::size_t i = 0, size = result.size(); i < size; ++i) {
     const float absorbed = std::min(std::max(1 - seen[i] / light[i], -1.0F), 1.0F);
-    light[i] = (inside[i] != 0) & (light[i] > 0) ? absorbed : 0;
+    light[i] = ((inside[i] != 0) & (light[i] > 0)) ? absorbed : 0;
   }
   return result;
 }

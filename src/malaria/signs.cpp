@@ -59,7 +59,7 @@ Signs measure_signs(const Colors& absorbed, const Mask& inside, float ink_level)
   const Mask clear = clear_of_ink(absorbed, ink_level);
   const auto zone = [&](float from, float to = detail_radius) {
     return mask_where(shape, [from, to, seen = clear.data(), at = depth.data()](std::size_t i) {
-      return seen[i] != 0 && at[i] >= from && at[i] < to;
+      return (seen[i] != 0) & (at[i] >= from) & (at[i] < to);
     });
   };
   const Mask body = zone(dot_depth);
@@ -85,15 +85,20 @@ Signs measure_signs(const Colors& absorbed, const Mask& inside, float ink_level)
   Grid<float> specks = specks_of(detail);
   // So that many faint specks outweigh one grain of dirt.
   for (float& speck : specks) speck = std::sqrt(speck);
+  const auto passed = [&](int channel) {
+    return std::max(1 - mean_inside(absorbed[channel], inner), 0.01F);
+  };
   return {.dot = std::ranges::max(dots_of(purple(std::identity()), inside, inner)),
           .dense_dot = *densest,
           .chromatin = likeness_to_chromatin(absorbed, densest - dense_dots.begin()),
+          .red_dot = std::ranges::max(dots_of(absorbed[red], inside, inner)),
           .grain = mean_inside(specks, zone(grain_depth)),
           .clearings = mean_inside(specks_of(inverse), zone(clearing_depth)),
           .pigment = mean_inside(specks_of(fine_detail(absorbed[blue], inner)), zone(rim_depth)),
           .tint = mean_inside(absorbed[green], zone(dot_depth, rim_depth)),
           .area = pixels / (std::numbers::pi_v<float> * detail_radius * detail_radius),
           .darkness = quantile(values_inside(absorbed[green], body, 3), 0.75),
+          .green_to_red = passed(green) / passed(red),
           .compactness = static_cast<float>(in_body) / pixels};
 }
 

@@ -16,6 +16,8 @@ struct Signs {
   float dense_dot = 0;
   /// From 0 to 1: how far that dot is as purple and as small as a ring's chromatin.
   float chromatin = 0;
+  /// As `dot`, in red light alone.
+  float red_dot = 0;
   /// How much of the cell has fine specks: pigment, stippling and a parasite's cytoplasm.
   float grain = 0;
   /// The mean contrast of small bright spots, such as vacuoles.
@@ -28,6 +30,8 @@ struct Signs {
   float area = 0;
   /// The green light absorbed by the darkest quarter.
   float darkness = 0;
+  /// The green light that passes, over the red.
+  float green_to_red = 1;
   /// The share of the area that is left without spurs and narrow parts.
   float compactness = 0;
 };

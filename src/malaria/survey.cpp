@@ -17,11 +17,12 @@ constexpr double first_overview_pixels = 200'000;
 // In the overview. Smaller circles are not measured well.
 constexpr double least_measured_radius = 5;
 constexpr float least_contrast = 0.03F;
-constexpr float least_explained = 0.6F;
-constexpr float least_roundness = 0.28F;
+constexpr float least_explained = 0.7F;
+constexpr float least_roundness = 0.26F;
 
 bool looks_like_cells(const SeparatedCells& cells) {
   std::vector<float> roundness;
+  roundness.reserve(cells.outlines.size());
   for (const CellOutline& outline : cells.outlines) roundness.push_back(outline.roundness);
   return cells.explained >= least_explained && median(std::move(roundness)) >= least_roundness;
 }

@@ -9,6 +9,7 @@ namespace {
 
 // In spreads above the field's typical cell.
 constexpr float infected_by_chromatin = 13;
+constexpr float infected_by_red_dot = 8;
 constexpr float infected_by_all_signs = 10;
 
 // Shares of the light that a red cell passes, with the glare of the optics added to both.
@@ -17,6 +18,8 @@ constexpr float passed_by_smudge = 0.9F;
 constexpr float glare = 0.3F;
 // A grown parasite can be as dark as a nucleus, but has pigment.
 constexpr float least_pigment = 0.0015F;
+// Overstained cells pass less green than this share of their red.
+constexpr float overstained_below = 0.45F;
 // Degrees of compactness.
 constexpr float smooth_outline = 0.95F;
 constexpr float ragged_outline = 0.85F;
@@ -50,11 +53,13 @@ class FieldNorms {
   explicit FieldNorms(std::span<const Signs> cells)
       : dot_(cells, &Signs::dot, 0.003F),
         dense_dot_(cells, &Signs::dense_dot, 0.006F),
+        red_dot_(cells, &Signs::red_dot, 0.0015F),
         grain_(cells, &Signs::grain, 0.0005F),
         clearings_(cells, &Signs::clearings, 0.000025F),
         tint_(cells, &Signs::tint, 0.02F),
         area_(cells, &Signs::area, 0.15F),
-        darkness_(cells, &Signs::darkness, 0) {}
+        darkness_(cells, &Signs::darkness, 0),
+        overstained_(Norm(cells, &Signs::green_to_red, 0).typical() < overstained_below) {}
 
   bool is_red_cell(const Signs& cell) const {
     const float passed = (1 + glare - cell.darkness) / (1 + glare - darkness_.typical());
@@ -65,7 +70,10 @@ class FieldNorms {
 
   float score(const Signs& cell) const {
     // A young ring may show nothing but its chromatin.
-    const float ring = cell.chromatin * dense_dot_.excess(cell) / infected_by_chromatin;
+    float ring = cell.chromatin * dense_dot_.excess(cell) / infected_by_chromatin;
+    // Overstained cells leave it no green to take.
+    if (overstained_ && cell.compactness >= ragged_outline)
+      ring = std::max(ring, red_dot_.excess(cell) / infected_by_red_dot);
     // Healthy cells can be large, oddly tinted or dirty, so those signs are capped.
     const float together = std::max(grain_.excess(cell), 0.0F) +
                            std::clamp(dot_.excess(cell), 0.0F, 16.0F) / 3 +
@@ -79,7 +87,8 @@ class FieldNorms {
   }
 
  private:
-  Norm dot_, dense_dot_, grain_, clearings_, tint_, area_, darkness_;
+  Norm dot_, dense_dot_, red_dot_, grain_, clearings_, tint_, area_, darkness_;
+  bool overstained_;
 };
 
 }  // namespace

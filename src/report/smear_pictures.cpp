@@ -16,6 +16,7 @@ Image smear_outlines(const Image& image, const Smear& smear, const Execution& ex
   constexpr Color healthy{0, 110, 90};
   constexpr Color infected{255, 230, 0};
   std::vector<Color> colors;
+  colors.reserve(smear.cells.size());
   for (const RedCell& cell : smear.cells) colors.push_back(cell.infected ? infected : healthy);
   return outline_picture(image, smear.labels, colors, execution);
 }

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 # Optical densities in red, green and blue.
-STAINS = {"pink": (0.12, 0.42, 0.24), "slate": (0.50, 0.46, 0.34), "deep": (0.35, 1.10, 0.50)}
+STAINS = {"pink": (0.12, 0.42, 0.24), "slate": (0.50, 0.46, 0.34), "deep": (0.35, 1.80, 0.50)}
 CHROMATIN = np.array([0.45, 1.20, 0.30])
 CYTOPLASM = np.array([0.30, 0.22, 0.05])
 PIGMENT = np.array([0.30, 0.40, 0.55])
