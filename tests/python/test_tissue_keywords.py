@@ -1,4 +1,6 @@
 import numpy as np
+import pytest
+from scipy import ndimage
 
 import isopleth
 
@@ -22,3 +24,13 @@ def test_spacing_reaches_the_smoothing():
     result = isopleth.segment(volume, 2, smooth=True, spacing=(5, 1, 1))
     assert (result.labels == truth).mean() > 0.99
     assert isopleth.fit(volume, 2, smooth=True, spacing=(5, 1, 1)) == result.model
+
+
+@pytest.mark.parametrize("side", [16, 24, 32, 48])
+def test_a_small_evenly_lit_image_has_no_field(side):
+    for seed in range(30):
+        random = np.random.default_rng(seed)
+        hills = ndimage.gaussian_filter(random.normal(size=(side, side)), side / 8)
+        classes = np.digitize(hills, np.quantile(hills, [1 / 3, 2 / 3]))
+        image = random.normal(60 + 50 * classes, 2 + seed % 5 * 2)
+        assert (isopleth.segment(image, 3, bias_field=True, field=True).field == 1).all()

@@ -20,6 +20,8 @@ constexpr double gain_for_a_black_level = 1.1;
 // Times the terms for each probe. Denoised probes depend on each other, which raises it.
 constexpr double chance_gain_per_term = 8;
 constexpr double denoised_chance_gain_per_term = 80;
+// Fewer come from a small image, where their patches overlap and so repeat the same noise.
+constexpr double least_separate_probes = 4096;
 // As a share of the variance. Above it, the mean of a patch is too rough to tell classes apart.
 constexpr double most_noise_for_raw_probes = 0.1;
 // Black levels to try, in spreads below the darkest values. The last one makes a field additive.
@@ -75,8 +77,9 @@ class FieldSearch {
       return pair_agreement(probes_, fields, pairs, strict) /
              pair_agreement(probes_, over, pairs, strict);
     };
-    const double chance = chance_per_term_ * static_cast<double>(solver.terms()) /
-                          static_cast<double>(probes_.all.size());
+    const auto probes = static_cast<double>(probes_.all.size());
+    const double overlap = std::sqrt(std::max(1.0, least_separate_probes / probes));
+    const double chance = overlap * chance_per_term_ * static_cast<double>(solver.terms()) / probes;
     return gain(far_pairs_, others) > factor + chance && gain(close_pairs_, flat_) > 1;
   }
 
