@@ -4,7 +4,6 @@
 
 #include "api/objects_options.hpp"
 #include "filter/channels.hpp"
-#include "image/convert.hpp"
 #include "image/driver.hpp"
 #include "image/validity.hpp"
 #include "image/view_source.hpp"
@@ -12,6 +11,8 @@
 #include "measure/object_table.hpp"
 #include "spatial/components.hpp"
 #include "spatial/foreground.hpp"
+#include "spatial/surround.hpp"
+#include "spatial/tissue/working_scale.hpp"
 #include "spatial/two_levels.hpp"
 
 namespace isopleth {
@@ -36,23 +37,16 @@ Image chosen_object_channels(const ImageView& image, const SegmentOptions& optio
   return render(*source, {execution.threads});
 }
 
-// Floats keep the differences between large values only if one of those is taken away first.
-Planes read_centered_planes(const ImageView& frame, const Execution& execution) {
-  const ViewSource source(frame);
-  std::vector<double> origin(frame.channels);
-  const bool wide = size_of(frame.type) >= 4 && frame.type != PixelType::float32;
-  for (std::int64_t row = 0; wide && row < frame.shape.depth * frame.shape.height; ++row) {
-    Scratch scratch;
-    const Box box{0, row / frame.shape.height, row % frame.shape.height, 0, 1,
-                  1, frame.shape.width};
-    const Tile counted = valid_pixels(source.read(box, scratch), scratch);
-    if (counted.box.pixels() == 0) continue;
-    std::vector<double> buffer(origin.size());
-    std::copy_n(as_doubles(counted, 0, origin.size(), buffer.data()), origin.size(),
-                origin.begin());
-    break;
-  }
-  return read_planes(source, execution, 0, origin);
+// With the size of the image's unit in them. Floats hold the narrower types as they are.
+std::pair<Planes, double> read_float_planes(const ImageView& frame, const Execution& execution) {
+  if (size_of(frame.type) < 4 || frame.type == PixelType::float32)
+    return {read_planes(frame, execution), 1};
+  const SourcePtr source = std::make_shared<ViewSource>(frame);
+  const WorkingScale scale(*source, {execution.threads});
+  if (scale.unit() > std::numeric_limits<float>::max())
+    throw Error(
+        "the values span more than 3e38; if some stand for no data, give that value as nodata");
+  return {scale.read(source, 0, execution), 1 / scale.unit()};
 }
 
 // Finds the objects of each frame, and notes in `result` what it took them to be.
@@ -85,7 +79,7 @@ class ObjectFinder {
       if (derived_.bytes().empty()) found.value = mask->value;
       connect_runs(found.runs, Connectivity::corners, execution);
     } else {
-      ObjectPixels pixels = stand_out(frame, part_of(execution, 0, outlined_share));
+      ObjectPixels pixels = pixels_of_objects(frame, part_of(execution, 0, outlined_share));
       found.runs = std::move(pixels.parts);
       seams = std::move(pixels.seams);
     }
@@ -119,21 +113,45 @@ class ObjectFinder {
     return classes.labels;
   }
 
-  ObjectPixels stand_out(const ImageView& frame, const Execution& execution) {
+  ObjectPixels pixels_of_objects(const ImageView& frame, const Execution& execution) {
+    auto [planes, count] = read_float_planes(frame, part_of(execution, 0, 0.1));
+    if (std::optional<LoneDots> dots = find_lone_dots(planes, count, execution);
+        dots && dots->bright == bright_.value_or(dots->bright)) {
+      note_foreground(dots->bright);
+      return {std::move(dots->parts)};
+    }
+    if (std::optional<PaddedPicture> picture = find_padded_picture(planes, execution)) {
+      Planes within{.valid = std::move(picture->valid)};
+      for (const Grid<float>& channel : planes.channels) {
+        within.channels.push_back(channel.clone());
+        clear_left_out(within.valid.data(), channel.size(), within.channels.back().data(),
+                       sizeof(float));
+      }
+      ObjectPixels pixels = stand_out(std::move(within), part_of(execution, 0.1, 0.1));
+      if (pixels.parts.count >= picture->least_objects) return pixels;
+    }
+    return stand_out(std::move(planes), execution);
+  }
+
+  ObjectPixels stand_out(Planes planes, const Execution& execution) {
     const auto report = [&](double done) {
       if (execution.progress) execution.progress(done);
     };
-    Planes planes = read_centered_planes(frame, part_of(execution, 0, 0.1));
+    const Shape shape = planes.channels[0].shape();
     Contrast contrast = contrast_to_background(std::move(planes.channels), planes.valid, bright_,
                                                spacing_, execution);
-    result_.foreground = contrast.bright ? "bright" : "dark";
-    if (frame.channels > 1 && !bright_) result_.foreground = "color";
+    note_foreground(contrast.bright);
     report(0.3);
     const std::optional<Signal> signal = find_signal(contrast, planes.valid, spacing_, execution);
     contrast = {};
     report(0.5);
-    if (!signal) return {make_runs(frame.shape)};
+    if (!signal) return {make_runs(shape)};
     return outline_objects(*signal, planes.valid, spacing_, execution);
+  }
+
+  void note_foreground(bool bright) {
+    result_.foreground = bright ? "bright" : "dark";
+    if (view_.channels > 1 && !bright_) result_.foreground = "color";
   }
 
   const ObjectsOptions& options_;

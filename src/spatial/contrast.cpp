@@ -4,7 +4,6 @@
 #include <numeric>
 
 #include "image/validity.hpp"
-#include "isopleth/error.hpp"
 #include "spatial/blur.hpp"
 #include "spatial/polarity.hpp"
 #include "spatial/resample.hpp"
@@ -26,20 +25,18 @@ constexpr float anchor_weight = 0.002F;
 // Of the background's own range.
 constexpr float background_error_share = 0.003F;
 
-// So that squares neither overflow nor vanish. A power of two changes no digit.
-void scale_to_unit_range(std::vector<Grid<float>>& channels) {
+// So that squares neither overflow nor vanish. A power of two changes no digit; it is returned.
+float scale_to_unit_range(std::vector<Grid<float>>& channels) {
   float largest = 0;
   for (const Grid<float>& channel : channels) {
     for (const float value : channel) largest = std::max(largest, std::abs(value));
   }
-  if (std::isinf(largest))
-    throw Error(
-        "the values span more than 3e38; if some stand for no data, give that value as nodata");
-  if (!std::isnormal(largest)) return;
+  if (!std::isnormal(largest)) return 1;
   const float factor = std::ldexp(1.0F, -std::ilogb(largest));
   for (Grid<float>& channel : channels) {
     for (float& value : channel) value *= factor;
   }
+  return factor;
 }
 
 // One channel keeps its sign. Of several, only the differences in the direction of `sign` count, or
@@ -198,8 +195,13 @@ std::pair<BackgroundGuess, bool> guess_background(const Grid<float>& guide,
 Contrast contrast_to_background(std::vector<Grid<float>> channels, const Mask& valid,
                                 std::optional<bool> bright, const PerAxis& spacing,
                                 const Execution& execution) {
-  for (Grid<float>& channel : channels) channel = without_spikes(channel, execution);
-  scale_to_unit_range(channels);
+  float rounding = 0;
+  for (Grid<float>& channel : channels) {
+    Grid<float> calm = without_spikes(channel, execution);
+    rounding = std::max(rounding, rounding_noise(channel, calm));
+    channel = std::move(calm);
+  }
+  rounding *= scale_to_unit_range(channels);
   const BackgroundLattice lattice(channels[0].shape(), valid);
   std::vector<Grid<float>> coarse(channels.size());
   std::vector<float> ranges(channels.size());
@@ -218,6 +220,7 @@ Contrast contrast_to_background(std::vector<Grid<float>> channels, const Mask& v
     background = lattice.fit(coarse, sign, std::move(background.objects));
   }
   Contrast result{contrast_over(channels, background.surfaces, sign, execution), found_bright};
+  result.rounding = rounding;
   clear_left_out(valid.data(), widest.size(), result.values.data(), sizeof(float));
   for (const Surface& surface : background.surfaces)
     result.uncertainty =

@@ -13,6 +13,8 @@ struct Contrast {
   bool bright = true;
   /// How far the fitted background may be off.
   float uncertainty = 0;
+  /// The least noise of a pixel, given how coarsely the values are rounded.
+  float rounding = 0;
 };
 
 /// Fits a smooth background to what is not an object, and takes it away. With several channels the

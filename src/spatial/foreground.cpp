@@ -20,8 +20,10 @@ namespace {
 constexpr double smoothing_sigma = 0.05;
 constexpr double seam_half_width = 0.15;
 constexpr float foot_level = 0.12F;
+constexpr float speck_peak = 0.8F;
 // In standard deviations of the background.
 constexpr float foot_sigmas = 3;
+constexpr int most_light_spots = 2;
 
 struct ObjectScale {
   double radius;
@@ -144,8 +146,9 @@ void fill_dim_spots(Mask& mask, const Grid<float>& smooth, const ObjectScale& sc
   add_runs(keep_labels(holes, filled), mask);
 }
 
-// The smaller a part, the more it must stand out.
-bool is_object(const PartValues& part, const ObjectScale& scale) {
+// The smaller a part, the more it must stand out. `top` is what reaches `speck_peak` before the
+// smoothing, which flattens a small object among large ones.
+bool is_object(const PartValues& part, const PartValues& top, const ObjectScale& scale) {
   constexpr float least_sigmas = 6;
   constexpr double large_size = 0.25;
   constexpr double large_peak = 0.2;
@@ -154,15 +157,36 @@ bool is_object(const PartValues& part, const ObjectScale& scale) {
   constexpr double small_peak = 0.3;
   constexpr double crumb_pixels = 3;
   constexpr double speck_pixels = 6;
-  constexpr double speck_peak = 0.8;
+  constexpr double least_top_pixels = 12;
   const double size = part.size / scale.size;
   const double peak = part.peak / scale.level;
   if (part.peak < least_sigmas * scale.noise) return false;
   if (size > large_size) return peak > large_peak;
   // At the image's edge, that may be the glow of an object beyond it.
   if (part.at_edge && peak < cut_off_peak) return false;
+  if (top.size > least_top_pixels) return true;
   if (size > small_size && part.size > crumb_pixels) return peak > small_peak;
   return part.size > speck_pixels && peak > speck_peak;
+}
+
+// Light that the background's polynomial cannot follow is wide, and has no edge.
+bool is_spot_of_light(const Grid<float>& smooth, const Mask& valid, const ObjectScale& scale) {
+  constexpr double least_radius_pixels = 24;
+  constexpr double least_radius_share = 0.1;
+  // From each tenth of its peak to the next, a bell curve loses over a fifth of its area.
+  constexpr double most_area_kept = 0.9;
+  const auto side = static_cast<double>(std::min(smooth.height(), smooth.width()));
+  if (smooth.depth() > 1 || scale.radius < std::max(least_radius_pixels, least_radius_share * side))
+    return false;
+  const float peak = std::ranges::max(smooth);
+  const auto area = [&](int tenths) {
+    const Mask above = valid_pixels_above(smooth, static_cast<float>(tenths) * peak / 10, valid);
+    return static_cast<double>(std::ranges::count(above, 1));
+  };
+  for (int tenth = 2; tenth < 8; ++tenth) {
+    if (area(tenth + 1) > most_area_kept * area(tenth)) return false;
+  }
+  return true;
 }
 
 // Takes out the thin lines that are darker than both of their sides.
@@ -198,8 +222,12 @@ ObjectPixels outline_objects(const Signal& signal, const Mask& valid, const PerA
   Runs parts = runs_of(mask, true, execution);
   connect_runs(parts, Connectivity::corners, execution);
   std::vector<bool> kept;
+  const std::vector<PartValues> tops = values_of_parts(
+      parts, signal.values, std::vector<float>(parts.count + 1, speck_peak * scale.level));
   for (const PartValues& part : values_of_parts(parts, smooth))
-    kept.push_back(is_object(part, scale));
+    kept.push_back(is_object(part, tops[kept.size()], scale));
+  if (std::ranges::count(kept, true) <= most_light_spots && is_spot_of_light(smooth, valid, scale))
+    return {make_runs(smooth.shape())};
 
   Mask cores =
       cores_of(mask, smooth, in_pixels(seam_half_width * scale.radius, spacing), execution);

@@ -1,5 +1,7 @@
 #include "spatial/rejoin.hpp"
 
+#include <cmath>
+
 #include "spatial/disjoint_sets.hpp"
 #include "spatial/moments.hpp"
 
@@ -38,6 +40,22 @@ bool is_better_whole(std::span<const Moments> pieces, bool volume) {
   return whole.ellipse_size(volume) < (1 - least_gain) * apart;
 }
 
+// The least and the greatest variance of a flat piece along any direction.
+std::pair<double, double> variance_range(const Moments& piece) {
+  const std::array<double, 6> c = piece.covariances(unit_spacing);
+  const double reach = std::hypot((c[1] - c[2]) / 2, c[3]);
+  return {(c[1] + c[2]) / 2 - reach, (c[1] + c[2]) / 2 + reach};
+}
+
+// In a line of a few pixels' width, the steps of the pixel grid pass for waists and seams.
+bool continues_thin_rod(const Moments& a, const Moments& b) {
+  constexpr double widest = 5;
+  constexpr double least_elongation = 2.5;
+  const auto [across, along] = variance_range(a.size > b.size ? a : b);
+  return along > least_elongation * least_elongation * across &&
+         variance_range(a + b).first < widest * widest / 12;
+}
+
 }  // namespace
 
 void rejoin_fragments(Runs& pieces) {
@@ -57,7 +75,8 @@ void rejoin_fragments(Runs& pieces) {
       const double apart = moments[a].ellipse_size(volume) + moments[b].ellipse_size(volume);
       const double gain = 1 - (moments[a] + moments[b]).ellipse_size(volume) / apart;
       const bool crumb = std::min(moments[a].size, moments[b].size) <= crumb_pixels;
-      if (gain > least_gain || crumb) gains.push_back({gain, {a, b}});
+      const bool rod = !volume && continues_thin_rod(moments[a], moments[b]);
+      if (gain > least_gain || crumb || rod) gains.push_back({gain, {a, b}});
     }
     if (gains.empty()) break;
     std::ranges::sort(gains, std::greater());

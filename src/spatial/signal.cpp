@@ -81,7 +81,7 @@ std::optional<Signal> find_signal(const Contrast& contrast, const Mask& valid,
   const Grid<float>& values = contrast.values;
   const auto clarity = [](const Signal& signal) { return signal.level / signal.noise; };
   // The spread misses noise that was clipped at black or rounded to a few levels.
-  const double grain = estimate_noise(values, valid);
+  const double grain = std::max<double>(estimate_noise(values, valid), contrast.rounding);
   const auto least_noise = [&](const PerAxis& sigma) {
     double pixels_averaged = 1;
     for (int axis = values.depth() > 1 ? 0 : 1; axis < 3; ++axis)

@@ -51,7 +51,9 @@ def test_heavy_noise_and_hot_pixels():
     assert_same_objects(isopleth.objects(spotted).labels, TRUTH)
 
 
-@pytest.mark.parametrize(("scale", "shift"), [(1e-20, 0), (1e20, 0), (1, 1e12), (-3, 500)])
+@pytest.mark.parametrize(
+    ("scale", "shift"), [(1e-300, 0), (1e-20, 0), (1e20, 0), (1, 1e12), (-3, 500)]
+)
 def test_scaled_and_shifted_values(scale, shift):
     labels = isopleth.objects(IMAGE * scale + shift).labels
     assert np.mean(labels != isopleth.objects(IMAGE).labels) < 1e-3
@@ -144,3 +146,84 @@ def test_objects_in_the_shade_are_not_taken_for_background():
     truth = scatter_balls((300, 300), (9, 24), tries=130)
     image = (photograph(truth) + 20) * np.linspace(0.5, 1.7, 300)
     assert_same_objects(isopleth.objects(image).labels, truth)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("padding", [0, 1000])
+@pytest.mark.parametrize("widths", [3, 90, ((0, 0), (0, 50)), ((40, 40), (0, 0))])
+def test_padding_is_no_background(widths, padding, sign):
+    image = np.pad(500 + sign * IMAGE, widths, constant_values=padding)
+    assert_same_objects(isopleth.objects(image).labels, np.pad(TRUTH, widths))
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_the_corners_of_a_rotated_image_are_no_background(sign):
+    image = ndimage.rotate(np.pad(500 + sign * IMAGE, 5, "median"), 25, order=1)
+    truth = ndimage.rotate(np.pad(TRUTH, 5), 25, order=0)
+    assert_same_objects(isopleth.objects(image).labels, truth)
+
+
+def test_one_object_on_a_constant_is_no_padded_picture():
+    square = (abs(X - 100) < 30) & (abs(Y - 80) < 30)
+    disc = np.hypot(X - 100, Y - 80) < 80
+    for shape in square, disc:
+        assert_same_objects(isopleth.objects(shape * (NOISE + 100)).labels, shape * 1)
+    assert_same_objects(
+        isopleth.objects(ndimage.gaussian_filter(square * 1.0, 2)).labels, square * 1
+    )
+    assert isopleth.objects(np.pad(NOISE + 100, 10)).count == 0
+
+
+@pytest.mark.parametrize("mean", [0.005, 0.03, 0.1, 0.2])
+def test_stray_counts_of_a_dark_frame_are_no_objects(mean):
+    counts = np.random.default_rng(0).poisson(mean, (400, 400)).astype(np.uint16)
+    assert counts.max() > 1
+    assert isopleth.objects(counts).count == 0
+
+
+def test_objects_of_a_few_photons():
+    truth = scatter_balls(SHAPE, (8, 11), closest=1.6, tries=40)
+    counts = np.random.default_rng(0).poisson(0.03 + 2 * (truth > 0))
+    assert_same_objects(isopleth.objects(counts).labels, truth)
+
+
+def test_salt_and_pepper_on_a_clean_image():
+    chance = np.random.default_rng(0).random(SHAPE)
+    image = np.select([chance < 0.01, chance > 0.99], [0, 255], 50 + 100 * (TRUTH > 0))
+    assert_same_objects(isopleth.objects(image).labels, TRUTH)
+
+
+@pytest.mark.parametrize("sigma", [25, 40])
+def test_a_wide_spot_of_light_is_no_object_but_a_blurred_disc_is(sigma):
+    distance = np.hypot(X - 90, Y - 70)
+    assert isopleth.objects(NOISE + 200 * np.exp(-((distance / sigma) ** 2) / 2)).count == 0
+    disc = ndimage.gaussian_filter(200.0 * (distance < 1.5 * sigma), 4)
+    assert isopleth.objects(NOISE + disc).count == 1
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_single_pixels_of_a_clean_gray_image(sign):
+    dots = np.kron(np.arange(400).reshape(20, 20) % 90 + 10, np.pad([[1]], 2))
+    result = isopleth.objects((120 + sign * dots).astype(np.uint8))
+    assert (result.count, result.foreground) == (400, "bright" if sign > 0 else "dark")
+    assert np.array_equal(result.labels > 0, dots > 0)
+
+
+def test_small_clear_discs_beside_a_huge_one():
+    y, x = np.mgrid[:300, :400]
+    discs = [(150, 110, 70), (50, 300, 3), (150, 300, 4), (250, 300, 6)]
+    image = sum(np.hypot(y - row, x - column) <= radius for row, column, radius in discs)
+    assert isopleth.objects(photograph(image)).count == 4
+
+
+@pytest.mark.parametrize("width", [2, 3])
+def test_thin_rods_stay_whole(width):
+    y, x = np.mgrid[-40:40, -40:40]
+    rods = np.hstack(
+        [
+            (abs(x * np.cos(a) - y * np.sin(a)) <= width / 2) & (np.hypot(x, y) < 35)
+            for a in np.arange(8) * 0.2
+        ]
+    )
+    image = ndimage.gaussian_filter(rods * 100.0, 0.8) + photograph(0 * rods, noise=3)
+    assert isopleth.objects(image).count == 8
