@@ -7,6 +7,7 @@
 #include "image/describe.hpp"
 #include "image/driver.hpp"
 #include "io/georeference.hpp"
+#include "workflow/batch_share.hpp"
 #include "workflow/loader.hpp"
 #include "workflow/memory_limit.hpp"
 
@@ -89,7 +90,11 @@ class InfoCommand : public Command {
     const std::vector<Input> inputs =
         list_inputs(arguments.inputs, reading_.stack, reading_.series, true);
     const Loader loader(reading_);
-    return reply_to_each(arguments, inputs, [&](std::size_t index, const Execution& execution) {
+    const BatchShare share = share_threads(inputs, loader, arguments.threads, tile_memory);
+    Arguments batch = arguments;
+    batch.threads = share.inputs_at_once;
+    return reply_to_each(batch, inputs, [&](std::size_t index, const Execution& own) {
+      const Execution execution = share.for_input(own);
       const OpenedFile file = loader.open(inputs[index], execution);
       return describe_file(inputs[index], file, file.rest_of(execution, tile_memory));
     });

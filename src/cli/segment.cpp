@@ -104,8 +104,11 @@ Examples:
     const std::vector<Input> inputs =
         list_inputs(arguments.inputs, job_.reading.stack, job_.reading.series);
     const FileSegmenter segmenter(job_, inputs);
-    return reply_to_each(arguments, inputs, [&](std::size_t index, const Execution& execution) {
-      const SegmentedFile file = segmenter.run(index, execution);
+    const BatchShare share = segmenter.share(arguments.threads);
+    Arguments batch = arguments;
+    batch.threads = share.inputs_at_once;
+    return reply_to_each(batch, inputs, [&](std::size_t index, const Execution& execution) {
+      const SegmentedFile file = segmenter.run(index, share.for_input(execution));
       return Reply{segmentation_record(file), segmentation_text(inputs[index], file), file.notices};
     });
   }

@@ -6,6 +6,7 @@
 #include "segment/fit.hpp"
 #include "segment/preparation.hpp"
 #include "workflow/batch.hpp"
+#include "workflow/batch_share.hpp"
 #include "workflow/memory_limit.hpp"
 
 namespace isopleth {
@@ -33,6 +34,9 @@ class FileStudy {
   /// Nothing if no image can be read.
   std::optional<Fit> fit(const SegmentOptions& options) {
     thread_memory_ = fitting_memory(options);
+    const int threads = options.execution.threads;
+    share_ =
+        source_of_ ? BatchShare{threads} : share_threads(inputs_, loader_, threads, thread_memory_);
     for (std::optional<ImageKind> kind = first_kind(options.execution.threads); kind;) {
       try {
         return fit_study(as_study(*kind), options, options.execution);
@@ -70,8 +74,9 @@ class FileStudy {
   std::optional<ImageKind> first_kind(int threads) {
     for (; first_index_ < inputs_.size(); ++first_index_) {
       if (const std::optional<OpenedFile> image = load(first_index_, threads)) {
-        // A cache of blocks is not worth keeping while other files need theirs.
-        first_ = image->streamed && inputs_.size() > 1 ? std::nullopt : image;
+        // A large image is not worth keeping while other files need the memory.
+        const bool large = image->streamed || share_.threads_each > 0;
+        first_ = large && inputs_.size() > 1 ? std::nullopt : image;
         const Layout& layout = image->source->layout();
         return ImageKind{layout.channels, layout.type};
       }
@@ -82,10 +87,12 @@ class FileStudy {
   Study as_study(const ImageKind& kind) {
     return {kind, [this, kind](const Preparation& preparation, const SummaryPlan& plan,
                                const Execution& execution) {
-              return summarize_each(inputs_.size(), execution,
-                                    [&](std::size_t i, const Execution& own) {
-                                      return summarize_file(i, kind, preparation, plan, own);
-                                    });
+              Execution study = execution;
+              study.threads = share_.inputs_at_once;
+              return summarize_each(
+                  inputs_.size(), study, [&](std::size_t i, const Execution& own) {
+                    return summarize_file(i, kind, preparation, plan, share_.for_input(own));
+                  });
             }};
   }
 
@@ -121,6 +128,7 @@ class FileStudy {
   std::size_t first_index_ = 0;
   std::optional<OpenedFile> first_;
   double thread_memory_ = 0;
+  BatchShare share_;
 };
 
 SourcePtr plain_source(const Image& image, int /*threads*/) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "isopleth/sizes.hpp"
+#include "workflow/batch_share.hpp"
 #include "workflow/loader.hpp"
 #include "workflow/outputs.hpp"
 
@@ -38,6 +39,7 @@ class FileSegmenter {
   /// Checks the options, and reads the mask and the model.
   FileSegmenter(SegmentJob job, const std::vector<Input>& inputs);
 
+  BatchShare share(int threads) const;
   /// From any thread. A TIFF that would pass the memory limit is streamed.
   SegmentedFile run(std::size_t input, const Execution& execution) const;
 

@@ -27,7 +27,21 @@ double output_size(const SegmentJob& job, const std::optional<Model>& model, dou
   return size_of(label_type(k)) + picture + (job.options.memberships ? k * sizeof(float) + 1 : 0);
 }
 
+bool restores_tissue(const SegmentJob& job, const std::optional<Model>& model) {
+  return job.options.smooth || job.options.bias_field ||
+         (model && (model->smooth || model->bias_field));
+}
+
 }  // namespace
+
+BatchShare FileSegmenter::share(int threads) const {
+  if (restores_tissue(job_, model_)) return {threads};
+  return share_threads(inputs_, loader_, threads,
+                       model_ ? tile_memory : fitting_memory(job_.options),
+                       [&](const InputParts& parts) {
+                         return parts.size_with(output_size(job_, model_, parts.pixel_size));
+                       });
+}
 
 SegmentedFile FileSegmenter::run_as_memory_allows(std::size_t input,
                                                   const Execution& execution) const {
@@ -35,8 +49,7 @@ SegmentedFile FileSegmenter::run_as_memory_allows(std::size_t input,
   if (!parts) return run_in_memory(input, execution);
   const MemoryBudget budget = memory_budget();
   const double added = output_size(job_, model_, parts->pixel_size);
-  if (job_.options.smooth || job_.options.bias_field ||
-      (model_ && (model_->smooth || model_->bias_field))) {
+  if (restores_tissue(job_, model_)) {
     require_tissue_memory(*parts, added);
     return run_in_memory(input, execution);
   }
