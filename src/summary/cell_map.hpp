@@ -25,6 +25,9 @@ class CellMap {
     return find_or_add(key);
   }
 
+  /// Starts to load the slot that a look-up of `key` will need.
+  void prefetch(std::uint64_t key) const { __builtin_prefetch(&slots_[home(key)]); }
+
   /// Empties the map into a list ordered by `order(key)`.
   template <class Order>
   std::vector<Cell> take_sorted(Order order) {

@@ -6,6 +6,8 @@ namespace isopleth {
 namespace {
 
 constexpr std::size_t color_chunk = 1024;
+// The map is larger than the fast caches.
+constexpr std::size_t colors_ahead = 16;
 constexpr std::uint64_t even_channels = 0x0000FFFF0000FFFF;
 constexpr std::uint64_t full_count = 1 << 16;
 
@@ -47,6 +49,7 @@ void ColorCounter::add_colors(CellMap<MapCell>& map, const std::uint64_t* colors
                               std::size_t count) {
   const std::uint64_t kept = kept_bits(cells_.dropped_bits, cells_.channels);
   for (std::size_t i = 0; i < count; ++i) {
+    if (i + colors_ahead < count) map.prefetch(colors[i + colors_ahead] & kept);
     const std::uint64_t color = colors[i];
     MapCell& cell = map[color & kept];
     if (cell.count == full_count) [[unlikely]] {
