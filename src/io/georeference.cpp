@@ -42,6 +42,13 @@ double meters_per_map_unit(const Georeference& reference) {
   for (const auto& [code, meters] : units) {
     if (geo_key(reference, GeoKey::linear_unit) == code) return meters;
   }
+  // GeoTIFF 1.1 leaves the unit to the EPSG code. These are UTM on ETRS89, NAD83 and WGS 84.
+  constexpr std::pair<int, int> zones[] = {
+      {25828, 25838}, {26901, 26923}, {32601, 32660}, {32701, 32760}};
+  const int system = geo_key(reference, GeoKey::projected_system);
+  for (const auto& [first, last] : zones) {
+    if (geo_key(reference, GeoKey::linear_unit) == 0 && system >= first && system <= last) return 1;
+  }
   return 0;
 }
 
@@ -72,6 +79,17 @@ std::optional<int> epsg_code(const Georeference& reference) {
   return code == 0 || code == geo_user_defined ? std::nullopt : std::optional(code);
 }
 
+std::vector<std::uint16_t> keys_of_epsg_code(std::uint16_t code, bool projected) {
+  constexpr int geo_model_geographic = 2;
+  std::vector<std::uint16_t> keys{1, 1, 0, 2};
+  const auto add = [&](GeoKey key, std::uint16_t value) {
+    keys.insert(keys.end(), {static_cast<std::uint16_t>(key), 0, 1, value});
+  };
+  add(GeoKey::model, projected ? geo_model_projected : geo_model_geographic);
+  add(projected ? GeoKey::projected_system : GeoKey::geographic_system, code);
+  return keys;
+}
+
 Geometry map_geometry(const Georeference& reference) {
   Geometry geometry{.georeference = reference};
   const std::optional<Affine> affine = map_affine(reference);
@@ -81,7 +99,7 @@ Geometry map_geometry(const Georeference& reference) {
     // Rows are measured at a right angle, so that a sheared pixel keeps its area.
     const double width = norm(affine_column(*affine, 0));
     geometry.spacing = {1, std::abs(determinant(*affine)) / width * meters, width * meters};
-    geometry.unit = "m";
+    geometry.unit += 'm';
   }
   return geometry;
 }

@@ -92,6 +92,12 @@ def test_a_cut_slice_fails_its_series(cli, tmp_path):
     assert not list(tmp_path.glob("*.gz"))
 
 
+def test_an_empty_last_slice_is_named(cli, tmp_path):
+    folder = save_series(tmp_path / "ct", VOLUME, along_z(range(7)), names="abcdefg")
+    (folder / "g").write_bytes(b"")
+    assert "g is empty" in cli("segment", "ct").stderr
+
+
 def test_two_series_are_listed_to_choose_from(cli, tmp_path):
     save_series(tmp_path / "ct", VOLUME, along_z(range(7)))
     save_series(

@@ -86,13 +86,12 @@ def test_the_fourth_sample_is_alpha_unless_it_is_declared_a_band():
 
 
 @pytest.mark.parametrize("shape", [(2, 5, 8, 9), (2, 5, 8, 9, 3), (5, 8, 9, 3), (5, 8, 9)])
-def test_tifffile_stacks_keep_their_shape_or_are_refused(shape):
+def test_tifffile_stacks_keep_their_shape(shape):
     values = np.random.default_rng(0).integers(0, 255, shape, np.uint8)
     tifffile.imwrite("whole.tif", values)
     np.testing.assert_array_equal(isopleth.read("whole.tif"), values)
     tifffile.imwrite("short.tif", values, truncate=True)
-    with pytest.raises(OSError, match="truncated tifffile stack"):
-        isopleth.read("short.tif")
+    np.testing.assert_array_equal(isopleth.read("short.tif"), values)
 
 
 def test_opencv_reads_the_numbers_of_a_label_tiff(cli):

@@ -151,3 +151,78 @@ def test_real_maps(cli, data, tmp_path):
     for record in cli.records("segment", data / "formats/geotiff", "-k", 2):
         with rasterio.open(record["input"]) as a, rasterio.open(tmp_path / record["output"]) as b:
             assert (a.crs, a.transform, a.shape) == (b.crs, b.transform, b.shape)
+
+
+@pytest.mark.parametrize("beside", [{"tfw": "YES"}, {}])
+def test_a_place_in_files_beside_the_map(cli, tmp_path, beside):
+    transform = rasterio.Affine(8, 6, 500000, 6, -8, 4000000)
+    profile = {"height": 8, "width": 9, "count": 1, "dtype": "uint16", "nodata": PLANE[0, 0]}
+    profile |= {"crs": "EPSG:32633", "transform": transform, "profile": "BASELINE"}
+    with rasterio.open(tmp_path / "a.tif", "w", **profile, **beside) as target:
+        target.write(PLANE, 1)
+    if beside:
+        (tmp_path / "a.tif.aux.xml").unlink()
+    record = cli.record("segment", "a.tif", "-k", 2)
+    with (
+        rasterio.open(tmp_path / "a.tif") as image,
+        rasterio.open(tmp_path / "a.labels.tif") as labels,
+    ):
+        assert labels.transform == transform
+        assert labels.crs == image.crs
+        assert record["excluded"] == (image.read_masks(1) == 0).sum() == 1
+
+
+@pytest.mark.parametrize("text", ["-3.40282e+38", "-3.402823e+38", "-3.40282346639e+038"])
+def test_the_lowest_float_as_nodata_with_few_digits(cli, tmp_path, text):
+    values = np.pad(PLANE.astype("f4"), ((1, 0), (0, 0)), constant_values=np.finfo("f4").min)
+    tifffile.imwrite(tmp_path / "a.tif", values, extratags=[(42113, "s", 0, text)])
+    assert cli.record("segment", "a.tif", "-k", 2)["excluded"] == 9
+
+
+def test_a_utm_zone_is_in_meters_without_saying_so(cli, tmp_path):
+    keys = (34735, "H", 12, (1, 1, 1, 2, 1024, 0, 1, 1, 3072, 0, 1, 32633))
+    place = [(33550, "d", 3, (10, 10, 0)), (33922, "d", 6, (0, 0, 0, 5e5, 4e6, 0))]
+    tifffile.imwrite(tmp_path / "a.tif", PLANE, extratags=[*place, keys])
+    assert sum(cli.record("segment", "a.tif")["sizes"]) == 100 * PLANE.size
+
+
+def test_imagej_axes_with_units_of_their_own(cli, tmp_path):
+    metadata = {"axes": "ZYX", "unit": "um", "yunit": "mm", "zunit": "nm", "spacing": 300}
+    options = {"imagej": True, "resolution": (5, 2000), "metadata": metadata}
+    tifffile.imwrite(tmp_path / "a.tif", SERIES[0, ..., 0], **options)
+    assert cli.record("info", "a.tif")["spacing"] == pytest.approx([0.3, 0.5, 0.2])
+
+
+@pytest.mark.parametrize("imagej", [False, True])
+@pytest.mark.parametrize("order", "<>")
+def test_a_stack_with_one_directory(tmp_path, imagej, order):
+    path = tmp_path / "a.tif"
+    options = {"imagej": imagej, "byteorder": order, "metadata": {"axes": "TZCYX"}}
+    tifffile.imwrite(path, in_order("TZCYX"), truncate=True, photometric="minisblack", **options)
+    np.testing.assert_array_equal(isopleth.read(path), SERIES)
+    np.testing.assert_array_equal(isopleth.read(path, page=3), SERIES[0, 1, ..., 1])
+    path.write_bytes(path.read_bytes()[:-200])
+    with pytest.raises(OSError, match=r"truncated|does not hold them all"):
+        isopleth.read(path)
+
+
+@pytest.mark.parametrize("samples", [1, 2, 3, 4, 5])
+@pytest.mark.parametrize("order", "<>")
+@pytest.mark.parametrize("blocks", [{"tile": (16, 16)}, {"rowsperstrip": 3}])
+def test_the_predictor_of_short_values(tmp_path, samples, order, blocks):
+    values = np.random.default_rng(0).integers(-(2**15), 2**15, (20, 21, samples), "i2").squeeze()
+    options = {"compression": "zlib", "predictor": True, "byteorder": order, **blocks}
+    options |= {"photometric": "minisblack", "planarconfig": "contig" if samples > 1 else None}
+    tifffile.imwrite(tmp_path / "a.tif", values, **options)
+    np.testing.assert_array_equal(isopleth.read(tmp_path / "a.tif"), values)
+
+
+def test_nodata_and_a_mask_beside_the_map(cli, tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", np.pad(PLANE, ((1, 0), (0, 0)), constant_values=9999))
+    band = '<PAMRasterBand band="1"><NoDataValue>9.999E+03</NoDataValue></PAMRasterBand>'
+    (tmp_path / "a.tif.aux.xml").write_text(f"<PAMDataset>{band}</PAMDataset>")
+    tifffile.imwrite(tmp_path / "a.tif.msk", np.eye(9, dtype="u1"))
+    record = cli.record("info", "a.tif")
+    assert record["excluded"] == 9
+    assert "a.tif.msk" in record["notices"][0]
+    assert cli.record("info", "a.tif", "--mask", "a.tif.msk")["excluded"] == 81 - 8

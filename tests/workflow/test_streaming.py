@@ -2,14 +2,18 @@
 
 import json
 import os
+import pty
+import re
 import resource
 import signal
 import struct
 import subprocess
+import sys
 import time
 
 import numpy as np
 import pytest
+import rasterio
 import tifffile
 from PIL import Image
 
@@ -275,6 +279,66 @@ def test_image_larger_than_memory(cli):
     refusal = cli("segment", "in.tif", "-o", "labels.png", status=1, **small).stderr
     assert "need 801 MB of memory" in refusal
     assert ".tif" in refusal.partition("need")[2]
+
+
+@pytest.mark.parametrize("blocks", [{}, {"tiled": True, "blockxsize": 48, "blockysize": 32}])
+def test_internal_mask_of_gdal(cli, blocks):
+    visible = scene(1, seed=5) > 150
+    profile = {"height": 301, "width": 433, "count": 3, "dtype": "uint8", "compress": "deflate"}
+    profile |= {"crs": "EPSG:32633", "transform": rasterio.Affine(10, 0, 5e5, 0, -10, 4e6)}
+    with (
+        rasterio.Env(GDAL_TIFF_INTERNAL_MASK=True),
+        rasterio.open(cli.folder / "in.tif", "w", **profile, **blocks) as file,
+    ):
+        file.write(np.moveaxis(scene(), -1, 0))
+        file.write_mask(visible)
+        file.build_overviews([2, 4])
+    record = segment_both_ways(cli, "in.tif", "-k", 4, limits=(STREAMED, ROOMIER))
+    assert 0 < record["excluded"] < visible.size
+    np.testing.assert_array_equal(tifffile.imread(cli.folder / record["output"]) > 0, visible)
+
+
+@pytest.mark.parametrize("rows", [7, 301])
+def test_stack_with_one_directory(cli, rows):
+    stack = scene(1, np.uint16, (3, 301, 433))
+    options = {"imagej": True, "byteorder": ">", "metadata": {"axes": "ZYX"}, "rowsperstrip": rows}
+    tifffile.imwrite(cli.folder / "in.tif", stack, truncate=True, **options)
+    tifffile.imwrite(cli.folder / "twin.tif", stack, **options)
+    record = segment_both_ways(cli, "in.tif", "-k", 4, limits=(STREAMED, ROOMIER))
+    assert record["centers"] == cli.record("segment", "twin.tif", "-k", 4)["centers"]
+
+
+@limits_addresses
+@pytest.mark.parametrize("command", [["segment"], ["fit", "-o", "model.json"], ["info"]])
+def test_a_batch_needs_no_more_memory_than_one_file(cli, command):
+    def peak(*names):
+        # A child's peak starts at its parent's, so a small process stands between.
+        launch = "import os, sys; print(os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], {}), 0))"
+        words = [sys.executable, "-c", launch, cli.program, *command, *names, "--threads", "4"]
+        said = subprocess.check_output(words, cwd=cli.folder, text=True)
+        return int(re.search(r", 0, resource.*ru_maxrss=(\d+)", said)[1])
+
+    names = ["a.tif", "b.tif", "c.tif"]
+    for name in names:
+        tifffile.imwrite(cli.folder / name, np.tile(scene(1, np.uint16), (18, 14)), **TILED)
+    assert peak(*names) < 1.3 * peak(names[0])
+
+
+def test_a_terminal_shows_progress(cli):
+    write_sparse(cli.folder / "in.tif", 100_000)
+    screen, terminal = pty.openpty()
+    command = [cli.program, "segment", "in.tif", "-k", "2"]
+    with subprocess.Popen(command, cwd=cli.folder, stderr=terminal) as process:
+        os.close(terminal)
+        shown, shares = b"", []
+        try:
+            while len(set(shares)) < 3:
+                shown += os.read(screen, 1000)
+                shares = [int(share) for share in re.findall(rb"\] +(\d+)%  [^\r]+ left", shown)]
+        finally:
+            process.kill()
+            os.close(screen)
+    assert shares == sorted(shares)
 
 
 def test_kill_leaves_nothing(cli):

@@ -169,7 +169,8 @@ DicomSurvey survey_dicom(const std::vector<fs::path>& files, const std::string& 
 }
 
 StoredImage decode_dicom_folder(const fs::path& folder, const ReadOptions& options) {
-  std::vector<fs::path> paths = visible_files(folder);
+  const std::vector<fs::path> all = visible_files(folder);
+  std::vector<fs::path> paths = all;
   std::erase_if(paths, std::not_fn(seems_dicom));
   if (paths.empty()) {
     throw FileError(folder, "is a folder without DICOM files",
@@ -185,6 +186,11 @@ StoredImage decode_dicom_folder(const fs::path& folder, const ReadOptions& optio
     if (!file.pixels.empty() || file.path.filename() == "DICOMDIR") continue;
     stored.notices.push_back(
         fmt::format("{} holds no image, and was skipped", file.path.filename().string()));
+  }
+  // A copy that failed leaves these, and at either end of a series no gap shows it.
+  for (const fs::path& path : all) {
+    if (std::error_code unreadable; fs::file_size(path, unreadable) != 0) continue;
+    stored.notices.push_back(fmt::format("{} is empty, and was skipped", path.filename().string()));
   }
   return stored;
 }

@@ -56,6 +56,24 @@ void sum_tiff_differences(std::span<T> row, int samples, int bits) {
   }
 }
 
+// The running sums stay in a register, where libtiff reads each one back from memory.
+template <int Samples>
+void sum_short_differences(std::byte* values, std::size_t size, std::size_t row_size) {
+  for (std::byte* row = values; row < values + size; row += row_size) {
+    std::array<std::uint16_t, Samples> sums{};
+    for (std::byte* pixel = row; pixel < row + row_size; pixel += sizeof(sums)) {
+      std::array<std::uint16_t, Samples> steps{};
+      std::memcpy(steps.data(), pixel, sizeof(steps));
+      for (int c = 0; c < Samples; ++c) sums[c] += steps[c];
+      std::memcpy(pixel, sums.data(), sizeof(sums));
+    }
+  }
+}
+
+// By the number of samples, from 1.
+constexpr std::array short_summers{sum_short_differences<1>, sum_short_differences<2>,
+                                   sum_short_differences<3>, sum_short_differences<4>};
+
 // libtiff drops the predictor tag of an uncompressed page, so this looks at the directory itself.
 bool has_horizontal_predictor(const InputFile& file, TIFF* tiff) {
   const bool big = TIFFIsBigTIFF(tiff) != 0;
@@ -106,7 +124,13 @@ void TiffBlockDecoder::enter(const TiffPage& page) {
   // libtiff undoes the predictor only for whole bytes.
   holds_differences_ = page.bits % 8 != 0 && has_horizontal_predictor(file_, tiff_.get());
   const TIFFField* predictor = TIFFFindField(tiff_.get(), TIFFTAG_PREDICTOR, TIFF_ANY);
-  if (holds_differences_ && predictor != nullptr && TIFFFieldIsAnonymous(predictor) == 0) {
+  const bool predicts = predictor != nullptr && TIFFFieldIsAnonymous(predictor) == 0;
+  const std::size_t samples = page.planar ? 1 : page.samples;
+  const bool short_differences =
+      predicts && page.bits == 16 && samples - 1 < short_summers.size() &&
+      tiff_.field<std::uint16_t>(TIFFTAG_PREDICTOR) == PREDICTOR_HORIZONTAL;
+  sum_rows_ = short_differences ? short_summers[samples - 1] : nullptr;
+  if (short_differences || (holds_differences_ && predicts)) {
     tiff_.set(TIFFTAG_PREDICTOR, PREDICTOR_NONE);
   }
   entered_ = page.directory_offset;
@@ -174,8 +198,13 @@ void TiffBlockDecoder::decode(const TiffPage& page, std::int64_t index, std::byt
       uncut && whole_values && is_dense(strides, block.shape, block.samples, value_size);
   const tmsize_t size = row_size * rows;
   std::byte* stored = in_place ? to : scratch_.take<std::byte>(size);
-  tiff_.check(
-      (page.tiled ? TIFFReadEncodedTile : TIFFReadEncodedStrip)(tiff, index, stored, size) == size);
+  if (page.shift != 0) {
+    read_shifted(page, TIFFGetStrileOffset(tiff, index), stored, size);
+  } else {
+    const auto read = page.tiled ? TIFFReadEncodedTile : TIFFReadEncodedStrip;
+    tiff_.check(read(tiff, index, stored, size) == size);
+  }
+  if (sum_rows_ != nullptr) sum_rows_(stored, size, row_size);
   if (!in_place) unpack(page, block, stored, to, strides);
 }
 
@@ -202,7 +231,12 @@ void TiffBlockDecoder::decode_rows(const TiffPage& page, const TiffBlock& rows, 
     }
     scratch_.reset();
     auto* stored = scratch_.take<std::byte>(row_size);
-    for (; row_ <= y; ++row_) {
+    if (page.shift != 0) {
+      read_shifted(page, TIFFGetStrileOffset(tiff_.get(), strip) + y % strip_rows * row_size,
+                   stored, row_size);
+      strip_ = -1;
+    }
+    for (; page.shift == 0 && row_ <= y; ++row_) {
       const bool decoded = TIFFReadScanline(tiff_.get(), stored, row_, rows.first_sample) == 1;
       if (!decoded) {
         const double offset = TIFFGetStrileOffset(tiff_.get(), strip);
@@ -212,8 +246,19 @@ void TiffBlockDecoder::decode_rows(const TiffPage& page, const TiffBlock& rows, 
       tiff_.check(decoded);
       if (row_ % rows.shape.height == 0) tiff_.release_mapped_pages();
     }
+    if (sum_rows_ != nullptr) sum_rows_(stored, row_size, row_size);
     unpack(page, line, stored, to, strides);
   }
+}
+
+void TiffBlockDecoder::read_shifted(const TiffPage& page, std::uint64_t offset, std::byte* to,
+                                    std::int64_t size) {
+  check_fits_file(static_cast<double>(offset) + page.shift + size, file_.size(), page.shape);
+  tiff_.check(file_.read_at(offset + page.shift, to, size) == size);
+  const int value_size = page.bits / 8;
+  if (TIFFIsByteSwapped(tiff_.get()) == 0) return;
+  for (std::byte* value = to; value < to + size; value += value_size)
+    std::reverse(value, value + value_size);
 }
 
 bool TiffBlockDecoder::is_sparse(std::int64_t index) const {

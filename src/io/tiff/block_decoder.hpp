@@ -27,6 +27,7 @@ class TiffBlockDecoder {
   bool is_sparse(std::int64_t index) const;
   void unpack(const TiffPage& page, const TiffBlock& block, std::byte* stored, std::byte* to,
               const Strides& strides);
+  void read_shifted(const TiffPage& page, std::uint64_t offset, std::byte* to, std::int64_t size);
   void enter(const TiffPage& page);
   void check_stored_size(const TiffPage& page, std::int64_t index, double decoded_size);
   void fill_sparse(const TiffPage& page, const TiffBlock& block, std::byte* to,
@@ -41,6 +42,8 @@ class TiffBlockDecoder {
   std::int64_t strip_ = -1;
   std::int64_t row_ = 0;
   bool holds_differences_ = false;
+  /// Set if the predictor of 16-bit values is undone here, not by libtiff.
+  void (*sum_rows_)(std::byte* values, std::size_t size, std::size_t row_size) = nullptr;
   Scratch scratch_;
 };
 

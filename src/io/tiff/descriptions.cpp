@@ -27,19 +27,15 @@ bool is_qptiff(std::string_view description) {
   return description.find("<PerkinElmer-QPI-ImageDescription") != std::string_view::npos;
 }
 
-[[noreturn]] void refuse_one_directory(std::string_view kind, std::int64_t images) {
-  throw Error(
-      fmt::format("it is {} stack of {} images with a directory for the first only; "
-                  "save it as BigTIFF with a page for each, or choose page 0",
-                  kind, images));
-}
-
 TiffAxes imagej_axes(std::string_view description, std::int64_t pages, int samples) {
   const auto length = [&](const char* key) {
     return described_length(imagej_value(description, key));
   };
   if (length("images") > pages && pages == 1 && samples != length("images")) {
-    refuse_one_directory("an ImageJ", length("images"));
+    throw Error(
+        fmt::format("it is an ImageJ stack of {} images, but does not hold them all; choose page 0 "
+                    "to read the first",
+                    length("images")));
   }
   const std::int64_t channels = length("channels");
   const std::int64_t depth = length("slices");
@@ -52,12 +48,6 @@ TiffAxes tifffile_axes(std::string_view description, std::int64_t pages, int sam
   const auto lengths = split_at(text_between(description, R"("shape": [)", "]"), ", ");
   const bool sample_axis = samples > 1 || (!lengths.empty() && lengths.back() == "1");
   const std::int64_t page_axes = std::ssize(lengths) - (sample_axis ? 3 : 2);
-  if (description.find(R"("truncated": true)") != std::string_view::npos) {
-    std::int64_t images = 1;
-    for (std::int64_t i = 0; i < page_axes && images <= INT32_MAX; ++i)
-      images *= described_length(lengths[i]);
-    if (images > 1) refuse_one_directory("a truncated tifffile", images);
-  }
   if (letters.empty() && page_axes == 2) letters = "TZ";
   TiffAxes axes;
   for (std::size_t i = 0; i < std::min(letters.size(), lengths.size()) && pages > 1; ++i) {
@@ -75,6 +65,16 @@ TiffAxes tifffile_axes(std::string_view description, std::int64_t pages, int sam
 std::string_view imagej_value(std::string_view description, std::string_view key) {
   if (!description.starts_with("ImageJ=")) return {};
   return text_between(description, fmt::format("\n{}=", key), "\r\n");
+}
+
+double described_images(std::string_view description, double values_each) {
+  if (!description.starts_with('{') ||
+      text_between(description, R"("truncated": )", ",}") != "true")
+    return described_length(imagej_value(description, "images"));
+  double values = 1;
+  for (const auto length : split_at(text_between(description, R"("shape": [)", "]"), ", "))
+    values *= described_length(length);
+  return std::floor(values / values_each);
 }
 
 TiffAxes described_axes(std::string_view description, std::int64_t pages, int samples) {

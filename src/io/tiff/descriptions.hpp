@@ -25,4 +25,7 @@ std::optional<double> aperio_pixel_size(std::string_view description);
 /// True if the pages below the largest size are a slide's pyramid, thumbnail and label.
 bool is_slide_description(std::string_view description);
 
+/// How many images ImageJ or tifffile say that a file of one directory holds.
+double described_images(std::string_view description, double values_each);
+
 }  // namespace isopleth

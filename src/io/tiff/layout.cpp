@@ -3,9 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cfloat>
+#include <cmath>
 
+#include "io/limits.hpp"
 #include "io/tiff/descriptions.hpp"
 #include "io/tiff/ome.hpp"
+#include "io/tiff/sidecars.hpp"
 #include "isopleth/error.hpp"
 
 namespace isopleth {
@@ -15,6 +19,7 @@ struct TiffDirectory {
   std::uint64_t offset = 0;
   Shape shape;
   std::uint32_t kind = 0;
+  std::uint64_t shift = 0;
 
   double area() const { return static_cast<double>(shape.height) * shape.width; }
 };
@@ -54,6 +59,27 @@ std::vector<TiffDirectory> full_tiff_pages(TiffHandle& tiff,
   return all;
 }
 
+// Beyond 4 GiB, ImageJ writes one directory, and then the raw pixels of all images in a row.
+void add_pages_without_directory(TiffHandle& tiff, const InputFile& file,
+                                 std::string_view description, std::vector<TiffDirectory>& pages) {
+  const TiffPage page = describe_tiff_page(tiff);
+  const double values = pages[0].area() * page.samples;
+  const double count = described_images(description, values);
+  if (count <= 1 || page.tiled || page.converted || page.bits % 8 != 0 ||
+      tiff.field<std::uint16_t>(TIFFTAG_COMPRESSION, COMPRESSION_NONE) != COMPRESSION_NONE) {
+    return;
+  }
+  const double size = values * page.bits / 8;
+  const double end = TIFFGetStrileOffset(tiff.get(), 0) + count * size;
+  // A page that was saved by itself may still have the description of its ImageJ stack.
+  if (end > file.size() && !description.starts_with('{')) return;
+  check_fits_file(end, file.size(), page.shape);
+  check_fits_memory(count * (sizeof(TiffPage) + sizeof(TiffDirectory)), page.shape);
+  pages.resize(static_cast<std::size_t>(count), TiffDirectory(pages[0]));
+  for (std::size_t i = 0; i < pages.size(); ++i)
+    pages[i].shift = i * static_cast<std::uint64_t>(size);
+}
+
 bool same_tiff_samples(const TiffPage& a, const TiffPage& b) {
   return a.samples == b.samples && a.type == b.type && a.meaning == b.meaning;
 }
@@ -86,6 +112,13 @@ void take_ome_geometry(const OmeImage& ome, TiffLayout& layout) {
   if (layout.axes.frames > 1) layout.geometry.frame_interval = ome.geometry.frame_interval;
 }
 
+// GIS programs mark missing values with the lowest float, but declare it with too few digits.
+double unrounded_float_limit(double nodata) {
+  constexpr double rounding = 2e-6;
+  return std::abs(std::abs(nodata) / FLT_MAX - 1) < rounding ? std::copysign(FLT_MAX, nodata)
+                                                             : nodata;
+}
+
 }  // namespace
 
 TiffLayout read_tiff_layout(const InputFile& file, std::optional<std::int64_t> page) {
@@ -96,6 +129,7 @@ TiffLayout read_tiff_layout(const InputFile& file, std::optional<std::int64_t> p
   const std::vector<TiffDirectory> all = list_tiff_directories(tiff);
   const std::optional<OmeImage> ome = find_ome_image(description, file, all);
   std::vector<TiffDirectory> chosen = full_tiff_pages(tiff, all);
+  if (all.size() == 1) add_pages_without_directory(tiff, file, description, chosen);
   const TiffDirectory first = chosen[0];
   const std::int64_t count = std::ssize(chosen);
   TiffLayout layout;
@@ -118,6 +152,7 @@ TiffLayout read_tiff_layout(const InputFile& file, std::optional<std::int64_t> p
   for (const TiffDirectory& directory : chosen) {
     enter_tiff_directory(tiff, directory);
     layout.pages.push_back(describe_tiff_page(tiff));
+    layout.pages.back().shift = directory.shift;
     if (!same_tiff_samples(layout.pages[0], layout.pages.back())) {
       throw Error(
           "its pages have one size but differ in type, channels or palette; choose one page");
@@ -154,6 +189,9 @@ TiffLayout read_tiff_layout(const InputFile& file, std::optional<std::int64_t> p
   }
   if (ome && (!page || (chosen[0].shape.width == ome->shape.width)))
     take_ome_geometry(*ome, layout);
+  read_map_sidecars(file.path(), layout);
+  if (layout.nodata && layout.type() == PixelType::float32)
+    layout.nodata = unrounded_float_limit(*layout.nodata);
   // Writers mark a fourth band as alpha unless they are told otherwise.
   if (layout.meaning.alpha_channel && (layout.geometry.georeference || layout.pages[0].bits > 8)) {
     layout.notices.push_back(

@@ -64,10 +64,27 @@ void write_tiff_list(TiffHandle& tiff, std::uint32_t tag, TIFFDataType type, con
 }
 
 // ImageJ takes any word for a unit.
-std::string imagej_unit(std::string_view description) {
-  const std::string_view spelling = imagej_value(description, "unit");
+std::string imagej_unit(std::string_view description, std::string_view key = "unit") {
+  const std::string_view spelling = imagej_value(description, key);
   const std::string known = length_unit(spelling);
   return known.empty() ? std::string(spelling) : known;
+}
+
+// The y and z axes may have units of their own, which become that of x.
+void convert_imagej_units(std::string_view description, bool is_volume, Geometry& geometry) {
+  for (int axis = is_volume ? 0 : 1; axis < 2; ++axis) {
+    const std::string unit = imagej_unit(description, axis == 0 ? "zunit" : "yunit");
+    if (unit.empty() || unit == geometry.unit) continue;
+    const std::optional<double> from = millimeters_per_unit({.unit = unit});
+    const std::optional<double> to = millimeters_per_unit(geometry);
+    if (from && to) {
+      (*geometry.spacing)[axis] *= *from / *to;
+    } else if (axis == 0) {
+      guess_z_spacing(geometry, is_volume);
+    } else {
+      geometry.unit.clear();
+    }
+  }
 }
 
 std::optional<double> imagej_frame_interval(std::string_view description) {
@@ -122,6 +139,7 @@ Geometry read_tiff_geometry(const TiffHandle& tiff, bool is_volume) {
     geometry.spacing = {is_volume && std::isnormal(z) ? z : 1, y > 0 ? 1 / y : 1,
                         x > 0 ? 1 / x : 1};
     if (!own_unit.starts_with("pixel")) geometry.unit = own_unit;
+    convert_imagej_units(description, is_volume, geometry);
   } else {
     geometry = geometry_from_resolution(x, y,
                                         unit == RESUNIT_INCH         ? millimeters_per_inch

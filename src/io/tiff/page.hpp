@@ -35,6 +35,9 @@ struct TiffPage {
   bool converted = false;
   /// Its strips can be decoded a row at a time.
   bool has_rows = false;
+  /// For a page without a directory of its own: its raw strips lie this many bytes after those of
+  /// the directory.
+  std::uint64_t shift = 0;
 
   std::int64_t block_count() const;
   /// Blocks are numbered as in the file.
