@@ -11,6 +11,7 @@
 #include "io/drawn_masks.hpp"
 #include "io/even_slices.hpp"
 #include "io/grid.hpp"
+#include "io/sidecars.hpp"
 #include "io/text.hpp"
 #include "isopleth/error.hpp"
 
@@ -93,6 +94,9 @@ const FileFormat& format_by_content(const InputFile& file) {
     if (format.signatures[0].empty()) continue;
     names += fmt::format("{}{}", names.empty() ? "" : ", ", format.name);
   }
+  const auto header = std::filesystem::path(file.path()).replace_extension(".hdr");
+  if (std::error_code absent; has_extension(file.path(), ".img") && exists(header, absent))
+    throw Error(fmt::format("it has no header; for a NIfTI pair, give {}", header.string()));
   throw Error(fmt::format("the content is not an image in a known format ({})", names));
 }
 
@@ -158,6 +162,12 @@ ImageFile read(const std::filesystem::path& path, const ReadOptions& options) {
 ImageFile read_adjusted(const std::filesystem::path& path, const ReadOptions& options,
                         const std::function<void(StoredImage&)>& adjust) {
   const auto finish = [&](const FileFormat& format, StoredImage stored) {
+    // Pictures have no tags for a map, so their labels need another format to keep its place.
+    if (format.label_extension == ".png" &&
+        read_map_sidecars(path, stored.image.geometry, stored.image.nodata, stored.notices)) {
+      stored.label_extension = ".tif";
+      stored.orientation = 1;
+    }
     if (options.page && !format.has_pages) stored.image = page_of(stored.image, *options.page);
     const std::string_view own_extension = stored.label_extension;
     adjust(stored);

@@ -252,3 +252,8 @@ def test_real_files(data):
             np.testing.assert_allclose(isopleth.read(path).affine, peer.affine, atol=1e-5)
         elif path.suffix != ".raw":
             np.testing.assert_array_equal(isopleth.read(path), nrrd.read(str(path))[0].T)
+
+
+def test_the_voxels_of_a_pair_name_their_header(cli, tmp_path):
+    nibabel.save(nibabel.Nifti1Pair(np.ones((4, 5, 6), "i2"), np.eye(4)), tmp_path / "a.img")
+    assert "give a.hdr" in cli("info", "a.img", status=1).stderr

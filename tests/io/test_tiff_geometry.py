@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import rasterio
 import tifffile
+from PIL import Image
 
 import isopleth
 
@@ -226,3 +227,18 @@ def test_nodata_and_a_mask_beside_the_map(cli, tmp_path):
     assert record["excluded"] == 9
     assert "a.tif.msk" in record["notices"][0]
     assert cli.record("info", "a.tif", "--mask", "a.tif.msk")["excluded"] == 81 - 8
+
+
+@pytest.mark.parametrize(
+    ("name", "world"), [("a.jpg", "a.jgw"), ("a.PNG", "a.PGW"), ("a.bmp", "a.wld")]
+)
+def test_a_picture_with_a_world_file_gives_a_map(cli, tmp_path, name, world):
+    Image.fromarray(PLANE.astype("u1")).save(tmp_path / name)
+    (tmp_path / world).write_bytes(b"2.0\r\n0.5\r\n0.25\r\n-2.0\r\n  500001\r\n4e6\r\n")
+    assert cli.record("segment", name, "-k", 2, "--overlay")["output"] == "a.labels.tif"
+    with (
+        rasterio.open(tmp_path / name) as image,
+        rasterio.open(tmp_path / "a.labels.tif") as labels,
+    ):
+        assert labels.transform == image.transform
+        assert labels.xy(0, 0) == (500001, 4e6)

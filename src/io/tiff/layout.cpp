@@ -7,9 +7,10 @@
 #include <cmath>
 
 #include "io/limits.hpp"
+#include "io/resolution.hpp"
+#include "io/sidecars.hpp"
 #include "io/tiff/descriptions.hpp"
 #include "io/tiff/ome.hpp"
-#include "io/tiff/sidecars.hpp"
 #include "isopleth/error.hpp"
 
 namespace isopleth {
@@ -189,7 +190,8 @@ TiffLayout read_tiff_layout(const InputFile& file, std::optional<std::int64_t> p
   }
   if (ome && (!page || (chosen[0].shape.width == ome->shape.width)))
     take_ome_geometry(*ome, layout);
-  read_map_sidecars(file.path(), layout);
+  if (read_map_sidecars(file.path(), layout.geometry, layout.nodata, layout.notices))
+    guess_z_spacing(layout.geometry, layout.axes.depth > 1);
   if (layout.nodata && layout.type() == PixelType::float32)
     layout.nodata = unrounded_float_limit(*layout.nodata);
   // Writers mark a fourth band as alpha unless they are told otherwise.

@@ -1,11 +1,11 @@
-#include "io/tiff/sidecars.hpp"
+#include "io/sidecars.hpp"
 
 #include <fmt/core.h>
 
 #include <pugixml.hpp>
 
 #include "io/georeference.hpp"
-#include "io/resolution.hpp"
+#include "io/input_file.hpp"
 #include "io/text.hpp"
 
 namespace isopleth {
@@ -42,7 +42,12 @@ std::vector<double> sidecar_transformation(const fs::path& path, const pugi::xml
     const auto [x, a, b, y, d, e] = *numbers;
     return matrix(a, b, x, d, e, y);
   }
-  for (const char* extension : {".tfw", ".TFW", ".tifw", ".tiffw", ".wld"}) {
+  // Of .tif: .tfw, .tifw or .wld.
+  const std::string own = path.extension().string();
+  if (own.size() < 2) return {};
+  const char w = lower_case(own) == own ? 'w' : 'W';
+  for (const std::string& extension :
+       {std::string{'.', own[1], own.back(), w}, own + w, std::string(".wld")}) {
     const fs::path world = fs::path(path).replace_extension(extension);
     const std::string text = sidecar_text(world);
     if (const auto numbers = six_map_numbers(text)) {
@@ -72,29 +77,29 @@ std::vector<std::uint16_t> keys_of_well_known_text(std::string_view text) {
 
 }  // namespace
 
-void read_map_sidecars(const fs::path& path, TiffLayout& layout) {
+bool read_map_sidecars(const fs::path& path, Geometry& geometry, std::optional<double>& nodata,
+                       std::vector<std::string>& notices) {
   pugi::xml_document document;
   document.load_string(sidecar_text(path.string() + ".aux.xml").c_str());
   const pugi::xml_node aux = document.child("PAMDataset");
-  if (!layout.nodata)
-    layout.nodata = leading_number(aux.child("PAMRasterBand").child_value("NoDataValue"));
+  if (!nodata) nodata = leading_number(aux.child("PAMRasterBand").child_value("NoDataValue"));
   if (std::error_code absent; fs::exists(path.string() + ".msk", absent)) {
-    layout.notices.push_back(
+    notices.push_back(
         fmt::format("{}.msk applies only if it is given as the mask", path.filename().string()));
   }
 
-  Georeference reference = layout.geometry.georeference.value_or(Georeference{});
-  if (!reference.tie_points.empty() || !reference.transformation.empty()) return;
-  reference.transformation = sidecar_transformation(path, aux, layout.notices);
-  if (reference.transformation.empty()) return;
+  Georeference reference = geometry.georeference.value_or(Georeference{});
+  if (!reference.tie_points.empty() || !reference.transformation.empty()) return false;
+  reference.transformation = sidecar_transformation(path, aux, notices);
+  if (reference.transformation.empty()) return false;
   reference.pixel_scale.clear();
   if (reference.keys.empty()) reference.keys = keys_of_well_known_text(aux.child_value("SRS"));
   if (reference.keys.empty()) {
-    layout.notices.emplace_back(
+    notices.emplace_back(
         "its outputs get its map coordinates, but no coordinate system: it gives no EPSG code");
   }
-  layout.geometry = map_geometry(reference);
-  guess_z_spacing(layout.geometry, layout.axes.depth > 1);
+  geometry = map_geometry(reference);
+  return true;
 }
 
 }  // namespace isopleth
