@@ -10,7 +10,7 @@
 namespace isopleth::modes {
 namespace {
 
-constexpr double least_noise_share = 0.75;
+constexpr double most_signal_share = 0.25;
 constexpr double least_noise_share_on_lighting = 0.18;
 // Of the variance that is not noise.
 constexpr double most_edge_share = 0.025;
@@ -57,6 +57,8 @@ bool varies_like_noise(const Points& values, const std::vector<Neighborhood>& pi
     measured += 1;
   }
   if (measured == 0) return false;
+  // Classes differ along few axes, while noise adds up over all channels.
+  const double least_noise_share = 1 - most_signal_share / std::sqrt(values.channels);
   if (far_variance >= (least_noise_share - 1 / std::sqrt(measured)) * variance * measured)
     return true;
   // Lighting changes too slowly to show over four pixels. Edges do not.
