@@ -143,3 +143,16 @@ def test_noise_does_not_divide_coins(cli, data, tmp_path, sigma):
     coins = np.array(Image.open(data / "papers/coins.png"))
     noise = np.random.default_rng(0).normal(0, sigma, coins.shape)
     assert count_of(cli, tmp_path, coins + noise) == 2
+
+
+def test_a_shaded_body_in_air_keeps_its_parts(cli, tmp_path):
+    y, x = np.ogrid[-100:100, -100:100]
+    body = 150 + 20 * ndimage.zoom(np.random.default_rng(0).normal(size=(20, 20)), 10)
+    assert count_of(cli, tmp_path, magnitude_image(body * (np.hypot(y, x) < 70), 3)) >= 4
+
+
+def test_a_cut_out_cell_keeps_its_dark_spot(cli, tmp_path):
+    y, x = np.ogrid[-70:70, -70:70]
+    cell = 180 - 80 * np.exp(-((y - 9) ** 2 + x**2) / 120)
+    cell += np.random.default_rng(0).normal(0, 2, cell.shape)
+    assert count_of(cli, tmp_path, cell * (np.hypot(y, x) < 60)) >= 3

@@ -44,6 +44,8 @@ constexpr double least_flat_share_on_level = 0.8;
 constexpr double least_explained_share = 0.9;
 // Pixels this far out mean that the levels are mere shades of a background.
 constexpr double stray_offset_in_gaps = 3;
+// The gap from a cut-out subject to its padding dwarfs the detail within it.
+constexpr double stray_offset_in_cutout = 0.12;
 constexpr double most_stray_share = 0.002;
 
 template <class Keeps, class Value>
@@ -144,6 +146,7 @@ bool levels_explain(const Centers& levels, const Survey& survey) {
       (channels - 1 + 2 * std::sqrt(channels - 1)) * survey.mean_noise * survey.mean_noise;
   // Two levels, or a great many, fit most images loosely, so they must fit closely.
   const double unevenness = levels.size() == 2 || levels.size() >= many_flat_levels ? 0.05 : 0.15;
+  const bool is_cutout = levels.size() == 2 && survey.constant && survey.noisy;
   Vector flat(levels.size());
   Vector on_level(levels.size());
   double explained = 0;
@@ -158,7 +161,8 @@ bool levels_explain(const Centers& levels, const Survey& survey) {
     on_level[level] += survey.is_flat(pixel) && offset <= tolerance;
     const double beyond_edge = offset - std::sqrt(channels * pixel.variance());
     explained += beyond_edge <= tolerance;
-    strays += beyond_edge > stray_offset_in_gaps * gaps[level];
+    strays += beyond_edge > (is_cutout ? tolerance + stray_offset_in_cutout * gaps[level]
+                                       : stray_offset_in_gaps * gaps[level]);
   }
   const auto all = static_cast<double>(survey.pixels.size());
   return strays <= most_stray_share * all && explained >= least_explained_share * all &&

@@ -139,6 +139,7 @@ Survey survey_sample(const Points& points, const PixelSample& sample) {
   const double least_noise = std::max(least_noise_in_steps * survey.step,
                                       least_noise_in_range * inner_range(survey.pixels));
   survey.window_variance = std::max(noise_variance(survey.pixels), least_noise * least_noise);
+  survey.noisy = survey.window_variance > least_noise * least_noise;
   const double far_variance = flat_far_variance(survey);
   survey.correlated = far_variance > correlated_ratio * survey.window_variance;
   survey.noise = std::sqrt(survey.correlated ? far_variance : survey.window_variance);

@@ -26,6 +26,8 @@ struct Survey {
   double noise = 0;
   /// The same for the mean of a window.
   double mean_noise = 0;
+  /// Whether there is more noise than rounding leaves.
+  bool noisy = false;
   /// Whether neighbors share their noise, as after smoothing, enlarging or lossy compression.
   bool correlated = false;
 

@@ -2,12 +2,15 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
+#include <numeric>
 #include <utility>
 
 #include "cluster/compaction.hpp"
 #include "cluster/kmeans.hpp"
 #include "cluster/modes/boundaries.hpp"
 #include "cluster/modes/lone_class.hpp"
+#include "cluster/modes/objects.hpp"
 #include "cluster/modes/value_line.hpp"
 #include "cluster/safe_scale.hpp"
 
@@ -40,6 +43,14 @@ Points values_without_outliers(const std::vector<Neighborhood>& pixels) {
     if (squared_gap(pixel.value(), middle) <= limit) append_point(values, pixel.value(), 1);
   }
   return values;
+}
+
+// The principal axis, from dark to bright.
+Vector brightening_axis(const Points& values) {
+  Vector axis = axes_of(values).principal;
+  if (std::accumulate(axis.begin(), axis.end(), 0.0) < 0)
+    std::ranges::transform(axis, axis.begin(), std::negate());
+  return axis;
 }
 
 Points sorted_positions(Vector positions) {
@@ -77,38 +88,6 @@ Points tone_cells(const ValueLine& line) {
   return cells;
 }
 
-// Whether small bright objects cover most of a dark background. Their halos then hide how narrow
-// it is, except on its dark side, and most of their pixels lie on a slope.
-bool is_crowded_field(const ValueLine& line, const std::vector<Peak>& peaks,
-                      const std::vector<Neighborhood>& pixels) {
-  constexpr double least_crowded_background = 0.14;
-  // As shares of the distance between the peaks.
-  constexpr double widest_dark_side = 0.06;
-  constexpr double farthest_valley = 0.6;
-  constexpr double least_change_in_objects = 0.11;
-  // The far variance over the window's: 1 for noise or fine texture, and 5.3 on a plane.
-  constexpr double least_slope_ratio = 2.2;
-  if (peaks.size() != 2) return false;
-  const Peak& dark = peaks[0];
-  const double contrast = peaks[1].position - dark.position;
-  if (line.share_up_to(dark.end) < least_crowded_background ||
-      dark.position - line.at(0.01) > widest_dark_side * contrast ||
-      dark.end - dark.position > farthest_valley * contrast) {
-    return false;
-  }
-  Vector far;
-  Vector near;
-  for (const Neighborhood& pixel : pixels) {
-    if (pixel.value()[0] <= dark.end) continue;
-    far.push_back(pixel.far_variance());
-    near.push_back(pixel.variance());
-  }
-  if (far.empty()) return false;
-  const double change = quantile(far, 0.5);
-  return std::sqrt(change) > least_change_in_objects * contrast &&
-         change > least_slope_ratio * quantile(near, 0.5);
-}
-
 Centers tones(const Points& cells, std::size_t count, FitSettings settings) {
   settings.k = static_cast<int>(std::min(count, cells.size()));
   return kmeans_start(cells, settings);
@@ -138,7 +117,8 @@ Clustering uneven_classes(const Points& points, const std::vector<Neighborhood>&
                           const Survey& survey, const FitSettings& settings) {
   const bool gray = points.channels == 1;
   const Points values = values_without_outliers(pixels);
-  const Vector positions = gray ? Vector() : project(values, axes_of(values).principal);
+  const Vector axis = gray ? Vector{1} : brightening_axis(values);
+  const Vector positions = gray ? Vector() : project(values, axis);
   const ValueLine line(gray ? points : sorted_positions(positions), gray ? 0 : survey.step);
   const auto cut_at = [&](const Vector& thresholds, const char* basis) {
     Clustering classes;
@@ -157,12 +137,9 @@ Clustering uneven_classes(const Points& points, const std::vector<Neighborhood>&
     return !settings.k || std::cmp_equal(count, *settings.k);
   };
   const std::optional<Background> background = line.background(std::sqrt(survey.window_variance));
-  const char* const stands_out = "One group of objects stands out from an even background.";
-  if (background && background->object_groups <= 1 && peaks.size() <= 2 && suits(2)) {
-    return cut_at({background->threshold}, stands_out);
-  }
-  if (gray && suits(2) && is_crowded_field(line, peaks, pixels)) {
-    return cut_at({peaks[0].end}, stands_out);
+  const std::optional<double> threshold = object_threshold(line, peaks, background, pixels, axis);
+  if (threshold && suits(2)) {
+    return cut_at({*threshold}, "One group of objects stands out from an even background.");
   }
   if (settings.k.value_or(1) <= 2 && peaks.size() <= 1 &&
       varies_like_noise(values, pixels, survey)) {

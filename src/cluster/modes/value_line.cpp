@@ -113,8 +113,8 @@ std::optional<Background> ValueLine::background(double noise) const {
         contrast < least_object_contrast * spread)
       continue;
     const std::size_t groups = (bright ? peaks(share, 1) : peaks(0, 1 - share)).size();
-    return Background{std::lerp(inward(share / 2), threshold, 2 * boundary_toward_objects), bright,
-                      groups};
+    return Background{std::lerp(inward(share / 2), threshold, 2 * boundary_toward_objects),
+                      contrast, bright, groups};
   }
   return std::nullopt;
 }

@@ -11,6 +11,8 @@ namespace isopleth::modes {
 struct Background {
   /// Between it and the objects.
   double threshold = 0;
+  /// The distance between its median and theirs.
+  double contrast = 0;
   bool is_dark = false;
   /// The number of peaks among the objects.
   std::size_t object_groups = 0;
