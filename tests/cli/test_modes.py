@@ -147,7 +147,7 @@ def test_noise_does_not_divide_coins(cli, data, tmp_path, sigma):
 
 def test_a_shaded_body_in_air_keeps_its_parts(cli, tmp_path):
     y, x = np.ogrid[-100:100, -100:100]
-    body = 150 + 20 * ndimage.zoom(np.random.default_rng(0).normal(size=(20, 20)), 10)
+    body = 150 + 40 * ndimage.zoom(np.random.default_rng(0).normal(size=(20, 20)), 10)
     assert count_of(cli, tmp_path, magnitude_image(body * (np.hypot(y, x) < 70), 3)) >= 4
 
 
