@@ -10,12 +10,10 @@
 
 namespace isopleth {
 
-Planes read_planes(const TileSource& source, const Execution& execution, std::int64_t frame,
-                   std::span<const double> origin) {
+Planes read_planes(const TileSource& source, const Execution& execution, std::int64_t frame) {
   Layout layout = source.layout();
   layout.shape.frames = 1;
-  std::vector<double> offsets(origin.begin(), origin.end());
-  offsets.resize(layout.channels);
+  const std::vector<double> offsets(layout.channels);
   Planes planes;
   for (int c = 0; c < layout.channels; ++c) planes.channels.emplace_back(layout.shape);
 

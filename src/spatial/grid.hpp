@@ -96,9 +96,8 @@ struct Planes {
   Mask valid;
 };
 
-/// `origin`, a value for each channel, is subtracted first; see `as_float_planes`.
 Planes read_planes(const TileSource& source, const Execution& execution = {},
-                   std::int64_t frame = 0, std::span<const double> origin = {});
+                   std::int64_t frame = 0);
 Planes read_planes(const ImageView& image, const Execution& execution = {});
 
 /// Calls `work(first, last)` for ranges that cover `count` items of about `item_pixels` pixels

@@ -68,7 +68,7 @@ Box box_around_all(const Runs& runs) {
 Mask without_rim(const Mask& mask, std::int64_t rim, const Execution& execution) {
   Grid<float> inside(mask.shape());
   std::ranges::copy(mask, inside.begin());
-  return pixels_above(sliding_minimum(inside, {0, rim, rim}, execution), 0);
+  return pixels_above(sliding_minimum(inside, {mask.depth() > 1 ? 1 : 0, rim, rim}, execution), 0);
 }
 
 // An object fades into its background; a picture is cut off.

@@ -227,3 +227,10 @@ def test_thin_rods_stay_whole(width):
     )
     image = ndimage.gaussian_filter(rods * 100.0, 0.8) + photograph(0 * rods, noise=3)
     assert isopleth.objects(image).count == 8
+
+
+@pytest.mark.parametrize("widths", [4, ((5, 0), (0, 0), (0, 0))])
+def test_empty_slices_around_a_volume_are_no_background(widths):
+    truth = scatter_balls((30, 50, 50), (7, 7), closest=1.2, tries=20)
+    volume = np.pad(photograph(truth) + 300, widths)
+    assert_same_objects(isopleth.objects(volume).labels, np.pad(truth, widths))
