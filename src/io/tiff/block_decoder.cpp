@@ -143,7 +143,9 @@ void TiffBlockDecoder::check_stored_size(const TiffPage& page, std::int64_t inde
   const double offset = TIFFGetStrileOffset(tiff_.get(), index);
   // YCbCr may store a third of its samples.
   const double least = decoded_size / most_tiff_expansion(compression) / (page.converted ? 3 : 1);
-  check_fits_file(offset + least, file_.size(), page.shape);
+  check_fits_file(least, file_.size(), page.shape);
+  // In the words of a block that ends early: threads may reach either first.
+  if (offset + least > file_.size()) throw_truncated();
 }
 
 void TiffBlockDecoder::fill_sparse(const TiffPage& page, const TiffBlock& block, std::byte* to,
