@@ -1,18 +1,16 @@
 #include "malaria/single_cell.hpp"
 
-#include <fmt/core.h>
-
 #include <cmath>
-#include <numbers>
 
 #include "malaria/cell_color.hpp"
 #include "malaria/cell_on_black.hpp"
 #include "malaria/field_of_view.hpp"
-#include "malaria/moments.hpp"
+#include "malaria/middle_cell.hpp"
 #include "malaria/refusals.hpp"
 #include "malaria/signs.hpp"
 #include "malaria/statistics.hpp"
 #include "malaria/verdict.hpp"
+#include "spatial/blur.hpp"
 #include "spatial/components.hpp"
 #include "spatial/resample.hpp"
 
@@ -33,7 +31,7 @@ Mask bare_slide(const Grid<float>& greens, std::string_view method) {
 
 // Throws Error unless the slide is evenly lit.
 float light_on_slide(const Grid<float>& plane, const Mask& slide) {
-  constexpr float most_shading = 0.1F;
+  constexpr float most_shading = 0.2F;
   std::vector<float> values = values_inside(plane, slide);
   const float light = median(values);
   for (float& value : values) value = std::abs(value - light);
@@ -42,46 +40,25 @@ float light_on_slide(const Grid<float>& plane, const Mask& slide) {
   return light;
 }
 
-// The part that covers most of the image's middle.
-Mask middle_part(const Mask& mask) {
-  const Parts parts = label_components(mask, Connectivity::sides, one_thread);
-  const Box middle{.y = mask.height() / 4,
-                   .x = mask.width() / 4,
-                   .height = (mask.height() + 1) / 2,
-                   .width = (mask.width() + 1) / 2};
-  std::vector<std::size_t> areas(parts.count + 1);
-  for (const std::uint32_t label : cut_out(parts.labels, middle))
-    areas[label] += label != 0 ? 1 : 0;
-  const auto chosen = static_cast<std::uint32_t>(std::ranges::max_element(areas) - areas.begin());
-  if (chosen == 0) refuse_as_no_cell("there is nothing in its middle");
-  return mask_where(mask.shape(), [&](std::size_t i) { return parts.labels[i] == chosen; });
+// A cut-out cell has black nearly all around it, where a dark scene has only shadows.
+bool lies_on_black(const Colors& colors, const Mask& lit) {
+  constexpr float darkest_shadow = 0.05F;
+  const Mask dark = mask_where(lit.shape(), [&](std::size_t i) { return lit[i] == 0; });
+  return share_of_frame(dark) > 0.5 && median(values_inside(colors[red], dark)) <=
+                                           darkest_shadow * median(values_inside(colors[red], lit));
 }
 
-// Throws Error unless the part is compact, and large both in pixels and in its image.
-RedCell place_of(const Mask& cell) {
-  constexpr double least_share = 0.05;
-  constexpr double most_sprawl = 1.8;
-  CellMoments moments;
-  double on_edge = 0;
-  for (std::int64_t y = 0; y < cell.height(); ++y) {
-    for (std::int64_t x = 0; x < cell.width(); ++x) {
-      if (cell.row(y)[x] == 0) continue;
-      moments.add(x, y);
-      if (x == 0 || y == 0 || x + 1 == cell.width() || y + 1 == cell.height()) ++on_edge;
-    }
-  }
-  const double radius = std::sqrt(moments.area / std::numbers::pi);
-  if (radius < least_useful_radius) {
-    refuse_as_no_cell(
-        fmt::format("what is in its middle is {:.0f} pixels wide, and {:.0f} are needed",
-                    2 * radius, 2 * least_useful_radius));
-  }
-  if (moments.area < least_share * static_cast<double>(cell.size()))
-    refuse_as_no_cell(
-        "what is in its middle is a small part of it; for a field, leave out the option cropped");
-  if (moments.sprawl() > most_sprawl || on_edge > static_cast<double>(cell.width() + cell.height()))
-    refuse_as_no_cell("nothing round lies in its middle");
-  return {moments.x / moments.area, moments.y / moments.area, radius};
+// Most of a cell, even an infected one, and of what is around it is smooth.
+void require_little_detail(const Grid<float>& greens) {
+  constexpr std::int64_t side = 64;
+  constexpr double detail_sigma = 1.5;
+  constexpr float most_detail = 0.03F;
+  const Grid<float> small = resample(greens, {.height = side, .width = side}, one_thread);
+  const Grid<float> smooth = gaussian_blur(small, detail_sigma, one_thread);
+  std::vector<float> detail;
+  for (std::size_t i = 0; i < small.size(); ++i) detail.push_back(std::abs(small[i] - smooth[i]));
+  if (median(std::move(detail)) > most_detail * std::ranges::max(smooth))
+    refuse_as_no_cell("it has too much detail; for a field, leave out the option cropped");
 }
 
 // The same signs as in a field, as the slide shows how much light there is.
@@ -98,26 +75,29 @@ float score_on_slide(const Colors& colors, const Mask& cell, const Mask& slide, 
   std::fill_n(inside.row(shape.height - 1), shape.width, 0);
   for (std::int64_t y = 0; y < shape.height; ++y)
     inside.row(y)[0] = inside.row(y)[shape.width - 1] = 0;
-  return score_alone(measure_signs(absorbed, inside, ink_level_of(cell_color(absorbed, inside))));
+  const std::array color = cell_color(absorbed, inside);
+  // From brick red to slate blue, stained cells absorb more green than either red or blue.
+  if (color[green] < 1.1F * std::min(color[red], color[blue]) || color[green] < 0.8F * color[blue])
+    refuse_as_no_cell("it does not have a stain's color");
+  return score_alone(measure_signs(absorbed, inside, ink_level_of(color)));
 }
 
 }  // namespace
 
 Smear examine_cell(const Colors& colors, std::string_view method) {
-  constexpr double least_black = 0.05;
   const Shape& shape = colors[green].shape();
   if (std::ranges::equal(colors[red], colors[green]))
     refuse_as_no_cell("it is gray, and parasites are told by their color");
   Mask candidates = without_black_surround(colors, Mask(shape, 1));
   Mask slide;
-  if (static_cast<double>(std::ranges::count(candidates, 0)) <=
-      least_black * static_cast<double>(shape.pixels())) {
+  if (!lies_on_black(colors, candidates)) {
     slide = bare_slide(colors[green], method);
     candidates = mask_where(shape, [&](std::size_t i) { return slide[i] == 0; });
     fill_holes(candidates, INT64_MAX, one_thread);
   }
-  const Mask cell = middle_part(candidates);
+  const Mask cell = middle_cell(candidates);
   RedCell found = place_of(cell);
+  require_little_detail(colors[green]);
   found.score = slide.empty() ? score_on_black(colors, cell, found.radius, method)
                               : score_on_slide(colors, cell, slide, found.radius);
   Grid<std::uint16_t> labels(cell.shape());

@@ -174,8 +174,30 @@ def test_cropped_refuses_what_is_no_cell(cli, made):
     save(cli, "in/field.bmp", made.image)
     save(cli, "in/noise.bmp", np.random.default_rng(0).integers(0, 256, (90, 90, 3), np.uint8))
     save(cli, "in/photograph.bmp", samples.astronaut())
+    disc = (np.hypot(*np.ogrid[-45:45, -45:45]) < 30)[..., None]
+    slide, pink = (230, 230, 225), np.array([200, 150, 180])
+    checks = (np.indices((90, 90)) // 5).sum(axis=0)[..., None] % 2
+    discs = {
+        "green": np.where(disc, (120, 160, 100), slide),
+        "yellow": np.where(disc, (200, 170, 60), slide),
+        "in shadow": np.where(disc, pink, (30, 25, 25)),
+        "patterned": np.where(disc, pink, slide) - 40 * checks,
+    }
+    for name, pixels in discs.items():
+        save(cli, f"in/{name}.bmp", pixels.astype(np.uint8))
     for record in cli.records("malaria", "in", "--cropped", status=1):
-        assert "this is no" in record["error"]
+        assert "this is no" in record.get("error", ""), record["input"]
+
+
+@pytest.mark.parametrize("kind", ["healthy", "ring"])
+def test_tight_crop_of_a_cell_between_neighbors(cli, kind):
+    slide = smears.Slide((104, 104), 50, "pink", np.random.default_rng(0))
+    slide.red_cell(np.array([52.0, 52.0]), kind)
+    for step in ((1, 0), (-1, 0), (0, 1), (0, -1)):
+        slide.red_cell(52.0 + 88 * np.array(step), "healthy")
+    record = cli.record("malaria", save(cli, "a.bmp", slide.photograph()), "--cropped")
+    assert record["infected_count"] == (kind == "ring")
+    assert places(record)[0] == pytest.approx([52, 52], abs=3)
 
 
 def test_outputs_of_a_folder_agree(cli, made):
