@@ -150,27 +150,29 @@ def report_steadiness(folder: Path) -> None:
     def balanced(*gains: float) -> Callable[[Image.Image], Any]:
         return lambda p: (np.asarray(p) * np.array(gains, np.float32)).clip(0, 255).astype(np.uint8)
 
-    def counts(pictures: list[Any]) -> NDArray[Any]:
-        smears = map(isopleth.malaria, pictures)
+    def counts(paths: list[Path], change: Callable[[Image.Image], Any]) -> NDArray[Any]:
+        smears = (isopleth.malaria(change(Image.open(path))) for path in paths)
         return np.array([(smear.cell_count, smear.infected_count) for smear in smears])
 
+    # An odd angle changes the most, so it gets every field. The others get every sixth.
     changes = {
-        "turned 90°": turned(90, "black"),
-        "turned 33°, black corners": turned(33, "black"),
-        "turned 17°, white corners": turned(17, "white"),
-        "scaled by 0.5": scaled(0.5),
-        "scaled by 2": scaled(2),
-        "warmer": balanced(1.1, 1, 0.8),
-        "colder": balanced(0.8, 0.9, 1.1),
+        "turned 33°, black corners": (turned(33, "black"), 1),
+        "turned 17°, white corners": (turned(17, "white"), 6),
+        "turned 90°": (turned(90, "black"), 6),
+        "scaled by 0.5": (scaled(0.5), 6),
+        "scaled by 2": (scaled(2), 6),
+        "warmer": (balanced(1.1, 1, 0.8), 6),
+        "colder": (balanced(0.8, 0.9, 1.1), 6),
     }
-    pictures = [Image.open(path) for path in sorted(folder.glob("*.JPG"))[::6]]
-    before = counts(pictures)
-    heading = ("median change of cells", "worst", "must", f"flagged (was {before[:, 1].sum()})")
-    table = Table(f"{len(pictures)} IML fields", *heading)
-    for name, change in changes.items():
-        after = counts([change(picture) for picture in pictures])
+    paths = sorted(folder.glob("*.JPG"))
+    unchanged = counts(paths, np.asarray)
+    table = Table("IML fields", "median change of cells", "worst", "over the must, 5%", "flagged")
+    for name, (change, step) in changes.items():
+        before, after = unchanged[::step], counts(paths[::step], change)
         shift = abs(after[:, 0] / before[:, 0] - 1)
-        table.row(name, f"{np.median(shift):.1%}", f"{shift.max():.1%}", "5%", after[:, 1].sum())
+        over = f"{(shift > 0.05).sum()} of {len(shift)}"
+        flagged = f"{after[:, 1].sum()}, was {before[:, 1].sum()}"
+        table.row(name, f"{np.median(shift):.1%}", f"{shift.max():.1%}", over, flagged)
 
 
 def run(data: Path | None) -> None:

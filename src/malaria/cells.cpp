@@ -13,6 +13,8 @@ namespace isopleth::smear {
 namespace {
 
 constexpr float least_opacity = 0.45F;
+// In pixels.
+constexpr double edge_sigma = 1;
 // In discs.
 constexpr float least_cell_area = 0.5F;
 constexpr double largest_joined_area = 2.6;
@@ -96,8 +98,8 @@ SeparatedCells separate_cells(const Grid<float>& opacity, const Mask& view, floa
   const Grid<float> density = grid_of(shape, [&](std::size_t i) {
     return density_of(contrast * std::min(opacity[i], 1.2F)) / density_of(contrast);
   });
-  const std::vector<CellSeed> seeds =
-      find_seeds(center_votes(find_edges(density, view), shape, outline_radius), opaque);
+  const std::vector<CellSeed> seeds = find_seeds(
+      center_votes(find_edges(density, view, edge_sigma), shape, outline_radius), opaque);
   fill_pale_middles(opaque, seeds);
   SeparatedCells cells{grow_seeds(seeds, density, opaque)};
   std::vector<CellMoments> moments = moments_of(cells.labels, seeds.size());

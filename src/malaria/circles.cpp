@@ -10,9 +10,12 @@
 namespace isopleth::smear {
 namespace {
 
-// In pixels.
-constexpr double edge_sigma = 0.9;
 constexpr double full_slope_rank = 0.6;
+
+// Where the parabola through three values peaks, in steps from the middle one.
+double parabola_peak(double before, double middle, double after) {
+  return (after - before) / (2 * (2 * middle - before - after));
+}
 
 // Shares the vote among the four pixels around the point.
 void cast_vote(Grid<float>& votes, float x, float y, float weight) {
@@ -45,7 +48,7 @@ double agreement_at(const std::vector<EdgePoint>& edges, const Shape& shape, flo
   Grid<float> votes(scaled_shape(shape, scale), 0);
   for (const EdgePoint& edge : edges) {
     cast_vote(votes, (edge.x + radius * edge.dx) * scale, (edge.y + radius * edge.dy) * scale,
-              std::min(edge.slope, full));
+              edge.length * std::min(edge.slope, full));
   }
   const Grid<float> near = gaussian_blur(votes, 0.7, one_thread);
   const Grid<float> around = gaussian_blur(votes, 2, one_thread);
@@ -60,10 +63,10 @@ double agreement_at(const std::vector<EdgePoint>& edges, const Shape& shape, flo
 
 }  // namespace
 
-std::vector<EdgePoint> find_edges(const Grid<float>& opacity, const Mask& view) {
+std::vector<EdgePoint> find_edges(const Grid<float>& opacity, const Mask& view, double sigma) {
   constexpr float least_slope = 0.05F;
   const std::int64_t width = opacity.width();
-  const Grid<float> smooth = gaussian_blur(opacity, edge_sigma, one_thread);
+  const Grid<float> smooth = gaussian_blur(opacity, sigma, one_thread);
   const auto along_x = [&](std::int64_t i) { return (smooth[i + 1] - smooth[i - 1]) / 2; };
   const auto along_y = [&](std::int64_t i) { return (smooth[i + width] - smooth[i - width]) / 2; };
   Grid<float> slopes(opacity.shape(), 0);
@@ -82,7 +85,13 @@ std::vector<EdgePoint> find_edges(const Grid<float>& opacity, const Mask& view) 
       const std::int64_t ahead = step(dy) * width + step(dx);
       if (slope < slopes[i + ahead] || slope <= slopes[i - ahead]) continue;
       if (view[i + 2 * ahead] == 0 || view[i - 2 * ahead] == 0) continue;
-      edges.push_back({static_cast<float>(x), static_cast<float>(y), dx, dy, slope});
+      // The test passes a band as wide as the step reaches across the edge. That is wider on a
+      // diagonal, which would get more votes.
+      const float band = static_cast<float>(step(dx)) * dx + static_cast<float>(step(dy)) * dy;
+      const float crest =
+          band * static_cast<float>(parabola_peak(slopes[i - ahead], slope, slopes[i + ahead]));
+      edges.push_back({static_cast<float>(x) + crest * dx, static_cast<float>(y) + crest * dy, dx,
+                       dy, slope, 1 / band});
     }
   }
   return edges;
@@ -101,14 +110,14 @@ double common_radius(const std::vector<EdgePoint>& edges, const Shape& shape) {
   if (best == agreements.end() || *best <= 0) return 0;
   auto step = static_cast<double>(best - agreements.begin());
   if (best != agreements.begin() && best + 1 != agreements.end())
-    step += (best[1] - best[-1]) / (2 * (2 * best[0] - best[1] - best[-1]));
+    step += parabola_peak(best[-1], best[0], best[1]);
   return radius_at(step);
 }
 
 Grid<float> center_votes(const std::vector<EdgePoint>& edges, const Shape& shape, float radius) {
   // In radii: small and oval cells, and those that a parasite has swollen.
   constexpr float nearest = 0.7F;
-  constexpr float farthest = 1.45F;
+  constexpr float farthest = 1.5F;
   const double spread = 0.15 * radius;
   const float full = full_slope(edges);
   // The blurred votes of a whole circle add up to 1 at its center.
@@ -116,7 +125,7 @@ Grid<float> center_votes(const std::vector<EdgePoint>& edges, const Shape& shape
   const auto steps = static_cast<int>((farthest - nearest) * radius);
   Grid<float> votes(shape, 0);
   for (const EdgePoint& edge : edges) {
-    const float weight = unit * std::min(edge.slope / full, 1.0F);
+    const float weight = unit * edge.length * std::min(edge.slope / full, 1.0F);
     for (int step = 0; step <= steps; ++step) {
       const float reach = nearest * radius + static_cast<float>(step);
       cast_vote(votes, edge.x + reach * edge.dx, edge.y + reach * edge.dy, weight);

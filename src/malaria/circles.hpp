@@ -16,10 +16,12 @@ struct EdgePoint {
   float dy;
   /// The rise of opacity per pixel.
   float slope;
+  /// How much of the edge it stands for, in pixels.
+  float length;
 };
 
-/// The crests of the gradient inside the view.
-std::vector<EdgePoint> find_edges(const Grid<float>& opacity, const Mask& view);
+/// The crests of the gradient inside the view, after a blur of `sigma` pixels.
+std::vector<EdgePoint> find_edges(const Grid<float>& opacity, const Mask& view, double sigma);
 
 /// The radius at which the edges agree best on their centers; 0 if they never do.
 double common_radius(const std::vector<EdgePoint>& edges, const Shape& shape);

@@ -8,7 +8,7 @@
 namespace isopleth::smear {
 namespace {
 
-constexpr float least_votes = 0.21F;
+constexpr float least_votes = 0.2F;
 // In radii from a seed.
 constexpr float seed_reach = 0.4F;
 constexpr float surely_cell = 0.5F;

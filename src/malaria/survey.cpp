@@ -16,9 +16,10 @@ namespace {
 constexpr double first_overview_pixels = 200'000;
 // In the overview. Smaller circles are not measured well.
 constexpr double least_measured_radius = 5;
+constexpr double overview_sigma = 0.9;
 constexpr float least_contrast = 0.03F;
 constexpr float least_explained = 0.7F;
-constexpr float least_roundness = 0.26F;
+constexpr float least_roundness = 0.24F;
 
 bool looks_like_cells(const SeparatedCells& cells) {
   std::vector<float> roundness;
@@ -45,7 +46,8 @@ FieldSurvey survey_field(const Colors& colors, std::string_view method,
       continue;
     }
     const Grid<float> opacity = cell_opacity(overview[green], survey.lighting, survey.view);
-    const double measured = common_radius(find_edges(opacity, survey.view), opacity.shape());
+    const double measured =
+        common_radius(find_edges(opacity, survey.view, overview_sigma), opacity.shape());
     const double radius = measured / scale;
     if (measured >= least_measured_radius) {
       const Shape outlined = scaled_shape(shape, outline_radius / radius);

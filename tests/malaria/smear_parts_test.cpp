@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include <cmath>
+#include <numbers>
 
 #include "isopleth/malaria.hpp"
 #include "malaria/cells.hpp"
@@ -26,9 +27,26 @@ Grid<float> disc_lattice(double radius, std::int64_t pitch) {
 TEST(Circles, MeasureTheRadiusOfDiscs) {
   for (const double radius : {6.0, 9.5, 14.0, 23.0}) {
     const Grid<float> discs = disc_lattice(radius, std::lround(3 * radius));
-    const std::vector<EdgePoint> edges = find_edges(discs, Mask(discs.shape(), 1));
+    const std::vector<EdgePoint> edges = find_edges(discs, Mask(discs.shape(), 1), 1);
     EXPECT_NEAR(common_radius(edges, discs.shape()), radius, 0.06 * radius);
   }
+}
+
+TEST(Circles, WeighAnEdgeAlikeInEveryDirection) {
+  constexpr double radius = 140;
+  constexpr std::int64_t pitch = 300;
+  const Grid<float> discs = disc_lattice(radius, pitch);
+  double upright = 0;
+  double diagonal = 0;
+  for (const EdgePoint& edge : find_edges(discs, Mask(discs.shape(), 1), 1)) {
+    const double x = std::abs(std::fmod(edge.x, pitch) - 149.5);
+    const double y = std::abs(std::fmod(edge.y, pitch) - 149.5);
+    (std::min(x, y) < radius * std::sin(std::numbers::pi / 8) ? upright : diagonal) += edge.length;
+    EXPECT_NEAR(std::hypot(x, y), radius, 0.2);
+  }
+  const double half_of_outlines = 20 * std::numbers::pi * radius;
+  EXPECT_NEAR(upright, half_of_outlines, 0.05 * half_of_outlines);
+  EXPECT_NEAR(diagonal, half_of_outlines, 0.05 * half_of_outlines);
 }
 
 TEST(Cells, ThatTouchAreSeparated) {
