@@ -3,6 +3,9 @@ project(isopleth VERSION 0.1.0 LANGUAGES CXX
   DESCRIPTION "Automatic, repeatable segmentation of images and volumes by clustering")
 
 option(ISOPLETH_BUILD_TESTS "Build the C++ tests" OFF)
+# Most of a build goes into parsing the same library headers. Turn it off for quicker rebuilds.
+option(CMAKE_UNITY_BUILD "Compile several source files at a time" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 12 CACHE STRING "Source files in each unity file; 0 for all")
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)

@@ -98,6 +98,7 @@ Evaluation evaluate(const ImageView& labels, const std::optional<ImageView>& ima
   Evaluation result = parts.size() == 1 ? std::move(parts[0]) : pool_truths(parts);
   if (image) {
     std::vector<const LabelMap*> deciding;
+    deciding.reserve(maps.size());
     for (const LabelMap& map : maps) deciding.push_back(&map);
     adopt_label_scores(score_against_image(*image, deciding, step(parts.size())), result);
   } else if (parts.empty()) {
