@@ -10,6 +10,7 @@
 #include "isopleth/geometry.hpp"
 #include "isopleth/image.hpp"
 #include "isopleth/io.hpp"
+#include "isopleth/malaria.hpp"
 #include "isopleth/model.hpp"
 #include "isopleth/model_file.hpp"
 #include "isopleth/objects.hpp"
