@@ -1,5 +1,6 @@
 """`evaluate` on 4096 x 4096 pixels, beside scikit-learn and scikit-image."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -56,12 +57,22 @@ def run(data: Path | None) -> None:
     y, x = np.indices(field.shape, np.uint32)
     objects, shifted = y // 4 * SIDE + x // 4, (y + 1) // 4 * SIDE + (x + 1) // 4
 
+    def both() -> None:
+        peer_against_truth(labels, truth)
+        peer_against_image(labels, image)
+
+    def add(name: str, ours: tuple[Any, ...], peer: Callable[[], None]) -> None:
+        times = median_ms(partial(isopleth.evaluate, *ours)), median_ms(peer)
+        table.row(name, *speedup(*times, MUST))
+
     table = Table("work", "isopleth, ms", "peers, ms", "ratio", "target")
-    for name, scored, role, other, peer in [
-        ("8 classes against a truth", labels, "truth", truth, peer_against_truth),
-        ("8 classes against the image", labels, "image", image, peer_against_image),
-        ("a million objects against a truth", shifted, "truth", objects, peer_for_objects),
-    ]:
-        pair = (other, None) if role == "image" else (None, other)
-        ours = median_ms(partial(isopleth.evaluate, scored, *pair))
-        table.row(name, *speedup(ours, median_ms(partial(peer, scored, other)), MUST))
+    add("8 classes, every metric", (labels, image, truth), both)
+    add(
+        "against the truth alone", (labels, None, truth), partial(peer_against_truth, labels, truth)
+    )
+    add("against the image alone", (labels, image), partial(peer_against_image, labels, image))
+    add(
+        "a million objects against a truth",
+        (shifted, None, objects),
+        partial(peer_for_objects, shifted, objects),
+    )

@@ -38,10 +38,10 @@ def number(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:#.3g}"
 
 
-def speedup(ours: float, peer: float, must: float) -> list[str]:
+def speedup(ours: float, peer: float, must: float | None) -> list[str]:
     """Cells for the columns: ours, peer, ratio, target."""
-    verdict = "" if peer / ours >= must else " MISSED"
-    return [number(ours), number(peer), f"{number(peer / ours)}x", f"{must:g}x{verdict}"]
+    target = "" if must is None else f"{must:g}x{' MISSED' * (peer / ours < must)}"
+    return [number(ours), number(peer), f"{number(peer / ours)}x", target]
 
 
 class Table:

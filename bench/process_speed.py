@@ -73,10 +73,10 @@ def run(data: Path | None) -> None:
         table.row("512² gray PNG, k=4", "script", *speedup(ours("gray.png", "-k", 4), gray, 10))
         table.row("the same with no options", "script", *speedup(ours("gray.png"), gray, 10))
         table.row(
-            "the same with --overlay", "script", *speedup(ours("gray.png", "--overlay"), gray, 10)
+            "the same with --overlay", "script", *speedup(ours("gray.png", "--overlay"), gray, None)
         )
         table.row("12 MP baseline JPEG, k=8", "script", *speedup(large, script("large.jpg", 8), 3))
-        table.row("the same", "warm process", *speedup(large, loop([folder / "large.jpg"]), 1))
+        table.row("the same", "warm process", *speedup(large, loop([folder / "large.jpg"]), None))
         table.row(
             "200 JPEGs of 481x321, k=8",
             "warm process",

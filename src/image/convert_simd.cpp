@@ -59,11 +59,14 @@ template <class T>
 void split_many(const T* values, std::size_t count, int channels, const double* origin,
                 float* planes, std::size_t plane_size) {
   constexpr std::size_t block = 256;
-  T fours[4 * block];
+  alignas(64) T fours[4 * block];
   for (std::size_t first = 0; first < count; first += block) {
     const std::size_t size = std::min(block, count - first);
+    for (std::size_t i = 0; i < size * channels; i += 64 / sizeof(T))
+      __builtin_prefetch(values + (first + block) * channels + i);
     for (int next = 0; next < channels; next += 4) {
       const int c = std::min(next, channels - 4);
+#pragma GCC unroll 8
       for (std::size_t i = 0; i < size; ++i) {
         std::memcpy(fours + 4 * i, values + (first + i) * channels + c, 4 * sizeof(T));
       }

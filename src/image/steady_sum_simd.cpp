@@ -40,11 +40,23 @@ std::pair<std::int64_t, std::int64_t> sum_digits(const double* values, std::size
                                                  double high_anchor, double low_anchor) {
   std::uint64_t high = 0;
   std::uint64_t low = 0;
-  for (std::size_t i = 0; i < count; ++i) {
-    const double rounded = values[i] + high_anchor;
-    high += std::bit_cast<std::uint64_t>(rounded);
-    low += std::bit_cast<std::uint64_t>(values[i] - (rounded - high_anchor) + low_anchor);
+  const auto add_value = [&](double value, std::uint64_t& high_sum,
+                             std::uint64_t& low_sum) HWY_ATTR {
+    const double rounded = value + high_anchor;
+    high_sum += std::bit_cast<std::uint64_t>(rounded);
+    low_sum += std::bit_cast<std::uint64_t>(value - (rounded - high_anchor) + low_anchor);
+  };
+  // Two halves side by side, so that no addition waits for the one before.
+  const std::size_t half = count / 2;
+  std::uint64_t other_high = 0;
+  std::uint64_t other_low = 0;
+  for (std::size_t i = 0; i < half; ++i) {
+    add_value(values[i], high, low);
+    add_value(values[half + i], other_high, other_low);
   }
+  if (count % 2 == 1) add_value(values[count - 1], high, low);
+  high += other_high;
+  low += other_low;
   return {high - count * std::bit_cast<std::uint64_t>(high_anchor),
           low - count * std::bit_cast<std::uint64_t>(low_anchor)};
 }

@@ -107,6 +107,8 @@ class TileSource {
 
   /// Any box inside the image, from any thread. The tile may point into `scratch`.
   virtual Tile read(const Box& box, Scratch& scratch) const = 0;
+  /// For kernels that leave out NaN and infinity themselves, which saves a pass over the memory.
+  virtual Tile read_unchecked(const Box& box, Scratch& scratch) const { return read(box, scratch); }
 
  private:
   Layout layout_;

@@ -8,6 +8,7 @@
 
 #include "image/copy.hpp"
 #include "image/driver.hpp"
+#include "image/pixel_type.hpp"
 #include "image/validity.hpp"
 #include "isopleth/error.hpp"
 
@@ -57,6 +58,15 @@ Tile ViewSource::read(const Box& box, Scratch& scratch) const {
   Tile tile = tile_of(crop(view_, box), scratch);
   tile.box = box;
   return tile;
+}
+
+Tile ViewSource::read_unchecked(const Box& box, Scratch& scratch) const {
+  if (!is_float(view_.type) || view_.mask.data != nullptr || view_.nodata)
+    return read(box, scratch);
+  const ImageView part = crop(view_, box);
+  return {box, part.type, part.channels,
+          dense_values(part.data, part.strides, part.shape, part.channels, size_of(part.type),
+                       scratch)};
 }
 
 ImageView crop(const ImageView& view, const Box& box) {

@@ -12,6 +12,7 @@ class ViewSource : public TileSource {
   explicit ViewSource(const ImageView& view);
 
   Tile read(const Box& box, Scratch& scratch) const override;
+  Tile read_unchecked(const Box& box, Scratch& scratch) const override;
 
  private:
   ImageView view_;

@@ -104,7 +104,9 @@ Tally label_image(const SourcePtr& image, const Model& model, TileSink& labels,
   }
   const auto begin = [&] { return Tally{std::vector<std::int64_t>(model.k() + 1)}; };
   const auto scan = [&](Tally& tally, const Box& box, Scratch& scratch) {
-    const Tile tile = source->read(box, scratch);
+    const bool checks_itself = source->layout().channels == 1 && model.k() > 0;
+    const Tile tile =
+        checks_itself ? source->read_unchecked(box, scratch) : source->read(box, scratch);
     if (medians) {
       const void* filtered = medians->read(box, scratch).data;
       tally_labels(tile, filtered, model.classes.centers, tally);

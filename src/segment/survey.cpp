@@ -19,6 +19,7 @@ namespace {
 // The stretch leaves this share of the values in each tail, and shrinks the tails to this size.
 constexpr double stretch_tail_share = 0.05;
 constexpr double stretch_tail_slope = 0.25;
+constexpr std::size_t cells_for_levels = 1 << 17;
 
 bool is_gray_as_color(const Points& points) {
   if (points.channels != 3 || points.size() == 0) return false;
@@ -37,7 +38,12 @@ bool holds_8_bit_levels(const Points& points) {
 }  // namespace
 
 std::size_t summary_capacity(const Method& method, int channels, int k) {
-  const std::size_t least = channels == 1 ? 1 << 13 : method.color_capacity;
+  // The fewest cells fit a core's fastest cache. Histogram peaks need more, or cells beat against
+  // bins.
+  const std::size_t on_line = method.start.gray_only               ? cells_for_levels
+                              : method.solve_in_context != nullptr ? 1 << 13
+                                                                   : 1 << 12;
+  const std::size_t least = channels == 1 ? on_line : method.color_capacity;
   return std::clamp<std::size_t>(std::size_t{channels == 1 ? 512U : 1024U} * k, least,
                                  std::max<std::size_t>(least, 1 << 17));
 }
@@ -57,7 +63,7 @@ Survey::Survey(const Study& study, const Method& method, const SegmentOptions& o
   if (options.stretch) measure_stretch();
   if (lab) measure_white();
   if (method.box_filtered) {
-    const Points points = pass({}).points;
+    const Points points = pass({.capacity = cells_for_levels}).points;
     if (points.size() == 0) return;
     const GrayLevels levels = gray_levels(points);
     preparation_.box = {levels.offset, levels.step > 0 ? levels.step : 1, makm_window(points)};

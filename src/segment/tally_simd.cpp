@@ -29,28 +29,25 @@ void narrow_labels(const std::int32_t* HWY_RESTRICT wide, std::size_t count,
 
 // With few classes, comparing whole vectors with each label beats counting pixel by pixel.
 // Returns how many pixels it counted.
-std::size_t count_few_labels([[maybe_unused]] const std::uint8_t* labels,
-                             [[maybe_unused]] std::size_t count,
-                             [[maybe_unused]] std::span<std::int64_t> counts) {
-#if HWY_TARGET == HWY_SCALAR
-  return 0;
-#else
+std::size_t count_few_labels(const std::uint8_t* labels, std::size_t count,
+                             std::span<std::int64_t> counts) {
   const hn::ScalableTag<std::uint8_t> d;
   if (counts.size() > hn::Lanes(d)) return 0;
   count -= count % hn::Lanes(d);
-  for (std::size_t label = 0; label < counts.size(); ++label) {
+  // The last label has the pixels that the others leave.
+  counts.back() += static_cast<std::int64_t>(count);
+  for (std::size_t label = 0; label + 1 < counts.size(); ++label) {
     const auto wanted = hn::Set(d, static_cast<std::uint8_t>(label));
-    // A chunk is too short for a lane to count past 255.
-    auto found = hn::Zero(d);
-    for (std::size_t i = 0; i < count; i += hn::Lanes(d)) {
-      found = hn::Sub(found, hn::VecFromMask(d, hn::Eq(hn::LoadU(d, labels + i), wanted)));
+    std::int64_t found = 0;
+#pragma GCC unroll 4
+    for (std::size_t i = 0; i < count; i += HWY_LANES(std::uint8_t)) {
+      found +=
+          static_cast<std::int64_t>(hn::CountTrue(d, hn::Eq(hn::LoadU(d, labels + i), wanted)));
     }
-    const hn::Repartition<std::uint64_t, decltype(d)> sums;
-    counts[label] +=
-        static_cast<std::int64_t>(hn::GetLane(hn::SumOfLanes(sums, hn::SumsOf8(found))));
+    counts[label] += found;
+    counts.back() -= found;
   }
   return count;
-#endif
 }
 
 }  // namespace isopleth::HWY_NAMESPACE

@@ -13,6 +13,20 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#ifndef ISOPLETH_THRESHOLDS_SHARED
+#define ISOPLETH_THRESHOLDS_SHARED
+namespace isopleth {
+struct FloatClass {
+  /// The highest float of the class below.
+  float above;
+  /// The center is the sum of these two.
+  float center;
+  float rest;
+};
+using FloatThresholds = std::vector<FloatClass>;
+}  // namespace isopleth
+#endif
+
 HWY_BEFORE_NAMESPACE();
 namespace isopleth::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
@@ -70,10 +84,60 @@ std::size_t compare_values(const double* values, std::span<const double> thresho
       center = hn::IfThenElse(above, hn::Set(d, centers[j + 1]), center);
     }
     const auto error = hn::Sub(value, center);
-    hn::StoreU(hn::DemoteTo(labels, label), labels, chunk.labels + i);
-    hn::StoreU(hn::Mul(error, error), d, chunk.errors + i);
+    const auto finite = hn::IsFinite(value);
+    hn::StoreU(hn::DemoteTo(labels, hn::IfThenElseZero(finite, label)), labels, chunk.labels + i);
+    hn::StoreU(hn::IfThenElseZero(finite, hn::Mul(error, error)), d, chunk.errors + i);
   }
   return i;
+}
+
+// The same for floats, twice as many at a time.
+template <std::size_t Vectors, class D>
+HWY_INLINE void compare_float_vectors(D d, const float* values, std::span<const FloatClass> classes,
+                                      std::int32_t* labels, float* gaps) {
+  const hn::RebindToSigned<D> di;
+  hn::Vec<D> value[Vectors];
+  hn::Vec<D> label[Vectors];
+  hn::Vec<D> center[Vectors];
+  hn::Vec<D> rest[Vectors];
+  for (std::size_t v = 0; v < Vectors; ++v) {
+    __builtin_prefetch(values + v * hn::Lanes(d) + LabelChunk::capacity);
+    value[v] = hn::LoadU(d, values + v * hn::Lanes(d));
+    label[v] = hn::BitCast(d, hn::Set(di, 1));
+    center[v] = hn::Set(d, classes[0].center);
+    rest[v] = hn::Set(d, classes[0].rest);
+  }
+  for (std::size_t j = 1; j < classes.size(); ++j) {
+    for (std::size_t v = 0; v < Vectors; ++v) {
+      const auto above = hn::Gt(value[v], hn::Set(d, classes[j].above));
+      label[v] =
+          hn::IfThenElse(above, hn::BitCast(d, hn::Set(di, static_cast<int>(j + 1))), label[v]);
+      center[v] = hn::IfThenElse(above, hn::Set(d, classes[j].center), center[v]);
+      rest[v] = hn::IfThenElse(above, hn::Set(d, classes[j].rest), rest[v]);
+    }
+  }
+  for (std::size_t v = 0; v < Vectors; ++v) {
+    const auto finite = hn::IsFinite(value[v]);
+    hn::StoreU(hn::BitCast(di, hn::IfThenElseZero(finite, label[v])), di,
+               labels + v * hn::Lanes(d));
+    hn::StoreU(hn::IfThenElseZero(finite, hn::Sub(hn::Sub(value[v], center[v]), rest[v])), d,
+               gaps + v * hn::Lanes(d));
+  }
+}
+
+void compare_floats(const float* values, std::span<const FloatClass> classes, LabelChunk& chunk) {
+  const hn::ScalableTag<float> wide;
+  constexpr std::size_t vectors = HWY_TARGET == HWY_AVX3 ? 4 : 2;
+  const std::size_t count = chunk.size;
+  alignas(64) float gaps[LabelChunk::capacity];
+  std::size_t i = 0;
+  for (; i + vectors * hn::Lanes(wide) <= count; i += vectors * hn::Lanes(wide)) {
+    compare_float_vectors<vectors>(wide, values + i, classes, chunk.labels + i, gaps + i);
+  }
+  for (; i < count; ++i)
+    compare_float_vectors<1>(hn::CappedTag<float, 1>(), values + i, classes, chunk.labels + i,
+                             gaps + i);
+  for (i = 0; i < count; ++i) chunk.errors[i] = double{gaps[i]} * gaps[i];
 }
 
 }  // namespace isopleth::HWY_NAMESPACE
@@ -120,6 +184,25 @@ Labeler labeler_of_levels(const std::vector<double>& thresholds, bool is_signed)
   };
 }
 
+// Nothing for many classes, or if a distance from a center could overflow or vanish as a float.
+FloatThresholds thresholds_in_floats(const Model::Classes& classes) {
+  constexpr std::size_t most_compared = 64;
+  const auto is_usual = [](double value) {
+    return value == 0 || (std::abs(value) < 1e30 && std::abs(value) > 1e-25);
+  };
+  FloatThresholds floats;
+  for (std::size_t j = 0; j < classes.centers.size(); ++j) {
+    const double center = classes.centers[j][0];
+    const double threshold = j > 0 ? classes.thresholds[j - 1] : 0;
+    if (j == most_compared || !is_usual(center) || !is_usual(threshold)) return {};
+    auto above = static_cast<float>(threshold);
+    if (above > threshold) above = std::nextafter(above, -HUGE_VALF);
+    const auto rounded = static_cast<float>(center);
+    floats.push_back({above, rounded, static_cast<float>(center - rounded)});
+  }
+  return floats;
+}
+
 }  // namespace
 
 Labeler level_labeler(const Model::Classes& classes, PixelType type) {
@@ -140,12 +223,18 @@ Labeler threshold_labeler(const Model::Classes& classes) {
   std::vector<double> padded = classes.thresholds;
   padded.resize(std::bit_ceil(centers.size()), HUGE_VAL);
 
-  return [centers, padded](const Tile& tile, void* labels, Tally* tally) {
+  return [centers, padded, floats = thresholds_in_floats(classes)](const Tile& tile, void* labels,
+                                                                   Tally* tally) {
     LabelChunk chunk;
     double buffer[LabelChunk::capacity];
     const std::span<const double> thresholds(padded.data(), centers.size() - 1);
     for (; chunk.first < tile.box.pixels(); chunk.first += LabelChunk::capacity) {
       chunk.size = std::min(LabelChunk::capacity, tile.box.pixels() - chunk.first);
+      if (tile.type == PixelType::float32 && !floats.empty()) {
+        ISOPLETH_DISPATCH(compare_floats)(tile.values<float>() + chunk.first, floats, chunk);
+        store_chunk(chunk, tile.valid, static_cast<int>(centers.size()), labels, tally);
+        continue;
+      }
       const double* values = as_doubles(tile, chunk.first, chunk.size, buffer);
       const std::size_t done =
           ISOPLETH_DISPATCH(compare_values)(values, thresholds, centers.data(), chunk);
@@ -154,8 +243,9 @@ Labeler threshold_labeler(const Model::Classes& classes) {
         for (std::size_t step = padded.size() / 2; step > 0; step /= 2) {
           below += step * static_cast<std::size_t>(values[i] > padded[below + step - 1]);
         }
-        chunk.labels[i] = static_cast<std::int32_t>(below + 1);
-        chunk.errors[i] = (values[i] - centers[below]) * (values[i] - centers[below]);
+        const bool finite = std::isfinite(values[i]);
+        chunk.labels[i] = finite ? static_cast<std::int32_t>(below + 1) : 0;
+        chunk.errors[i] = finite ? (values[i] - centers[below]) * (values[i] - centers[below]) : 0;
       }
       store_chunk(chunk, tile.valid, static_cast<int>(centers.size()), labels, tally);
     }

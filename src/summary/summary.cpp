@@ -23,6 +23,9 @@ Counter counter_for(const Layout& layout, const SummaryPlan& plan) {
   }
   if (!is_small_integer(type) || layout.channels > max_grid_channels || plan.no_color_grid) {
     BandSample bands(layout.channels);
+    // Enough to put a few centers within 0.05% of their best squared error.
+    constexpr std::size_t usual_sample = 40'000;
+    bands.sample.capacity = std::min(bands.sample.capacity, std::max(usual_sample, plan.capacity));
     bands.sample.level =
         sample_level(plan.population.value_or(layout.shape.pixels()), bands.sample.capacity);
     return bands;
@@ -50,7 +53,9 @@ class Gatherer {
   }
 
   void add(const Box& box, Scratch& scratch) {
-    const Tile tile = source_->read(box, scratch);
+    const bool checks_itself = std::holds_alternative<ValueCounter>(counter_);
+    const Tile tile =
+        checks_itself ? source_->read_unchecked(box, scratch) : source_->read(box, scratch);
     const Tile row = valid_pixels(tile, scratch);
     summary_.pixels += row.box.width;
     summary_.excluded += static_cast<std::int64_t>(box.pixels()) - row.box.width;
@@ -67,10 +72,14 @@ class Gatherer {
     if (!plan_->neighborhoods) return;
     const Box around = box.grown(neighborhood_radius, source_->layout().shape);
     add_neighborhoods(summary_.neighborhoods, box,
-                      around == box ? tile : source_->read(around, scratch));
+                      around == box && !checks_itself ? tile : source_->read(around, scratch));
   }
 
   Summary finish() {
+    if (const auto* counter = std::get_if<ValueCounter>(&counter_)) {
+      summary_.pixels -= counter->non_finite();
+      summary_.excluded += counter->non_finite();
+    }
     std::visit(
         [&]<class Kind>(Kind& counter) {
           if constexpr (std::is_same_v<Kind, BandSample>) {

@@ -16,7 +16,7 @@ namespace isopleth {
 
 /// What a pass over the pixels gathers.
 struct SummaryPlan {
-  /// The most cells that a grid may have, from 8,192 to 262,144.
+  /// The most cells that a grid may have, from 4,096 to 262,144.
   std::size_t capacity = 1 << 14;
   /// Each point also names one of its real pixels.
   bool members = false;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <cstring>
 
 #include "image/convert.hpp"
@@ -74,14 +75,17 @@ void ValueCounter::add(const Tile& row) {
 
 template <class T>
 void ValueCounter::take_chunk(std::span<const T> values, std::size_t expected) {
-  if (values.front() == values.back() &&
-      std::memcmp(values.data(), values.data() + 1, values.size_bytes() - sizeof(T)) == 0) {
+  if (std::memcmp(values.data(), values.data() + 1, values.size_bytes() - sizeof(T)) == 0) {
     add_to_map(values.first(1), values.size());
   } else if (counting_) {
     add_chunk(values);
   } else {
     if (opening_.empty()) opening_.reserve(std::min(expected, opening_size) + ValueWindow::chunk);
-    opening_.insert(opening_.end(), values.begin(), values.end());
+    const auto added = opening_.insert(opening_.end(), values.begin(), values.end());
+    const auto end =
+        std::remove_if(added, opening_.end(), [](double v) { return !std::isfinite(v); });
+    non_finite_ += opening_.end() - end;
+    opening_.erase(end, opening_.end());
     if (opening_.size() >= opening_size) start_counting();
   }
   if (exact_map_.size() + grid_map_.size() > exact_value_limit) settle();
@@ -125,11 +129,18 @@ void ValueCounter::add_chunk(std::span<const T> values) {
 
 template <class T>
 void ValueCounter::add_to_map(std::span<const T> values, std::uint64_t repeats) {
+  const auto counts = [&](double value) {
+    if (!std::isfinite(value)) non_finite_ += static_cast<std::int64_t>(repeats);
+    return std::isfinite(value);
+  };
   if (!cells_.grid) {
-    for (const double value : values) exact_map_[bits_of(value)].count += repeats;
+    for (const double value : values) {
+      if (counts(value)) exact_map_[bits_of(value)].count += repeats;
+    }
     return;
   }
   for (const double value : values) {
+    if (!counts(value)) continue;
     const std::uint64_t bits = bits_of(value);
     const std::uint64_t cleared = bits & cleared_bits(bits, *cells_.grid);
     WideCell& cell = grid_map_[bits - cleared];

@@ -19,8 +19,9 @@ class ValueCounter {
  public:
   ValueCounter(PixelType type, std::size_t capacity, bool keeps_least);
 
-  /// `row` has no left-out pixels.
+  /// `row` has no left-out pixels but NaN and infinity.
   void add(const Tile& row);
+  std::int64_t non_finite() const { return non_finite_; }
   ValueCells finish();
 
  private:
@@ -52,6 +53,7 @@ class ValueCounter {
   ValueWindow window_;
   CellMap<Cell> exact_map_;
   CellMap<WideCell> grid_map_;
+  std::int64_t non_finite_ = 0;
   std::size_t misses_ = 0;
   std::size_t patience_ = 4096;
 };

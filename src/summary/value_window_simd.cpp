@@ -1,8 +1,6 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <functional>
-#include <numeric>
 
 #include "image/simd.hpp"
 #include "summary/value_window.hpp"
@@ -32,54 +30,41 @@ HWY_BEFORE_NAMESPACE();
 namespace isopleth::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 
-// Each value's slot (`span.size` for a miss) and its offset there, as a mantissa. True if any
-// missed.
+// Each value's slot (`span.size` for a miss) and its offset there, as a mantissa. Returns the
+// number of values that it put in `missed`.
 template <class T>
-bool locate_values(const T* values, std::size_t count, WindowSpan span, hwy::MakeUnsigned<T>* slots,
-                   hwy::MakeUnsigned<T>* offsets) {
-  const auto locate = [&](auto d, std::size_t i) HWY_ATTR {
+std::size_t locate_values(const T* values, std::size_t count, WindowSpan span,
+                          hwy::MakeUnsigned<T>* slots, hwy::MakeUnsigned<T>* offsets, T* missed) {
+  // Copies that the stores below cannot alias, so that they stay in registers.
+  const auto scale = static_cast<T>(span.scale);
+  const auto first = static_cast<T>(span.first);
+  const auto miss_slot = static_cast<T>(span.size);
+  const bool exact = span.exact;
+  std::size_t misses = 0;
+  const auto locate = [=, &misses](auto d, std::size_t i) HWY_ATTR {
     const hn::RebindToUnsigned<decltype(d)> du;
     const auto zero = hn::Zero(d);
-    const auto size = hn::Set(d, static_cast<T>(span.size));
+    const auto size = hn::Set(d, miss_slot);
     const auto mantissa = hn::Set(du, hwy::MantissaMask<T>());
     const auto value = hn::LoadU(d, values + i);
-    const auto scaled = hn::Mul(value, hn::Set(d, static_cast<T>(span.scale)));
+    const auto scaled = hn::Mul(value, hn::Set(d, scale));
     const auto cell = hn::Trunc(scaled);
     const auto offset = hn::Abs(hn::Sub(scaled, cell));
-    const auto slot = hn::Sub(cell, hn::Set(d, static_cast<T>(span.first)));
+    const auto slot = hn::Sub(cell, hn::Set(d, first));
     auto hit = hn::And(hn::Ge(slot, zero), hn::Lt(slot, size));
     // Values just beside zero have cells of their own, one for each exponent.
     hit = hn::AndNot(hn::AndNot(hn::Eq(value, zero), hn::Eq(cell, zero)), hit);
-    if (span.exact) hit = hn::And(hit, hn::Eq(offset, zero));
+    if (exact) hit = hn::And(hit, hn::Eq(offset, zero));
     const auto place = hn::Add(hn::IfThenElse(hit, slot, size), hn::Set(d, hwy::MantissaEnd<T>()));
     hn::StoreU(hn::And(hn::BitCast(du, place), mantissa), du, slots + i);
     hn::StoreU(hn::And(hn::BitCast(du, hn::Add(offset, hn::Set(d, T{1}))), mantissa), du,
                offsets + i);
-    return !hn::AllTrue(d, hit);
+    if (!hn::AllTrue(d, hit)) misses += hn::CompressStore(value, hn::Not(hit), d, missed + misses);
   };
   const hn::ScalableTag<T> wide;
-  bool missed = false;
   std::size_t i = 0;
-  for (; i + hn::Lanes(wide) <= count; i += hn::Lanes(wide)) missed |= locate(wide, i);
-  for (; i < count; ++i) missed |= locate(hn::CappedTag<T, 1>(), i);
-  return missed;
-}
-
-template <class T>
-std::size_t pick_misses(std::span<const T> values, const hwy::MakeUnsigned<T>* slots,
-                        std::size_t miss_slot, T* missed) {
-  const hn::ScalableTag<hwy::MakeUnsigned<T>> d;
-  std::size_t misses = 0;
-  for (std::size_t first = 0; first < values.size(); first += hn::Lanes(d)) {
-    const std::size_t end = std::min(values.size(), first + hn::Lanes(d));
-    if (end - first == hn::Lanes(d) &&
-        hn::AllFalse(d, hn::Eq(hn::LoadU(d, slots + first), hn::Set(d, miss_slot))))
-      continue;
-    for (std::size_t i = first; i < end; ++i) {
-      missed[misses] = values[i];
-      misses += slots[i] == miss_slot;
-    }
-  }
+  for (; i + hn::Lanes(wide) <= count; i += hn::Lanes(wide)) locate(wide, i);
+  for (; i < count; ++i) locate(hn::CappedTag<T, 1>(), i);
   return misses;
 }
 
@@ -116,7 +101,8 @@ ValueWindow::ValueWindow(const ValueCells& cells, bool long_values)
 
   const auto place = [&](double edge) { return std::trunc(std::ldexp(edge, -grid_)); };
   const double middle = place(cells.edges[cells.size() / 2]);
-  const double margin = std::floor((place(cells.edges.back()) - place(cells.edges[0])) / 2) + 64;
+  // The first values are often background alone, so the table leaves room for much more.
+  const double margin = 2 * (place(cells.edges.back()) - place(cells.edges[0])) + 64;
   const double lowest = place(cells.edges[0]) - margin;
   const double highest = place(cells.edges.back()) + margin;
   const double size = std::min(widest_window, highest - lowest);
@@ -142,17 +128,24 @@ std::span<const T> ValueWindow::add(std::span<const T> values, T* missed) {
                         !pattern_.grid};
   alignas(64) hwy::MakeUnsigned<T> slots[chunk];
   alignas(64) hwy::MakeUnsigned<T> offsets[chunk];
-  const bool any_missed =
-      ISOPLETH_DISPATCH(locate_values<T>)(values.data(), values.size(), span, slots, offsets);
+  const std::size_t misses = ISOPLETH_DISPATCH(locate_values<T>)(values.data(), values.size(), span,
+                                                                 slots, offsets, missed);
 
   std::uint64_t* high = high_.data();
   const std::size_t count = values.size();
-#pragma GCC unroll 8
-  for (std::size_t i = 0; i < count; ++i) {
+  const auto add_value = [&](std::size_t i) {
     const std::uint64_t half =
         sizeof(T) == 4 ? std::uint64_t{offsets[i]} << (half_bits - 23) : offsets[i] >> half_bits;
     high[slots[i]] += half + (std::uint64_t{1} << count_shift);
+  };
+  constexpr std::size_t line = 64 / sizeof(T);
+  for (std::size_t first = 0; first + line <= count; first += line) {
+    // The next chunk arrives while this one is counted.
+    __builtin_prefetch(values.data() + count + first);
+#pragma GCC unroll 16
+    for (std::size_t i = 0; i < line; ++i) add_value(first + i);
   }
+  for (std::size_t i = count - count % line; i < count; ++i) add_value(i);
   if (std::uint64_t* low = low_.data()) {
     for (std::size_t i = 0; i < values.size(); ++i)
       low[slots[i]] += offsets[i] & ((1U << half_bits) - 1);
@@ -160,11 +153,17 @@ std::span<const T> ValueWindow::add(std::span<const T> values, T* missed) {
   high[miss_slot] = 0;
   unchecked_ += count;
   if (unchecked_ >= values_between_checks) {
-    full_ = std::reduce(high_.begin(), high_.end(), std::uint64_t{0}, std::bit_or()) >> 63 != 0;
+    std::uint64_t all_bits = 0;
+    std::size_t used = 0;
+    for (const std::uint64_t word : high_) {
+      all_bits |= word;
+      used += (word | -word) >> 63;
+    }
+    // A grid that has become too fine spreads the counting over more than the cache holds.
+    full_ = all_bits >> 63 != 0 || (pattern_.grid && used > pattern_.capacity);
     unchecked_ = 0;
   }
-  if (!any_missed) return {};
-  return {missed, ISOPLETH_DISPATCH(pick_misses<T>)(values, slots, miss_slot, missed)};
+  return {missed, misses};
 }
 
 template std::span<const float> ValueWindow::add(std::span<const float>, float*);

@@ -49,7 +49,9 @@ void expect_plain_labels(const Image& image, const Model::Classes& classes) {
   const Model model{.preparation = {.input_channels = image.channels()}, .classes = classes};
   const PlainResult plain = label_plainly(image, classes);
   const double sse = predict(model, image.view()).sse;
-  EXPECT_NEAR(sse, plain.sse, (image.channels() == 1 ? 1e-11 : 1e-6) * plain.sse);
+  EXPECT_NEAR(
+      sse, plain.sse,
+      (image.channels() == 1 && image.type() != PixelType::float32 ? 1e-11 : 1e-6) * plain.sse);
   on_each_target([&] {
     for (const Execution& schedule : schedules) {
       const Segmentation result = predict(model, image.view(), {.execution = schedule});

@@ -199,6 +199,22 @@ TEST(Segment, LeftOutPixelsGetZeroAndAreCounted) {
   EXPECT_EQ(segment(Image(PixelType::uint8, {.height = 0, .width = 5}).view()).model.k(), 0);
 }
 
+TEST(Segment, NonFiniteValuesActAsAMask) {
+  for (const PixelType type : {PixelType::float32, PixelType::float64}) {
+    Image masked = with_holes(noise_image(type, {.height = 500, .width = 400}, 1, -1, 1), 9);
+    std::ranges::fill(masked.ensure_mask().subspan(150000, 5000), 0);
+    const Image holed =
+        make_image(type, masked.shape(), 1, [&, values = values_of(masked)](std::size_t i) {
+          return counts_in(masked, i) ? values[i] : i >= 150000 || i % 2 == 0 ? NAN : -INFINITY;
+        });
+    for (const SegmentOptions& options :
+         {SegmentOptions{}, {.k = 4}, {.k = 70}, {.k = 3, .median = 3}}) {
+      const Segmentation expected = segment(masked.view(), options);
+      on_each_target([&] { EXPECT_TRUE(same_result(segment(holed.view(), options), expected)); });
+    }
+  }
+}
+
 TEST(Segment, CountsStayExactPastWhatAFloatHolds) {
   const std::uint8_t byte = 201;
   const float number = 201;
