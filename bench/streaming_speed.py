@@ -27,6 +27,7 @@ TILE = 512
 # A file repeats a mosaic of this many tiles along each side, so that it is quick to make.
 MOSAIC = 8
 THREADS = len(os.sched_getaffinity(0))
+RUNS = 3
 MOST_TIME = 1.3
 MOST_MEGABYTES = 256
 UTM_33N = [
@@ -150,8 +151,9 @@ def run(data: Path | None) -> None:
         for name, (side, draw, options) in FILES.items():
             if not (folder / name).exists():
                 write_mosaic(folder / name, side, draw, **options)
-            ours, busy, megabytes = segment(folder / name, labels)
-            floor, floor_busy = floor_seconds(folder / name, labels)
+            path = folder / name
+            runs = [(*segment(path, labels), *floor_seconds(path, labels)) for _ in range(RUNS)]
+            ours, busy, megabytes, floor, floor_busy = np.median(runs, axis=0)
             met = ours <= MOST_TIME * floor and megabytes <= MOST_MEGABYTES
             figures = ours, floor, ours / floor, busy / floor_busy, megabytes
             target = f"{MOST_TIME}x, {MOST_MEGABYTES} MB{'' if met else ' MISSED'}"

@@ -185,4 +185,11 @@ std::string deflate_piece(std::span<const std::uint8_t> bytes) {
   return piece;
 }
 
+std::string zlib_ending(std::uint32_t adler) {
+  // An empty last block, then the checksum.
+  std::string ending{'\x03', '\0'};
+  for (int shift = 24; shift >= 0; shift -= 8) ending += static_cast<char>(adler >> shift);
+  return ending;
+}
+
 }  // namespace isopleth

@@ -165,15 +165,13 @@ std::string png_obstacle(const Shape& shape, PixelType type, int channels) {
 void encode_png(StagedFile& file, const ImageView& image, const Geometry& geometry,
                 const WriteOptions& options) {
   constexpr std::int64_t piece_size = 1 << 18;
-  constexpr std::string_view zlib_header = "\x78\x01";
-  constexpr std::string_view empty_last_block("\x03\0", 2);
   const PngRows rows(image, options.labels);
   const std::int64_t height = image.shape.height;
   const std::int64_t piece_rows = piece_size / rows.row_size() + 1;
   const std::int64_t pieces = (height + piece_rows - 1) / piece_rows;
 
   file.append("\x89PNG\r\n\x1a\n" + rows.header_chunks() + png_resolution_chunk(geometry) +
-              png_chunk("IDAT", zlib_header));
+              png_chunk("IDAT", std::string(zlib_header)));
   std::uint32_t adler = 1;
   encode_in_order(
       pieces, worker_count(options.threads, pieces / 2),
@@ -187,8 +185,7 @@ void encode_png(StagedFile& file, const ImageView& image, const Geometry& geomet
         file.append(piece.chunk);
         adler = adler32_combine(adler, piece.adler, piece.filtered_size);
       });
-  file.append(png_chunk("IDAT", std::string(empty_last_block) + png_number(adler)) +
-              png_chunk("IEND", ""));
+  file.append(png_chunk("IDAT", zlib_ending(adler)) + png_chunk("IEND", ""));
 }
 
 }  // namespace isopleth

@@ -82,6 +82,7 @@ constexpr auto block_terms = [] {
 ColorCell rgb_cell(std::uint32_t key, std::uint64_t count, std::uint64_t offset_sums) {
   ColorCell cell{key, count};
   for (int c = 0; c < 3; ++c) {
+    cell.least |= channel_of_key(key, c) << 16 * c;
     cell.sums[c] = channel_of_key(key, c) * count + unpack_channel(offset_sums, c);
   }
   return cell;
@@ -108,7 +109,12 @@ void RgbCounter::add(const Tile& row) {
   for (std::size_t first = 0; first < pixels; first += rgb_chunk) {
     const std::size_t count = std::min(rgb_chunk, pixels - first);
     ISOPLETH_DISPATCH(rgb_keys)(row.values<std::uint8_t>() + 3 * first, count, keys);
-    const std::size_t taken = blocks_ ? 0 : count_colors(keys, count);
+    std::size_t taken = blocks_ ? 0 : count_colors(keys, count);
+    // A block's sums would not tell its least color, so then the table starts over instead.
+    while (cells_.keeps_least && taken < count) {
+      settle_colors();
+      taken += count_colors(keys + taken, count - taken);
+    }
     if (taken == count) continue;
     if (!blocks_) {
       cells_.dropped_bits = std::max(cells_.dropped_bits, rgb8_block_bits);
@@ -168,15 +174,19 @@ void RgbCounter::settle_colors() {
   counted.cells.reserve(whole_blocks ? order.size() : std::min(pending_, colors_.size()));
   for (const auto [block, place] : order) {
     std::uint32_t* counts = colors_.data() + place * block_size;
-    ColorCell whole{block};
+    ColorCell whole{.key = block, .least = UINT64_MAX};
     for_each_nonzero(counts, [&](std::size_t i) {
-      const ColorCell color = rgb_cell(block + i, std::exchange(counts[i], 0), 0);
+      const ColorCell color = rgb_cell(block + i, counts[i], 0);
       if (!whole_blocks) return counted.cells.push_back(color);
       whole.count += color.count;
+      whole.least = std::min(whole.least, color.least);
       for (int c = 0; c < 3; ++c) whole.sums[c] += color.sums[c];
     });
     if (whole.count > 0) counted.cells.push_back(whole);
+    block_places_[block / block_size] = 0;
   }
+  used_blocks_.clear();
+  colors_.clear();
   pending_ = rgb_chunk;
   merge(cells_, std::move(counted));
 }

@@ -37,7 +37,7 @@ Counter counter_for(const Layout& layout, const SummaryPlan& plan) {
                          .is_rgb8 = type == PixelType::uint8 && layout.channels == 3,
                          .keeps_least = plan.members,
                          .capacity = plan.capacity};
-  if (cells.is_rgb8 && !plan.members) return RgbCounter(cells);
+  if (cells.is_rgb8) return RgbCounter(cells);
   return ColorCounter(cells);
 }
 

@@ -165,10 +165,15 @@ TEST(Summary, GridsManyColorsWithExactSumsAndRealMembers) {
 TEST(Summary, RgbTablesEqualTheGeneralMap) {
   for (const int high : {20, 50, 52, 100, 256}) {
     const Image image = noise_image(PixelType::uint8, {.height = 200, .width = 300}, 3, 0, high);
-    ColorCounter general({.is_rgb8 = true, .capacity = SummaryPlan{}.capacity});
-    Scratch scratch;
-    general.add(tile_of(image.view(), scratch));
-    EXPECT_TRUE(same_points(expect_steady(image), to_points(general.finish()))) << high;
+    for (const bool members : {false, true}) {
+      ColorCounter general(
+          {.is_rgb8 = true, .keeps_least = members, .capacity = SummaryPlan{}.capacity});
+      Scratch scratch;
+      general.add(tile_of(image.view(), scratch));
+      EXPECT_TRUE(
+          same_points(expect_steady(image, {.members = members}), to_points(general.finish())))
+          << high;
+    }
   }
 }
 

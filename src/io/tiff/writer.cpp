@@ -1,4 +1,5 @@
 #include "io/tiff/writer.hpp"
+#include "io/deflate_piece.hpp"
 
 #include <fmt/core.h>
 #include <libdeflate.h>
@@ -76,6 +77,12 @@ class TiffBlockEncoder {
                  pixels_.data(), strides);
     if (page.type == PixelType::boolean) {
       for (std::byte& value : pixels_) value = std::byte{value != std::byte{0}};
+    }
+    // Labels and masks are runs, and looking for nothing else is several times as fast.
+    if (page.samples == 1 && size_of(page.type) == 1) {
+      const std::span bytes(reinterpret_cast<const std::uint8_t*>(pixels_.data()), pixels_.size());
+      return std::string(zlib_header) + deflate_piece(bytes) +
+             zlib_ending(libdeflate_adler32(1, bytes.data(), bytes.size()));
     }
     if (!compressor_) throw std::bad_alloc();
     packed_.resize(libdeflate_zlib_compress_bound(compressor_.get(), pixels_.size()));
