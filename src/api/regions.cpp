@@ -13,12 +13,10 @@ Regions regions(const ImageView& image, const RegionOptions& options) {
   if (image.shape.pixels() == 0) return {Image(PixelType::uint8, image.shape)};
   const Runs runs = find_regions(image, options.n, options.execution);
 
-  const PixelType type = runs.count <= UINT8_MAX    ? PixelType::uint8
-                         : runs.count <= UINT16_MAX ? PixelType::uint16
-                                                    : PixelType::uint32;
-  Regions result{Image(type, image.shape), std::vector<std::int64_t>(runs.count)};
+  const PixelType type = type_for_labels(runs.count);
+  Regions result{Image(type, image.shape), label_sizes(runs)};
+  result.sizes.erase(result.sizes.begin());
   paint_runs(runs, type, result.labels.bytes().data(), options.execution);
-  for (const Run& run : runs.all) result.sizes[run.label - 1] += run.end - run.begin;
 
   if (result.count() == 0) {
     result.notices.emplace_back("all pixels are left out, so there are no regions");

@@ -5,9 +5,9 @@
 
 #include "malaria/circles.hpp"
 #include "malaria/colors.hpp"
-#include "malaria/moments.hpp"
 #include "malaria/seeds.hpp"
 #include "spatial/disjoint_sets.hpp"
+#include "spatial/moments.hpp"
 
 namespace isopleth::smear {
 namespace {
@@ -21,20 +21,9 @@ constexpr double largest_joined_area = 2.6;
 // In radii.
 constexpr float least_distance_to_edge = 0.75F;
 
-std::vector<CellMoments> moments_of(const Grid<std::uint32_t>& labels, std::size_t count) {
-  std::vector<CellMoments> moments(count + 1);
-  for (std::int64_t row = 0; row < labels.height(); ++row) {
-    for (std::int64_t column = 0; column < labels.width(); ++column) {
-      const std::uint32_t label = labels.row(row)[column];
-      if (label != 0) moments[label].add(column, row);
-    }
-  }
-  return moments;
-}
-
 // An enlarged or oval cell can get two seeds. Its parts are less round than the whole.
 std::vector<std::uint32_t> join_halves(const Grid<std::uint32_t>& labels,
-                                       std::vector<CellMoments>& moments) {
+                                       std::vector<Moments>& moments) {
   std::set<std::pair<std::uint32_t, std::uint32_t>> neighbors;
   const std::size_t width = labels.width();
   for (std::size_t i = 0, end = labels.size() - width; i < end; ++i) {
@@ -47,13 +36,13 @@ std::vector<std::uint32_t> join_halves(const Grid<std::uint32_t>& labels,
   for (const auto& [first, second] : neighbors) {
     const auto [kept, lost] = std::minmax({owners.root(first), owners.root(second)});
     if (kept == lost) continue;
-    const CellMoments both = moments[kept] + moments[lost];
-    const double apart = (moments[kept].sprawl() * moments[kept].area +
-                          moments[lost].sprawl() * moments[lost].area) /
-                         both.area;
+    const Moments both = moments[kept] + moments[lost];
+    const double apart = (moments[kept].sprawl() * moments[kept].size +
+                          moments[lost].sprawl() * moments[lost].size) /
+                         both.size;
     // The smaller the two are together, the likelier they are one.
-    const double leeway = 0.02 + 0.3 * std::max(0.0, 1.6 - both.area / disc_area);
-    if (both.area > largest_joined_area * disc_area || both.sprawl() > apart + leeway) continue;
+    const double leeway = 0.02 + 0.3 * std::max(0.0, 1.6 - both.size / disc_area);
+    if (both.size > largest_joined_area * disc_area || both.sprawl() > apart + leeway) continue;
     moments[kept] = both;
     moments[lost] = {};
     owners.join(kept, lost);
@@ -102,20 +91,21 @@ SeparatedCells separate_cells(const Grid<float>& opacity, const Mask& view, floa
       center_votes(find_edges(density, view, edge_sigma), shape, outline_radius), opaque);
   fill_pale_middles(opaque, seeds);
   SeparatedCells cells{grow_seeds(seeds, density, opaque)};
-  std::vector<CellMoments> moments = moments_of(cells.labels, seeds.size());
+  std::vector<Moments> moments = moments_of(runs_of(cells.labels, one_thread));
+  moments.resize(seeds.size() + 1);
   const std::vector<std::uint32_t> owner = join_halves(cells.labels, moments);
 
   std::vector<std::uint32_t> numbers(moments.size());
   double in_cells = 0;
   for (std::size_t label = 1; label < moments.size(); ++label) {
-    const CellMoments& cell = moments[label];
-    in_cells += cell.area;
-    if (cell.area < least_cell_area * disc_area) continue;
-    const double x = cell.x / cell.area;
-    const double y = cell.y / cell.area;
+    const Moments& cell = moments[label];
+    in_cells += cell.size;
+    if (cell.size < least_cell_area * disc_area) continue;
+    const double x = cell.mean_x();
+    const double y = cell.mean_y();
     if (is_cut(x, y, view)) continue;
     cells.outlines.push_back({static_cast<float>(x), static_cast<float>(y),
-                              static_cast<float>(cell.area), seeds[label - 1].votes});
+                              static_cast<float>(cell.size), seeds[label - 1].votes});
     numbers[label] = cells.outlines.size();
   }
   for (std::uint32_t& label : cells.labels) label = numbers[owner[label]];

@@ -6,6 +6,7 @@
 #include "malaria/colors.hpp"
 #include "malaria/statistics.hpp"
 #include "spatial/blur.hpp"
+#include "spatial/resample.hpp"
 
 namespace isopleth::smear {
 namespace {

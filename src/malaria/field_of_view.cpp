@@ -4,6 +4,7 @@
 
 #include "malaria/statistics.hpp"
 #include "spatial/components.hpp"
+#include "spatial/extremes.hpp"
 
 namespace isopleth::smear {
 namespace {
@@ -69,8 +70,8 @@ Mask find_field_of_view(const Colors& colors) {
     }
   }
   // Shrinking first also takes the padding's blurred rim, which would wall in a black surround.
-  view = shrunk(view, 1);
-  return shrunk(without_black_surround(colors, view), 1);
+  view = eroded(view, {0, 1, 1}, one_thread);
+  return eroded(without_black_surround(colors, view), {0, 1, 1}, one_thread);
 }
 
 }  // namespace isopleth::smear

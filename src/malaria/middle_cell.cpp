@@ -7,9 +7,9 @@
 
 #include "malaria/cells.hpp"
 #include "malaria/colors.hpp"
-#include "malaria/moments.hpp"
 #include "malaria/refusals.hpp"
 #include "spatial/components.hpp"
+#include "spatial/moments.hpp"
 
 namespace isopleth::smear {
 namespace {
@@ -28,14 +28,9 @@ Mask middle_part(const Mask& mask) {
   return mask_where(mask.shape(), [&](std::size_t i) { return parts.labels[i] == chosen; });
 }
 
-CellMoments moments_of_part(const Mask& part) {
-  CellMoments moments;
-  for (std::int64_t y = 0; y < part.height(); ++y) {
-    for (std::int64_t x = 0; x < part.width(); ++x) {
-      if (part.row(y)[x] != 0) moments.add(x, y);
-    }
-  }
-  return moments;
+Moments moments_of_part(const Mask& part) {
+  // Label 0 has no pixels, so it serves for an empty mask.
+  return moments_of(runs_of(part, true, one_thread)).back();
 }
 
 bool lies_apart(const Mask& part) {
@@ -69,24 +64,24 @@ Mask middle_cell(const Mask& mask) {
     }
   }
   const double oval = std::numbers::pi / 4 * static_cast<double>(part.size());
-  if (moments_of_part(part).area < least_filled * oval || !lies_apart(part))
+  if (moments_of_part(part).size < least_filled * oval || !lies_apart(part))
     refuse_as_no_cell("nothing round lies in its middle");
   return part;
 }
 
 RedCell place_of(const Mask& cell) {
   constexpr double least_share = 0.05;
-  const CellMoments moments = moments_of_part(cell);
-  const double radius = std::sqrt(moments.area / std::numbers::pi);
+  const Moments moments = moments_of_part(cell);
+  const double radius = std::sqrt(moments.size / std::numbers::pi);
   if (radius < least_useful_radius) {
     refuse_as_no_cell(
         fmt::format("what is in its middle is {:.0f} pixels wide, and {:.0f} are needed",
                     2 * radius, 2 * least_useful_radius));
   }
-  if (moments.area < least_share * static_cast<double>(cell.size()))
+  if (moments.size < least_share * static_cast<double>(cell.size()))
     refuse_as_no_cell(
         "what is in its middle is a small part of it; for a field, leave out the option cropped");
-  return {moments.x / moments.area, moments.y / moments.area, radius};
+  return {moments.mean_x(), moments.mean_y(), radius};
 }
 
 }  // namespace isopleth::smear

@@ -6,6 +6,7 @@
 #include "malaria/spots.hpp"
 #include "malaria/statistics.hpp"
 #include "spatial/distance.hpp"
+#include "spatial/extremes.hpp"
 
 namespace isopleth::smear {
 namespace {
@@ -48,7 +49,7 @@ Mask clear_of_ink(const Colors& absorbed, float ink_level) {
         std::minmax({absorbed[red][i], absorbed[green][i], absorbed[blue][i]});
     return least <= ink_level || least <= neutral * most;
   });
-  return shrunk(clear, ink_reach);
+  return eroded(clear, {0, ink_reach, ink_reach}, one_thread);
 }
 
 }  // namespace

@@ -59,6 +59,23 @@ const std::uint8_t* valid_in_both(const std::uint8_t* first, const std::uint8_t*
   return both;
 }
 
+// The keys of these pixels of a tile from `LabelMap::read`.
+const std::uint64_t* keys_at(const Tile& tile, std::span<const std::uint32_t> places,
+                             Scratch& scratch) {
+  auto* keys = scratch.take<std::uint64_t>(places.size());
+  visit_type(tile.type, [&]<class T>(T) {
+    std::ranges::transform(places, keys, [values = tile.values<T>()](std::uint32_t place) {
+      if constexpr (std::is_floating_point_v<T>) {
+        // Adding 0 turns -0 into 0.
+        return std::bit_cast<std::uint64_t>(values[place] + 0.0);
+      } else {
+        return static_cast<std::uint64_t>(values[place]);
+      }
+    });
+  });
+  return keys;
+}
+
 }  // namespace
 
 LabelMap::LabelMap(ImageView view, const std::vector<double>& ignored)
@@ -88,22 +105,6 @@ Label LabelMap::value_of(std::uint64_t key) const {
 
 bool LabelMap::ignores(std::uint64_t key) const {
   return ignores_any() && std::ranges::find(ignored_, value_of(key)) != ignored_.end();
-}
-
-const std::uint64_t* keys_at(const Tile& tile, std::span<const std::uint32_t> places,
-                             Scratch& scratch) {
-  auto* keys = scratch.take<std::uint64_t>(places.size());
-  visit_type(tile.type, [&]<class T>(T) {
-    std::ranges::transform(places, keys, [values = tile.values<T>()](std::uint32_t place) {
-      if constexpr (std::is_floating_point_v<T>) {
-        // Adding 0 turns -0 into 0.
-        return std::bit_cast<std::uint64_t>(values[place] + 0.0);
-      } else {
-        return static_cast<std::uint64_t>(values[place]);
-      }
-    });
-  });
-  return keys;
 }
 
 LabelRuns::LabelRuns(std::span<const LabelMap* const> maps, const Box& box,

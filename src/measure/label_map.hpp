@@ -28,10 +28,6 @@ class LabelMap {
   std::vector<Label> ignored_;
 };
 
-/// The keys of these pixels of a tile from `LabelMap::read`.
-const std::uint64_t* keys_at(const Tile& tile, std::span<const std::uint32_t> places,
-                             Scratch& scratch);
-
 /// A box cut into runs: stretches of a row along which none of several label maps changes.
 class LabelRuns {
  public:

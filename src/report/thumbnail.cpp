@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstring>
 #include <vector>
+#include "spatial/resample.hpp"
 
 namespace isopleth {
 
@@ -11,8 +12,7 @@ Shape thumbnail_shape(const Shape& shape, double pixels) {
   constexpr double longest_side = 4096;
   const double scale = std::min({1.0, std::sqrt(pixels / static_cast<double>(shape.pixels())),
                                  longest_side / std::max(shape.height, shape.width)});
-  const auto scaled = [scale](double length) { return std::max(1L, std::lround(length * scale)); };
-  return {.height = scaled(shape.height), .width = scaled(shape.width)};
+  return scaled_shape(shape, scale);
 }
 
 Image pick_thumbnail(const Image& image, const Shape& shape) {

@@ -1,6 +1,7 @@
 #include "spatial/extremes.hpp"
 
 #include "spatial/rows.hpp"
+#include "spatial/value_sample.hpp"
 
 namespace isopleth {
 namespace {
@@ -86,6 +87,13 @@ Grid<float> sliding_maximum(const Grid<float>& grid, const Reach& reach,
 Grid<float> sliding_minimum(const Grid<float>& grid, const Reach& reach,
                             const Execution& execution) {
   return slide_window(grid, reach, false, execution);
+}
+
+Mask eroded(const Mask& mask, const Reach& reach, const Execution& execution) {
+  if (std::ranges::find(mask, 0) == mask.end()) return mask.clone();
+  Grid<float> inside(mask.shape());
+  std::ranges::copy(mask, inside.begin());
+  return pixels_above(sliding_minimum(inside, reach, execution), 0);
 }
 
 }  // namespace isopleth

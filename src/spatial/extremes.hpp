@@ -13,4 +13,7 @@ Grid<float> sliding_maximum(const Grid<float>& grid, const Reach& reach,
 Grid<float> sliding_minimum(const Grid<float>& grid, const Reach& reach,
                             const Execution& execution = {});
 
+/// The mask without the pixels within `reach` of its outside.
+Mask eroded(const Mask& mask, const Reach& reach, const Execution& execution = {});
+
 }  // namespace isopleth

@@ -30,6 +30,11 @@ double Moments::ellipse_size(bool volume) const {
   return 4 * std::numbers::pi / 3 * std::sqrt(125 * determinant);
 }
 
+double Moments::sprawl() const {
+  const auto [zz, yy, xx, yx, zx, zy] = covariances(unit_spacing);
+  return 2 * std::numbers::pi * (yy + xx) / size;
+}
+
 std::vector<Moments> moments_of(const Runs& runs) {
   std::vector<Moments> moments(runs.count + 1);
   for (std::int64_t row = 0; row < runs.rows(); ++row) {

@@ -26,12 +26,18 @@ struct Moments {
 
   Moments operator+(const Moments& other) const;
 
+  double mean_y() const { return sums[1] / size; }
+  double mean_x() const { return sums[2] / size; }
+
   /// Of the pixels' centers, in the order of `products`.
   std::array<double, 6> covariances(const PerAxis& spacing) const;
 
   /// The size in pixels of the ellipse, or ellipsoid, with the same moments. No shape exceeds it,
   /// and the further from an ellipse one is, the more it falls short.
   double ellipse_size(bool volume) const;
+
+  /// In a slice: 1 for a disc, and more for any other shape.
+  double sprawl() const;
 };
 
 /// For each label, from 0.

@@ -88,4 +88,11 @@ Grid<float> resample(const Grid<float>& grid, const Shape& shape, const Executio
   return result.empty() ? grid.clone() : std::move(result);
 }
 
+Shape scaled_shape(const Shape& shape, double scale) {
+  const auto scaled = [scale](std::int64_t length) {
+    return std::max(1L, std::lround(static_cast<double>(length) * scale));
+  };
+  return {.height = scaled(shape.height), .width = scaled(shape.width)};
+}
+
 }  // namespace isopleth

@@ -4,6 +4,9 @@
 
 namespace isopleth {
 
+/// A shape with `scale` times as many pixels along y and x, and at least one.
+Shape scaled_shape(const Shape& shape, double scale);
+
 /// The same field of view in another number of pixels: the mean over each new pixel's area along
 /// the axes that shrink, and linear interpolation along those that grow.
 Grid<float> resample(const Grid<float>& grid, const Shape& shape, const Execution& execution = {});

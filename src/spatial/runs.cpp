@@ -52,6 +52,22 @@ std::vector<std::int64_t> label_sizes(const Runs& runs) {
   return sizes;
 }
 
+Box bounds_of(const Runs& runs) {
+  const Shape& shape = runs.shape;
+  std::array low{shape.depth, shape.height, shape.width};
+  std::array<std::int64_t, 3> high{};
+  for (std::int64_t row = 0; row < runs.rows(); ++row) {
+    for (const Run& run : runs.row(row)) {
+      const std::int64_t y = row % shape.height;
+      low = {std::min(low[0], row / shape.height), std::min(low[1], y),
+             std::min<std::int64_t>(low[2], run.begin)};
+      high = {row / shape.height + 1, std::max(high[1], y + 1),
+              std::max<std::int64_t>(high[2], run.end)};
+    }
+  }
+  return {0, low[0], low[1], low[2], high[0] - low[0], high[1] - low[1], high[2] - low[2]};
+}
+
 Runs keep_labels(const Runs& runs, const std::vector<bool>& kept) {
   const auto is_kept = [&](const Run& run) { return kept[run.label]; };
   std::vector<std::uint32_t> sizes(runs.rows());
@@ -65,6 +81,11 @@ Runs keep_labels(const Runs& runs, const std::vector<bool>& kept) {
   std::ranges::copy_if(runs.all, result.all.begin(), is_kept);
   for (Run& run : result.all) run.label = numbers[run.label];
   return result;
+}
+
+PixelType type_for_labels(std::int64_t count) {
+  if (count <= UINT8_MAX) return PixelType::uint8;
+  return count <= UINT16_MAX ? PixelType::uint16 : PixelType::uint32;
 }
 
 void paint_runs(const Runs& runs, PixelType type, void* pixels, const Execution& execution,

@@ -69,8 +69,14 @@ Runs runs_of(const Grid<std::uint32_t>& labels, const Execution& execution = {})
 /// The number of pixels of each label, from 0.
 std::vector<std::int64_t> label_sizes(const Runs& runs);
 
+/// The tightest box around runs that are not empty.
+Box bounds_of(const Runs& runs);
+
 /// Drops the labels that are not marked, and numbers the others in their order.
 Runs keep_labels(const Runs& runs, const std::vector<bool>& kept);
+
+/// The narrowest unsigned type for the labels up to `count`.
+PixelType type_for_labels(std::int64_t count);
 
 /// Writes all pixels as values of `type`, which is unsigned and holds the labels plus `offset`.
 void paint_runs(const Runs& runs, PixelType type, void* pixels, const Execution& execution = {},

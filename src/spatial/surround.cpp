@@ -48,29 +48,6 @@ Runs connected_parts_of(const Mask& mask, const Execution& execution) {
   return parts;
 }
 
-Box box_around_all(const Runs& runs) {
-  const Shape& shape = runs.shape;
-  std::array low{shape.depth, shape.height, shape.width};
-  std::array<std::int64_t, 3> high{};
-  for (std::int64_t row = 0; row < runs.rows(); ++row) {
-    for (const Run& run : runs.row(row)) {
-      const std::int64_t y = row % shape.height;
-      low = {std::min(low[0], row / shape.height), std::min(low[1], y),
-             std::min<std::int64_t>(low[2], run.begin)};
-      high = {row / shape.height + 1, std::max(high[1], y + 1),
-              std::max<std::int64_t>(high[2], run.end)};
-    }
-  }
-  return {0, low[0], low[1], low[2], high[0] - low[0], high[1] - low[1], high[2] - low[2]};
-}
-
-// Without the rim, where interpolation mixes a picture with its padding.
-Mask without_rim(const Mask& mask, std::int64_t rim, const Execution& execution) {
-  Grid<float> inside(mask.shape());
-  std::ranges::copy(mask, inside.begin());
-  return pixels_above(sliding_minimum(inside, {mask.depth() > 1 ? 1 : 0, rim, rim}, execution), 0);
-}
-
 // An object fades into its background; a picture is cut off.
 bool is_cut_off(const Grid<float>& distance, const Mask& picture, const Mask& inner) {
   constexpr float least_rim_share = 0.25F;
@@ -99,7 +76,7 @@ std::optional<PaddedPicture> find_padded_picture(const Planes& planes, const Exe
 
   const Shape& shape = parts.shape;
   const Moments moments = moments_of(parts)[1];
-  const Box box = box_around_all(parts);
+  const Box box = bounds_of(parts);
   const bool upright = std::cmp_less(box.pixels(), shape.pixels()) &&
                        moments.size > nearly_all * static_cast<double>(box.pixels());
   const bool spans = box.width + 2 * rim >= shape.width || box.height + 2 * rim >= shape.height;
@@ -108,7 +85,7 @@ std::optional<PaddedPicture> find_padded_picture(const Planes& planes, const Exe
                                          moments.ellipse_size(volume);
   const bool padded = moments.size < nearly_all * static_cast<double>(shape.pixels());
   if (!upright && !(spans && convex && padded)) return std::nullopt;
-  Mask inner = without_rim(picture, rim, execution);
+  Mask inner = eroded(picture, {picture.depth() > 1 ? 1 : 0, rim, rim}, execution);
   if (!is_cut_off(distance, picture, inner)) return std::nullopt;
 
   PaddedPicture result{std::move(upright ? picture : inner), least_objects_if_not_upright};

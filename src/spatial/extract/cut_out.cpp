@@ -39,19 +39,11 @@ Runs cut_out(const BoxView& view, const Mask& figure, std::optional<PixelPlace> 
 
 void keep_one_piece(Runs& runs, std::optional<PixelPlace> point) {
   connect_runs(runs, Connectivity::corners, {.threads = 1});
-  std::vector<std::int64_t> sizes(runs.count + 1);
-  for (const Run& run : runs.all) sizes[run.label] += run.end - run.begin;
-  auto kept = static_cast<std::uint32_t>(std::ranges::max_element(sizes) - sizes.begin());
-  if (const std::uint32_t label = point ? label_at(runs, *point) : 0; label != 0) kept = label;
-
-  Runs piece{.shape = runs.shape, .row_starts = {0}, .count = std::min(kept, 1U)};
-  for (std::int64_t y = 0; y < runs.rows(); ++y) {
-    for (const Run& run : runs.row(y)) {
-      if (run.label == kept) piece.all.push_back({run.begin, run.end, 1});
-    }
-    piece.row_starts.push_back(piece.all.size());
-  }
-  runs = std::move(piece);
+  const std::vector<std::int64_t> sizes = label_sizes(runs);
+  const std::uint32_t marked = point ? label_at(runs, *point) : 0;
+  std::vector<bool> kept(sizes.size());
+  kept[marked != 0 ? marked : std::ranges::max_element(sizes) - sizes.begin()] = true;
+  runs = keep_labels(runs, kept);
 }
 
 std::uint32_t label_at(const Runs& runs, PixelPlace place) {
@@ -60,18 +52,6 @@ std::uint32_t label_at(const Runs& runs, PixelPlace place) {
     if (run.begin <= place.x && place.x < run.end) return run.label;
   }
   return 0;
-}
-
-Box bounds_of(const Runs& runs) {
-  PixelPlace first{INT64_MAX, INT64_MAX};
-  PixelPlace end;
-  for (std::int64_t y = 0; y < runs.rows(); ++y) {
-    const std::span<const Run> row = runs.row(y);
-    if (row.empty()) continue;
-    first = {std::min(first.y, y), std::min<std::int64_t>(first.x, row.front().begin)};
-    end = {y + 1, std::max<std::int64_t>(end.x, row.back().end)};
-  }
-  return {.y = first.y, .x = first.x, .height = end.y - first.y, .width = end.x - first.x};
 }
 
 }  // namespace isopleth

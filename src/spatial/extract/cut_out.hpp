@@ -23,7 +23,4 @@ void keep_one_piece(Runs& runs, std::optional<PixelPlace> point);
 /// 0 where no run is, also outside the grid.
 std::uint32_t label_at(const Runs& runs, PixelPlace place);
 
-/// Of runs that are not empty.
-Box bounds_of(const Runs& runs);
-
 }  // namespace isopleth

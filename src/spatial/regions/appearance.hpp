@@ -20,12 +20,9 @@ struct Appearance {
   Mask coarse_valid;
 };
 
-/// Half the size, rounded up, and the place in it of pixel (y, x).
+/// Half the size, rounded up.
 inline Shape coarse_shape(const Shape& shape) {
   return {.height = (shape.height + 1) / 2, .width = (shape.width + 1) / 2};
-}
-inline std::size_t coarse_index(const Shape& shape, std::int64_t y, std::int64_t x) {
-  return y / 2 * ((shape.width + 1) / 2) + x / 2;
 }
 
 /// The length of the gradient over all colors, after a light blur.

@@ -14,10 +14,9 @@ constexpr double left_out_fill_sigma = 2;
 
 Shape working_shape(const Shape& shape, double pixels, double most_zoom) {
   const double zoom = std::min(most_zoom, std::sqrt(pixels / static_cast<double>(shape.pixels())));
-  const auto scaled = [&](std::int64_t length) {
-    return std::max(1L, std::lround(std::min(pixels, static_cast<double>(length) * zoom)));
-  };
-  return {.height = scaled(shape.height), .width = scaled(shape.width)};
+  const Shape scaled = scaled_shape(shape, zoom);
+  const std::int64_t longest = std::max(1L, std::lround(pixels));
+  return {.height = std::min(scaled.height, longest), .width = std::min(scaled.width, longest)};
 }
 
 // Scales the pixels of `box` to fill `rows` rows of the targets, from row `top` on. The last target
