@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "api/compare_options.hpp"
 #include "api/evaluate_options.hpp"
 #include "arrays.hpp"
 #include "io/atomic_file.hpp"

@@ -16,6 +16,8 @@
 #include "keywords.hpp"
 #include "packing.hpp"
 #include "report/display.hpp"
+#include "workflow/folders.hpp"
+#include "workflow/staged_outputs.hpp"
 
 namespace isopleth::python {
 namespace {
@@ -40,7 +42,8 @@ nb::dict read_array(const std::filesystem::path& path, const nb::dict& keywords)
   const auto find_zeros = [&](const StoredImage& stored) {
     zeros = mask_zeros(stored, options.labels);
   };
-  const ImageFile file = without_gil([&] { return read_adjusted(path, options, find_zeros); });
+  const ImageFile file = without_gil(
+      [&] { return read_adjusted(only_image_at(path, options.series), options, find_zeros); });
   nb::dict parts;
   parts["array"] = array_of(file.image);
   parts["axes"] = array_shape(file.image.shape(), file.image.channels()).axes;
@@ -53,12 +56,13 @@ nb::dict read_array(const std::filesystem::path& path, const nb::dict& keywords)
   return parts;
 }
 
-void write_array(const std::filesystem::path& path, nb::handle image, const nb::dict& keywords) {
+StagedFile stage_array(const std::filesystem::path& path, nb::handle image,
+                       const nb::dict& keywords) {
   WriteOptions options;
   options.threads = read_keywords(keywords, {{.name = "labels", .value = &options.labels}}).threads;
   const ImageView view = view_of(image);
   const Geometry geometry = geometry_of(image);
-  without_gil([&] { write(path, view, geometry, options); });
+  return without_gil([&] { return stage(path, view, geometry, options); });
 }
 
 const Binding files_binding([](nb::module_& module) {
@@ -72,7 +76,11 @@ const Binding files_binding([](nb::module_& module) {
         new (place) Geometry(unpack<Geometry>(packed));
       });
   module.def("read", read_array);
-  module.def("write", write_array);
+  nb::class_<StagedFile>(module, "StagedFile").def("commit", &StagedFile::commit);
+  module.def("stage", stage_array);
+  module.def("lost_geometry_notice", [](const std::filesystem::path& path, nb::handle image) {
+    return text_of(lost_geometry_notice(path, geometry_of(image)));
+  });
   module.def("keeps_nodata", is_tiff_extension);
   module.def("black_and_white", [](nb::handle image) {
     return nb::make_tuple(array_of(black_and_white(copy_image(view_of(image)))), threshold_notice);

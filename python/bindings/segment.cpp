@@ -1,7 +1,5 @@
 #include "segment.hpp"
 
-#include <nanobind/stl/optional.h>
-
 #include "api/segment_options.hpp"
 #include "arrays.hpp"
 #include "isopleth/sizes.hpp"
@@ -17,15 +15,11 @@ OptionFields segment_keywords(SegmentOptions& options) {
   return fields;
 }
 
-std::optional<std::array<double, 3>> spacing_of(nb::handle image) {
-  const nb::object geometry = image.attr("geometry");
-  return geometry.is_none() ? std::nullopt : nb::cast<const Geometry&>(geometry).spacing;
-}
-
 nb::dict segment_array(nb::handle image, const Model* model, const nb::dict& keywords) {
   const ImageView view = view_of(image);
   SegmentOptions options = segment_options_of(keywords);
-  options.spacing = spacing_of(image);
+  const Geometry geometry = geometry_of(image);
+  options.spacing = geometry.spacing;
   Segmentation result = without_gil(
       [&] { return model != nullptr ? predict(*model, view, options) : segment(view, options); });
   nb::dict parts;
@@ -33,7 +27,7 @@ nb::dict segment_array(nb::handle image, const Model* model, const nb::dict& key
   parts["centers"] = array_of(result.centers, prepared_channels(result.model.preparation));
   parts["counts"] = array_of(result.counts);
   parts["excluded"] = result.excluded;
-  if (const auto sizes = class_sizes(result, view.shape, geometry_of(image))) {
+  if (const auto sizes = class_sizes(result, view.shape, geometry)) {
     parts["sizes"] = array_of(sizes->values);
     parts["size_unit"] = sizes->unit.c_str();
   }
@@ -50,8 +44,9 @@ nb::dict segment_array(nb::handle image, const Model* model, const nb::dict& key
 Model fit_arrays(const nb::list& images, const nb::dict& keywords) {
   std::vector<ImageView> views;
   for (const nb::handle image : images) views.push_back(view_of(image));
-  SegmentOptions options = fit_options_of(keywords);
-  if (!views.empty()) options.spacing = spacing_of(images[0]);
+  SegmentOptions options;
+  options.execution = read_keywords(keywords, fitting_fields(options));
+  if (!views.empty()) options.spacing = geometry_of(images[0]).spacing;
   return without_gil([&] { return fit(views, options); });
 }
 
@@ -68,12 +63,6 @@ const Binding segment_binding([](nb::module_& module) {
 SegmentOptions segment_options_of(const nb::dict& keywords) {
   SegmentOptions options;
   options.execution = read_keywords(keywords, segment_keywords(options));
-  return options;
-}
-
-SegmentOptions fit_options_of(const nb::dict& keywords) {
-  SegmentOptions options;
-  options.execution = read_keywords(keywords, fitting_fields(options));
   return options;
 }
 

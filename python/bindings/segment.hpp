@@ -8,7 +8,4 @@ namespace isopleth::python {
 /// From the keywords of `isopleth.segment`; valid while they live.
 SegmentOptions segment_options_of(const nb::dict& keywords);
 
-/// From the keywords of `isopleth.fit`.
-SegmentOptions fit_options_of(const nb::dict& keywords);
-
 }  // namespace isopleth::python

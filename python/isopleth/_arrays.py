@@ -21,6 +21,11 @@ def is_lazy(values: Any) -> bool:
     return hasattr(values, "__dask_graph__") and values.__dask_graph__() is not None
 
 
+def is_picture(values: Any) -> bool:
+    """True for a Pillow image."""
+    return hasattr(values, "getbands")
+
+
 def pixel_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
     """The type in which C++ reads such values."""
     if dtype.kind not in "buif":
@@ -30,11 +35,18 @@ def pixel_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
     return dtype if dtype.isnative else dtype.newbyteorder("=")
 
 
+def refuse_non_arrays(values: Any) -> None:
+    """Names the remedy for what is often passed in place of an array."""
+    if isinstance(values, str | bytes | os.PathLike):
+        raise TypeError(f"an array is needed; open the file with isopleth.read({values!r})")
+    if hasattr(type(values), "labels") and not hasattr(values, "shape"):
+        raise TypeError(f"an array is needed, not {values!r}; pass its .labels")
+
+
 def pixel_array(values: Any) -> NDArray[Any]:
     """A copy is made only of lists, and of types that C++ lacks."""
     if type(values) is not np.ndarray:
-        if isinstance(values, str | bytes | os.PathLike):
-            raise TypeError(f"an array is needed; open the file with isopleth.read({values!r})")
+        refuse_non_arrays(values)
         only_dlpack = hasattr(values, "__dlpack__") and not hasattr(values, "__array__")
         values = np.from_dlpack(values) if only_dlpack else np.asarray(values)
     array: NDArray[Any] = values.astype(pixel_type(values.dtype), copy=False)

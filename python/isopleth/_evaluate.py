@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 
 from . import _native
+from ._arrays import is_picture
 from ._image import Image, as_image, as_labels, check_grid
 from ._keywords import RunOptions, with_keywords
 from ._notices import warn_of
@@ -91,9 +92,9 @@ def label_map(values: Any, like: Image | None) -> Image:
     """Labels or a truth. With one more axis than the pixels of `like`, they are color-coded."""
     if isinstance(values, Image) and like is not None:
         check_grid(values, like, "a label map")
-    plain = not isinstance(values, Image) and not hasattr(values, "getbands")
+    plain = not isinstance(values, Image) and not is_picture(values)
     if plain and like is not None and np.shape(values)[:-1] == like.pixel_shape:
-        return as_image(values, axes=like.axes.replace("c", "") + "c")
+        return as_image(values, axes=like.pixel_axes + "c")
     return as_labels(values, like)
 
 
@@ -104,17 +105,17 @@ def truth_maps(truth: Any, like: Image) -> list[Image]:
     if isinstance(truth, list | tuple):
         if len(truth) == 0:
             raise ValueError("truth is an empty list; pass None to score without a truth")
-        if hasattr(truth[0], "getbands") or np.ndim(truth[0]) >= len(like.pixel_shape):
+        if is_picture(truth[0]) or np.ndim(truth[0]) >= len(like.pixel_shape):
             return [label_map(each, like) for each in truth]
     return [label_map(truth, like)]
 
 
 def _scored_image(image: Any, labels: Any, nodata: float | None, channel_axis: int | None) -> Image:
     # The labels' shape settles what a last axis of 3 is.
-    if channel_axis is None and not isinstance(image, Image) and not hasattr(image, "getbands"):
+    if channel_axis is None and not isinstance(image, Image) and not is_picture(image):
         like = as_labels(labels)
         if np.shape(image) == like.pixel_shape:
-            return as_image(image, None, nodata, axes=like.axes.replace("c", ""))
+            return as_image(image, None, nodata, axes=like.pixel_axes)
         if np.shape(image)[:-1] == like.pixel_shape:
             channel_axis = -1
     return as_image(image, None, nodata, channel_axis)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Unpack
 from . import _native
 from ._image import Spacing, as_image
 from ._keywords import RunOptions, with_keywords
-from ._labels import label_picture, labels_of
+from ._labels import HoldsLabels, labels_of
 from ._notices import warn_of
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ class ExtractOptions(RunOptions, total=False):
 
 
 @dataclass(eq=False, repr=False, slots=True)
-class Extraction:
+class Extraction(HoldsLabels):
     """The result of `extract`. A notebook shows its mask as a picture.
 
     Attributes
@@ -39,22 +39,19 @@ class Extraction:
         What may be unexpected. Each was also given as a `Notice` warning.
     """
 
-    mask: NDArray[np.uint8]
+    labels: NDArray[np.uint8]
     pixels: int
     area: float | None
     box: tuple[int, int, int, int]
     notices: tuple[str, ...]
 
     @property
-    def labels(self) -> NDArray[np.uint8]:
-        """The mask, under the name that the other results use."""
-        return self.mask
+    def mask(self) -> NDArray[np.uint8]:
+        """The same as `labels`."""
+        return self.labels
 
     def __repr__(self) -> str:
         return f"<isopleth.Extraction of {self.pixels} pixels in the box {self.box}>"
-
-    def _repr_png_(self) -> bytes | None:
-        return label_picture(self.mask)
 
 
 @with_keywords(_native.extract_keywords)

@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 import os
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,9 +10,14 @@ from . import _native
 from ._image import Image, Spacing, as_image, as_labels
 from ._labels import are_labels, labels_of
 from ._notices import warn_of
+from ._waiting import interruptibly
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
+
+# Less than this is over before anyone can press Ctrl-C, and is not worth a thread.
+QUICK_FILE_BYTES = 1 << 20
+QUICK_ARRAY_BYTES = 16 << 20
 
 
 def read(
@@ -27,7 +33,8 @@ def read(
     Parameters
     ----------
     path : str or path
-        A file, whose format is known from the content, or the folder of a DICOM series.
+        A file, whose format is known from the content, or a folder with one DICOM series in or
+        below it.
     labels : bool
         The file holds labels, a mask or ground truth: a palette gives its indices, not its colors,
         and a JPEG must be nearly black and white.
@@ -56,7 +63,9 @@ def read(
     array([[  300,  4000, 60000]], dtype=uint16)
     """
     keywords = {"labels": labels, "page": page, "series": series, "threads": threads}
-    image = Image(**_native.read(os.fspath(path), keywords))
+    decode = partial(_native.read, os.fspath(path), keywords)
+    quick = os.path.isfile(path) and os.path.getsize(path) < QUICK_FILE_BYTES
+    image = Image(**(decode() if quick else interruptibly(decode)))
     if labels and image.channel_axis is None:
         image.array = labels_of(image.array, image)
     warn_of(image.notices)
@@ -109,6 +118,7 @@ def write(
     >>> isopleth.read("scan.labels.tif", labels=True).spacing
     (0.5, 0.5)
     """
+    path = os.fspath(path)
     if like is not None and not isinstance(like, Image):
         raise TypeError(f"like takes an image from isopleth.read, not {type(like).__name__}")
     if labels is None:
@@ -130,9 +140,12 @@ def write(
         _place_like(image, like, spacing)
     elif spacing is not None:
         image.geometry.unit = unit
-    if labels and os.fspath(path).lower().endswith(".png"):
+    if labels and path.lower().endswith(".png"):
         image.array = _narrowed(image.array)
-    _native.write(os.fspath(path), image, {"labels": labels, "threads": threads})
+    encode = partial(_native.stage, path, image, {"labels": labels, "threads": threads})
+    (encode() if image.array.nbytes < QUICK_ARRAY_BYTES else interruptibly(encode)).commit()
+    if notice := _native.lost_geometry_notice(path, image):
+        warn_of([notice])
     if lost := _count_unmarked(image, labels, _native.keeps_nodata(path)):
         warn_of([f"{lost} left-out pixels count again in {path}; write their mask to a file too"])
 
@@ -168,6 +181,6 @@ def _place_like(image: Image, like: Image, spacing: Spacing | None) -> None:
             f"the array's pixels have shape {image.pixel_shape}, but those of like have "
             f"{like.pixel_shape}, so its geometry would misplace them"
         )
-    pixel_axes = iter(like.axes.replace("c", ""))
+    pixel_axes = iter(like.pixel_axes)
     image.axes = "".join(axis if axis == "c" else next(pixel_axes) for axis in image.axes)
     image.geometry = like.geometry

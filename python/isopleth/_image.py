@@ -67,6 +67,11 @@ class Image(np.lib.mixins.NDArrayOperatorsMixin):
         return _arrays.without_channels(self.array.shape, self.axes)
 
     @property
+    def pixel_axes(self) -> str:
+        """The axes of `pixel_shape`."""
+        return self.axes.replace("c", "")
+
+    @property
     def channel_axis(self) -> int | None:
         return self.axes.index("c") if "c" in self.axes else None
 
@@ -90,7 +95,7 @@ class Image(np.lib.mixins.NDArrayOperatorsMixin):
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         return np.array(self.array, dtype, copy=copy) if copy else np.asarray(self.array, dtype)
 
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, /, *inputs: Any, **options: Any) -> Any:
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         def plain(values: tuple[Any, ...]) -> tuple[Any, ...]:
             return tuple(each.array if isinstance(each, Image) else each for each in values)
 
@@ -134,7 +139,7 @@ def as_image(
         image.geometry = values.geometry
         if channel_axis is not None:
             _check_channel_axis(image, channel_axis)
-    elif hasattr(values, "getbands"):
+    elif _arrays.is_picture(values):
         colors, alpha = _arrays.split_picture(values)
         image = Image(_arrays.pixel_array(colors), "yxc"[: colors.ndim], alpha)
     else:
@@ -156,11 +161,12 @@ def as_image(
 
 def as_labels(values: Any, like: Image | None = None) -> Image:
     """As `as_image`, for an array that has no channels. It takes the axes of `like` if it can."""
-    if isinstance(values, Image) or hasattr(values, "getbands"):
+    if isinstance(values, Image) or _arrays.is_picture(values):
         return as_image(np.asarray(values) if getattr(values, "mode", "") == "P" else values)
+    _arrays.refuse_non_arrays(values)
     shape = np.shape(values)
     if like is not None and shape == like.pixel_shape:
-        return as_image(values, axes=like.axes.replace("c", ""))
+        return as_image(values, axes=like.pixel_axes)
     return as_image(values, axes=_arrays.axes_of((*shape, 1), -1)[:-1])
 
 
@@ -181,7 +187,7 @@ def check_grid(other: Image, image: Image, name: str) -> None:
 
 def marks_of(mask: Any, image: Image) -> NDArray[Any]:
     """Where the mask is not 0, and is not left out itself."""
-    if hasattr(mask, "getbands"):
+    if _arrays.is_picture(mask):
         mask = as_image(mask) if _arrays.has_gray_palette(mask) else as_labels(mask)
     if isinstance(mask, Image):
         check_grid(mask, image, "the mask")

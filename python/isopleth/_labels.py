@@ -35,15 +35,19 @@ def labels_of(labels: NDArray[Any], image: Image) -> NDArray[Any]:
 
 
 class HoldsLabels:
-    """A base for results with slots, whose `labels` stay known as such through a pickle."""
+    """A base for results: a notebook shows their `labels`, which stay such through a pickle."""
 
     __slots__ = ()
+    labels: NDArray[Any]
 
     def __setstate__(self, state: tuple[None, dict[str, Any]]) -> None:
         for name, value in state[1].items():
             setattr(self, name, value)
-        if isinstance(labels := state[1]["labels"], np.ndarray):
-            mark_as_labels(labels)
+        if isinstance(self.labels, np.ndarray):
+            mark_as_labels(self.labels)
+
+    def _repr_png_(self) -> bytes | None:
+        return label_picture(self.labels)
 
 
 def are_labels(array: NDArray[Any]) -> bool:
@@ -63,5 +67,5 @@ def label_picture(labels: NDArray[Any]) -> bytes | None:
     colors = np.where(slices > 0, (slices.astype(np.int64) - 1) % 255 + 1, 0).astype(np.uint8)
     with tempfile.TemporaryDirectory() as folder:
         path = pathlib.Path(folder, "labels.png")
-        _native.write(path, as_labels(colors), {"labels": True})
+        _native.stage(path, as_labels(colors), {"labels": True}).commit()
         return path.read_bytes()

@@ -95,10 +95,8 @@ def malaria(
         The image shows one cell, not a field of them.
     method : str
         "kmeans" or "fcm". It tells cells from the slide, or in a cropped cell, stain from the cell.
-    threads : int, optional
-        The most threads to use; by default one for each core.
-    progress : callable, optional
-        Called now and then with the share done, rising to 1. Raise in it to stop the call.
+    threads, progress
+        As for `segment`.
 
     Returns
     -------

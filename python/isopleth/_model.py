@@ -128,3 +128,10 @@ class Model:
 
     def __repr__(self) -> str:
         return f"<isopleth.Model of {self.method}, k={self.k}>"
+
+
+def native_model(model: Model | None) -> Any:
+    """What C++ takes for the keyword `model`."""
+    if not isinstance(model, Model | None):
+        raise TypeError(f"model takes an isopleth.Model, not {model!r}; see Model.load")
+    return model and model._fitted

@@ -8,8 +8,8 @@ import numpy as np
 from . import _native
 from ._image import Spacing, as_image
 from ._keywords import with_keywords
-from ._labels import label_picture, labels_of
-from ._model import Model
+from ._labels import HoldsLabels, labels_of
+from ._model import Model, native_model
 from ._notices import warn_of
 from ._segment import FitOptions
 
@@ -28,7 +28,7 @@ class ObjectsOptions(FitOptions, total=False):
 
 
 @dataclass(eq=False, repr=False, slots=True)
-class Objects:
+class Objects(HoldsLabels):
     """The result of `objects`. A notebook shows its labels as a picture.
 
     Attributes
@@ -60,9 +60,6 @@ class Objects:
 
     def __repr__(self) -> str:
         return f"<isopleth.Objects of {self.labels.shape}, count={self.count}>"
-
-    def _repr_png_(self) -> bytes | None:
-        return label_picture(self.labels)
 
 
 @with_keywords(_native.objects_keywords)
@@ -114,11 +111,9 @@ def objects(
     >>> isopleth.objects(discs, no_split=True).count
     1
     """
-    if not isinstance(model, Model | None):
-        raise TypeError(f"model takes an isopleth.Model, not {model!r}; see Model.load")
     pixels = as_image(image, mask, nodata, channel_axis, spacing)
     keywords = {"class_" if name == "class" else name: value for name, value in options.items()}
-    parts = _native.objects(pixels, model and model._fitted, keywords)
+    parts = _native.objects(pixels, native_model(model), keywords)
     warn_of(parts["notices"])
     table = {
         name: column.astype(np.int64) if name.startswith(WHOLE_NUMBER_COLUMNS) else column

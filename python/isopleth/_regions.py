@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 from . import _native
 from ._image import as_image
 from ._keywords import RunOptions, with_keywords
-from ._labels import label_picture, labels_of
+from ._labels import HoldsLabels, labels_of
 from ._notices import warn_of
 
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(eq=False, repr=False, slots=True)
-class Regions:
+class Regions(HoldsLabels):
     """The result of `regions`. A notebook shows its labels as a picture.
 
     Attributes
@@ -39,9 +39,6 @@ class Regions:
 
     def __repr__(self) -> str:
         return f"<isopleth.Regions of {self.labels.shape}, count={self.count}>"
-
-    def _repr_png_(self) -> bytes | None:
-        return label_picture(self.labels)
 
 
 @with_keywords(_native.regions_keywords)

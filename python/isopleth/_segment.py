@@ -10,8 +10,8 @@ from . import _native
 from ._arrays import is_lazy
 from ._image import Spacing, as_image
 from ._keywords import RunOptions, with_keywords
-from ._labels import HoldsLabels, label_picture, labels_of
-from ._model import Model
+from ._labels import HoldsLabels, labels_of
+from ._model import Model, native_model
 from ._notices import warn_of
 
 if TYPE_CHECKING:
@@ -103,15 +103,17 @@ class Segmentation(HoldsLabels):
         return self.model.thresholds
 
     @property
+    def basis(self) -> str:
+        """What the number of classes rests on, if it was found."""
+        return self.model.basis
+
+    @property
     def notices(self) -> tuple[str, ...]:
         """What may be unexpected. Each was also given as a `Notice` warning."""
         return self.model.notices
 
     def __repr__(self) -> str:
         return f"<isopleth.Segmentation of {self.labels.shape} by {self.method}, k={self.k}>"
-
-    def _repr_png_(self) -> bytes | None:
-        return label_picture(self.labels)
 
 
 @with_keywords(_native.segment_keywords)
@@ -202,8 +204,7 @@ def segment(
     >>> result.centers.ravel(), result.counts, result.sse
     (array([ 11., 100., 201.]), array([2, 1, 2]), 4.0)
     """
-    if model is not None and not isinstance(model, Model):
-        raise TypeError(f"model takes an isopleth.Model, not {model!r}; see Model.load")
+    fitted = native_model(model)
     if is_lazy(image):
         from . import _dask
 
@@ -213,7 +214,7 @@ def segment(
         return result
 
     pixels = as_image(image, mask, nodata, channel_axis, spacing)
-    parts = _native.segment(pixels, model and model._fitted, {"k": k, **options})
+    parts = _native.segment(pixels, fitted, {"k": k, **options})
     warn_of(parts["model"].notices)
     parts["labels"] = labels_of(parts["labels"], pixels)
     parts["model"] = Model(parts["model"])

@@ -14,18 +14,6 @@
 
 namespace isopleth {
 
-OptionFields malaria_fields(MalariaOptions& options) {
-  return {{"cropped", "", "Each image shows one cell", &options.cropped},
-          {"method", "NAME", "Clustering method: kmeans or fcm", &options.method}};
-}
-
-void check_malaria_options(const MalariaOptions& options) {
-  if (options.method != "kmeans" && options.method != "fcm") {
-    throw OptionError(
-        fmt::format("method is '{}', but smears are clustered by kmeans or fcm", options.method));
-  }
-}
-
 double InfectionCount::parasitemia() const {
   if (cells == 0) return std::numeric_limits<double>::quiet_NaN();
   return static_cast<double>(infected) / static_cast<double>(cells);
@@ -49,7 +37,7 @@ InfectionCount& InfectionCount::operator+=(const InfectionCount& other) {
 
 Smear malaria(const ImageView& image, const MalariaOptions& options) {
   constexpr double read = 0.2;
-  check_malaria_options(options);
+  check_options(options);
   if (image.shape.frames * image.shape.depth > 1) {
     throw Error(fmt::format("this is a stack of {}, but a smear is one picture; pick one page",
                             describe(image.shape)));

@@ -8,6 +8,6 @@ namespace isopleth {
 OptionFields malaria_fields(MalariaOptions& options);
 
 /// Throws OptionError if the options suit no image.
-void check_malaria_options(const MalariaOptions& options);
+void check_options(const MalariaOptions& options);
 
 }  // namespace isopleth

@@ -166,8 +166,7 @@ class ObjectFinder {
 Image paint_frames(std::span<const FrameObjects> frames, const Shape& shape, std::int64_t count,
                    const Execution& execution) {
   if (count > UINT32_MAX) throw Error(fmt::format("{} objects are too many to number", count));
-  const PixelType wide = count > UINT16_MAX ? PixelType::uint32 : PixelType::uint16;
-  Image labels(count > UINT8_MAX ? wide : PixelType::uint8, shape);
+  Image labels(type_for_labels(count), shape);
   std::byte* pixels = labels.bytes().data();
   std::uint32_t before = 0;
   for (const FrameObjects& frame : frames) {
@@ -181,7 +180,7 @@ Image paint_frames(std::span<const FrameObjects> frames, const Shape& shape, std
 }  // namespace
 
 Objects objects(const ImageView& image, const ObjectsOptions& options) {
-  check_objects_options(options);
+  check_options(options);
   const Execution& execution = options.execution;
   const std::int64_t frame_count = ViewSource(image).layout().shape.frames;
   const double prepared = options.class_label ? 0.3 : 0;

@@ -15,15 +15,10 @@ namespace {
 // An option that would do nothing is more likely a slip than meant.
 void refuse_fitting_without_class(SegmentOptions given) {
   SegmentOptions plain{.channels = given.channels, .gray = given.gray};
-  const OptionFields plain_fields = fitting_fields(plain);
-  auto other = plain_fields.begin();
-  for (const OptionField& field : fitting_fields(given)) {
-    if (std::visit([&]<class T>(T* value) { return *value != *std::get<T*>(other->value); },
-                   field.value))
-      throw OptionError(
-          fmt::format("{} is for a segmentation; also give the class of the objects", field.name));
-    ++other;
-  }
+  const OptionFields changed = changed_fields(fitting_fields(given), fitting_fields(plain));
+  if (changed.empty()) return;
+  throw OptionError(
+      fmt::format("{} is for a segmentation; also give the class of the objects", changed[0].name));
 }
 
 void check_object_class(const ObjectsOptions& options, int label) {
@@ -54,7 +49,7 @@ OptionFields objects_fields(ObjectsOptions& options) {
   };
 }
 
-void check_objects_options(const ObjectsOptions& options) {
+void check_options(const ObjectsOptions& options) {
   if (options.foreground != "auto" && options.foreground != "bright" &&
       options.foreground != "dark")
     throw OptionError(

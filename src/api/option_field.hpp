@@ -27,4 +27,16 @@ struct OptionField {
 
 using OptionFields = std::vector<OptionField>;
 
+/// Those of `given` whose values differ from the same fields of another struct.
+inline OptionFields changed_fields(const OptionFields& given, const OptionFields& defaults) {
+  OptionFields changed;
+  for (std::size_t i = 0; i < given.size(); ++i) {
+    const auto differs = [&]<class T>(T* value) {
+      return *value != *std::get<T*>(defaults[i].value);
+    };
+    if (std::visit(differs, given[i].value)) changed.push_back(given[i]);
+  }
+  return changed;
+}
+
 }  // namespace isopleth

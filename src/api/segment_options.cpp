@@ -41,16 +41,11 @@ void check_labeling_options(const SegmentOptions& options, const Model& model) {
   SegmentOptions given = options;
   given.smooth = given.bias_field = false;
   SegmentOptions defaults;
-  const OptionFields fields = fitting_fields(given);
-  const OptionFields default_fields = fitting_fields(defaults);
-  for (std::size_t i = 0; i < fields.size(); ++i) {
-    const auto is_default = [&]<class T>(T* value) {
-      return *value == *std::get<T*>(default_fields[i].value);
-    };
-    if (std::visit(is_default, fields[i].value)) continue;
+  const OptionFields changed = changed_fields(fitting_fields(given), fitting_fields(defaults));
+  if (!changed.empty()) {
     throw OptionError(
         fmt::format("{} cannot be set along with a model, which fixes it; give it when fitting",
-                    fields[i].name));
+                    changed[0].name));
   }
   if (options.field && !options.bias_field && !model.bias_field)
     throw OptionError("field needs bias_field, or a model that was fitted with it");

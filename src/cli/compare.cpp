@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "api/compare_options.hpp"
 #include "api/evaluate_options.hpp"
 #include "cli/model_reply.hpp"
 #include "cli/score_text.hpp"
@@ -80,8 +81,8 @@ Examples:
   }
 
   int run(const Arguments& arguments) override {
-    const std::vector<Input> inputs = without_truths(
-        list_inputs(arguments.inputs, job_.reading.stack, job_.reading.series), job_.truths);
+    const std::vector<Input> inputs =
+        without_truths(list_inputs(arguments.inputs, job_.reading), job_.truths);
     FileComparer comparer(job_, inputs);
     const std::string caveat = job_.truths.empty() ? "" : matching_caveat(job_.options.evaluate);
     const int status =

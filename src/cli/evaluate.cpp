@@ -118,9 +118,7 @@ Examples:
     Reply reply{{{"input", "pooled"}, {"pooled", true}, {"images", count}}};
     reply.record.update(record_of(pooled));
     reply.record["unpaired"] = path_list(unpaired);
-    reply.text =
-        '\n' + evaluation_text(fmt::format("pooled over {} input{}", count, count == 1 ? "" : "s"),
-                               pooled);
+    reply.text = '\n' + evaluation_text("pooled over " + count_text(count, "input"), pooled);
     if (reply.record.contains("upper_bound")) reply.notices = {matching_caveat(job_.options)};
     print_reply(arguments, "pooled", reply);
   }

@@ -34,8 +34,7 @@ Examples:
   int run(const Arguments& arguments) override {
     if (output_.empty()) throw OptionError("name the model file to write with -o");
     choose_method(options_);
-    const std::vector<Input> inputs =
-        list_inputs(arguments.inputs, reading_.stack, reading_.series);
+    const std::vector<Input> inputs = list_inputs(arguments.inputs, reading_);
     const Loader loader(reading_);
     ProtectedFiles(inputs, {reading_.mask}).prepare(output_, TextOutput::model);
     print_input_notices(arguments, inputs);
@@ -60,7 +59,7 @@ Examples:
  private:
   Reply reply_for(const Model& model, const std::vector<std::string>& used) const {
     Reply reply{{{"inputs", used}, {"output", output_}},
-                fmt::format("{} image{} -> {}: {}\n", used.size(), used.size() == 1 ? "" : "s",
+                fmt::format("{} -> {}: {}\n", count_text(std::ssize(used), "image"),
                             printable(output_), model_headline(model)),
                 model.notices};
     reply.record.update(model_record(model));

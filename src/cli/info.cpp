@@ -87,8 +87,7 @@ class InfoCommand : public Command {
   std::vector<OptionGroup> options() override { return {{"Reading", input_fields(reading_)}}; }
 
   int run(const Arguments& arguments) override {
-    const std::vector<Input> inputs =
-        list_inputs(arguments.inputs, reading_.stack, reading_.series, true);
+    const std::vector<Input> inputs = list_inputs(arguments.inputs, reading_, true);
     const Loader loader(reading_);
     const BatchShare share = share_threads(inputs, loader, arguments.threads, tile_memory);
     Arguments batch = arguments;

@@ -5,6 +5,7 @@
 #include <csignal>
 
 #include "cli/command.hpp"
+#include "cli/hints.hpp"
 #include "cli/terminal.hpp"
 #include "cli/values.hpp"
 #include "isopleth/error.hpp"
@@ -16,10 +17,10 @@ constexpr int usage_status = 2;
 
 // CLI11 takes a word in brackets for a list, but it may be a folder's name. A NUL, which no
 // argument can hold, hides the closing bracket from it.
-std::vector<std::string> guarded_words(int argc, char** argv) {
-  std::vector<std::string> last_first;
-  for (int i = argc - 1; i > 0; --i) {
-    if (last_first.emplace_back(argv[i]).ends_with(']')) last_first.back() += '\0';
+std::vector<std::string> guarded_words(const std::vector<std::string>& words) {
+  std::vector<std::string> last_first(words.rbegin(), words.rend());
+  for (std::string& word : last_first) {
+    if (word.ends_with(']')) word += '\0';
   }
   return last_first;
 }
@@ -78,7 +79,20 @@ void add_options(CLI::App& app, Command& command, Arguments& arguments) {
   app.footer(command.details());
 }
 
-int run_program(int argc, char** argv) {
+std::string unknown_option_message(const CLI::App& app, std::string_view word) {
+  std::vector<std::string> flags;
+  for (const CLI::Option* option : app.get_options()) {
+    if (option->nonpositional()) flags.push_back(option->get_name());
+  }
+  word = word.substr(0, word.find('='));
+  return fmt::format("{} has no option {}{}", app.get_name(), word, spelling_hint(word, flags));
+}
+
+int run_program(std::vector<std::string> words) {
+  if (!words.empty() && words[0] == "help") {
+    words.erase(words.begin());
+    words.emplace_back("--help");
+  }
   CLI::App app("Automatic, repeatable segmentation of images and volumes by clustering.",
                "isopleth");
   app.set_version_flag("--version", "isopleth " ISOPLETH_VERSION);
@@ -86,14 +100,16 @@ int run_program(int argc, char** argv) {
       "Examples:\n  isopleth segment scan.png --overlay\n  isopleth segment --help\n\n"
       "Results on medical images are for research, not for diagnosis.");
   app.require_subcommand(0, 1);
-  const std::string_view name = argc > 1 ? argv[1] : "";
+  const std::string name = words.empty() ? "" : words[0];
   Arguments arguments;
   std::unique_ptr<Command> chosen;
+  const CLI::App* parser = nullptr;
   for (const CommandRow& row : command_table) {
     std::unique_ptr<Command> command = row.make();
     CLI::App* part = app.add_subcommand(std::string(row.name), std::string(command->summary()));
     if (row.name != name) continue;
     chosen = std::move(command);
+    parser = part;
     add_options(*part, *chosen, arguments);
   }
 
@@ -103,21 +119,28 @@ int run_program(int argc, char** argv) {
     return usage_status;
   };
   try {
-    if (!chosen && !name.starts_with('-') && !name.empty())
-      return usage_error(fmt::format("'{}' is not a command", name));
-    app.parse(guarded_words(argc, argv));
+    if (!chosen && !name.empty() && name != "-h" && name != "--help" && name != "--version")
+      return usage_error(unknown_command_message(name));
+    app.parse(guarded_words(words));
     if (!chosen) {
       fmt::print(stderr, "{}", app.help());
       return usage_status;
     }
     if (arguments.threads < 0) return usage_error("--threads cannot be negative");
-    return chosen->run(arguments);
+    const std::string hint = output_hint(arguments.inputs);
+    const int status = chosen->run(arguments);
+    const CLI::Option* output = parser->get_option_no_throw("--output");
+    if (!hint.empty() && output != nullptr && output->empty()) print_message("notice: " + hint);
+    return status;
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ArgumentMismatch& error) {
     const std::string_view text = error.what();
     if (!text.ends_with(" missing")) return usage_error(text);
     return usage_error(fmt::format("{} needs a value", text.substr(0, text.find(':'))));
+  } catch (const CLI::ExtrasError& error) {
+    if (parser == nullptr || parser->remaining().empty()) return usage_error(error.what());
+    return usage_error(unknown_option_message(*parser, unguarded(parser->remaining())[0]));
   } catch (const CLI::ParseError& error) {
     return usage_error(error.what());
   } catch (const OptionError& error) {
@@ -138,7 +161,7 @@ int main(int argc, char** argv) {
   mallopt(M_TRIM_THRESHOLD, 32 << 20);
 #endif
   try {
-    return isopleth::cli::run_program(argc, argv);
+    return isopleth::cli::run_program({argv + std::min(argc, 1), argv + argc});
   } catch (const std::exception& error) {
     isopleth::cli::print_message(std::string("error: ") + error.what());
     return 1;

@@ -79,7 +79,7 @@ Examples:
   }
 
   int run(const Arguments& arguments) override {
-    const std::vector<Input> inputs = list_inputs(arguments.inputs, job_.reading.stack);
+    const std::vector<Input> inputs = list_inputs(arguments.inputs, job_.reading);
     SmearBatch batch(job_, inputs);
     if (!arguments.json && !arguments.quiet)
       print_result(fmt::format(smear_row_format, "cells", "infected", "parasitemia", "95% interval",

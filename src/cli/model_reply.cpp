@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "cli/terminal.hpp"
 #include "segment/methods.hpp"
 #include "segment/preparation.hpp"
 
@@ -41,7 +42,7 @@ Json model_record(const Model& model) {
 }
 
 std::string model_headline(const Model& model) {
-  return fmt::format("{} class{} by {}", model.k(), model.k() == 1 ? "" : "es", model.method);
+  return fmt::format("{} by {}", count_text(model.k(), "class", "es"), model.method);
 }
 
 std::vector<std::vector<std::string>> class_rows(const Model& model) {

@@ -25,9 +25,9 @@ std::string median_size_text(const CountedFile& file) {
 
 Reply objects_reply(const Input& input, const CountedFile& file) {
   const Objects& result = file.result;
-  const std::string headline = fmt::format(
-      "{} -> {}: {} object{} (foreground: {}){}", input.path().string(), file.labels.string(),
-      result.count, result.count == 1 ? "" : "s", result.foreground, median_size_text(file));
+  const std::string headline =
+      fmt::format("{} -> {}: {} (foreground: {}){}", input.path().string(), file.labels.string(),
+                  count_text(result.count, "object"), result.foreground, median_size_text(file));
   return {{{"output", file.labels.string()},
            {"count", result.count},
            {"foreground", result.foreground},
@@ -67,15 +67,12 @@ Examples:
          {{"model", "FILE", "Take the classes from a model of 'isopleth fit'", &job_.model}}},
         {"Reading", input_fields(job_.reading)},
         {"Output",
-         {{"output", "OUT",
-           "A label file for one input, or a folder; by default NAME.labels.EXT here",
-           &job_.output},
+         {output_field(job_.output),
           {"csv", "FILE", "Write the measurements of all inputs to this one file", &job_.csv}}}};
   }
 
   int run(const Arguments& arguments) override {
-    const std::vector<Input> inputs =
-        list_inputs(arguments.inputs, job_.reading.stack, job_.reading.series);
+    const std::vector<Input> inputs = list_inputs(arguments.inputs, job_.reading);
     FileObjectCounter counter(job_, inputs);
     const int status =
         reply_to_each(arguments, inputs, [&](std::size_t index, const Execution& execution) {

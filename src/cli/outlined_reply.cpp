@@ -23,7 +23,7 @@ Reply outlined_reply(const Input& input, const OutlinedFile& file, const Reply& 
 }  // namespace
 
 int outline_each(const Arguments& arguments, const OutlinedJob& job, const FindAndTell& find) {
-  const std::vector<Input> inputs = list_inputs(arguments.inputs, job.reading.stack);
+  const std::vector<Input> inputs = list_inputs(arguments.inputs, job.reading);
   const FileOutliner outliner(job, inputs);
   return reply_to_each(arguments, inputs, [&](std::size_t index, const Execution& execution) {
     Reply found;

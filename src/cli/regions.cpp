@@ -1,7 +1,6 @@
-#include <fmt/core.h>
-
 #include "api/region_options.hpp"
 #include "cli/outlined_reply.hpp"
+#include "cli/terminal.hpp"
 
 namespace isopleth::cli {
 namespace {
@@ -27,14 +26,14 @@ class RegionsCommand : public Command {
 
   int run(const Arguments& arguments) override {
     check_options(options_);
-    return outline_each(
-        arguments, job_, [&](const Image& image, const Execution& part, Reply& reply) {
-          const Regions found = regions(image.view(), {options_.n, part});
-          reply = {{{"count", found.count()}, {"sizes", found.sizes}},
-                   fmt::format("{} region{}", found.count(), found.count() == 1 ? "" : "s"),
-                   found.notices};
-          return found.labels;
-        });
+    return outline_each(arguments, job_,
+                        [&](const Image& image, const Execution& part, Reply& reply) {
+                          const Regions found = regions(image.view(), {options_.n, part});
+                          reply = {{{"count", found.count()}, {"sizes", found.sizes}},
+                                   count_text(found.count(), "region"),
+                                   found.notices};
+                          return found.labels;
+                        });
   }
 
  private:

@@ -91,9 +91,7 @@ Examples:
          {{"model", "FILE", "Apply a model from 'isopleth fit' instead of fitting", &job_.model}}},
         {"Reading", input_fields(job_.reading)},
         {"Output",
-         {{"output", "OUT",
-           "A label file for one input, or a folder; by default NAME.labels.EXT here",
-           &job_.output},
+         {output_field(job_.output),
           {"overlay", "", "Also write the classes in color over the image", &job_.overlay},
           {"quantized", "", "Also write the image with each pixel as its center", &job_.quantized},
           {"masks", "", "Also write a 0/255 mask for each class", &job_.masks}}},
@@ -101,8 +99,7 @@ Examples:
   }
 
   int run(const Arguments& arguments) override {
-    const std::vector<Input> inputs =
-        list_inputs(arguments.inputs, job_.reading.stack, job_.reading.series);
+    const std::vector<Input> inputs = list_inputs(arguments.inputs, job_.reading);
     const FileSegmenter segmenter(job_, inputs);
     const BatchShare share = segmenter.share(arguments.threads);
     Arguments batch = arguments;

@@ -72,6 +72,10 @@ std::function<void(double)> progress_line() {
   };
 }
 
+std::string count_text(std::int64_t count, std::string_view noun, std::string_view ending) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : ending);
+}
+
 std::string format_table(const std::vector<std::vector<std::string>>& rows, bool names_first) {
   std::vector<std::size_t> widths;
   for (const std::vector<std::string>& row : rows) {

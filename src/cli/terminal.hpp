@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <string>
 #include <string_view>
@@ -18,6 +19,9 @@ void print_message(std::string_view line);
 /// Shows the share done and the time left on stderr, once a job has run for a moment. Empty if
 /// stderr is not a terminal. The line goes away before other output, and when the job is done.
 std::function<void(double)> progress_line();
+
+/// Such as "1 image" or "2 images".
+std::string count_text(std::int64_t count, std::string_view noun, std::string_view ending = "s");
 
 /// Indented columns, aligned right but for the first if `names_first`.
 std::string format_table(const std::vector<std::vector<std::string>>& rows,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "api/compare_options.hpp"
 #include "api/evaluate_options.hpp"
 #include "assets/compare_charts_js.hpp"
 #include "assets/compare_css.hpp"
@@ -44,19 +45,17 @@ ComparisonRow mean_row(const std::vector<ComparisonRow>& rows) {
 Json changed_options(CompareOptions options) {
   CompareOptions defaults;
   options.methods.clear();
-  const OptionFields fields = all_compare_fields(options);
-  const OptionFields default_fields = all_compare_fields(defaults);
   Json changed = Json::object();
-  for (std::size_t i = 0; i < fields.size(); ++i) {
-    const auto note = [&]<class T>(T* value) {
-      if (*value == *std::get<T*>(default_fields[i].value)) return;
+  for (const OptionField& field :
+       changed_fields(all_compare_fields(options), all_compare_fields(defaults))) {
+    const auto note = [&](auto* value) {
       if constexpr (requires { value->has_value(); }) {
-        changed[std::string(fields[i].name)] = **value;
+        changed[std::string(field.name)] = **value;
       } else {
-        changed[std::string(fields[i].name)] = *value;
+        changed[std::string(field.name)] = *value;
       }
     };
-    std::visit(note, fields[i].value);
+    std::visit(note, field.value);
   }
   return changed;
 }

@@ -48,6 +48,12 @@ void check_ranges(const SegmentOptions& options) {
     require_option(std::ranges::all_of(center, [](double value) { return std::isfinite(value); }),
                    "centers must be finite numbers");
   }
+  if (!options.k || options.centers.empty()) return;
+  // One list is cut into centers by the image's channels.
+  const bool one_list = options.centers.size() == 1;
+  const auto count = one_list ? std::ssize(options.centers[0]) : std::ssize(options.centers);
+  require_option(one_list ? count % k == 0 : count == k, "k is {}, but {} centers are given", k,
+                 count);
 }
 
 }  // namespace

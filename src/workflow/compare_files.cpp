@@ -1,11 +1,11 @@
 #include "workflow/compare_files.hpp"
 
-#include "api/evaluate_options.hpp"
+#include "api/compare_options.hpp"
 #include "image/driver.hpp"
 #include "io/atomic_file.hpp"
 #include "isopleth/error.hpp"
 #include "workflow/batch.hpp"
-#include "workflow/evaluate_files.hpp"
+#include "workflow/label_files.hpp"
 
 namespace isopleth {
 

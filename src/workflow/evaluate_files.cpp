@@ -1,9 +1,6 @@
 #include "workflow/evaluate_files.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <cmath>
 #include <ranges>
 
 #include "api/evaluate_options.hpp"
@@ -13,40 +10,10 @@
 #include "isopleth/error.hpp"
 #include "measure/score_table.hpp"
 #include "report/csv.hpp"
+#include "workflow/label_files.hpp"
 #include "workflow/outputs.hpp"
 
 namespace isopleth {
-
-LabelFiles::LabelFiles(const Input& files, const Loader& loader, const Image* image, int threads)
-    : paths(files.files), notices(files.notices) {
-  if (!files.problem.empty()) throw Error(files.problem);
-  for (const std::filesystem::path& path : files.files) {
-    ImageFile file = loader.load_labels(path, image, threads);
-    if (const std::optional<double> nodata = file.image.nodata; std::abs(nodata.value_or(0)) > 0) {
-      file.notices.push_back(
-          fmt::format("its nodata value {} is a class unless it is ignored", *nodata));
-    }
-    for (const std::string& notice : file.notices)
-      notices.push_back(fmt::format("{}: {}", path.filename().string(), notice));
-    views.push_back(images.emplace_back(file.image).view());
-  }
-}
-
-void LabelFiles::check_grids(const Image& other) const {
-  for (std::size_t i = 0; i < images.size(); ++i) {
-    check_same_grid(other.shape(), other.geometry, images[i].shape(), images[i].geometry,
-                    "the truth " + paths[i].string());
-  }
-}
-
-std::vector<Input> with_partners(std::vector<Input> inputs,
-                                 std::initializer_list<const Pairing*> pairings) {
-  for (const Pairing* pairing : pairings) {
-    inputs.insert(inputs.end(), pairing->partners.begin(), pairing->partners.end());
-    inputs.push_back({pairing->unpaired});
-  }
-  return inputs;
-}
 
 FileEvaluator::FileEvaluator(EvaluateJob job, const std::vector<Input>& inputs)
     : job_(std::move(job)),

@@ -10,20 +10,6 @@
 
 namespace isopleth {
 
-/// The label maps in a list of files.
-struct LabelFiles {
-  /// Throws Error with the problem, if the list has one. `image` is as for `Loader::load_labels`.
-  LabelFiles(const Input& files, const Loader& loader, const Image* image, int threads);
-
-  /// Throws Error unless, as truths, they lie on the grid of `other`.
-  void check_grids(const Image& other) const;
-
-  std::vector<std::filesystem::path> paths;
-  std::vector<Image> images;
-  std::vector<ImageView> views;
-  std::vector<std::string> notices;
-};
-
 /// What `evaluate` does to each of its files.
 struct EvaluateJob {
   EvaluateOptions options;
@@ -61,9 +47,5 @@ class FileEvaluator {
   /// Not a vector of bool, whose items threads could not set.
   std::vector<char> done_;
 };
-
-/// The inputs with all their partners, paired or not, as files that no output may replace.
-std::vector<Input> with_partners(std::vector<Input> inputs,
-                                 std::initializer_list<const Pairing*> pairings);
 
 }  // namespace isopleth

@@ -1,9 +1,11 @@
 #pragma once
 
-#include <array>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
+
+#include "api/option_field.hpp"
 
 namespace isopleth {
 
@@ -21,21 +23,21 @@ struct Input {
   const std::filesystem::path& path() const { return files.front(); }
 };
 
-/// Files as they are, and for a folder the images directly in it, by name, without hidden files
-/// and our own outputs. A folder with a DICOM volume is one input; with `series`, a folder gives
-/// nothing else. With `stack`, all of them make one input. Unless `keep_outputs`, an output of ours
-/// is skipped even if it is named, when its source is an input too.
-std::vector<Input> list_inputs(const std::vector<std::string>& arguments, bool stack = false,
-                               const std::string& series = {}, bool keep_outputs = false);
+/// How the inputs of a job are read.
+struct InputOptions {
+  std::string mask;
+  std::optional<double> nodata;
+  std::optional<int> page;
+  std::string series;
+  bool stack = false;
+};
 
-/// Names the images in a folder that a scan passes over for their format; empty if there are none.
-std::string unread_images_notice(const std::filesystem::path& folder);
+OptionFields input_fields(InputOptions& options);
 
-/// What an input's outputs may be called, best first. For a/x.png: x, a-x, x-png and a-x-png.
-std::array<std::string, 4> output_names(const std::filesystem::path& input);
-
-/// The file's name without its extension, which may have two parts as in `.nii.gz`. A folder keeps
-/// its whole name.
-std::string base_name(const std::filesystem::path& path);
+/// Files as they are, and for a folder its images, or else the DICOM images below it. With `stack`,
+/// all of them make one input. Unless `keep_outputs`, an output of ours is skipped even if it is
+/// named, when its source is an input too.
+std::vector<Input> list_inputs(const std::vector<std::string>& arguments,
+                               const InputOptions& options = {}, bool keep_outputs = false);
 
 }  // namespace isopleth

@@ -14,16 +14,6 @@
 
 namespace isopleth {
 
-OptionFields input_fields(InputOptions& options) {
-  return {
-      {"mask", "FILE", "Leave out the pixels where this image is 0", &options.mask},
-      {"nodata", "V", "Leave out the pixels that have this value in all channels", &options.nodata},
-      {"page", "N", "Read one page of a multi-page file, from 0", &options.page},
-      {"series", "UID", "Read this series of a DICOM folder that holds several", &options.series},
-      {"stack", "", "Take the inputs as the channels of one image", &options.stack},
-  };
-}
-
 Loader::Loader(InputOptions options) : options_(std::move(options)) {
   if (options_.page.value_or(0) < 0) {
     throw OptionError(fmt::format("page is {}; pages count from 0", *options_.page));

@@ -3,24 +3,12 @@
 #include <optional>
 #include <string>
 
-#include "api/option_field.hpp"
 #include "isopleth/io.hpp"
 #include "workflow/input_parts.hpp"
 #include "workflow/inputs.hpp"
 #include "workflow/job_mask.hpp"
 
 namespace isopleth {
-
-/// How the inputs of a job are read.
-struct InputOptions {
-  std::string mask;
-  std::optional<double> nodata;
-  std::optional<int> page;
-  std::string series;
-  bool stack = false;
-};
-
-OptionFields input_fields(InputOptions& options);
 
 /// Reads inputs with the options' page, nodata value and mask. Any thread may use it.
 class Loader {

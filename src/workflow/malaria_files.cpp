@@ -1,16 +1,15 @@
 #include "workflow/malaria_files.hpp"
 
-#include <strings.h>
-
 #include "api/malaria_options.hpp"
 #include "image/driver.hpp"
-#include "io/formats.hpp"
+#include "io/text.hpp"
+#include "workflow/staged_outputs.hpp"
 
 namespace isopleth {
 namespace {
 
 bool names_a_page(const std::filesystem::path& path) {
-  return strcasecmp(path.extension().c_str(), ".html") == 0;
+  return lower_case(path.extension().string()) == ".html";
 }
 
 // What the plan of the images' outputs gets: they go beside a report that was named.
@@ -28,7 +27,7 @@ SmearBatch::SmearBatch(MalariaJob job, const std::vector<Input>& inputs)
       protected_(inputs, {job_.reading.mask}),
       loader_(job_.reading),
       records_(inputs.size()) {
-  check_malaria_options(job_.options);
+  check_options(job_.options);
   if (inputs.size() > 1) report_.replace_filename("malaria.html");
   if (names_a_page(job_.output)) report_ = job_.output;
   protected_.prepare(job_.csv, TextOutput::table);
@@ -58,19 +57,16 @@ void SmearBatch::examine(std::size_t input, const Execution& execution,
   record.smear = malaria(image.view(), options);
   record.pictures = suspicious_cells(image, record.smear, {execution.threads});
 
-  const bool narrow = record.smear.labels.type() == PixelType::uint16;
-  const std::filesystem::path labels = plan_.labels(input, narrow ? file.label_extension : ".tif");
+  const std::filesystem::path labels =
+      plan_.labels(input, extension_for(record.smear.labels, file.label_extension));
   // Cropped cells come by the thousand, and the report shows them.
   if (!options.cropped || labels == job_.output) {
     record.labels = labels;
     record.outlines = plan_.beside(input, "outlines", ".png");
-    std::vector<StagedFile> outputs;
-    outputs.push_back(stage(protected_.prepare(labels), record.smear.labels.view(), image.geometry,
-                            {.labels = true, .threads = execution.threads}));
-    outputs.push_back(stage(protected_.prepare(record.outlines),
-                            smear_outlines(image, record.smear, {execution.threads}).view(), {},
-                            {.threads = execution.threads}));
-    commit_all(outputs);
+    StagedOutputs outputs(protected_, execution.threads);
+    outputs.add_labels(labels, record.smear.labels, image.geometry, notices);
+    outputs.add_image(record.outlines, smear_outlines(image, record.smear, {execution.threads}));
+    outputs.commit();
   }
   record.smear.labels = {};
 }
@@ -78,13 +74,10 @@ void SmearBatch::examine(std::size_t input, const Execution& execution,
 std::vector<std::filesystem::path> SmearBatch::finish() const {
   if (total().cells == 0) return {};
   std::vector<std::filesystem::path> paths{report_};
-  std::vector<StagedFile> outputs;
-  outputs.push_back(stage_file(protected_.prepare(report_), smear_report(records_)));
-  if (!job_.csv.empty()) {
-    paths.emplace_back(job_.csv);
-    outputs.push_back(stage_file(protected_.prepare(paths.back()), cells_csv(records_)));
-  }
-  commit_all(outputs);
+  StagedOutputs outputs(protected_);
+  outputs.add_text(report_, smear_report(records_));
+  if (!job_.csv.empty()) outputs.add_text(paths.emplace_back(job_.csv), cells_csv(records_));
+  outputs.commit();
   return paths;
 }
 

@@ -1,10 +1,10 @@
 #include "workflow/name_parts.hpp"
 
 #include <algorithm>
-#include <cctype>
 #include <string_view>
 
-#include "workflow/inputs.hpp"
+#include "io/text.hpp"
+#include "workflow/file_names.hpp"
 
 namespace isopleth {
 namespace {
@@ -57,8 +57,7 @@ NameParts split_name(const std::filesystem::path& path) {
 }
 
 NameParts split_base_name(std::string name) {
-  for (char& letter : name) letter = std::tolower(static_cast<unsigned char>(letter));
-  const NameParts parts = split_last_role(name);
+  const NameParts parts = split_last_role(lower_case(std::move(name)));
   // As in x_image.labels.png.
   const NameParts inner = split_last_role(parts.subject);
   if (inner.role != NameParts::Role::image || !parts.number.empty()) return with_first_role(parts);

@@ -10,6 +10,7 @@
 #include "isopleth/error.hpp"
 #include "isopleth/model_file.hpp"
 #include "report/outlines.hpp"
+#include "workflow/staged_outputs.hpp"
 
 namespace isopleth {
 namespace {
@@ -22,7 +23,7 @@ ObjectsJob checked_objects_job(ObjectsJob job) {
           fmt::format("spacing has {} values; give one, or Y,X, or Z,Y,X", sizes.size()));
     job.options.spacing = {sizes[0], sizes[sizes.size() / 3], sizes.back()};
   }
-  check_objects_options(job.options);
+  check_options(job.options);
   return job;
 }
 
@@ -57,17 +58,13 @@ CountedFile FileObjectCounter::run(std::size_t input, const Execution& execution
   done.picture = plan_.beside(input, "outlines", ".png");
   done.table =
       job_.csv.empty() ? plan_.beside(input, "objects", ".csv") : std::filesystem::path(job_.csv);
-  std::vector<StagedFile> outputs;
-  outputs.push_back(stage(protected_.prepare(done.labels), result.labels.view(), image.geometry,
-                          {.labels = true, .threads = execution.threads}));
+  StagedOutputs outputs(protected_, execution.threads);
+  outputs.add_labels(done.labels, result.labels, image.geometry, result.notices);
   image.geometry.spacing = options.spacing;
-  outputs.push_back(stage(protected_.prepare(done.picture),
-                          outline_picture(image, result.labels, {}, {execution.threads}).view(), {},
-                          {.threads = execution.threads}));
+  outputs.add_image(done.picture, outline_picture(image, result.labels, {}, {execution.threads}));
   const NamedObjectTable table{inputs_[input].path().string(), done.unit, result.table};
-  if (job_.csv.empty())
-    outputs.push_back(stage_file(protected_.prepare(done.table), objects_csv({&table, 1})));
-  commit_all(outputs);
+  if (job_.csv.empty()) outputs.add_text(done.table, objects_csv({&table, 1}));
+  outputs.commit();
   if (!job_.csv.empty()) tables_[input] = table;
   result.labels = {};
   return done;

@@ -24,7 +24,7 @@ struct OutlinedFile {
   std::filesystem::path labels;
   /// Empty if none was wanted.
   std::filesystem::path picture;
-  /// From reading.
+  /// From reading and writing.
   std::vector<std::string> notices;
 };
 

@@ -8,7 +8,9 @@
 #include <optional>
 
 #include "io/formats.hpp"
+#include "io/text.hpp"
 #include "isopleth/error.hpp"
+#include "workflow/file_names.hpp"
 
 namespace isopleth {
 namespace {
@@ -21,20 +23,14 @@ std::optional<std::pair<std::uint64_t, std::uint64_t>> identity_of(const fs::pat
   return std::pair(status.st_dev, status.st_ino);
 }
 
-// Many file systems take names that differ only in case for the same.
-std::string folded(std::string name) {
-  for (char& letter : name) letter = letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
-  return name;
-}
-
 // Inputs of one name get their folder's name before it, or their extension after it, or both, or
-// at last a number: the first that tells them all apart.
+// at last a number: the first that tells them all apart. Many file systems ignore case.
 std::vector<std::string> distinct_names(const std::vector<Input>& inputs) {
   std::map<std::string, std::vector<std::size_t>> groups;
   std::vector<std::string> names;
   for (const Input& input : inputs) {
     names.push_back(base_name(input.path()));
-    groups[folded(names.back())].push_back(names.size() - 1);
+    groups[lower_case(names.back())].push_back(names.size() - 1);
   }
   std::set<std::string> taken;
   for (const auto& group : groups) taken.insert(group.first);
@@ -45,7 +41,7 @@ std::vector<std::string> distinct_names(const std::vector<Input>& inputs) {
       for (std::size_t place = 0; place < members.size(); ++place) {
         std::string name = output_names(inputs[members[place]].path())[attempt > 3 ? 0 : attempt];
         if (attempt > 3) name += fmt::format("{}{}", std::string(attempt - 3, '-'), place + 1);
-        if (!taken.contains(folded(name))) proposed.insert(folded(name));
+        if (!taken.contains(lower_case(name))) proposed.insert(lower_case(name));
         names[members[place]] = name;
       }
       if (proposed.size() < members.size()) continue;
@@ -106,12 +102,17 @@ void ProtectedFiles::prepare(const fs::path& output, TextOutput kind) const {
   // With a forgotten name, as in `--csv *.png`, the first image would be lost.
   if (has_image_extension(output) || has_unread_image_extension(output)) refuse("names an image");
   for (std::size_t other = 0; other < endings.size(); ++other) {
-    if (other != own && folded(output.extension().string()) == endings[other])
+    if (other != own && lower_case(output.extension().string()) == endings[other])
       refuse(fmt::format("names a {}", nouns[other]));
   }
   if (std::error_code missing; !output.has_filename() || fs::is_directory(output, missing))
     refuse("names a folder");
   if (holds_image(prepare(output))) refuse("holds an image");
+}
+
+OptionField output_field(std::string& output) {
+  return {"output", "OUT",
+          "A label file for one input, or a folder; by default NAME.labels.EXT here", &output};
 }
 
 OutputPlan::OutputPlan(const std::vector<Input>& inputs, const std::string& output)

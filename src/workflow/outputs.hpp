@@ -35,6 +35,9 @@ class ProtectedFiles {
   std::set<std::pair<std::uint64_t, std::uint64_t>> identities_;
 };
 
+/// The option that gives `OutputPlan` its `output`.
+OptionField output_field(std::string& output);
+
 /// Where the outputs of a batch go. No two inputs share a name.
 class OutputPlan {
  public:

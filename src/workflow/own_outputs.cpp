@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "workflow/inputs.hpp"
+#include "workflow/file_names.hpp"
+#include "workflow/folders.hpp"
 
 namespace isopleth {
 namespace {
@@ -32,10 +33,8 @@ std::optional<std::string> OwnOutputs::source_name(const fs::path& path) {
 const std::set<std::string>& OwnOutputs::labeled_names(const fs::path& folder) {
   const auto [place, is_new] = labeled_.try_emplace(folder);
   if (!is_new) return place->second;
-  std::error_code failure;
-  for (fs::directory_iterator entry(folder / ".", failure), end; entry != end;
-       entry.increment(failure)) {
-    const fs::path name = base_name(entry->path());
+  for (const fs::path& path : files_if_folder(folder / ".")) {
+    const fs::path name = base_name(path);
     if (name.extension() == ".labels") place->second.insert(name.stem().string());
   }
   return place->second;

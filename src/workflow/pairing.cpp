@@ -6,6 +6,8 @@
 #include <cctype>
 #include <map>
 #include <set>
+#include "workflow/file_names.hpp"
+#include "workflow/folders.hpp"
 
 namespace isopleth {
 namespace {
@@ -215,6 +217,15 @@ Pairing pair_by_name(const std::vector<Input>& inputs, const std::vector<std::st
     if (subjects.insert(file.name.numbered_subject()).second) pairing.unpaired.push_back(file.path);
   }
   return pairing;
+}
+
+std::vector<Input> with_partners(std::vector<Input> inputs,
+                                 std::initializer_list<const Pairing*> pairings) {
+  for (const Pairing* pairing : pairings) {
+    inputs.insert(inputs.end(), pairing->partners.begin(), pairing->partners.end());
+    inputs.push_back({pairing->unpaired});
+  }
+  return inputs;
 }
 
 }  // namespace isopleth

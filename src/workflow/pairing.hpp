@@ -27,4 +27,8 @@ Pairing pair_by_name(const std::vector<Input>& inputs, const std::vector<std::st
 /// That an input has no such partner, with the rule for names.
 std::string unpaired_problem(Partner partner);
 
+/// The inputs with all their partners, paired or not, as files that no output may replace.
+std::vector<Input> with_partners(std::vector<Input> inputs,
+                                 std::initializer_list<const Pairing*> pairings);
+
 }  // namespace isopleth

@@ -4,6 +4,8 @@
 #include <set>
 
 #include "io/formats.hpp"
+#include "workflow/file_names.hpp"
+#include "workflow/folders.hpp"
 
 namespace isopleth {
 namespace {
@@ -12,16 +14,11 @@ namespace fs = std::filesystem;
 
 // The files that `list_inputs` skips because we wrote them as labels.
 std::vector<Input> own_label_files(const fs::path& folder) {
-  std::set<fs::path> files;
-  std::error_code failure;
-  for (fs::directory_iterator entry(folder, failure), end; entry != end; entry.increment(failure)) {
-    const std::string name = base_name(entry->path());
-    if (!name.starts_with('.') && name.ends_with(".labels") && has_image_extension(entry->path()))
-      files.insert(entry->path());
-  }
   std::vector<Input> inputs;
-  inputs.reserve(files.size());
-  for (const fs::path& file : files) inputs.push_back({{file}});
+  for (const fs::path& path : files_if_folder(folder)) {
+    if (base_name(path).ends_with(".labels") && has_image_extension(path))
+      inputs.push_back({{path}});
+  }
   return inputs;
 }
 

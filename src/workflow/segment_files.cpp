@@ -9,6 +9,8 @@
 #include "isopleth/model_file.hpp"
 #include "report/pictures.hpp"
 #include "segment/methods.hpp"
+#include "workflow/file_names.hpp"
+#include "workflow/staged_outputs.hpp"
 
 namespace isopleth {
 namespace {
@@ -37,10 +39,9 @@ SegmentedFile FileSegmenter::run(std::size_t input, const Execution& execution) 
   SegmentedFile done = run_as_memory_allows(input, execution);
   // The new masks replace the earlier set whole: those of a run with more classes would overlap
   // them.
-  const std::string name = done.labels.filename().string();
   for (int label = done.result.model.k() + 1; job_.masks; ++label) {
     const auto stale =
-        plan_.beside(input, fmt::format("class-{}", label), name.substr(base_name(name).size()));
+        plan_.beside(input, fmt::format("class-{}", label), whole_extension(done.labels));
     std::error_code stays;
     if (protected_.holds(stale) || !std::filesystem::remove(stale, stays)) break;
   }
@@ -62,17 +63,14 @@ SegmentedFile FileSegmenter::run_in_memory(std::size_t input, const Execution& e
   done.notices.insert(done.notices.end(), result.model.notices.begin(), result.model.notices.end());
   done.sizes = class_sizes(result, image.shape(), image.geometry);
 
-  std::vector<StagedFile> outputs;
-  outputs.push_back(stage(protected_.prepare(done.labels), result.labels.view(), image.geometry,
-                          {.labels = true, .threads = execution.threads}));
+  StagedOutputs outputs(protected_, execution.threads);
+  outputs.add_labels(done.labels, result.labels, image.geometry, done.notices);
   const auto add = [&](std::string_view role, const Image& extra, const std::string& extension,
                        const Geometry& geometry) {
     done.extras.push_back(plan_.beside(input, role, extension_for(extra, extension)));
-    outputs.push_back(stage(protected_.prepare(done.extras.back()), extra.view(), geometry,
-                            {.threads = execution.threads}));
+    outputs.add_image(done.extras.back(), extra, geometry);
   };
-  const std::string label_name = done.labels.filename().string();
-  const std::string extension = label_name.substr(base_name(label_name).size());
+  const std::string extension = whole_extension(done.labels);
   if (job_.overlay)
     add("overlay", overlay_picture(image, result.labels, {execution.threads}), ".png", {});
   if (job_.quantized) {
@@ -86,7 +84,7 @@ SegmentedFile FileSegmenter::run_in_memory(std::size_t input, const Execution& e
   if (options.memberships && result.model.k() > 0)
     add("memberships", result.memberships, extension, image.geometry);
   if (options.field) add("field", result.field, extension, image.geometry);
-  commit_all(outputs);
+  outputs.commit();
 
   result.labels = result.memberships = result.field = {};
   return done;

@@ -8,6 +8,7 @@
 #include "segment/fit.hpp"
 #include "segment/label.hpp"
 #include "segment/memberships.hpp"
+#include "workflow/file_names.hpp"
 #include "workflow/memory_limit.hpp"
 #include "workflow/segment_files.hpp"
 #include "workflow/streamed_outputs.hpp"
@@ -85,8 +86,7 @@ SegmentedFile FileSegmenter::run_streamed(std::size_t input, const InputParts& p
   done.notices.insert(done.notices.end(), model.notices.begin(), model.notices.end());
 
   StreamedOutputs outputs(file, done.labels, label_type(model.k()));
-  const std::string label_name = done.labels.filename().string();
-  const std::string extension = label_name.substr(base_name(label_name).size());
+  const std::string extension = whole_extension(done.labels);
   const auto extra = [&](std::string_view role, const std::string& ending) {
     return protected_.prepare(done.extras.emplace_back(plan_.beside(input, role, ending)));
   };
