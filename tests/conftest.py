@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).resolve().parent.parent
+from support.programs import ROOT, install
 
 
 class CommandLine:
@@ -52,3 +52,11 @@ def data():
     if not folder.is_dir():
         pytest.skip("needs the public data sets: set ISOPLETH_DATA to their folder")
     return folder
+
+
+@pytest.fixture(scope="session")
+def prefix(tmp_path_factory):
+    """An installed tree. It is moved, so that nothing can depend on its first place."""
+    folder = tmp_path_factory.mktemp("installed")
+    install(folder / "first")
+    return (folder / "first").rename(folder / "second place")

@@ -8,7 +8,7 @@ from skimage import data
 
 from support.files import load, save, stripes
 
-STORED = Path(__file__).parent.parent / "models"
+STORED = Path(__file__).parent / "models"
 
 
 @pytest.fixture

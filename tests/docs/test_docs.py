@@ -1,9 +1,9 @@
 """The manual's examples run as they are written, and its links lead somewhere."""
 
+import json
 import os
 import re
-import subprocess
-from pathlib import Path
+import sys
 
 import nibabel
 import numpy as np
@@ -11,23 +11,39 @@ import pytest
 import tifffile
 from skimage import data
 
+import isopleth
 from support.files import save, stripes
-from support.smears import smear
+from support.programs import ROOT, build_against, run
+from support.smears import single_cell, smear
 
-ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+# These install or measure. `./dev check-install` runs their like.
+SET_UP = re.compile(r"(\./dev|sudo apt-get|cmake|python3 -m venv|\S*/pip install) ")
+
+
+def blocks_in(page, language=r"\w*"):
+    return re.findall(rf"^```{language}\n(.*?)^```$", page.read_text(), re.DOTALL | re.MULTILINE)
 
 
 def commands_in(page):
-    blocks = re.findall(r"```sh\n(.*?)```", page.read_text(), re.DOTALL)
-    lines = "".join(blocks).replace("\\\n", "").splitlines()
-    return [line for line in lines if re.match(r"(\w+=\S+ )*isopleth ", line)]
+    return "".join(blocks_in(page, "(?:ba)?sh")).replace("\\\n", "").splitlines()
 
 
-def python_in(page):
-    return "\n".join(
-        re.findall(r"^```python\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
-    )
+def pages_with(language):
+    pages = [page for page in PAGES if blocks_in(page, language)]
+    return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
+
+
+def help_of_commands(cli):
+    names = re.findall(r"^  ([a-z]+)  ", cli("--help").stdout, re.MULTILINE)
+    assert "segment" in names
+    return {name: cli(name, "--help").stdout for name in names}
+
+
+def run_in_shell(cli, commands):
+    path = f"{cli.program.parent}:{os.environ['PATH']}"
+    for command in commands:
+        run("bash", "-c", command, cwd=cli.folder, env=os.environ | {"PATH": path})
 
 
 @pytest.fixture
@@ -35,6 +51,7 @@ def examples(tmp_path):
     """The files that the manual's commands name."""
     coins = data.coins()
     save(tmp_path / "scan.png", coins)
+    tifffile.imwrite(tmp_path / "scan.tif", coins)
     save(tmp_path / "cells.png", coins)
     save(tmp_path / "photo.jpg", data.astronaut())
     for name in ("mask.png", "truth.png"):
@@ -45,35 +62,98 @@ def examples(tmp_path):
         save(tmp_path / f"truths/{index}.png", truth.astype(np.uint8))
     for name in ("smear.png", "smears/0.png"):
         save(tmp_path / name, smear(0).image)
-    volume, _ = stripes(noise=5, shape=(12, 40, 48))
+    volume, _ = stripes(noise=5, shape=(16, 40, 48))
     tifffile.imwrite(tmp_path / "stack.tif", volume)
     nibabel.save(nibabel.Nifti1Image(volume.T, np.diag([1, 1, 2, 1])), tmp_path / "volume.nii.gz")
 
 
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if commands_in(page)], ids=lambda page: page.name
-)
+def test_every_block_is_of_a_kind_that_is_run():
+    for page in PAGES:
+        tested = blocks_in(page, "(?:sh|bash|python|cpp|cmake|json)")
+        assert 2 * len(tested) == page.read_text().count("```"), page.name
+
+
+@pages_with("(?:ba)?sh")
 def test_commands_run(cli, tmp_path, examples, page):
-    path = f"{cli.program.parent}:{os.environ['PATH']}"
-    for command in commands_in(page):
-        done = subprocess.run(
-            ["bash", "-c", command],
-            cwd=tmp_path,
-            env=os.environ | {"PATH": path},
-            capture_output=True,
-            text=True,
-        )
-        assert done.returncode == 0, f"{command}\n{done.stderr}"
+    (tmp_path / "build/venv/bin").mkdir(parents=True)
+    (tmp_path / "build/release").symlink_to(ROOT / "build/release")
+    python = tmp_path / "build/venv/bin/python"
+    python.write_text(f'#!/bin/sh\nexec "{sys.executable}" "$@"\n')
+    python.chmod(0o755)
+    run_in_shell(cli, [command for command in commands_in(page) if not SET_UP.match(command)])
 
 
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if python_in(page)], ids=lambda page: page.name
-)
+def test_examples_in_the_help_run(cli, tmp_path, examples):
+    save(tmp_path / "cells/0.png", single_cell(0, "healthy"))
+    helps = help_of_commands(cli)
+    # Later commands read the model and the labels of these.
+    for name in ["fit", "segment", *sorted(set(helps) - {"fit", "segment"})]:
+        commands = re.findall(r"^  (isopleth .*)", helps[name], re.MULTILINE)
+        assert commands, name
+        run_in_shell(cli, commands)
+
+
+@pages_with("python")
 def test_python_examples_run(tmp_path, examples, monkeypatch, page):
     monkeypatch.chdir(tmp_path)
     names = {}
-    exec(compile(python_in(page), page.name, "exec"), names)
+    exec(compile("\n".join(blocks_in(page, "python")), page.name, "exec"), names)
     assert "isopleth" in names
+
+
+@pages_with("(?:cpp|cmake)")
+def test_cpp_examples_run(tmp_path, examples, prefix, page):
+    (tmp_path / "CMakeLists.txt").write_text(
+        "cmake_minimum_required(VERSION 3.25)\nproject(manual CXX)\n"
+        + "".join(blocks_in(page, "cmake"))
+    )
+    body = "".join(f"{{\n{block}}}\n" for block in blocks_in(page, "cpp"))
+    (tmp_path / "main.cpp").write_text(f"#include <isopleth/isopleth.hpp>\nint main() {{{body}}}")
+    run(build_against(prefix, tmp_path, tmp_path / "build") / "my_program", cwd=tmp_path)
+    assert tifffile.imread(tmp_path / "labels.tif").shape == data.coins().shape
+
+
+@pages_with("json")
+def test_model_files_load(cli, tmp_path, examples, page):
+    for block in blocks_in(page, "json"):
+        (tmp_path / "model.json").write_text(block)
+        record = cli.record("segment", "scan.png", "--model", "model.json")
+        assert record["centers"] == json.loads(block)["centers"]
+
+
+def test_the_manual_and_the_help_name_the_same_options(cli):
+    def flags_in(text):
+        return set(re.findall(r"(?<![\w-])--[a-z][a-z-]+", text))
+
+    manual = "\n".join(page.read_text() for page in PAGES)
+    for_other_programs = {"--build", "--component", "--data", "--install", "--prefix", "--preset"}
+    # The manual uses -o.
+    in_help = flags_in("".join(help_of_commands(cli).values())) - {"--output"}
+    assert flags_in(manual) - for_other_programs == in_help
+
+
+def test_every_method_is_described(cli):
+    listed = cli("segment", "--help").stdout.split("Methods:")[1].split("Examples:")[0]
+    names = re.findall(r"^  (\S+)", listed, re.MULTILINE)
+    assert "kmeans" in names
+    for name in names:
+        assert f"`{name}`" in (ROOT / "docs/methods.md").read_text()
+        assert f'"{name}"' in isopleth.segment.__doc__
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_dev_commands_and_benchmarks_exist(page):
+    usage = run(ROOT / "dev", "--help")
+    suites = [path.stem for path in (ROOT / "bench").glob("*.py")]
+    for command, words in re.findall(r"\./dev ([a-z-]+)((?: [a-z_]+)*)", page.read_text()):
+        assert re.search(rf"^  {command} ", usage, re.MULTILINE), command
+        for word in words.split() if command == "bench" else ():
+            assert any(word in suite for suite in suites), word
+
+
+def test_the_readme_lists_every_page():
+    readme = PAGES[0].read_text()
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -3,7 +3,6 @@ in `./dev check-install`, after the wheel is made.
 """
 
 import re
-import subprocess
 import sys
 import zipfile
 from pathlib import Path
@@ -12,8 +11,8 @@ import numpy as np
 import pytest
 
 from support import dicom
+from support.programs import ROOT, run
 
-ROOT = Path(__file__).resolve().parents[2]
 # What the manylinux standard expects of every system.
 RUNTIMES = re.compile(r"ld-linux|lib(c|m|z|expat|dl|rt|pthread|gcc_s|stdc\+\+)\.so")
 USE = """
@@ -25,10 +24,6 @@ assert result.centers.ravel().tolist() == [40, 120, 200]
 assert isopleth.read("slice.dcm").array.tolist() == [[1, 2], [3, 4]]
 isopleth.write("module.png", result.labels)
 """
-
-
-def run(*words, **options):
-    return subprocess.check_output(list(map(str, words)), text=True, **options)
 
 
 @pytest.fixture

@@ -1,27 +1,14 @@
 """Installs the release build. `./dev check-install` does the same from scratch, with pip."""
 
 import os
-import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 import isopleth
 from support import dicom
-
-ROOT = Path(__file__).resolve().parents[2]
-
-
-def run(*words, **options):
-    done = subprocess.run(list(map(str, words)), capture_output=True, text=True, **options)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
-
-
-def install(prefix, *options):
-    run("cmake", "--install", ROOT / "build/release", "--prefix", prefix, *options)
+from support.programs import ROOT, build_against, install, run
 
 
 @pytest.fixture
@@ -31,19 +18,8 @@ def scan(tmp_path):
 
 
 @pytest.fixture(scope="module")
-def prefix(tmp_path_factory):
-    """Moved after the install, so that nothing can depend on its first place."""
-    folder = tmp_path_factory.mktemp("installed")
-    install(folder / "first")
-    return (folder / "first").rename(folder / "second place")
-
-
-@pytest.fixture(scope="module")
 def examples(prefix):
-    build = prefix.parent / "examples"
-    run("cmake", "-GNinja", ROOT / "examples/cpp", "-B", build, f"-DCMAKE_PREFIX_PATH={prefix}")
-    run("cmake", "--build", build)
-    return build
+    return build_against(prefix, ROOT / "examples/cpp", prefix.parent / "examples")
 
 
 @pytest.fixture(scope="module")

@@ -78,3 +78,17 @@ def test_picture_for_notebooks(shape, k, size):
 @pytest.mark.parametrize("shape", [(50,), (9, 20, 30), (2, 9, 20, 30)])
 def test_other_shapes_have_a_picture_too(shape):
     assert isopleth.segment(patches(shape), 2)._repr_png_().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize("verb", [isopleth.segment, isopleth.objects, isopleth.regions])
+def test_labels_keep_their_palette_through_a_pickle(verb, tmp_path):
+    result = verb(patches((40, 50)))
+    isopleth.write(tmp_path / "first.png", result.labels)
+    isopleth.write(tmp_path / "twin.png", pickle.loads(pickle.dumps(result)).labels)
+    assert (tmp_path / "first.png").read_bytes() == (tmp_path / "twin.png").read_bytes()
+
+
+@pytest.mark.parametrize("verb", [isopleth.evaluate, isopleth.objects])
+def test_a_result_in_place_of_its_labels(verb):
+    with pytest.raises(TypeError, match=r"pass its \.labels"):
+        verb(isopleth.segment([1, 2], 2))

@@ -42,6 +42,32 @@ def test_ctrl_c_stops_a_long_call():
     assert output == "stopped, then 2\n"
 
 
+@pytest.mark.parametrize(
+    ("step", "call"),
+    [("read", "read(folder + '/a.nii')"), ("stage", "write(folder + '/b.nii', big)")],
+)
+def test_ctrl_c_does_not_wait_for_a_file(tmp_path, step, call):
+    output = run_script(f"""
+        import os, signal, threading
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        folder, big = {str(tmp_path)!r}, np.zeros((4096, 4096), np.uint8)
+        isopleth.write(folder + "/a.nii", big)
+        stopped, done, real = threading.Event(), threading.Event(), isopleth._native.{step}
+        def late(*arguments):
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+            stopped.wait()
+            real(*arguments)
+            done.set()
+        isopleth._native.{step} = late
+        try:
+            isopleth.{call}
+        except KeyboardInterrupt:
+            stopped.set()
+            print(done.wait(30), os.listdir(folder))
+    """)
+    assert output == "True ['a.nii']\n"
+
+
 def test_exit_while_a_daemon_thread_is_in_a_call():
     output = run_script(f"""
         import threading, time

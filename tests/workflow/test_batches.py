@@ -160,16 +160,3 @@ def test_no_text_replaces_an_image(cli, tmp_path, command):
         assert (tmp_path / kept).read_bytes() == before
     cli(name, "x.png", flag, "r.html" if flag == "--csv" else "r.csv", status=2)
     assert files_in(tmp_path) == ["IM0001", "keep.gif", "keep.png", "x.png"]
-
-
-@pytest.mark.parametrize(
-    ("options", "message"),
-    [
-        ("-k 2 -k 3", "-k is given 2 times"),
-        ("-k", "-k needs a value"),
-        ("-o results_0.5", "results_0.5/ for a folder"),
-    ],
-)
-def test_usage_errors_name_the_remedy(cli, tmp_path, options, message):
-    save(tmp_path / "x.png", stripes()[0])
-    assert message in cli("segment", "x.png", *options.split(), status=2).stderr

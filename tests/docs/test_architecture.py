@@ -1,0 +1,42 @@
+"""The tree is laid out as docs/architecture.md says."""
+
+import re
+
+from support.programs import ROOT
+
+PAGE = (ROOT / "docs/architecture.md").read_text()
+FOLDERS = re.findall(r"^\| `((?:include|src)/\w+|python)` \|", PAGE, re.MULTILINE)
+NAMES = [folder.split("/")[-1] for folder in FOLDERS]
+
+
+def includes_in(*folders):
+    for folder in folders:
+        for path in (ROOT / folder).rglob("*.[ch]pp"):
+            for header in re.findall(r'^#include ["<](.*)[">]', path.read_text(), re.MULTILINE):
+                yield path.relative_to(ROOT), header
+
+
+def test_the_page_lists_every_folder():
+    assert {f"src/{path.name}" for path in (ROOT / "src").iterdir()} <= set(FOLDERS)
+
+
+def test_folders_use_only_those_above_them():
+    for place, folder in enumerate(FOLDERS):
+        below = tuple(f"{name}/" for name in NAMES[place + 1 :])
+        assert [each for each in includes_in(folder) if each[1].startswith(below)] == []
+
+
+def test_public_headers_include_only_the_standard_library():
+    foreign = re.compile(r"(?!isopleth/).*[./]")
+    assert [each for each in includes_in("include") if foreign.match(each[1])] == []
+
+
+def test_the_core_does_no_input_or_output():
+    core = FOLDERS[1 : FOLDERS.index("src/io")]
+    headers = {"cstdio", "filesystem", "fstream", "iostream", "unistd.h", "isopleth/io.hpp"}
+    assert [each for each in includes_in(*core) if each[1] in headers] == []
+
+
+def test_tests_mirror_the_folders():
+    tested = {path.parent.name for path in (ROOT / "tests").glob("*/*test*.[cp][py]*")}
+    assert tested - set(NAMES) <= {"docs", "fuzz", "install"}
