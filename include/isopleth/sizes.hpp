@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "isopleth/objects.hpp"
 #include "isopleth/segment.hpp"
 
 namespace isopleth {
@@ -19,5 +20,9 @@ struct ClassSizes {
 /// Only unevenly spaced slices need the result's labels.
 std::optional<ClassSizes> class_sizes(const Segmentation& result, const Shape& shape,
                                       const Geometry& geometry);
+
+/// For objects that were measured with the geometry's spacing: makes their volumes those between
+/// tilted or unevenly spaced slices, and adds a notice for what rests on a guess.
+void correct_for_slices(Objects& objects, const Geometry& geometry);
 
 }  // namespace isopleth

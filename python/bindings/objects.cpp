@@ -5,6 +5,7 @@
 #include "api/objects_options.hpp"
 #include "api/segment_options.hpp"
 #include "arrays.hpp"
+#include "isopleth/sizes.hpp"
 #include "keywords.hpp"
 
 namespace isopleth::python {
@@ -20,10 +21,15 @@ OptionFields objects_keywords(ObjectsOptions& options) {
 
 nb::dict objects_of_array(nb::handle image, const Model* model, const nb::dict& keywords) {
   const ImageView view = view_of(image);
-  ObjectsOptions options{.spacing = geometry_of(image).spacing};
+  const Geometry geometry = geometry_of(image);
+  ObjectsOptions options{.spacing = geometry.spacing};
   options.execution = read_keywords(keywords, objects_keywords(options));
   if (model != nullptr) options.model = *model;
-  const Objects result = without_gil([&] { return objects(view, options); });
+  const Objects result = without_gil([&] {
+    Objects found = objects(view, options);
+    correct_for_slices(found, geometry);
+    return found;
+  });
   nb::dict parts;
   parts["labels"] = array_of(result.labels);
   parts["columns"] = texts_of(result.table.columns);

@@ -57,4 +57,27 @@ std::optional<ClassSizes> class_sizes(const Segmentation& result, const Shape& s
   return sizes;
 }
 
+void correct_for_slices(Objects& objects, const Geometry& geometry) {
+  const std::optional<std::size_t> column = objects.table.find("volume");
+  if (!column || objects.count == 0 || !geometry.spacing) return;
+  if (geometry.z_spacing_guessed) {
+    objects.notices.emplace_back(
+        "the file gives no distance between its slices, so the measurements take them to be one "
+        "pixel width apart; give the spacing");
+  }
+  if (geometry.slice_positions.empty() && upright_share(geometry) == 1) return;
+  const Shape& shape = objects.labels.shape();
+  const std::vector<double> pixels = objects.table.column("pixels");
+  const std::optional<ClassSizes> sizes = class_sizes(
+      {.labels = objects.labels, .counts = {pixels.begin(), pixels.end()}}, shape, geometry);
+  if (!sizes) return;
+  const std::span<double> cells = objects.table.values.values<double>();
+  // Each object lies in one time point, so it is no mean over them.
+  for (std::size_t row = 0; row < pixels.size(); ++row)
+    cells[row * objects.table.columns.size() + *column] = sizes->values[row] * shape.frames;
+  objects.notices.emplace_back(
+      "volumes follow the slices as they lie; the other measurements take them as upright and "
+      "evenly spaced");
+}
+
 }  // namespace isopleth

@@ -14,6 +14,10 @@ void refuse_as_no_smear(std::string_view reason) {
   throw Error(fmt::format("this is no stained thin smear: {}", reason));
 }
 
+void refuse_as_no_field(std::string_view reason) {
+  refuse_as_no_smear(fmt::format("{}; for a picture of one cell, use the option cropped", reason));
+}
+
 void require_enough_cells(std::size_t count) {
   constexpr std::size_t fewest_cells = 10;
   if (count >= fewest_cells) return;

@@ -5,8 +5,10 @@
 
 namespace isopleth::smear {
 
-/// Both throw Error.
+/// These throw Error.
 [[noreturn]] void refuse_as_no_smear(std::string_view reason);
+/// For a reason that a picture of one cell would give too.
+[[noreturn]] void refuse_as_no_field(std::string_view reason);
 [[noreturn]] void refuse_as_no_cell(std::string_view reason);
 
 /// Throws Error unless there are enough cells to tell what is normal among them.

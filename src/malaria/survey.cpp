@@ -42,8 +42,8 @@ FieldSurvey survey_field(const Colors& colors, std::string_view method,
     FieldSurvey survey{find_field_of_view(overview)};
     survey.lighting = measure_lighting(overview, survey.view, method);
     if (!(survey.lighting.absorbed.gap() >= least_contrast)) {
-      if (finest) refuse_as_no_smear("it is blank, with no cells darker than their background");
-      continue;
+      if (!finest) continue;
+      refuse_as_no_field("it is blank, with no cells darker than their background");
     }
     const Grid<float> opacity = cell_opacity(overview[green], survey.lighting, survey.view);
     const double measured =
@@ -63,11 +63,8 @@ FieldSurvey survey_field(const Colors& colors, std::string_view method,
             2 * radius, 2 * least_useful_radius));
       }
     }
-    if (finest) {
-      refuse_as_no_smear(
-          "it shows no field of round cells of one size on a light background; for a picture of "
-          "one cell, use the option cropped");
-    }
+    if (finest)
+      refuse_as_no_field("it shows no field of round cells of one size on a light background");
   }
 }
 

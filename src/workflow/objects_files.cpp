@@ -9,6 +9,7 @@
 #include "io/formats.hpp"
 #include "isopleth/error.hpp"
 #include "isopleth/model_file.hpp"
+#include "isopleth/sizes.hpp"
 #include "report/outlines.hpp"
 #include "workflow/staged_outputs.hpp"
 
@@ -52,7 +53,10 @@ CountedFile FileObjectCounter::run(std::size_t input, const Execution& execution
   CountedFile done{objects(image.view(), options)};
   Objects& result = done.result;
   result.notices.insert(result.notices.begin(), file.notices.begin(), file.notices.end());
-  if (job_.spacing.empty()) done.unit = options.spacing ? image.geometry.unit : "pixel";
+  if (job_.spacing.empty()) {
+    done.unit = options.spacing ? image.geometry.unit : "pixel";
+    correct_for_slices(result, image.geometry);
+  }
 
   done.labels = plan_.labels(input, extension_for(result.labels, file.label_extension));
   done.picture = plan_.beside(input, "outlines", ".png");

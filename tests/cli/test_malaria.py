@@ -9,7 +9,7 @@ from scipy import ndimage, stats
 from scipy.spatial.distance import cdist
 from skimage import data as samples
 
-from support import smears
+from support import files, smears
 
 RADIUS = 22
 
@@ -20,8 +20,7 @@ def made():
 
 
 def save(cli, name, pixels):
-    (cli.folder / name).parent.mkdir(exist_ok=True)
-    (pixels if isinstance(pixels, Image.Image) else Image.fromarray(pixels)).save(cli.folder / name)
+    files.save(cli.folder / name, pixels)
     return name
 
 
@@ -256,3 +255,8 @@ def test_phone_photographs_of_falciparum(cli, data):
     infected, clean = cli.records("malaria", *sorted(data.glob("malaria/nlm_fields/*/*.jpg")))
     assert 3 <= infected["infected_count"] <= 7
     assert clean["infected_count"] <= 1
+
+
+def test_a_single_cell_is_sent_to_the_option_for_it(cli):
+    name = save(cli, "cell.png", smears.single_cell(0, "healthy"))
+    assert "option cropped" in cli.record("malaria", name, status=1)["error"]

@@ -2,11 +2,13 @@ import csv
 
 import numpy as np
 import pytest
+import tifffile
 from scipy import ndimage
 from skimage import measure
 
 import isopleth
 from support.balls import photograph, scatter_balls
+from support.dicom import along_z, save_series
 
 TRUTH = scatter_balls((100, 130), (6, 10), tries=40)
 IMAGE = (photograph(TRUTH) + 40).astype(np.uint8)
@@ -115,3 +117,23 @@ def test_wrong_usage(cli, options):
     isopleth.write(cli.folder / "cells.png", IMAGE)
     cli("objects", "cells.png", *options.split(), status=2)
     assert [path.name for path in cli.folder.iterdir()] == ["cells.png"]
+
+
+@pytest.mark.parametrize("levels", [np.arange(7) * 3.0, np.array([0, 2, 4, 4.9, 8.2, 11.5, 14.8])])
+@pytest.mark.filterwarnings("ignore::isopleth.Notice")
+def test_volumes_between_tilted_and_uneven_slices(cli, tmp_path, levels):
+    volume = np.zeros((7, 20, 24), np.int16)
+    volume[1:4, 2:6, 3:8] = volume[4:6, 10:16, 12:22] = 700
+    save_series(tmp_path / "ct", volume, along_z(levels), [1, 0, 0, 0, 0.8, -0.6])
+    slab = np.gradient(levels) * 0.8 * 0.5 * 0.75
+    expected = pytest.approx([20 * slab[1:4].sum(), 60 * slab[4:6].sum()])
+    assert isopleth.objects(isopleth.read(tmp_path / "ct")).table["volume"] == expected
+    rows = read_rows(tmp_path / cli.record("objects", "ct")["csv"])
+    assert [float(row["volume"]) for row in rows] == expected
+
+
+def test_a_guessed_slice_distance_gets_a_notice(cli, tmp_path):
+    volume = np.pad(np.full((2, 4, 5), 9, np.uint8), 3)
+    tifffile.imwrite(tmp_path / "a.tif", volume, resolution=(100, 100), resolutionunit="centimeter")
+    assert "no distance between its slices" in cli("objects", "a.tif").stderr
+    assert cli("objects", "a.tif", "--spacing", "2,0.1,0.1").stderr == ""

@@ -16,7 +16,7 @@ def stripes(levels=(40, 120, 200), noise=0.0, shape=(48, 60), dtype=np.uint8, se
 
 def save(path, pixels, **options):
     path.parent.mkdir(parents=True, exist_ok=True)
-    Image.fromarray(pixels).save(path, **options)
+    (pixels if isinstance(pixels, Image.Image) else Image.fromarray(pixels)).save(path, **options)
     return path
 
 
