@@ -38,6 +38,8 @@ def gray(image: Array, k: int) -> Array:
         looked_up: Array = cv2.LUT(flat, table)
         return looked_up.reshape(image.shape)
     low, high = float(flat.min()), float(flat.max())
+    if low == high:
+        return np.zeros(image.shape, np.uint8)
     counts = cv2.calcHist([flat], [0], None, [4096], [low, high + 1e-6 * (high - low)]).ravel()
     middles = low + (np.arange(4096) + 0.5) * (high - low) / 4096
     first, *others = lloyd_thresholds(counts, middles, k).astype(image.dtype)
