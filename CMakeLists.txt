@@ -3,6 +3,7 @@ project(isopleth VERSION 0.1.0 LANGUAGES CXX
   DESCRIPTION "Automatic, repeatable segmentation of images and volumes by clustering")
 
 option(ISOPLETH_BUILD_TESTS "Build the C++ tests" OFF)
+option(ISOPLETH_SANITIZED "With the tests, build the fuzzer and a sanitized Python; see the preset" OFF)
 # Most of a build goes into parsing the same library headers. Turn it off for quicker rebuilds.
 option(CMAKE_UNITY_BUILD "Compile several source files at a time" ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 12 CACHE STRING "Source files in each unity file; 0 for all")

@@ -12,7 +12,7 @@ namespace isopleth {
 
 struct ReadOptions {
   /// The file holds labels, a mask or ground truth: a palette gives its indices, not its colors,
-  /// and a JPEG must be nearly black and white.
+  /// and a lossy file must be nearly black and white.
   bool labels = false;
   /// One page of a multi-page file, from 0. By default pages of one size make a volume.
   std::optional<std::int64_t> page = {};

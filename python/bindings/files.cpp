@@ -39,8 +39,10 @@ nb::dict read_array(const std::filesystem::path& path, const nb::dict& keywords)
   options.threads = read_keywords(keywords, fields).threads;
   options.page = page;
   std::vector<std::vector<double>> zeros;
+  bool lossy = false;
   const auto find_zeros = [&](const StoredImage& stored) {
     zeros = mask_zeros(stored, options.labels);
+    lossy = stored.lossy;
   };
   const ImageFile file = without_gil(
       [&] { return read_adjusted(only_image_at(path, options.series), options, find_zeros); });
@@ -52,7 +54,7 @@ nb::dict read_array(const std::filesystem::path& path, const nb::dict& keywords)
   parts["geometry"] = nb::cast(file.image.geometry, nb::rv_policy::copy);
   parts["notices"] = texts_of(file.notices);
   parts["_mask_zeros"] = zeros;
-  parts["_lossy"] = file.format == "jpeg" && !options.labels;
+  parts["_lossy"] = lossy && !options.labels;
   return parts;
 }
 

@@ -37,7 +37,7 @@ def read(
         below it.
     labels : bool
         The file holds labels, a mask or ground truth: a palette gives its indices, not its colors,
-        and a JPEG must be nearly black and white.
+        and a lossy file must be nearly black and white.
     page : int, optional
         One page of a multi-page file, from 0. By default pages of one size make a volume.
     series : str, optional

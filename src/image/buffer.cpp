@@ -6,6 +6,10 @@
 #include <cstdlib>
 #include <new>
 
+#if __has_include(<sanitizer/asan_interface.h>)
+#include <sanitizer/asan_interface.h>
+#endif
+
 namespace isopleth {
 
 std::shared_ptr<std::byte> allocate_buffer(std::size_t size) {
@@ -25,6 +29,11 @@ std::shared_ptr<std::byte> allocate_buffer(std::size_t size) {
   std::align(alignment, rounded, start, space);
 #ifdef MADV_HUGEPAGE
   if (huge) madvise(start, rounded, MADV_HUGEPAGE);
+#endif
+#ifdef ASAN_POISON_MEMORY_REGION
+  // The slack would hide small overruns from the address sanitizer.
+  ASAN_POISON_MEMORY_REGION(block.get(), rounded + alignment);
+  ASAN_UNPOISON_MEMORY_REGION(start, size);
 #endif
   return {block, static_cast<std::byte*>(start)};
 }

@@ -10,6 +10,7 @@
 
 #include "io/bytes.hpp"
 #include "io/deflate_piece.hpp"
+#include "io/limits.hpp"
 #include "io/ordered_blocks.hpp"
 
 namespace isopleth {
@@ -55,6 +56,24 @@ class GzipStream {
   bool complete_ = false;
 };
 
+// Data after the image is unpacked only to reach the checksum, so a little must not cost minutes.
+class SurplusData {
+ public:
+  explicit SurplusData(std::size_t image_size) : allowed_(image_size + (16 << 20)) {}
+
+  std::span<std::byte> next_room() {
+    if (taken_ > allowed_)
+      throw Error("the file is corrupt: it unpacks to far more than its header describes");
+    taken_ += room_.size();
+    return room_;
+  }
+
+ private:
+  std::size_t allowed_;
+  std::size_t taken_ = 0;
+  std::vector<std::byte> room_ = std::vector<std::byte>(1 << 16);
+};
+
 // False unless whole members fill `to` exactly.
 bool gunzip_exactly(std::string_view packed, std::span<std::byte> to) {
   const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> state(
@@ -91,10 +110,14 @@ std::size_t gunzip_start(std::string_view packed, std::span<std::byte> to) {
 
 std::string inflate_all(std::string_view packed) {
   constexpr std::size_t step = 1 << 18;
+  constexpr std::size_t most_bytes = 500'000'000;
   GzipStream stream(packed, GzipStream::none);
   std::string bytes;
   while (!stream.complete()) {
     const std::size_t start = bytes.size();
+    if (start > most_bytes) throw Error("its deflated data unpacks to more than 500 MB");
+    // The string moves as it grows.
+    check_fits_memory(3.0 * start, "deflated contents");
     bytes.resize(start + step);
     bytes.resize(start + stream.read(std::as_writable_bytes(std::span(bytes).subspan(start))));
     if (bytes.size() == start && !stream.complete()) throw_truncated();
@@ -106,13 +129,13 @@ void gunzip(std::string_view packed, std::span<std::byte> to) {
   if (gunzip_exactly(packed, to)) return;
   GzipStream stream(packed);
   if (stream.read(to) < to.size()) throw_truncated();
-  for (std::vector<std::byte> unused(1 << 16); !stream.complete();) {
-    if (stream.read(unused) == 0 && !stream.complete()) throw_truncated();
+  for (SurplusData surplus(to.size()); !stream.complete();) {
+    if (stream.read(surplus.next_room()) == 0 && !stream.complete()) throw_truncated();
   }
 }
 
 void bunzip2(std::string_view packed, std::span<std::byte> to) {
-  std::vector<std::byte> unused(1 << 16);
+  SurplusData surplus(to.size());
   // Parallel compressors write several streams.
   while (!to.empty()) {
     bz_stream stream{};
@@ -120,7 +143,7 @@ void bunzip2(std::string_view packed, std::span<std::byte> to) {
     const std::unique_ptr<bz_stream, decltype(&BZ2_bzDecompressEnd)> end(&stream,
                                                                          BZ2_bzDecompressEnd);
     for (int status = BZ_OK; status != BZ_STREAM_END;) {
-      const std::span<std::byte> target = to.empty() ? unused : to;
+      const std::span<std::byte> target = to.empty() ? surplus.next_room() : to;
       const unsigned given = stream.avail_in = std::min<std::size_t>(packed.size(), UINT_MAX);
       const unsigned room = stream.avail_out = std::min<std::size_t>(target.size(), UINT_MAX);
       stream.next_in = const_cast<char*>(packed.data());

@@ -16,11 +16,11 @@ inline constexpr std::string_view gzip_signature = "\x1f\x8b";
 /// Unpacks the start of a gzip stream, which may be cut off. Returns the number of bytes.
 std::size_t gunzip_start(std::string_view packed, std::span<std::byte> to);
 
-/// A bare deflate stream of unknown length.
+/// A bare deflate stream of unknown length. Throws Error if that is too great.
 std::string inflate_all(std::string_view packed);
 
-/// These fill `to` and verify the checksum. They throw Error for a stream that is corrupt or too
-/// short.
+/// These fill `to` and verify the checksum. They throw Error for a stream that is corrupt, too
+/// short or far too long.
 void gunzip(std::string_view packed, std::span<std::byte> to);
 void bunzip2(std::string_view packed, std::span<std::byte> to);
 

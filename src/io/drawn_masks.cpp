@@ -42,8 +42,9 @@ std::vector<std::size_t> blacks_of_gray_palette(const StoredImage& stored) {
 
 [[noreturn]] void refuse_lossy_labels() {
   throw Error(
-      "JPEG does not keep values exactly, and this one is not just black and white, so it cannot "
-      "serve as a mask, a truth or labels; save the original as PNG or TIFF");
+      "its lossy compression does not keep values exactly, and it is not just black and white, so "
+      "it cannot "
+      "serve as a mask, a truth or labels; save the original as PNG or lossless TIFF");
 }
 
 }  // namespace

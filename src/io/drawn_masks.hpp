@@ -20,10 +20,11 @@ ImageFile read_mask(const std::filesystem::path& path, ReadOptions options);
 /// Empty if that is just 0.
 std::vector<std::vector<double>> mask_zeros(const StoredImage& stored, bool labels);
 
-/// A JPEG's pixels as 0 and 255. Throws Error unless they are nearly black and white.
+/// The pixels of a lossy file as 0 and 255. Throws Error unless they are nearly black and white.
 Image black_and_white(const Image& lossy);
 
 inline constexpr const char* threshold_notice =
-    "JPEG does not keep values exactly; it was taken as black and white, split at 128";
+    "its lossy compression does not keep values exactly; it was taken as black and white, split at "
+    "128";
 
 }  // namespace isopleth

@@ -170,9 +170,10 @@ ImageFile read_adjusted(const std::filesystem::path& path, const ReadOptions& op
     }
     if (options.page && !format.has_pages) stored.image = page_of(stored.image, *options.page);
     const std::string_view own_extension = stored.label_extension;
+    const bool lossy = stored.lossy;
     adjust(stored);
     ImageFile file = apply_reading_rules(std::move(stored), options);
-    if (options.labels && format.decode == decode_jpeg) {
+    if (options.labels && lossy) {
       file.image = black_and_white(file.image);
       file.notices.emplace_back(threshold_notice);
     }

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "io/limits.hpp"
 #include "isopleth/error.hpp"
 
 namespace isopleth {
@@ -45,6 +46,7 @@ std::int64_t InputFile::read_at(std::uint64_t offset, void* to, std::size_t coun
 }
 
 std::string InputFile::head(std::uint64_t count) const {
+  check_fits_memory(std::min(count, size_), "contents");
   std::string bytes(std::min(count, size_), '\0');
   const std::int64_t got = read_at(0, bytes.data(), bytes.size());
   if (got < 0) fail();

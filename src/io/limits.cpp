@@ -12,6 +12,9 @@
 namespace isopleth {
 namespace {
 
+// Asking for the machine's memory takes longer than reading a small image.
+constexpr double always_fits = 8e6;
+
 std::string byte_count_text(double bytes) {
   for (const char* unit : {"bytes", "kB", "MB", "GB"}) {
     if (bytes < 999.5) return fmt::format("{:.3g} {}", bytes, unit);
@@ -21,7 +24,7 @@ std::string byte_count_text(double bytes) {
 }
 
 std::string claimed_pixels_text(const Shape& shape) {
-  const std::int64_t planes = shape.frames * shape.depth;
+  const double planes = static_cast<double>(shape.frames) * shape.depth;
   return fmt::format("{} x {}{} pixels", shape.width, shape.height,
                      planes > 1 ? fmt::format(" x {}", planes) : "");
 }
@@ -42,13 +45,30 @@ double installed_memory() {
   return bytes;
 }
 
-void check_fits_memory(double bytes, const Shape& shape) {
-  constexpr double always_fits = 64e6;
+void check_fits_memory(double bytes, std::string_view what) {
   if (bytes <= always_fits) return;
   if (const double memory = installed_memory(); bytes > memory) {
-    throw Error(fmt::format("its {} need {} of memory, and this machine has {}",
-                            claimed_pixels_text(shape), byte_count_text(bytes),
-                            byte_count_text(memory)));
+    throw Error(fmt::format("its {} need {} of memory, and this machine has {}", what,
+                            byte_count_text(bytes), byte_count_text(memory)));
+  }
+}
+
+void check_fits_memory(double bytes, const Shape& shape) {
+  if (bytes > always_fits) check_fits_memory(bytes, claimed_pixels_text(shape));
+}
+
+void check_pixel_count(const Shape& shape) {
+  constexpr double most_pixels = 1e12;
+  if (static_cast<double>(shape.frames) * shape.depth * shape.height * shape.width > most_pixels) {
+    throw Error(
+        fmt::format("the header claims {}; at most 10^12 can be read", claimed_pixels_text(shape)));
+  }
+}
+
+void check_plane_count(double planes) {
+  constexpr double most_planes = 1e6;
+  if (planes > most_planes) {
+    throw Error(fmt::format("it has {} pages or frames; at most 1,000,000 can be read", planes));
   }
 }
 
@@ -66,7 +86,8 @@ Image allocate_claimed(PixelType type, const Shape& shape, int channels) {
   if (channels < 1 || channels > max_channels) {
     throw Error(fmt::format("it has {} channels; 1 to {} can be read", channels, max_channels));
   }
-  const double row = static_cast<double>(shape.width) * channels * size_of(type);
+  // With a byte for each pixel's label, without which there is no use in decoding it.
+  const double row = static_cast<double>(shape.width) * (channels * size_of(type) + 1);
   check_fits_memory(row * shape.height * shape.depth * shape.frames, shape);
   return {type, shape, channels};
 }

@@ -8,6 +8,7 @@
 
 #include "io/atomic_file.hpp"
 #include "isopleth/error.hpp"
+#include "isopleth/image.hpp"
 
 namespace isopleth {
 namespace {
@@ -126,12 +127,18 @@ class ModelReader {
 
 ModelJson parse_model(std::string_view text) {
   constexpr int deepest_model = 3;
-  const auto limit_depth = [](int depth, ModelJson::parse_event_t, ModelJson&) {
+  // The parser takes quadratic time for keys and objects, and much memory for each value.
+  int keys_left = 1000;
+  int values_left = 4 * max_classes * max_channels;
+  const auto limit_size = [&](int depth, ModelJson::parse_event_t event, ModelJson&) {
+    using enum ModelJson::parse_event_t;
+    if (--(event == key || event == object_start ? keys_left : values_left) < 0)
+      throw Error("not an isopleth model: it has too many keys or values");
     if (depth > deepest_model) throw Error("not an isopleth model: it is nested too deeply");
     return true;
   };
   try {
-    return ModelJson::parse(text, limit_depth);
+    return ModelJson::parse(text, limit_size);
   } catch (const ModelJson::parse_error& error) {
     throw Error(
         fmt::format("not an isopleth model: it is not JSON in UTF-8 (see byte {})", error.byte));

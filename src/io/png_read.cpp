@@ -64,6 +64,11 @@ class PngDecoder {
   static void on_read(png_structp png, png_bytep to, std::size_t count) {
     std::string_view& unread = *static_cast<std::string_view*>(png_get_io_ptr(png));
     if (count > unread.size()) png_error(png, "the file is truncated");
+    // libpng makes room for a chunk before it reads it.
+    if ((png_get_io_state(png) & PNG_IO_CHUNK_HDR) != 0 &&
+        png_get_uint_32(reinterpret_cast<png_const_bytep>(unread.data())) > unread.size()) {
+      png_error(png, "the file is truncated");
+    }
     std::memcpy(to, unread.data(), count);
     unread.remove_prefix(count);
   }

@@ -22,8 +22,9 @@ class PnmText {
     const char* start = rest_.data();
     const auto [end, error] =
         std::from_chars(start, start + std::min(most_digits, rest_.size()), value);
-    if (error != std::errc()) throw Error("the file is corrupt: a number was expected");
     rest_.remove_prefix(end - start);
+    if (error != std::errc() || rest_.starts_with('.'))
+      throw Error("the file is corrupt: a whole number was expected");
     return value;
   }
 
@@ -38,9 +39,10 @@ class PnmText {
     return bytes;
   }
 
-  bool has_another_image() {
+  /// The first character after any spaces, or 0.
+  char next() {
     while (starts_with_space()) skip_separator();
-    return rest_.starts_with('P');
+    return rest_.empty() ? '\0' : rest_[0];
   }
 
  private:
@@ -119,7 +121,10 @@ StoredImage decode_pnm(const InputFile& file, const ReadOptions&) {
         allocate_claimed(bitmap ? PixelType::boolean : PixelType::uint8, shape, channels);
     read_pnm_values<std::uint8_t>(text, plain, highest, stored.image);
   }
-  if (text.has_another_image()) {
+  const char after = text.next();
+  if (plain && after >= '0' && after <= '9')
+    throw Error("the file is corrupt: it has more numbers than its header says");
+  if (after == 'P') {
     stored.notices.emplace_back("the file holds several images; only the first was read");
   }
   return stored;

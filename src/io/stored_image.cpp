@@ -157,6 +157,8 @@ bool has_three_equal_channels(const Image& image) {
 }  // namespace
 
 Image image_like(const Image& source, PixelType type, int channels) {
+  const double added = static_cast<double>(source.shape().pixels()) * channels * size_of(type);
+  check_fits_memory(added + source.bytes().size() + 2 * source.mask().size(), source.shape());
   Image image = allocate_claimed(type, source.shape(), channels);
   if (!source.mask().empty()) std::ranges::copy(source.mask(), image.ensure_mask().begin());
   image.nodata = source.nodata;

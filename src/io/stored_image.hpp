@@ -42,6 +42,8 @@ struct StoredImage {
   std::vector<std::string> notices;
   /// Set if the format's usual one would lose this file's geometry.
   std::string_view label_extension = {};
+  /// The compression changed the values.
+  bool lossy = false;
 };
 
 /// New pixels under the mask and geometry of `source`.

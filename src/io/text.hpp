@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 // For the texts in headers. None of this depends on the locale.
@@ -42,6 +45,24 @@ std::optional<T> leading_number(std::string_view text) {
   const bool parsed =
       std::from_chars(text.data(), text.data() + text.size(), value).ec == std::errc();
   return parsed ? std::optional(value) : std::nullopt;
+}
+
+/// The number that is all of the text. An integer may be spelled as "3.0" or "1e3".
+template <class T = double>
+std::optional<T> exact_number(std::string_view text) {
+  if (text.starts_with('+')) text.remove_prefix(1);
+  const char* end = text.data() + text.size();
+  T value = 0;
+  const auto [reached, error] = std::from_chars(text.data(), end, value);
+  if (error == std::errc() && reached == end) return value;
+  if constexpr (std::is_integral_v<T>) {
+    const double real = exact_number(text).value_or(NAN);
+    if (std::abs(real) < 0x1p53 && real == std::floor(real) &&
+        std::in_range<T>(static_cast<std::int64_t>(real))) {
+      return static_cast<T>(real);
+    }
+  }
+  return std::nullopt;
 }
 
 }  // namespace isopleth

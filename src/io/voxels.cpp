@@ -41,6 +41,7 @@ void unpack_voxels(const InputFile& file, const VoxelArray& array, std::span<std
     return;
   }
   const std::size_t size = file.size() - array.offset;
+  check_fits_memory(static_cast<double>(size) + to.size(), array.shape);
   const std::shared_ptr<std::byte> packed = allocate_buffer(size);
   if (file.read_at(array.offset, packed.get(), size) != static_cast<std::int64_t>(size)) {
     throw_truncated();

@@ -43,6 +43,8 @@ StoredImage decode_webp(const InputFile& file, const ReadOptions&) {
   }
 
   StoredImage stored;
+  constexpr int lossy_format = 1;
+  stored.lossy = config.input.format == lossy_format;
   const bool alpha = config.input.has_alpha != 0;
   if (alpha) stored.meaning.alpha_channel = 3;
   stored.image =

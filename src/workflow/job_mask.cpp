@@ -40,7 +40,7 @@ JobMask::JobMask(std::filesystem::path path, std::optional<int> page) : path_(st
 
 void JobMask::read_header() {
   const std::shared_ptr<TiffParts> file = TiffParts::open(path_, options_);
-  large_ = file && file->whole_size() > memory_budget().open_blocks / 2 &&
+  large_ = file && file->whole_size() > memory_budget().open_blocks / 2 && !file->stored().lossy &&
            !has_late_black(path_, options_);
   if (large_) file->start(memory_budget().cache);
   const ImageFile header = large_ ? file->header() : read_nonzero_mask(path_, options_);

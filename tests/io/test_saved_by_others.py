@@ -1,5 +1,7 @@
 """Masks and stacks as other programs save them, and labels as other programs read them."""
 
+from pathlib import Path
+
 import cv2
 import numpy as np
 import pytest
@@ -40,6 +42,8 @@ MASKS = {
     "tifffile.tif": lambda name: min_is_white(name, INSIDE),
     "bytes.tif": lambda name: min_is_white(name, np.uint8(INSIDE)),
     "lossy.jpg": lambda name: Image.fromarray(INSIDE).convert("RGB").save(name, quality=60),
+    "lossy.tif": lambda name: tifffile.imwrite(name, np.uint8(INSIDE) * 255, compression="jpeg"),
+    "lossy.webp": lambda name: Image.fromarray(INSIDE).convert("RGB").save(name),
 }
 
 
@@ -72,7 +76,20 @@ def test_other_jpeg_labels_are_refused(cli, tmp_path, flag):
     small_class[40:46, 50:56] = 128
     for values in PIXELS, INSIDE, small_class, INSIDE[..., None] * [255, 0, 0]:
         save(tmp_path / "t.jpg", np.uint8(values), quality=95)
-        assert "JPEG does not keep" in cli("evaluate", "x.png", flag, "t.jpg", status=1).stderr
+        assert "does not keep" in cli("evaluate", "x.png", flag, "t.jpg", status=1).stderr
+
+
+@pytest.mark.parametrize("exact", [False, True])
+def test_webp_labels_must_be_lossless(exact):
+    save(Path("t.webp"), PIXELS, lossless=exact)
+    codec = {"compression": "webp", "compressionargs": {"lossless": exact, "level": 80}}
+    tifffile.imwrite("t.tif", np.dstack([PIXELS] * 3), **codec)
+    for name in "t.webp", "t.tif":
+        if exact:
+            np.testing.assert_array_equal(isopleth.read(name, labels=True), PIXELS)
+        else:
+            with pytest.raises(OSError, match="does not keep"):
+                isopleth.read(name, labels=True)
 
 
 def test_the_fourth_sample_is_alpha_unless_it_is_declared_a_band():
@@ -92,6 +109,16 @@ def test_tifffile_stacks_keep_their_shape(shape):
     np.testing.assert_array_equal(isopleth.read("whole.tif"), values)
     tifffile.imwrite("short.tif", values, truncate=True)
     np.testing.assert_array_equal(isopleth.read("short.tif"), values)
+
+
+def test_five_axes_without_names_are_not_guessed():
+    values = np.random.default_rng(0).integers(0, 255, (2, 5, 6, 8, 9), np.uint8)
+    tifffile.imwrite("five.tif", values)
+    with pytest.raises(OSError, match="which axes"):
+        isopleth.read("five.tif")
+    np.testing.assert_array_equal(isopleth.read("five.tif", page=7), values[0, 1, 1])
+    tifffile.imwrite("four.tif", values[:, :1])
+    np.testing.assert_array_equal(isopleth.read("four.tif"), values[:, 0])
 
 
 def test_opencv_reads_the_numbers_of_a_label_tiff(cli):

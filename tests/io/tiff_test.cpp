@@ -165,7 +165,7 @@ TEST_F(Tiff, RefusesWhatItCannotRead) {
   expect_refused(
       tiff_of(
           {{2'000'000, 8, "a", {{TIFFTAG_IMAGELENGTH, {2'000'000}}, {TIFFTAG_COMPRESSION, {8}}}}}),
-      "4 TB");
+      "8 TB");
   expect_refused(tiff_of({{2'000'000, 8, "a", {{TIFFTAG_IMAGELENGTH, {2'000'000}}}}}),
                  "2000000 x 2000000");
   expect_refused(

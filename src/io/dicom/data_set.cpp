@@ -26,8 +26,8 @@ std::vector<double> DicomDataSet::numbers(DicomTag tag) const {
 }
 
 std::optional<double> DicomDataSet::number(DicomTag tag) const {
-  const std::vector<double> values = numbers(tag);
-  return values.empty() ? std::nullopt : std::optional(values[0]);
+  const std::optional<double> value = leading_number(text(tag));
+  return value && std::isfinite(*value) ? value : std::nullopt;
 }
 
 std::vector<std::uint16_t> DicomDataSet::words(DicomTag tag) const {
@@ -40,8 +40,9 @@ std::vector<std::uint16_t> DicomDataSet::words(DicomTag tag) const {
 }
 
 int DicomDataSet::word(DicomTag tag, int absent) const {
-  const std::vector<std::uint16_t> values = words(tag);
-  return values.empty() ? absent : values[0];
+  const std::string_view stored = bytes(tag);
+  if (stored.size() < 2) return absent;
+  return number_at(stored, 0, 2, big_endian ? std::endian::big : std::endian::little);
 }
 
 const DicomDataSet& DicomDataSet::item(DicomTag tag, std::size_t index) const {

@@ -40,9 +40,13 @@ bool is_wanted_dicom_sequence(DicomTag tag) {
 
 bool is_wanted_dicom_value(const DicomHead& head) {
   constexpr std::array<std::uint32_t, 7> groups{0x02, 0x08, 0x18, 0x20, 0x28, 0x48, 0x3004};
-  constexpr std::uint32_t longest_table = 1 << 17;
+  using enum DicomTag;
+  // The others are read again for each frame, so long ones would take quadratic time.
+  constexpr std::array lists{red_table, green_table, blue_table, table, frame_offsets, frame_times};
+  const std::uint32_t longest =
+      std::ranges::count(lists, DicomTag{head.tag}) > 0 ? 1 << 17 : 1 << 10;
   return std::ranges::count(groups, head.tag >> 16) > 0 && head.kind != "SQ" &&
-         head.length <= longest_table;
+         head.length <= longest;
 }
 
 class DicomParser {

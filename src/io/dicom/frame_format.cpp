@@ -57,6 +57,8 @@ DicomFrameFormat dicom_frame_format(const DicomFile& file) {
     throw Error(
         fmt::format("DICOM pixels of {} samples as '{}' cannot be read", format.samples, model));
   }
+  if (format.is_ybr != 0 && (format.is_signed != 0 || bits > 16))
+    throw Error("DICOM colors as YBR cannot be read if they are signed or of more than 16 bits");
   if (format.frame_size() == 0 || format.bits_stored < 1 || format.bits_stored > bits ||
       size_of(dicom_pixel_type(file)) * 8 != static_cast<std::size_t>(bits)) {
     throw Error(fmt::format("the file is corrupt: it claims {} x {} pixels of {} in {} bits",

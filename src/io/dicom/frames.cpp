@@ -28,7 +28,7 @@ std::optional<std::array<double, 2>> dicom_pixel_spacing(const DicomDataSet& mea
   return std::nullopt;
 }
 
-void place_dicom_frame(DicomFrame& frame) {
+void place_dicom_frame(DicomFrame& frame, std::span<const double> offsets) {
   const DicomFile& file = *frame.file;
   const DicomDataSet& place = dicom_group(file, frame.index, DicomTag::plane_position);
   const std::vector<double> p = place.numbers(DicomTag::position);
@@ -42,7 +42,6 @@ void place_dicom_frame(DicomFrame& frame) {
   if (!std::isfinite(norm(normal))) return;
   double offset = 0;
   if (&place == &file.data && frame.index > 0 && !is_dicom_movie(file)) {
-    const std::vector<double> offsets = file.data.numbers(DicomTag::frame_offsets);
     offset = frame.index < std::ssize(offsets) ? offsets[frame.index] - offsets[0]
                                                : frame.index * frame.slice_distance;
     if (offset == 0) return;
@@ -53,6 +52,7 @@ void place_dicom_frame(DicomFrame& frame) {
 // A frame of several fragments is known by the marker that starts a JPEG or JPEG 2000 stream.
 std::vector<std::vector<DicomExtent>> group_dicom_fragments(const DicomFile& file, double frames) {
   if (frames == 1) return {file.pixels};
+  check_plane_count(std::min<double>(frames, file.pixels.size()));
   std::vector<std::vector<DicomExtent>> groups;
   const InputFile input(file.path);
   for (const DicomExtent& fragment : file.pixels) {
@@ -77,7 +77,8 @@ bool is_dicom_movie(const DicomFile& file) {
   return file.data.has(DicomTag::frame_time) || file.data.has(DicomTag::frame_times);
 }
 
-DicomFrame describe_dicom_frame(const DicomFile& file, std::int64_t index) {
+DicomFrame describe_dicom_frame(const DicomFile& file, std::int64_t index,
+                                std::span<const double> offsets) {
   using enum DicomTag;
   const DicomDataSet& measures = dicom_group(file, index, pixel_measures);
   const DicomDataSet& values = dicom_group(file, index, value_transformation);
@@ -94,7 +95,7 @@ DicomFrame describe_dicom_frame(const DicomFile& file, std::int64_t index) {
                    key(instance_number),
                    static_cast<double>(dicom_group(file, index, frame_content).word(time_index))}};
   if (frame.rescale.slope == 0) frame.rescale.slope = 1;
-  place_dicom_frame(frame);
+  place_dicom_frame(frame, offsets);
   return frame;
 }
 
@@ -106,15 +107,20 @@ std::vector<DicomFrame> list_dicom_frames(const DicomFile& file) {
   if (file.compressed) {
     extents = group_dicom_fragments(file, count);
   } else {
+    if (shares_chroma(file) && format.rows % 2 * format.columns % 2 != 0)
+      throw Error("the file is corrupt: its pixels come in pairs, but their number is odd");
     const std::uint64_t size = format.frame_size() * (shares_chroma(file) ? 2 : 3) / 3;
     check_fits_file(static_cast<double>(size) * count, file.pixels[0].size,
                     {1, count, format.rows, format.columns});
+    check_plane_count(count);
+    check_fits_memory(static_cast<double>(count) * sizeof(DicomFrame), "frames");
     for (std::int64_t i = 0; i < count; ++i)
       extents.push_back({{file.pixels[0].offset + i * size, size}});
   }
+  const std::vector<double> offsets = file.data.numbers(DicomTag::frame_offsets);
   std::vector<DicomFrame> frames;
   for (std::int64_t i = 0; i < count; ++i) {
-    frames.push_back(describe_dicom_frame(file, i));
+    frames.push_back(describe_dicom_frame(file, i, offsets));
     frames.back().extents = std::move(extents[i]);
   }
   return frames;

@@ -38,8 +38,9 @@ PixelType dicom_pixel_type(const DicomFile& file);
 bool shares_chroma(const DicomFile& file);
 bool is_dicom_movie(const DicomFile& file);
 
-/// Without its extents. It never throws.
-DicomFrame describe_dicom_frame(const DicomFile& file, std::int64_t index);
+/// Without its extents. It never throws. `offsets` are the file's, which frame 0 does not need.
+DicomFrame describe_dicom_frame(const DicomFile& file, std::int64_t index,
+                                std::span<const double> offsets = {});
 /// Throws Error if the file holds fewer than it claims.
 std::vector<DicomFrame> list_dicom_frames(const DicomFile& file);
 

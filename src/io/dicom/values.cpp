@@ -88,6 +88,7 @@ StoredImage interpret_dicom_values(Image values, const DicomStack& stack, bool l
   const std::string_view model = data.text(DicomTag::photometric);
   StoredImage stored{std::move(values), {.bits = format.bits_stored}, 1, stack.notices};
   stored.image.geometry = stack.geometry;
+  stored.lossy = format.codec == DicomCodec::jpeg;
   if (model == "PALETTE COLOR") stored.meaning = dicom_palette(data, stored.image.type());
   if (model == "PALETTE COLOR" || format.samples > 1) return stored;
 

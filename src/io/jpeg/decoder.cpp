@@ -13,11 +13,15 @@ JpegDecoder::JpegDecoder() {
   jpeg.client_data = this;
   errors_.error_exit = on_error;
   errors_.emit_message = on_message;
+  progress_.progress_monitor = [](j_common_ptr common) {
+    static_cast<JpegDecoder*>(common->client_data)->limit_scans();
+  };
 }
 
 void JpegDecoder::read_header(std::string_view bytes) {
   call([&] {
     jpeg_create_decompress(&jpeg);
+    jpeg.progress = &progress_;
     jpeg_mem_src(&jpeg, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
     jpeg_save_markers(&jpeg, JPEG_APP0 + 1, UINT16_MAX);
     jpeg_read_header(&jpeg, TRUE);
@@ -29,11 +33,15 @@ StoredImage JpegDecoder::describe(std::uint64_t file_size) {
   const Shape shape{.height = jpeg.image_height, .width = jpeg.image_width};
   // Huffman codes take at least a bit for each block.
   constexpr double most_pixels_per_byte = 8 * DCTSIZE2;
-  if (!jpeg.arith_code) check_fits_file(shape.pixels() / most_pixels_per_byte, file_size, shape);
+  // Arithmetic codes have no such floor, and their decoder takes data that ends early for zeros.
+  constexpr double most_arithmetic_pixels_per_byte = 1 << 16;
+  const double expansion = jpeg.arith_code ? most_arithmetic_pixels_per_byte : most_pixels_per_byte;
+  check_fits_file(shape.pixels() / expansion, file_size, shape);
   if (jpeg_has_multiple_scans(&jpeg) != 0) {
     check_fits_memory((1.0 + sizeof(JCOEF)) * shape.pixels() * jpeg.num_components, shape);
   }
   StoredImage stored;
+  stored.lossy = true;
   stored.image = allocate_claimed(PixelType::uint8, shape, jpeg.num_components);
   if (jpeg.out_color_space == JCS_CMYK) stored.meaning.model = SampleMeaning::Model::cmyk;
   const double unit = jpeg.density_unit == 1   ? millimeters_per_inch
@@ -47,6 +55,12 @@ StoredImage JpegDecoder::describe(std::uint64_t file_size) {
     break;
   }
   return stored;
+}
+
+void JpegDecoder::limit_scans() {
+  // Each scan costs a pass over the image; real files have about ten.
+  constexpr int most_scans = 100;
+  if (jpeg.input_scan_number > most_scans) guard_.fail("it has more than 100 scans");
 }
 
 void JpegDecoder::skip_to(std::int64_t end) {

@@ -33,6 +33,9 @@ class JpegDecoder {
   /// All but the values of the pixels.
   StoredImage describe(std::uint64_t file_size);
 
+  /// Within `call`.
+  void limit_scans();
+
   std::int64_t row() const { return jpeg.output_scanline; }
   void skip_to(std::int64_t end);
   void decode_to(std::int64_t end, Image& image);
@@ -45,6 +48,7 @@ class JpegDecoder {
   static void on_message(j_common_ptr common, int level);
 
   jpeg_error_mgr errors_{};
+  jpeg_progress_mgr progress_{};
   JumpGuard guard_;
 };
 

@@ -81,9 +81,7 @@ class JpegScans {
   void read_all(JpegDecoder& decoder) {
     int status = JPEG_REACHED_SOS;
     for (std::size_t index = 0; status == JPEG_REACHED_SOS; ++index) {
-      // Each scan costs a pass over the image; real files have about ten.
-      constexpr std::size_t most_scans = 500;
-      if (index == most_scans) throw Error("the JPEG data is corrupt: it has more than 500 scans");
+      decoder.call([&] { decoder.limit_scans(); });
       std::vector<const Scan*> earlier;
       Scan* scan = claim(index, decoder.jpeg, earlier);
       const bool saw_stray_bytes = decoder.saw_stray_bytes;

@@ -24,14 +24,23 @@ std::vector<NrrdAxis> list_nrrd_axes(const NrrdHeader& header) {
   std::vector<std::string> kinds = header.words("kinds");
   std::vector<std::string> spacings = header.words("spacings");
   std::vector<std::vector<double>> directions = header.vectors("spacedirections");
-  kinds.resize(sizes.size());
-  spacings.resize(sizes.size());
-  directions.resize(sizes.size());
+  // Which axis a short list leaves out cannot be known.
+  const auto one_for_each_axis = [&](auto& list, const char* name) {
+    if (list.empty()) list.resize(sizes.size());
+    if (list.size() == sizes.size()) return;
+    throw Error(fmt::format("the file is truncated or corrupt: it has {} axes, but {} {}",
+                            sizes.size(), list.size(), name));
+  };
+  one_for_each_axis(kinds, "kinds");
+  one_for_each_axis(spacings, "spacings");
+  one_for_each_axis(directions, "space directions");
   std::vector<NrrdAxis> axes(sizes.size());
   for (std::size_t i = 0; i < sizes.size(); ++i) {
-    axes[i] = {leading_number<std::int64_t>(sizes[i]).value_or(0),
+    axes[i] = {nrrd_number<std::int64_t>(sizes[i], "sizes"),
                kinds[i] == "???" || kinds[i] == "none" ? "" : kinds[i], directions[i],
-               leading_number(spacings[i]).value_or(NAN)};
+               spacings[i].empty() || spacings[i] == "none"
+                   ? NAN
+                   : nrrd_number<double>(spacings[i], "spacings")};
   }
   return axes;
 }

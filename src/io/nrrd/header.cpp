@@ -3,7 +3,6 @@
 
 #include "io/nrrd/header.hpp"
 
-#include "io/bytes.hpp"
 #include "io/text.hpp"
 #include "isopleth/error.hpp"
 
@@ -37,7 +36,8 @@ NrrdHeader::NrrdHeader(const InputFile& file) {
     std::erase(name, ' ');
     fields_[name] = trimmed(line.substr(colon + 1));
   }
-  if (size_ == file.size() && text("datafile").empty()) throw_truncated();
+  if (size_ == file.size() && text("datafile").empty())
+    throw Error("the file is truncated, or no empty line parts its header from its data");
 }
 
 std::string_view NrrdHeader::text(std::string_view name) const {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <fmt/core.h>
+
 #include <cstdint>
 #include <map>
 #include <string>
@@ -8,6 +10,8 @@
 
 #include "image/affine.hpp"
 #include "io/input_file.hpp"
+#include "io/text.hpp"
+#include "isopleth/error.hpp"
 #include "isopleth/image.hpp"
 
 namespace isopleth {
@@ -31,6 +35,13 @@ class NrrdHeader {
   std::map<std::string, std::string, std::less<>> fields_;
   std::uint64_t size_ = 0;
 };
+
+/// Throws Error that names the field.
+template <class T>
+T nrrd_number(std::string_view word, std::string_view field) {
+  if (const std::optional<T> number = exact_number<T>(word)) return *number;
+  throw Error(fmt::format("the file is corrupt: '{}' is no number for its {}", word, field));
+}
 
 struct NrrdSpace {
   std::string_view name;

@@ -46,13 +46,14 @@ Image read_nrrd_text(const InputFile& file, const VoxelArray& array) {
   Image values = allocate_claimed(array.type, array.shape, array.channels);
   const std::string text = file.contents();
   std::size_t next = array.offset + array.skip;
+  constexpr std::string_view separators = " \t\n\r\v\f,";
   visit_type(array.type, [&]<class T>(T) {
-    constexpr std::string_view separators = " \t\n\r\v\f,";
     for (T& value : values.values<T>()) {
       const std::size_t start = text.find_first_not_of(separators, next);
       if (start == std::string::npos) throw_truncated();
       next = text.find_first_of(separators, start);
-      const std::optional<T> number = leading_number<T>(std::string_view(text).substr(start));
+      const std::optional<T> number =
+          exact_number<T>(std::string_view(text).substr(start, next - start));
       if (!number) {
         throw Error(
             fmt::format("the file is corrupt: no {} at byte {}", name_of(array.type), start));
@@ -60,12 +61,16 @@ Image read_nrrd_text(const InputFile& file, const VoxelArray& array) {
       value = *number;
     }
   });
+  // Decimal commas, or wrong sizes, would shift the values without a word.
+  const std::size_t rest = std::min(text.find_first_not_of(separators, next), text.size());
+  if (leading_number(std::string_view(text).substr(rest)))
+    throw Error("the file is corrupt: it has more numbers than its sizes say");
   return arrange_voxels(values.bytes().data(), array);
 }
 
 Image read_nrrd_data(const InputFile& file, const NrrdHeader& header, VoxelArray array) {
   const auto number = [&](const char* name) {
-    return leading_number<std::int64_t>(header.text(name)).value_or(0);
+    return header.text(name).empty() ? 0 : nrrd_number<std::int64_t>(header.text(name), name);
   };
   array.offset = skip_nrrd_lines(file, array.offset, number("lineskip"));
   const std::string encoding = lower_case(std::string(header.text("encoding")));

@@ -30,14 +30,7 @@ TiffBlockCache::TiffBlockCache(const InputFile& file, const TiffLayout& layout, 
       capacity_(capacity) {}
 
 TiffPage TiffBlockCache::as_cached(const TiffPage& page) const {
-  // Without the meaning, whose palette is costly to copy.
-  TiffPage cut{.shape = page.shape,
-               .block_shape = page.block_shape,
-               .tiled = page.tiled,
-               .planar = page.planar,
-               .samples = page.samples,
-               .type = page.type,
-               .meaning = {}};
+  TiffPage cut = page;
   const auto row_size = static_cast<double>(tiff_block_strides(page, page.block(0)).y);
   if (page.has_rows && row_size * page.block_shape.height > largest_strip_) {
     cut.block_shape.height = std::max(1.0, largest_strip_ * whole_strip_share / row_size);

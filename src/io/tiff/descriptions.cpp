@@ -45,10 +45,20 @@ TiffAxes imagej_axes(std::string_view description, std::int64_t pages, int sampl
 // From {"shape": [3, 5, 64, 64], "axes": "CZYX"}.
 TiffAxes tifffile_axes(std::string_view description, std::int64_t pages, int samples) {
   std::string_view letters = text_between(description, R"("axes": ")", "\"");
-  const auto lengths = split_at(text_between(description, R"("shape": [)", "]"), ", ");
+  auto lengths = split_at(text_between(description, R"("shape": [)", "]"), ", ");
   const bool sample_axis = samples > 1 || (!lengths.empty() && lengths.back() == "1");
   const std::int64_t page_axes = std::ssize(lengths) - (sample_axis ? 3 : 2);
   if (letters.empty() && page_axes == 2) letters = "TZ";
+  if (letters.empty() && page_axes > 2) {
+    lengths.resize(page_axes);
+    std::erase(lengths, "1");
+    if (lengths.size() == 2) letters = "TZ";
+    if (lengths.size() > 2 && pages > 1) {
+      throw Error(
+          "its array does not say which axes are time, z and channels; save it with axes, such as "
+          "metadata={'axes': 'TZCYX'}, or choose one page");
+    }
+  }
   TiffAxes axes;
   for (std::size_t i = 0; i < std::min(letters.size(), lengths.size()) && pages > 1; ++i) {
     const std::int64_t length = described_length(lengths[i]);

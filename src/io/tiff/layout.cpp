@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cfloat>
 #include <cmath>
+#include <utility>
 
 #include "io/limits.hpp"
 #include "io/resolution.hpp"
@@ -29,6 +30,7 @@ std::vector<TiffDirectory> list_tiff_directories(TiffHandle& tiff) {
   std::vector<TiffDirectory> directories;
   for (bool found = true;; found = TIFFReadDirectory(tiff.get()) == 1) {
     tiff.check(found);
+    check_plane_count(directories.size() + 1.0);
     directories.push_back({TIFFCurrentDirOffset(tiff.get()),
                            {.height = tiff.field<std::uint32_t>(TIFFTAG_IMAGELENGTH),
                             .width = tiff.field<std::uint32_t>(TIFFTAG_IMAGEWIDTH)},
@@ -75,14 +77,44 @@ void add_pages_without_directory(TiffHandle& tiff, const InputFile& file,
   // A page that was saved by itself may still have the description of its ImageJ stack.
   if (end > file.size() && !description.starts_with('{')) return;
   check_fits_file(end, file.size(), page.shape);
+  check_plane_count(count);
   check_fits_memory(count * (sizeof(TiffPage) + sizeof(TiffDirectory)), page.shape);
   pages.resize(static_cast<std::size_t>(count), TiffDirectory(pages[0]));
   for (std::size_t i = 0; i < pages.size(); ++i)
     pages[i].shift = i * static_cast<std::uint64_t>(size);
 }
 
-bool same_tiff_samples(const TiffPage& a, const TiffPage& b) {
-  return a.samples == b.samples && a.type == b.type && a.meaning == b.meaning;
+bool is_lossy_tiff_page(const TiffHandle& tiff, const InputFile& file) {
+  const int compression = tiff.field<std::uint16_t>(TIFFTAG_COMPRESSION);
+  if (compression != COMPRESSION_WEBP)
+    return compression == COMPRESSION_JPEG || compression == COMPRESSION_OJPEG;
+  // No tag tells, but each block is a WebP file.
+  std::string head(16, '\0');
+  file.read_at(TIFFGetStrileOffset(tiff.get(), 0), head.data(), head.size());
+  return head.ends_with("VP8 ") || head.ends_with("VP8X");
+}
+
+// The layout keeps the meaning once for all: a palette may be far larger than a page.
+void add_tiff_pages(TiffHandle& tiff, const InputFile& file,
+                    const std::vector<TiffDirectory>& chosen, TiffLayout& layout) {
+  TiffPage page;
+  for (const TiffDirectory& directory : chosen) {
+    if (directory.offset != page.directory_offset) {
+      enter_tiff_directory(tiff, directory);
+      page = describe_tiff_page(tiff);
+      const SampleMeaning meaning = std::exchange(page.meaning, {});
+      if (layout.pages.empty()) {
+        layout.meaning = meaning;
+      } else if (page.samples != layout.pages[0].samples || page.type != layout.type() ||
+                 meaning != layout.meaning) {
+        throw Error(
+            "its pages have one size but differ in type, channels or palette; choose one page");
+      }
+      layout.lossy = layout.lossy || is_lossy_tiff_page(tiff, file);
+    }
+    page.shift = directory.shift;
+    layout.pages.push_back(page);
+  }
 }
 
 std::optional<OmeImage> find_ome_image(const std::string& description, const InputFile& file,
@@ -150,16 +182,7 @@ TiffLayout read_tiff_layout(const InputFile& file, std::optional<std::int64_t> p
                       largest.width, largest.height));
     }
   }
-  for (const TiffDirectory& directory : chosen) {
-    enter_tiff_directory(tiff, directory);
-    layout.pages.push_back(describe_tiff_page(tiff));
-    layout.pages.back().shift = directory.shift;
-    if (!same_tiff_samples(layout.pages[0], layout.pages.back())) {
-      throw Error(
-          "its pages have one size but differ in type, channels or palette; choose one page");
-    }
-  }
-  layout.meaning = layout.pages[0].meaning;
+  add_tiff_pages(tiff, file, chosen, layout);
   layout.meaning.labels_as_stored = labels_as_stored;
 
   enter_tiff_directory(tiff, chosen[0]);
@@ -208,7 +231,8 @@ TiffLayout read_tiff_layout(const InputFile& file, std::optional<std::int64_t> p
   });
   if (count == 1 && mask != all.end()) {
     enter_tiff_directory(tiff, *mask);
-    const TiffPage bits = describe_tiff_page(tiff);
+    TiffPage bits = describe_tiff_page(tiff);
+    bits.meaning = {};
     if (bits.samples == 1 && size_of(bits.type) == 1) layout.mask = bits;
   }
   return layout;

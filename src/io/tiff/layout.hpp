@@ -18,6 +18,7 @@ struct TiffLayout {
   /// GDAL's mask of a single page: 0 where a pixel is left out.
   std::optional<TiffPage> mask;
   SampleMeaning meaning;
+  bool lossy = false;
   int orientation = 1;
   std::optional<double> nodata;
   Geometry geometry;

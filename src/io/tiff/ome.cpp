@@ -83,13 +83,14 @@ OmePlace ome_lengths(pugi::xml_node pixels) {
           std::max<std::int64_t>(ome_count(pixels, "SizeC", 1) / samples, 1)};
 }
 
-// The directory of each plane that is in this file.
-std::map<OmePlace, std::int64_t> ome_planes(pugi::xml_node pixels, const OmeFile& file) {
+// The directory of each plane that is in this file. Each takes one from `allowed`.
+std::map<OmePlace, std::int64_t> ome_planes(pugi::xml_node pixels, const OmeFile& file,
+                                            std::int64_t& allowed) {
   const OmePlace lengths = ome_lengths(pixels);
   const std::string_view order = pixels.attribute("DimensionOrder").as_string("XYZCT");
   // False after the last plane.
   const auto advance = [&](OmePlace& place) {
-    for (const char letter : order) {
+    for (const char letter : order.substr(0, 5)) {
       const std::size_t axis = std::string_view("TZC").find(letter);
       if (axis == std::string_view::npos) continue;
       if (++place[axis] < lengths[axis]) return true;
@@ -108,6 +109,7 @@ std::map<OmePlace, std::int64_t> ome_planes(pugi::xml_node pixels, const OmeFile
     const std::int64_t count =
         block.attribute("PlaneCount").as_int(block.attribute("IFD").empty() ? INT32_MAX : 1);
     for (std::int64_t page = first; page < std::min(first + count, file.pages); ++page) {
+      if (--allowed < 0) return planes;
       planes[place] = page;
       if (!advance(place) || std::ssize(planes) > file.pages) break;
     }
@@ -161,9 +163,12 @@ std::optional<OmeImage> read_ome(std::string_view description, std::string_view 
   std::optional<OmeImage> largest;
   int images = 0;
   bool elsewhere = true;
+  // Planes that name the same pages over and over would take quadratic time.
+  std::int64_t allowed = 4 * file.pages + std::ssize(description);
   for (const pugi::xml_node node : ome_children(root, "Image")) {
     const pugi::xml_node pixels = ome_child(node, "Pixels");
-    const std::map<OmePlace, std::int64_t> planes = ome_planes(pixels, file);
+    const std::map<OmePlace, std::int64_t> planes = ome_planes(pixels, file, allowed);
+    if (allowed < 0) return OmeImage{.problem = "its OME-XML is corrupt"};
     if (planes.empty()) continue;
     elsewhere = false;
     OmeImage image = ome_image(pixels, planes);

@@ -30,6 +30,7 @@ struct TiffPage {
   int samples = 1;
   int bits = 8;
   PixelType type = PixelType::uint8;
+  /// Moves to the layout, when the page joins one.
   SampleMeaning meaning;
   /// libtiff makes 8-bit RGB of its YCbCr or Lab samples.
   bool converted = false;

@@ -7,6 +7,7 @@
 #include "image/driver.hpp"
 #include "io/codecs.hpp"
 #include "io/formats.hpp"
+#include "io/limits.hpp"
 #include "io/orientation.hpp"
 
 namespace isopleth {
@@ -80,6 +81,7 @@ double TiffParts::whole_size() const {
 }
 
 Layout TiffParts::start(double cache_size) {
+  naming_file(file_.path(), [&] { check_pixel_count(shape()); });
   cache_ = std::make_unique<TiffBlockCache>(file_, layout_, cache_size);
   const TiffPage page = cache_->as_cached(layout_.pages[0]);
   const Shape block = upright_shape(page.block_shape, layout_.orientation);
