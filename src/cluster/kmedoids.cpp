@@ -6,7 +6,7 @@
 #include "cluster/compaction.hpp"
 #include "cluster/medoid_polish.hpp"
 #include "cluster/medoid_swaps.hpp"
-#include "cluster/optimal_medians.hpp"
+#include "cluster/optimal_partition.hpp"
 #include "cluster/safe_scale.hpp"
 #include "cluster/seeding.hpp"
 
@@ -92,7 +92,8 @@ Points medoids_of(const Points& points, const Points& starts, std::size_t k, Eff
   const Points& real = points.members.empty() ? points : members;
 
   if (k >= real.size()) return real;
-  if (real.channels == 1) return points_at(real, optimal_medians(real, k, effort));
+  if (real.channels == 1)
+    return points_at(real, optimal_medians(real, static_cast<int>(k), effort));
   if (can_try_all_medoids(real, k)) {
     return points_at(real, try_all_medoids(PointBlocks(real, effort), k).indices);
   }

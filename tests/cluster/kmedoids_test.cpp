@@ -66,6 +66,36 @@ TEST(Kmedoids, OneChannelEqualsTheEnumerationInAPlane) {
   }
 }
 
+TEST(Kmedoids, OneChannelEqualsAPlainDynamicProgram) {
+  const Points points = blob_points(900, 1, 3);
+  const std::size_t size = points.size();
+  std::vector<std::vector<double>> run_costs(size, std::vector<double>(size + 1, INFINITY));
+  for (std::size_t first = 0; first < size; ++first) {
+    std::size_t median = first;
+    double cost = 0;
+    double lead = 0;  // Of the weight above the median over the rest.
+    for (std::size_t last = first; last < size; ++last) {
+      cost += points.weights[last] * (points.values[last] - points.values[median]);
+      lead += last == first ? -points.weights[last] : points.weights[last];
+      for (; lead > 0; lead -= 2 * points.weights[++median]) {
+        cost -= lead * (points.values[median + 1] - points.values[median]);
+      }
+      run_costs[first][last + 1] = cost;
+    }
+  }
+  std::vector<double> best = run_costs[0];
+  for (int k = 2; k <= 14; ++k) {
+    for (std::size_t last = size; last > 0; --last) {
+      for (std::size_t first = 1; first < last; ++first) {
+        best[last] = std::min(best[last], best[first] + run_costs[first][last]);
+      }
+    }
+    EXPECT_NEAR(cost_of(points, solve_kmedoids(points, {}, with_k(k)).centers, 1), best[size],
+                1e-9 * best[size])
+        << k;
+  }
+}
+
 TEST(Kmedoids, NoSwapImprovesOnTheSwapSearch) {
   const Points points = blob_points(70, 3, 1);
   const Medoids result = swapped_from_the_first(points, 6);

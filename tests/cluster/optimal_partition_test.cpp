@@ -86,6 +86,24 @@ TEST(OptimalPartition, EqualsBruteForceWhereBlocksRulePlacesOut) {
   }
 }
 
+TEST(OptimalPartition, EqualsBruteForceWithManyClasses) {
+  std::mt19937 random(10);
+  for (const int k : {11, 12, 17, 40, 150}) {
+    std::map<double, double> clumps;
+    while (clumps.size() < (k < 20 ? 1200U : 300U)) {
+      const auto value = static_cast<double>(random() % 5 * (random() % 4000) + random() % 300);
+      clumps[value] += random() % 50 == 0 ? 5000 : 1;
+    }
+    EXPECT_TRUE(is_optimal(line_points(clumps), k)) << k;
+  }
+}
+
+TEST(OptimalPartition, FindsKWhereSeveralNumbersOfClassesTie) {
+  std::map<double, double> ramp;
+  for (int value = 0; value < 64; ++value) ramp[value] = 1;
+  for (int k = 1; k <= 64; ++k) EXPECT_TRUE(is_optimal(line_points(ramp), k)) << k;
+}
+
 TEST(OptimalPartition, IsNotMisledByOffsetsOutliersOrScale) {
   std::mt19937 random(9);
   for (const double far : {0.0, 1e4, 1e9, 1e14, 1e30, -1e30, 1e300, -1.7e308}) {
@@ -95,8 +113,10 @@ TEST(OptimalPartition, IsNotMisledByOffsetsOutliersOrScale) {
         for (int i = 0; i < 40; ++i) weights[scale * static_cast<double>(random() % 1000) / 8] += 1;
         for (int i = 0; i < far_values; ++i)
           weights[far + static_cast<double>(random() % 100)] += 1e6;
-        EXPECT_TRUE(is_optimal(line_points(weights), 6))
-            << far << " " << scale << " " << far_values;
+        for (const int k : {6, 20}) {
+          EXPECT_TRUE(is_optimal(line_points(weights), k))
+              << far << " " << scale << " " << far_values << " " << k;
+        }
       }
     }
   }
