@@ -58,9 +58,8 @@ def color(image: Array, k: int) -> Array:
     cells = np.nonzero(counts)
     colors = (np.stack(cells, axis=1) * 8 + 3.5).astype(np.float32)
     table = np.zeros_like(counts)
-    table[cells] = (
-        KMeans(k, n_init=5, random_state=0).fit(colors, sample_weight=counts[cells]).labels_
-    )
+    search = KMeans(min(k, len(colors)), n_init=5, random_state=0)
+    table[cells] = search.fit(colors, sample_weight=counts[cells]).labels_
     # A plain array would be taken for a 2-D table with 32 channels.
     labels: Array = cv2.calcBackProject(
         [image], [0, 1, 2], cv2.Mat(table, wrap_channels=False), ranges, 1

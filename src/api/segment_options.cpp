@@ -3,16 +3,18 @@
 #include <fmt/core.h>
 
 #include "isopleth/error.hpp"
+#include "segment/methods.hpp"
 
 namespace isopleth {
 
 OptionFields fitting_fields(SegmentOptions& options) {
+  static const std::string init_help =
+      fmt::format("Start of {}: one of {}", methods_with_a_start(), start_names());
   return {
       {"k", "N", "Number of classes; found if left out", &options.k},
       {"method", "NAME", "Clustering method; modes by default, kmeans if k is given",
        &options.method},
-      {"init", "NAME", "Start of lloyd, fcm or kmedoids: random, kmeans++, ikm, hbk or subtractive",
-       &options.init},
+      {"init", "NAME", init_help, &options.init},
       {"centers", "VALUES", "Their start outright: 10,100,200, or one R,G,B for each class",
        &options.centers},
       {"seed", "N", "Seed of random starts", &options.seed},

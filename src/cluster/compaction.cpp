@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "cluster/safe_scale.hpp"
+#include "summary/radix_sort.hpp"
 
 namespace isopleth {
 
@@ -27,6 +28,22 @@ Points Compaction::refine_to(std::size_t count) {
     cut(part);
   }
   return means_;
+}
+
+Points Compaction::parts_in_order() const {
+  std::vector<KeyedIndex> order(parts_.size());
+  for (std::size_t part = 0; part < order.size(); ++part) order[part] = {parts_[part].first, part};
+  radix_sort(order);
+  Points ordered = no_points(points_.channels);
+  for (const auto [first, part] : order) append_point(ordered, means_[part], means_.weights[part]);
+  return ordered;
+}
+
+Points Compaction::points_in_order() const {
+  Points ordered = no_points(points_.channels);
+  ordered.values.reserve(points_.values.size());
+  for (const std::uint32_t i : order_) append_point(ordered, points_[i], points_.weights[i]);
+  return ordered;
 }
 
 std::size_t Compaction::most_central(std::size_t part) const {

@@ -18,6 +18,10 @@ class Compaction {
   /// `count` must not fall from one call to the next.
   Points refine_to(std::size_t count);
 
+  /// The parts' means, or all points, in an order in which neighbors are alike.
+  Points parts_in_order() const;
+  Points points_in_order() const;
+
   /// The index of the point that is nearest to the mean of a part.
   std::size_t most_central(std::size_t part) const;
 

@@ -149,17 +149,25 @@ Points search_kmeans(const Points& points, std::size_t k, Effort& effort) {
   if (k == 1) return first;
 
   const std::size_t coarse = std::max(coarse_points, coarse_points_per_class * k);
-  std::vector<Descent> results = leading_results(
-      trial_descents(compaction.refine_to(coarse), first, effort), finalists, finalist_margin);
+  // With many classes, it pays to put like points into one block.
+  const bool ordered = k > most_classes_to_restart;
+  const auto parts = [&](std::size_t count) {
+    const Points means = compaction.refine_to(count);
+    return ordered ? compaction.parts_in_order() : means;
+  };
+  std::vector<Descent> results =
+      leading_results(trial_descents(parts(coarse), first, effort), finalists, finalist_margin);
+
   const std::size_t middle = middle_factor * coarse;
-  LloydDescent lloyd(points, effort);
-  if (2 * middle < points.size()) {
-    const Points finer = compaction.refine_to(middle);
+  const bool has_middle = 2 * middle < points.size();
+  if (has_middle) {
+    const Points finer = parts(middle);
     LloydDescent on_finer(finer, effort);
     descend_further(results, on_finer, middle_tolerance);
-  } else {
-    descend_further(results, lloyd, middle_tolerance);
   }
+  const Points in_order = ordered ? compaction.points_in_order() : Points();
+  LloydDescent lloyd(ordered ? in_order : points, effort);
+  if (!has_middle) descend_further(results, lloyd, middle_tolerance);
   results = leading_results(std::move(results), 1, 0);
   descend_further(results, lloyd, final_tolerance);
   const int polish = std::max<std::size_t>(1, polish_pairs / (k * points.size()));

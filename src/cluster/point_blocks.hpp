@@ -40,6 +40,11 @@ class PointBlocks {
   /// The padding of the last block repeats the last point with weight 0.
   const double* weights(std::size_t block) const { return &weights_[block * points_per_block]; }
 
+  /// A block's points lie within `radius` of `middle`. Where neighbors in the list are alike, that
+  /// rules most centers out for the whole block.
+  std::span<const double> middle(std::size_t block) const { return balls_[block]; }
+  double radius(std::size_t block) const { return balls_.weights[block]; }
+
   /// Ties go to the first center. The labels that `assignment` had become its previous ones.
   void assign(const Points& centers, Assignment& assignment) const;
 
@@ -50,10 +55,15 @@ class PointBlocks {
   void measure(std::span<const double> center, std::vector<double>& distances) const;
 
  private:
+  /// False if there are too few blocks or centers to gain by it.
+  bool enclose_blocks(std::size_t centers) const;
+
   const Points& points_;
   Effort& effort_;
   std::vector<double> values_;
   std::vector<double> weights_;
+  /// Made on first use.
+  mutable Points balls_;
 };
 
 }  // namespace isopleth

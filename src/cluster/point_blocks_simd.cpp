@@ -1,5 +1,8 @@
+#include <algorithm>
+#include <bit>
 #include <cmath>
 #include <limits>
+#include <optional>
 
 #include "cluster/point_blocks.hpp"
 #include "image/simd.hpp"
@@ -14,17 +17,77 @@
 HWY_BEFORE_NAMESPACE();
 namespace isopleth::HWY_NAMESPACE {
 
+Points enclosing_balls(const PointBlocks& blocks) {
+  const int channels = blocks.points().channels;
+  Points balls{channels, std::vector<double>(blocks.size() * channels),
+               std::vector<double>(blocks.size())};
+  double shares[points_per_block];
+  std::ranges::fill(shares, 1.0 / points_per_block);
+  for (std::size_t block = 0; block < blocks.size(); ++block) {
+    for (int channel = 0; channel < channels; ++channel) {
+      balls.values[block * channels + channel] =
+          block_dot(shares, blocks.values(block) + channel * points_per_block);
+    }
+    double squared[points_per_block];
+    block_distances(blocks.values(block), balls[block], squared);
+    balls.weights[block] = std::sqrt(std::ranges::max(squared));
+  }
+  return balls;
+}
+
+// Writes the centers that may be nearest to a point of the ball, ascending, and returns how many.
+std::size_t find_rivals(const PointBlocks& centers, std::span<const double> middle, double radius,
+                        double* squared, std::int32_t* rivals) {
+  auto least = hn::Set(block_tag, std::numeric_limits<double>::infinity());
+  for (std::size_t block = 0; block < centers.size(); ++block) {
+    double* own = squared + block * points_per_block;
+    block_distances(centers.values(block), middle, own);
+    for (std::size_t lane = 0; lane < points_per_block; lane += block_lanes) {
+      least = hn::Min(least, hn::LoadU(block_tag, own + lane));
+    }
+  }
+  const double reach = std::sqrt(hn::GetLane(hn::MinOfLanes(block_tag, least))) + 2 * radius;
+  // The margins cover rounding, and distances that vanish.
+  const double limit = reach * reach * (1 + 1e-9) + 1e-290;
+  std::size_t count = 0;
+  for (std::size_t first = 0; first < centers.size() * points_per_block;
+       first += points_per_block) {
+    std::uint32_t near = 0;
+    for (std::size_t lane = 0; lane < points_per_block; lane += block_lanes) {
+      const auto within =
+          hn::Le(hn::LoadU(block_tag, squared + first + lane), hn::Set(block_tag, limit));
+      std::uint8_t bits[8] = {};
+      hn::StoreMaskBits(block_tag, within, bits);
+      near |= std::uint32_t{bits[0]} << lane;
+    }
+    for (; near != 0; near &= near - 1) {
+      const std::size_t center = first + std::countr_zero(near);
+      if (center < centers.points().size()) rivals[count++] = static_cast<std::int32_t>(center);
+    }
+  }
+  return count;
+}
+
+// With `center_blocks`, each block tries only its rivals.
 void assign_blocks(const PointBlocks& blocks, std::size_t first, std::size_t last,
-                   const Points& centers, Assignment& assignment) {
+                   const Points& centers, const PointBlocks* center_blocks,
+                   Assignment& assignment) {
   const hn::Rebind<std::int32_t, BlockTag> label_tag;
+  std::vector<double> to_middle(center_blocks ? center_blocks->size() * points_per_block : 0);
+  std::vector<std::int32_t> rivals(to_middle.size());
   for (std::size_t block = first; block < last; ++block) {
     const std::size_t offset = block * points_per_block;
     std::int32_t* labels = &assignment.labels[offset];
     double* distances = &assignment.squared_distances[offset];
+    const std::size_t tries =
+        center_blocks ? find_rivals(*center_blocks, blocks.middle(block), blocks.radius(block),
+                                    to_middle.data(), rivals.data())
+                      : centers.size();
     for (std::size_t lane = 0; lane < points_per_block; lane += strip_points) {
       Strip least = filled_strip(std::numeric_limits<double>::infinity());
       Strip nearest = filled_strip(0);
-      for (std::size_t center = 0; center < centers.size(); ++center) {
+      for (std::size_t i = 0; i < tries; ++i) {
+        const std::size_t center = center_blocks ? rivals[i] : i;
         const Strip squared = strip_distances(blocks.values(block) + lane, centers[center]);
         const auto label = hn::Set(block_tag, static_cast<std::int32_t>(center));
         for (std::size_t part = 0; part < strip_vectors; ++part) {
@@ -84,6 +147,14 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace isopleth {
 
+bool PointBlocks::enclose_blocks(std::size_t centers) const {
+  constexpr std::size_t fewest_centers = 12;
+  constexpr std::size_t fewest_blocks = 32;
+  if (centers < fewest_centers || size() < fewest_blocks) return false;
+  if (balls_.size() == 0) balls_ = ISOPLETH_DISPATCH(enclosing_balls)(*this);
+  return true;
+}
+
 void PointBlocks::assign(const Points& centers, Assignment& assignment) const {
   assignment.labels.swap(assignment.previous_labels);
   assignment.labels.resize(weights_.size());
@@ -91,8 +162,11 @@ void PointBlocks::assign(const Points& centers, Assignment& assignment) const {
   assignment.squared_distances.resize(weights_.size());
   assignment.moved.resize(size());
   assignment.block_errors.resize(size());
+  std::optional<PointBlocks> center_blocks;
+  if (enclose_blocks(centers.size())) center_blocks.emplace(centers, effort_);
   const auto work = [&](std::size_t first, std::size_t last) {
-    ISOPLETH_DISPATCH(assign_blocks)(*this, first, last, centers, assignment);
+    ISOPLETH_DISPATCH(assign_blocks)
+    (*this, first, last, centers, center_blocks ? &*center_blocks : nullptr, assignment);
   };
   effort_.share_out(size(), 1.0 * points_per_block * centers.values.size(), std::cref(work));
   if (const std::size_t used = points_.size() % points_per_block) {

@@ -25,14 +25,23 @@ void level_values(const double* HWY_RESTRICT values, std::size_t count, double o
 void piece_values(const double* HWY_RESTRICT values, std::size_t count,
                   std::span<const double> from, std::span<const double> to,
                   double* HWY_RESTRICT out) {
+  namespace hn = hwy::HWY_NAMESPACE;
   for (std::size_t piece = 0; piece + 1 < from.size(); ++piece) {
     const double start = from[piece];
     const double base = to[piece];
     const double slope = (to[piece + 1] - base) / (from[piece + 1] - start);
-    for (std::size_t i = 0; i < count; ++i) {
-      const double mapped = base + (values[i] - start) * slope;
-      out[i] = piece == 0 || values[i] >= start ? mapped : out[i];
-    }
+    const auto map = [=](auto d, std::size_t i) HWY_ATTR {
+      const auto value = hn::LoadU(d, values + i);
+      auto mapped =
+          hn::Add(hn::Set(d, base), hn::Mul(hn::Sub(value, hn::Set(d, start)), hn::Set(d, slope)));
+      if (piece > 0)
+        mapped = hn::IfThenElse(hn::Ge(value, hn::Set(d, start)), mapped, hn::LoadU(d, out + i));
+      hn::StoreU(mapped, d, out + i);
+    };
+    const hn::ScalableTag<double> wide;
+    std::size_t i = 0;
+    for (; i + hn::Lanes(wide) <= count; i += hn::Lanes(wide)) map(wide, i);
+    for (; i < count; ++i) map(hn::CappedTag<double, 1>(), i);
   }
 }
 

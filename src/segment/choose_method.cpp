@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 #include <set>
 
 #include "isopleth/error.hpp"
@@ -15,13 +16,18 @@ void require_option(bool condition, fmt::format_string<Values...> message, Value
   if (!condition) throw OptionError(fmt::format(message, std::forward<Values>(values)...));
 }
 
+std::string names_in(auto rows) {
+  std::string names;
+  for (const auto& row : rows) names.append(names.empty() ? "" : ", ").append(row.name);
+  return names;
+}
+
 template <class Row>
 const Row& row_named(std::span<const Row> table, std::string_view option, std::string_view name) {
   const auto found = std::ranges::find(table, name, &Row::name);
   if (found != table.end()) return *found;
-  std::string names;
-  for (const Row& row : table) names.append(names.empty() ? "" : ", ").append(row.name);
-  throw OptionError(fmt::format("{} '{}' is not known; choose from {}", option, name, names));
+  throw OptionError(
+      fmt::format("{} '{}' is not known; choose from {}", option, name, names_in(table)));
 }
 
 void check_ranges(const SegmentOptions& options) {
@@ -58,6 +64,14 @@ void check_ranges(const SegmentOptions& options) {
 
 }  // namespace
 
+std::string methods_with_a_start() {
+  return names_in(methods() | std::views::filter(&Method::takes_init));
+}
+
+std::string start_names() {
+  return names_in(starts());
+}
+
 Method choose_method(const SegmentOptions& options) {
   check_ranges(options);
   const bool own_start = !options.init.empty() || !options.centers.empty();
@@ -65,11 +79,20 @@ Method choose_method(const SegmentOptions& options) {
   Method method =
       row_named(methods(), "method", options.method.empty() ? fallback : options.method);
 
-  require_option(!own_start || method.takes_init,
-                 "init and centers are for lloyd, fcm and kmedoids, not for {}", method.name);
+  if (own_start && !method.takes_init) {
+    throw OptionError(fmt::format("init and centers are for {}; not for {}", methods_with_a_start(),
+                                  method.name));
+  }
   require_option(options.init.empty() || options.centers.empty(), "give init or centers, not both");
   if (!options.init.empty()) method.start = row_named(starts(), "init", options.init);
   if (!options.centers.empty()) method.start = {.name = "centers", .k = KRule::found_or_given};
+
+  if (options.method.empty()) {
+    const SegmentOptions usual;
+    require_option(options.fuzziness == usual.fuzziness, "fuzziness needs the method fcm");
+    require_option(options.alpha == usual.alpha || !options.init.empty(),
+                   "alpha needs the method ikm");
+  }
 
   const std::string_view finder = options.init.empty() ? method.name : method.start.name;
   require_option(!options.k || method.start.k != KRule::found,

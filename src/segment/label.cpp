@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <cstring>
+#include <ranges>
 
 #include "cluster/safe_scale.hpp"
 #include "filter/median.hpp"
 #include "filter/pixel_map.hpp"
+#include "filter/tone.hpp"
 #include "image/convert.hpp"
 #include "image/driver.hpp"
 #include "image/pixel_type.hpp"
@@ -62,10 +64,54 @@ Tally tally_points(const Points& points, const Model::Classes& classes, std::int
   return tally;
 }
 
-Tally label_levels(const TileSource& source, const Model& model, TileSink& sink,
+template <class Label>
+void tally_typed_labels(const Tile& pixels, const Label* labels, const Centers& centers,
+                        Tally& tally) {
+  const std::size_t channels = pixels.channels;
+  std::vector<double> by_label(channels);
+  for (const auto& center : centers) by_label.insert(by_label.end(), center.begin(), center.end());
+  const std::size_t chunk = std::max<std::size_t>(16, LabelChunk::capacity / channels);
+  std::vector<double> buffer(chunk * channels);
+  double errors[LabelChunk::capacity];
+  for (std::size_t first = 0; first < pixels.box.pixels(); first += chunk) {
+    const std::span own(labels + first, std::min(chunk, pixels.box.pixels() - first));
+    const double* values =
+        as_doubles(pixels, first * channels, own.size() * channels, buffer.data());
+    const auto measure = [&](auto size) {
+      for (std::size_t i = 0; i < own.size(); ++i) {
+        const double error =
+            squared_gap({values + i * size, size}, {&by_label[own[i] * size], size});
+        errors[i] = own[i] == 0 ? 0 : error;
+      }
+    };
+    if (channels == 1) {
+      measure(std::integral_constant<std::size_t, 1>());
+    } else {
+      measure(channels);
+    }
+    tally.count(own);
+    tally.errors.add({errors, own.size()});
+  }
+}
+
+// The classes of the levels before a stretch.
+Model::Classes unstretched(Model::Classes classes, const Preparation& stretch) {
+  const auto levels = std::views::iota(-32769, 65536);
+  for (double& threshold : classes.thresholds) {
+    const auto above = std::ranges::partition_point(levels, [&](int level) {
+      return follow_pieces(level, stretch.stretch_from, stretch.stretch_to) <= threshold;
+    });
+    threshold = levels.front() + static_cast<double>(above - levels.begin()) - 1;
+  }
+  return classes;
+}
+
+// With `stretch`, the source is not yet stretched.
+Tally label_levels(const TileSource& source, const Model& model, bool stretch, TileSink& sink,
                    const Execution& execution, const Points* own_points) {
   const Layout& layout = source.layout();
-  const Labeler labeler = labeler_for(model.classes, layout);
+  const Labeler labeler =
+      labeler_for(stretch ? unstretched(model.classes, model.preparation) : model.classes, layout);
   const auto begin = [&]() -> std::optional<LevelCounter> {
     if (own_points != nullptr) return std::nullopt;
     return LevelCounter(layout.type, layout.shape.pixels());
@@ -82,7 +128,9 @@ Tally label_levels(const TileSource& source, const Model& model, TileSink& sink,
     if (counter) merge(cells, counter->finish());
   }
   if (own_points != nullptr) return tally_points(*own_points, model.classes, layout.shape.pixels());
-  return tally_points(to_points(std::move(cells)), model.classes, layout.shape.pixels());
+  Points points = to_points(std::move(cells));
+  if (stretch) stretch_points(points, model.preparation);
+  return tally_points(points, model.classes, layout.shape.pixels());
 }
 
 }  // namespace
@@ -91,10 +139,13 @@ Tally label_image(const SourcePtr& image, const Model& model, TileSink& labels,
                   const Execution& execution, const Points* own_points) {
   if (model.smooth || model.bias_field)
     throw OptionError("a model with smooth or bias_field needs whole images in memory");
-  const SourcePtr source = prepare(image, model.preparation);
+  const bool stretch =
+      model.median == 1 && stretches_levels(model.preparation, image->layout().type);
+  const SourcePtr source = (stretch ? choose_channels : prepare)(image, model.preparation);
   if (model.median == 1 && has_levels(source->layout())) {
-    return label_levels(*source, model, labels, execution, own_points);
+    return label_levels(*source, model, stretch, labels, execution, own_points);
   }
+
   const Labeler labeler = labeler_for(model.classes, source->layout());
   SourcePtr medians;
   if (model.median > 1) {
@@ -124,23 +175,10 @@ Tally label_image(const SourcePtr& image, const Model& model, TileSink& labels,
 }
 
 void tally_labels(const Tile& pixels, const void* labels, const Centers& centers, Tally& tally) {
-  const std::size_t channels = pixels.channels;
-  const bool narrow = label_type(static_cast<int>(centers.size())) == PixelType::uint8;
-  const std::size_t chunk = std::max<std::size_t>(16, LabelChunk::capacity / channels);
-  std::vector<double> buffer(chunk * channels);
-  std::vector<double> errors(chunk);
-  for (std::size_t first = 0; first < pixels.box.pixels(); first += chunk) {
-    const std::size_t count = std::min(chunk, pixels.box.pixels() - first);
-    const double* values = as_doubles(pixels, first * channels, count * channels, buffer.data());
-    for (std::size_t i = 0; i < count; ++i) {
-      const int label = narrow ? static_cast<const std::uint8_t*>(labels)[first + i]
-                               : static_cast<const std::uint16_t*>(labels)[first + i];
-      ++tally.counts[label];
-      errors[i] =
-          label == 0 ? 0 : squared_gap({values + i * channels, channels}, centers[label - 1]);
-    }
-    tally.errors.add({errors.data(), count});
+  if (label_type(static_cast<int>(centers.size())) == PixelType::uint8) {
+    return tally_typed_labels(pixels, static_cast<const std::uint8_t*>(labels), centers, tally);
   }
+  tally_typed_labels(pixels, static_cast<const std::uint16_t*>(labels), centers, tally);
 }
 
 }  // namespace isopleth

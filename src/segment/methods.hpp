@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <string>
 #include <string_view>
 
 #include "cluster/clustering.hpp"
@@ -46,6 +47,10 @@ struct Method {
 /// Every method and every start that `init` can name, in the order in which they are documented.
 std::span<const Method> methods();
 std::span<const StartRow> starts();
+
+/// For messages: the methods that take `init`, and the names that it takes.
+std::string methods_with_a_start();
+std::string start_names();
 
 /// The method that the options ask for, with the start that they choose.
 /// Throws OptionError if they suit no image.

@@ -7,6 +7,7 @@
 #include "filter/lab.hpp"
 #include "filter/tone.hpp"
 #include "image/convert.hpp"
+#include "image/pixel_type.hpp"
 #include "image/view_source.hpp"
 #include "isopleth/error.hpp"
 
@@ -53,6 +54,17 @@ SourcePtr choose_channels(SourcePtr image, const Preparation& preparation) {
 
 SourcePtr prepare(SourcePtr image, const Preparation& preparation) {
   return map_values(choose_channels(std::move(image), preparation), preparation);
+}
+
+bool stretches_levels(const Preparation& preparation, PixelType type) {
+  return !preparation.stretch_from.empty() && prepared_channels(preparation) == 1 &&
+         is_small_integer(type) && preparation.offset == 0 && !preparation.box;
+}
+
+void stretch_points(Points& points, const Preparation& preparation) {
+  for (double& value : points.values) {
+    value = follow_pieces(value, preparation.stretch_from, preparation.stretch_to);
+  }
 }
 
 Centers to_prepared_units(const Centers& values, const Preparation& preparation) {

@@ -4,6 +4,7 @@
 
 #include "image/tile.hpp"
 #include "isopleth/model.hpp"
+#include "summary/points.hpp"
 
 namespace isopleth {
 
@@ -16,6 +17,11 @@ SourcePtr choose_channels(SourcePtr image, const Preparation& preparation);
 
 /// The image behind all of the preparation's filters.
 SourcePtr prepare(SourcePtr image, const Preparation& preparation);
+
+/// Whether all that follows the choice of channels is a stretch of one channel of 8 or 16 bits.
+/// Then it is enough to stretch the levels' points, and the pixels can stay as they are.
+bool stretches_levels(const Preparation& preparation, PixelType type);
+void stretch_points(Points& points, const Preparation& preparation);
 
 /// Values of the chosen channels as the filters map them, and the way back.
 Centers to_prepared_units(const Centers& values, const Preparation& preparation);

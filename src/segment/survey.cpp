@@ -145,11 +145,15 @@ Evidence Survey::gather(const Method& method, int k, bool gray_will_do) {
 
 Evidence Survey::pass(SummaryPlan plan) {
   plan.no_color_grid = study_.kind.mixed;
+  const bool stretch_later =
+      !plan.neighborhoods && stretches_levels(preparation_, study_.kind.type);
+  Preparation of_pixels = preparation_;
+  if (stretch_later) of_pixels.stretch_from = of_pixels.stretch_to = {};
   const auto run = [&] {
     // A pass that was not foreseen holds the progress where it is.
     const double reached = std::clamp(1.0 * ++passes_done_ / passes_expected_, progress_, 1.0);
     const double from = std::exchange(progress_, reached);
-    return study_.summarize(preparation_, plan, part_of(execution_, from, reached));
+    return study_.summarize(of_pixels, plan, part_of(execution_, from, reached));
   };
   Summary summary = run();
   if (is_thinly_sampled(summary)) {
@@ -158,6 +162,7 @@ Evidence Survey::pass(SummaryPlan plan) {
   }
   sort_by_rank(summary.neighborhoods);
   Evidence evidence{take_points(summary), std::move(summary.neighborhoods), summary.pixels};
+  if (stretch_later) stretch_points(evidence.points, preparation_);
 
   const PixelType type = study_.kind.type;
   const bool long_integers = type == PixelType::int64 || type == PixelType::uint64;

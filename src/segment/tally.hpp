@@ -16,6 +16,8 @@ struct Tally {
   SteadySum errors;
 
   void add(const Tally& other);
+  void count(std::span<const std::uint8_t> labels);
+  void count(std::span<const std::uint16_t> labels);
 };
 
 /// A few pixels whose labels and squared errors are known, but not yet stored.

@@ -32,7 +32,7 @@ void narrow_labels(const std::int32_t* HWY_RESTRICT wide, std::size_t count,
 std::size_t count_few_labels(const std::uint8_t* labels, std::size_t count,
                              std::span<std::int64_t> counts) {
   const hn::ScalableTag<std::uint8_t> d;
-  if (counts.size() > hn::Lanes(d)) return 0;
+  if (counts.size() > 2 * hn::Lanes(d)) return 0;
   count -= count % hn::Lanes(d);
   // The last label has the pixels that the others leave.
   counts.back() += static_cast<std::int64_t>(count);
@@ -61,6 +61,16 @@ void Tally::add(const Tally& other) {
   errors.add(other.errors);
 }
 
+void Tally::count(std::span<const std::uint8_t> labels) {
+  const std::size_t done =
+      ISOPLETH_DISPATCH(count_few_labels)(labels.data(), labels.size(), counts);
+  for (const std::uint8_t label : labels.subspan(done)) ++counts[label];
+}
+
+void Tally::count(std::span<const std::uint16_t> labels) {
+  for (const std::uint16_t label : labels) ++counts[label];
+}
+
 PixelType label_type(int k) {
   return k <= 255 ? PixelType::uint8 : PixelType::uint16;
 }
@@ -69,19 +79,16 @@ void store_chunk(LabelChunk& chunk, const std::uint8_t* valid, int k, void* labe
   if (valid != nullptr) {
     ISOPLETH_DISPATCH(blank_chunk)(valid + chunk.first, chunk.size, chunk.labels, chunk.errors);
   }
-  std::size_t counted = 0;
   if (label_type(k) == PixelType::uint8) {
     std::uint8_t* out = static_cast<std::uint8_t*>(labels) + chunk.first;
     ISOPLETH_DISPATCH(narrow_labels<std::uint8_t>)(chunk.labels, chunk.size, out);
-    if (tally != nullptr)
-      counted = ISOPLETH_DISPATCH(count_few_labels)(out, chunk.size, tally->counts);
+    if (tally != nullptr) tally->count(std::span<const std::uint8_t>(out, chunk.size));
   } else {
     std::uint16_t* out = static_cast<std::uint16_t*>(labels) + chunk.first;
     ISOPLETH_DISPATCH(narrow_labels<std::uint16_t>)(chunk.labels, chunk.size, out);
+    if (tally != nullptr) tally->count(std::span<const std::uint16_t>(out, chunk.size));
   }
-  if (tally == nullptr) return;
-  for (std::size_t i = counted; i < chunk.size; ++i) ++tally->counts[chunk.labels[i]];
-  tally->errors.add({chunk.errors, chunk.size});
+  if (tally != nullptr) tally->errors.add({chunk.errors, chunk.size});
 }
 
 }  // namespace isopleth

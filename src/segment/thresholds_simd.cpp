@@ -7,6 +7,7 @@
 #include "image/simd.hpp"
 #include "image/validity.hpp"
 #include "segment/thresholds.hpp"
+#include "summary/sorted_index.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "segment/thresholds_simd.cpp"
@@ -16,14 +17,15 @@
 #ifndef ISOPLETH_THRESHOLDS_SHARED
 #define ISOPLETH_THRESHOLDS_SHARED
 namespace isopleth {
-struct FloatClass {
-  /// The highest float of the class below.
-  float above;
+template <class T>
+struct ClassOnLine {
+  /// The highest value of the class below.
+  T above;
   /// The center is the sum of these two.
-  float center;
-  float rest;
+  T center;
+  T rest;
 };
-using FloatThresholds = std::vector<FloatClass>;
+
 }  // namespace isopleth
 #endif
 
@@ -64,38 +66,11 @@ std::size_t compare_levels(const Level* values, std::size_t count, Level flip,
   return i;
 }
 
-// Returns how many pixels it labeled: none if a binary search would be faster.
-std::size_t compare_values(const double* values, std::span<const double> thresholds,
-                           const double* centers, LabelChunk& chunk) {
-  const hn::ScalableTag<double> d;
-  const hn::Rebind<std::int32_t, decltype(d)> labels;
-  const std::size_t lanes = hn::Lanes(d);
-  if (thresholds.size() > 6 * lanes) return 0;
-  const auto one = hn::Set(d, 1.0);
-  const std::size_t count = chunk.size;
-  std::size_t i = 0;
-  for (; i + lanes <= count; i += lanes) {
-    const auto value = hn::LoadU(d, values + i);
-    auto label = one;
-    auto center = hn::Set(d, centers[0]);
-    for (std::size_t j = 0; j < thresholds.size(); ++j) {
-      const auto above = hn::Gt(value, hn::Set(d, thresholds[j]));
-      label = hn::IfThenElse(above, hn::Add(label, one), label);
-      center = hn::IfThenElse(above, hn::Set(d, centers[j + 1]), center);
-    }
-    const auto error = hn::Sub(value, center);
-    const auto finite = hn::IsFinite(value);
-    hn::StoreU(hn::DemoteTo(labels, hn::IfThenElseZero(finite, label)), labels, chunk.labels + i);
-    hn::StoreU(hn::IfThenElseZero(finite, hn::Mul(error, error)), d, chunk.errors + i);
-  }
-  return i;
-}
-
-// The same for floats, twice as many at a time.
-template <std::size_t Vectors, class D>
-HWY_INLINE void compare_float_vectors(D d, const float* values, std::span<const FloatClass> classes,
-                                      std::int32_t* labels, float* gaps) {
-  const hn::RebindToSigned<D> di;
+template <std::size_t Vectors, class D, class T>
+HWY_INLINE void compare_vectors(D d, const T* values, std::span<const ClassOnLine<T>> classes,
+                                std::int32_t* labels, T* gaps) {
+  constexpr bool has_rest = sizeof(T) == 4;
+  const hn::Rebind<std::int32_t, D> di;
   hn::Vec<D> value[Vectors];
   hn::Vec<D> label[Vectors];
   hn::Vec<D> center[Vectors];
@@ -103,41 +78,50 @@ HWY_INLINE void compare_float_vectors(D d, const float* values, std::span<const 
   for (std::size_t v = 0; v < Vectors; ++v) {
     __builtin_prefetch(values + v * hn::Lanes(d) + LabelChunk::capacity);
     value[v] = hn::LoadU(d, values + v * hn::Lanes(d));
-    label[v] = hn::BitCast(d, hn::Set(di, 1));
+    label[v] = hn::Set(d, 1);
     center[v] = hn::Set(d, classes[0].center);
-    rest[v] = hn::Set(d, classes[0].rest);
+    rest[v] = hn::Set(d, has_rest ? classes[0].rest : 0);
   }
-  for (std::size_t j = 1; j < classes.size(); ++j) {
+  auto next_label = hn::Set(d, 1);
+  for (const ClassOnLine<T>& next : classes.subspan(1)) {
+    next_label = hn::Add(next_label, hn::Set(d, 1));
     for (std::size_t v = 0; v < Vectors; ++v) {
-      const auto above = hn::Gt(value[v], hn::Set(d, classes[j].above));
-      label[v] =
-          hn::IfThenElse(above, hn::BitCast(d, hn::Set(di, static_cast<int>(j + 1))), label[v]);
-      center[v] = hn::IfThenElse(above, hn::Set(d, classes[j].center), center[v]);
-      rest[v] = hn::IfThenElse(above, hn::Set(d, classes[j].rest), rest[v]);
+      const auto above = hn::Gt(value[v], hn::Set(d, next.above));
+      label[v] = hn::IfThenElse(above, next_label, label[v]);
+      center[v] = hn::IfThenElse(above, hn::Set(d, next.center), center[v]);
+      if (has_rest) rest[v] = hn::IfThenElse(above, hn::Set(d, next.rest), rest[v]);
     }
   }
   for (std::size_t v = 0; v < Vectors; ++v) {
     const auto finite = hn::IsFinite(value[v]);
-    hn::StoreU(hn::BitCast(di, hn::IfThenElseZero(finite, label[v])), di,
-               labels + v * hn::Lanes(d));
+    const auto own = hn::IfThenElseZero(finite, label[v]);
+    if constexpr (has_rest) {
+      hn::StoreU(hn::ConvertTo(di, own), di, labels + v * hn::Lanes(d));
+    } else {
+      hn::StoreU(hn::DemoteTo(di, own), di, labels + v * hn::Lanes(d));
+    }
     hn::StoreU(hn::IfThenElseZero(finite, hn::Sub(hn::Sub(value[v], center[v]), rest[v])), d,
                gaps + v * hn::Lanes(d));
   }
 }
 
-void compare_floats(const float* values, std::span<const FloatClass> classes, LabelChunk& chunk) {
-  const hn::ScalableTag<float> wide;
-  constexpr std::size_t vectors = HWY_TARGET == HWY_AVX3 ? 4 : 2;
+// False if a search would be faster. Floats never say so, as their errors round differently.
+template <class T>
+bool compare_values(const T* values, std::span<const ClassOnLine<T>> classes, LabelChunk& chunk) {
+  const hn::ScalableTag<T> wide;
+  if (sizeof(T) == 8 && classes.size() > 5 * hn::Lanes(wide)) return false;
+  constexpr std::size_t vectors = HWY_TARGET == HWY_AVX3 || sizeof(T) == 8 ? 4 : 2;
   const std::size_t count = chunk.size;
-  alignas(64) float gaps[LabelChunk::capacity];
+  alignas(64) T gaps[LabelChunk::capacity];
   std::size_t i = 0;
   for (; i + vectors * hn::Lanes(wide) <= count; i += vectors * hn::Lanes(wide)) {
-    compare_float_vectors<vectors>(wide, values + i, classes, chunk.labels + i, gaps + i);
+    compare_vectors<vectors>(wide, values + i, classes, chunk.labels + i, gaps + i);
   }
-  for (; i < count; ++i)
-    compare_float_vectors<1>(hn::CappedTag<float, 1>(), values + i, classes, chunk.labels + i,
-                             gaps + i);
+  for (; i < count; ++i) {
+    compare_vectors<1>(hn::CappedTag<T, 1>(), values + i, classes, chunk.labels + i, gaps + i);
+  }
   for (i = 0; i < count; ++i) chunk.errors[i] = double{gaps[i]} * gaps[i];
+  return true;
 }
 
 }  // namespace isopleth::HWY_NAMESPACE
@@ -185,12 +169,12 @@ Labeler labeler_of_levels(const std::vector<double>& thresholds, bool is_signed)
 }
 
 // Nothing for many classes, or if a distance from a center could overflow or vanish as a float.
-FloatThresholds thresholds_in_floats(const Model::Classes& classes) {
-  constexpr std::size_t most_compared = 64;
+std::vector<ClassOnLine<float>> thresholds_in_floats(const Model::Classes& classes) {
+  constexpr std::size_t most_compared = 48;
   const auto is_usual = [](double value) {
     return value == 0 || (std::abs(value) < 1e30 && std::abs(value) > 1e-25);
   };
-  FloatThresholds floats;
+  std::vector<ClassOnLine<float>> floats;
   for (std::size_t j = 0; j < classes.centers.size(); ++j) {
     const double center = classes.centers[j][0];
     const double threshold = j > 0 ? classes.thresholds[j - 1] : 0;
@@ -201,6 +185,17 @@ FloatThresholds thresholds_in_floats(const Model::Classes& classes) {
     floats.push_back({above, rounded, static_cast<float>(center - rounded)});
   }
   return floats;
+}
+
+void search_values(const double* values, const SortedIndex& thresholds,
+                   const ClassOnLine<double>* classes, LabelChunk& HWY_RESTRICT chunk) {
+  for (std::size_t i = 0; i < chunk.size; ++i) {
+    const int below = thresholds.count_below(values[i]);
+    const double gap = values[i] - classes[below].center;
+    const bool finite = std::isfinite(values[i]);
+    chunk.labels[i] = finite ? below + 1 : 0;
+    chunk.errors[i] = finite ? gap * gap : 0;
+  }
 }
 
 }  // namespace
@@ -216,38 +211,25 @@ Labeler level_labeler(const Model::Classes& classes, PixelType type) {
 }
 
 Labeler threshold_labeler(const Model::Classes& classes) {
-  std::vector<double> centers;
-  centers.reserve(classes.centers.size());
-  for (const std::vector<double>& center : classes.centers) centers.push_back(center[0]);
-  // Filled up to a power of two, so that the search needs no branch.
-  std::vector<double> padded = classes.thresholds;
-  padded.resize(std::bit_ceil(centers.size()), HUGE_VAL);
-
-  return [centers, padded, floats = thresholds_in_floats(classes)](const Tile& tile, void* labels,
-                                                                   Tally* tally) {
+  constexpr std::ptrdiff_t slices_per_class = 32;
+  std::vector<ClassOnLine<double>> doubles(classes.centers.size());
+  for (std::size_t j = 0; j < doubles.size(); ++j) {
+    doubles[j] = {j > 0 ? classes.thresholds[j - 1] : 0, classes.centers[j][0], 0};
+  }
+  return [doubles, floats = thresholds_in_floats(classes),
+          index = SortedIndex(classes.thresholds, slices_per_class * std::ssize(doubles))](
+             const Tile& tile, void* labels, Tally* tally) {
     LabelChunk chunk;
     double buffer[LabelChunk::capacity];
-    const std::span<const double> thresholds(padded.data(), centers.size() - 1);
     for (; chunk.first < tile.box.pixels(); chunk.first += LabelChunk::capacity) {
       chunk.size = std::min(LabelChunk::capacity, tile.box.pixels() - chunk.first);
       if (tile.type == PixelType::float32 && !floats.empty()) {
-        ISOPLETH_DISPATCH(compare_floats)(tile.values<float>() + chunk.first, floats, chunk);
-        store_chunk(chunk, tile.valid, static_cast<int>(centers.size()), labels, tally);
-        continue;
+        ISOPLETH_DISPATCH(compare_values<float>)(tile.values<float>() + chunk.first, floats, chunk);
+      } else if (const double* values = as_doubles(tile, chunk.first, chunk.size, buffer);
+                 !ISOPLETH_DISPATCH(compare_values<double>)(values, doubles, chunk)) {
+        search_values(values, index, doubles.data(), chunk);
       }
-      const double* values = as_doubles(tile, chunk.first, chunk.size, buffer);
-      const std::size_t done =
-          ISOPLETH_DISPATCH(compare_values)(values, thresholds, centers.data(), chunk);
-      for (std::size_t i = done; i < chunk.size; ++i) {
-        std::size_t below = 0;
-        for (std::size_t step = padded.size() / 2; step > 0; step /= 2) {
-          below += step * static_cast<std::size_t>(values[i] > padded[below + step - 1]);
-        }
-        const bool finite = std::isfinite(values[i]);
-        chunk.labels[i] = finite ? static_cast<std::int32_t>(below + 1) : 0;
-        chunk.errors[i] = finite ? (values[i] - centers[below]) * (values[i] - centers[below]) : 0;
-      }
-      store_chunk(chunk, tile.valid, static_cast<int>(centers.size()), labels, tally);
+      store_chunk(chunk, tile.valid, static_cast<int>(doubles.size()), labels, tally);
     }
   };
 }

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
-#include <numeric>
 
 #include "image/convert.hpp"
 #include "image/pixel_type.hpp"
@@ -26,6 +25,7 @@ void add_distinct(std::optional<RowSet>& distinct, const Tile& row) {
   const auto* bytes = row.values<std::byte>();
   std::vector<double> buffer(channels);
   std::size_t place = 0;
+  if (distinct) distinct->reserve(std::min(row.box.pixels(), distinct_pixel_limit));
   for (std::size_t i = 0; distinct && i < row.box.pixels(); ++i) {
     if (i > 0 && std::memcmp(bytes + i * size, bytes + (i - 1) * size, size) == 0) {
       distinct->add_weight(place, 1);
@@ -66,14 +66,15 @@ void add_extremes(std::vector<BandSample::Extreme>& extremes, const Tile& tile, 
   }
 }
 
-Points in_ascending_order(const Points& points) {
-  std::vector<std::size_t> order(points.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, [&](std::size_t a, std::size_t b) {
-    return std::ranges::lexicographical_compare(points[a], points[b]);
-  });
+// Any order will do that follows from the values alone.
+Points in_fixed_order(const Points& points) {
+  std::vector<KeyedIndex> order(points.size());
+  for (std::size_t i = 0; i < order.size(); ++i) order[i] = {hash_of_row(points[i]), i};
+  radix_sort(order, points);
   Points sorted{.channels = points.channels};
-  for (const std::size_t i : order) {
+  sorted.values.reserve(points.values.size());
+  sorted.weights.reserve(points.size());
+  for (const auto [key, i] : order) {
     sorted.values.insert(sorted.values.end(), points[i].begin(), points[i].end());
     sorted.weights.push_back(points.weights[i]);
   }
@@ -92,6 +93,8 @@ void add_bands(BandSample& bands, const Tile& tile, const Tile& row) {
   add_distinct(bands.distinct, row);
   add_extremes(bands.extremes, tile, row);
 
+  // Growing by steps would touch twice the memory.
+  if (bands.sample.level > 0) bands.sample.rows.reserve(bands.sample.capacity * tile.channels);
   const std::size_t first = bands.sample.rows.size();
   const std::vector<SampledPixel> picked = pick_pixels(bands.sample, tile.box, tile);
   double* out = bands.sample.rows.data() + first;
@@ -116,13 +119,20 @@ void merge(BandSample& bands, const BandSample& other) {
   }
 }
 
-Points to_points(BandSample bands, std::int64_t pixels) {
-  if (bands.distinct) return in_ascending_order(bands.distinct->points());
+Points to_points(const BandSample& bands, std::int64_t pixels) {
+  if (bands.distinct) return in_fixed_order(bands.distinct->points());
 
-  sort_by_rank(bands.sample);
   RowSet rows(static_cast<int>(bands.sample.row_size));
+  rows.reserve(bands.sample.size() + bands.extremes.size());
   const double weight = static_cast<double>(pixels) / static_cast<double>(bands.sample.size());
-  for (std::size_t i = 0; i < bands.sample.size(); ++i) rows.add(bands.sample[i], weight);
+  constexpr std::size_t rows_ahead = 8;
+  const std::vector<KeyedIndex> order = order_by_rank(bands.sample);
+  for (std::size_t i = 0; i < order.size(); ++i) {
+    const std::span coming = bands.sample[order[std::min(i + rows_ahead, order.size() - 1)].index];
+    __builtin_prefetch(&coming.front());
+    __builtin_prefetch(&coming.back());
+    rows.add(bands.sample[order[i].index], weight);
+  }
   for (const BandSample::Extreme& extreme : bands.extremes) {
     const std::size_t known = rows.points().size();
     if (rows.add(extreme.pixel, 0) == known) rows.add_weight(known, 1);

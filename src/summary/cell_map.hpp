@@ -2,46 +2,56 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <utility>
 #include <vector>
 
 #include "summary/radix_sort.hpp"
 
 namespace isopleth {
 
-/// A hash map from 64-bit keys to cells, built for one look-up per pixel.
+/// A hash map from 64-bit keys to cells that have a `key`, built for one look-up per pixel.
 ///
-/// `Cell` has a `key` and a `count`; a count of 0 marks a free slot, so callers raise it at once.
+/// The cells lie side by side, so the table of their places can be sparse and still fit the cache.
 template <class Cell>
 class CellMap {
  public:
-  std::size_t size() const { return size_; }
+  std::size_t size() const { return cells_.size() - 1; }
 
   Cell& operator[](std::uint64_t key) {
-    Cell& cell = slots_[home(key)];
-    if (cell.key == key && cell.count != 0) [[likely]] {
-      return cell;
+    const std::uint32_t place = places_[home(key)];
+    if (place != 0 && cells_[place].key == key) [[likely]] {
+      return cells_[place];
     }
     return find_or_add(key);
   }
 
-  /// Starts to load the slot that a look-up of `key` will need.
-  void prefetch(std::uint64_t key) const { __builtin_prefetch(&slots_[home(key)]); }
-
-  /// Empties the map into a list ordered by `order(key)`.
-  template <class Order>
-  std::vector<Cell> take_sorted(Order order) {
-    std::vector<KeyedIndex> used;
-    used.reserve(size_);
-    for (std::size_t i = 0; used.size() < size_; ++i) {
-      if (slots_[i].count != 0) used.push_back({order(slots_[i].key), i});
+  /// Gives each cell the key `rekey(key)`, and calls `join(kept, other)` for those that then meet.
+  template <class Rekey, class Join>
+  void rekey(Rekey rekey, Join join) {
+    std::ranges::fill(places_, 0);
+    std::uint32_t kept = 1;
+    for (std::size_t i = 1; i < cells_.size(); ++i) {
+      Cell cell = cells_[i];
+      cell.key = rekey(cell.key);
+      if (std::uint32_t& place = place_of(cell.key); place != 0) {
+        join(cells_[place], cell);
+      } else {
+        place = kept++;
+        cells_[place] = cell;
+      }
     }
-    radix_sort(used);
-    std::vector<Cell> cells;
-    cells.reserve(size_);
-    for (const KeyedIndex& slot : used) cells.push_back(std::exchange(slots_[slot.index], Cell{}));
-    size_ = 0;
-    return cells;
+    cells_.resize(kept);
+  }
+
+  /// Empties the map into calls of `take(cell, order(key))`, by ascending order.
+  template <class Order, class Take>
+  void drain_sorted(Order order, Take take) {
+    if (size() == 0) return;
+    std::vector<KeyedIndex> sorted(size());
+    for (std::size_t i = 1; i < cells_.size(); ++i) sorted[i - 1] = {order(cells_[i].key), i};
+    radix_sort(sorted);
+    for (const KeyedIndex& entry : sorted) take(cells_[entry.index], entry.key);
+    cells_.resize(1);
+    std::ranges::fill(places_, 0);
   }
 
  private:
@@ -50,35 +60,34 @@ class CellMap {
     return (key ^ key >> 32) * 0x9E3779B97F4A7C15 >> shift_;
   }
 
-  [[gnu::noinline]] Cell& find_or_add(std::uint64_t key) {
+  std::uint32_t& place_of(std::uint64_t key) {
     std::size_t slot = home(key);
-    for (; slots_[slot].count != 0; slot = (slot + 1) & (slots_.size() - 1)) {
-      if (slots_[slot].key == key) return slots_[slot];
+    while (places_[slot] != 0 && cells_[places_[slot]].key != key) {
+      slot = (slot + 1) & (places_.size() - 1);
     }
-    // A collision costs a mispredicted branch, so the map stays sparse while it is small.
-    if (size_ >=
-        std::max(slots_.size() / 8, slots_.size() > sparse_slots ? slots_.size() / 2 : 0)) {
-      grow();
-      return find_or_add(key);
-    }
-    ++size_;
-    slots_[slot].key = key;
-    return slots_[slot];
+    return places_[slot];
   }
 
-  void grow() {
-    const std::vector<Cell> old = std::exchange(slots_, std::vector<Cell>(slots_.size() * 4));
-    shift_ -= 2;
-    size_ = 0;
-    for (const Cell& cell : old) {
-      if (cell.count != 0) find_or_add(cell.key) = cell;
+  [[gnu::noinline]] Cell& find_or_add(std::uint64_t key) {
+    // A collision costs a mispredicted branch, so the table stays sparse.
+    if (size() > places_.size() / (places_.size() < sparse_slots ? 16 : 3)) {
+      places_.resize(places_.size() * 4);
+      shift_ -= 2;
+      rekey([](std::uint64_t same) { return same; }, [](const Cell&, const Cell&) {});
     }
+    std::uint32_t& place = place_of(key);
+    if (place == 0) {
+      place = static_cast<std::uint32_t>(cells_.size());
+      cells_.emplace_back().key = key;
+    }
+    return cells_[place];
   }
 
-  static constexpr std::size_t sparse_slots = 1 << 15;
-  std::vector<Cell> slots_ = std::vector<Cell>(256);
-  int shift_ = 64 - 8;
-  std::size_t size_ = 0;
+  static constexpr std::size_t sparse_slots = 1 << 17;
+  /// From 1 on, so that a place of 0 marks a free slot.
+  std::vector<Cell> cells_ = std::vector<Cell>(1);
+  std::vector<std::uint32_t> places_ = std::vector<std::uint32_t>(512);
+  int shift_ = 64 - 9;
 };
 
 }  // namespace isopleth

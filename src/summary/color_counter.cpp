@@ -1,20 +1,30 @@
 #include "summary/color_counter.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <cstring>
 
 namespace isopleth {
 namespace {
 
 constexpr std::size_t color_chunk = 1024;
-// The map is larger than the fast caches.
-constexpr std::size_t colors_ahead = 16;
 constexpr std::uint64_t even_channels = 0x0000FFFF0000FFFF;
 constexpr std::uint64_t full_count = 1 << 16;
 
 template <int Channels, class T>
 void pack_colors(const T* values, std::size_t count, std::uint64_t sign_bits,
                  std::uint64_t* colors) {
-  for (std::size_t i = 0; i < count; ++i) {
+  std::size_t i = 0;
+  if constexpr (sizeof(T) == 2 && std::endian::native == std::endian::little) {
+    // One load takes a pixel, and a part of the next.
+    for (; i + 1 < count; ++i) {
+      __builtin_prefetch(values + (i + color_chunk) * Channels);
+      std::uint64_t word = 0;
+      std::memcpy(&word, values + i * Channels, sizeof word);
+      colors[i] = (word & ~std::uint64_t{0} >> (64 - 16 * Channels)) ^ sign_bits;
+    }
+  }
+  for (; i < count; ++i) {
     std::uint64_t color = 0;
     for (int c = 0; c < Channels; ++c) color |= std::uint64_t{values[i * Channels + c]} << 16 * c;
     colors[i] = color ^ sign_bits;
@@ -33,8 +43,8 @@ void pack_any_colors(const T* values, int channels, std::size_t count, int bias,
 }
 
 template <class MapCell>
-ColorCell widen_cell(const MapCell& cell, int channels) {
-  ColorCell wide{interleave_bits(cell.key, channels),
+ColorCell widen_cell(const MapCell& cell, std::uint64_t key) {
+  ColorCell wide{key,
                  cell.count,
                  {cell.even_sums & 0xFFFFFFFF, cell.odd_sums & 0xFFFFFFFF, cell.even_sums >> 32,
                   cell.odd_sums >> 32}};
@@ -45,16 +55,19 @@ ColorCell widen_cell(const MapCell& cell, int channels) {
 }  // namespace
 
 template <class MapCell>
+void ColorCounter::spill(MapCell& cell) {
+  spilled_.push_back(widen_cell(cell, interleave_bits(cell.key, cells_.channels)));
+  cell.count = cell.even_sums = cell.odd_sums = 0;
+}
+
+template <class MapCell>
 void ColorCounter::add_colors(CellMap<MapCell>& map, const std::uint64_t* colors,
                               std::size_t count) {
   const std::uint64_t kept = kept_bits(cells_.dropped_bits, cells_.channels);
-  for (std::size_t i = 0; i < count; ++i) {
-    if (i + colors_ahead < count) map.prefetch(colors[i + colors_ahead] & kept);
-    const std::uint64_t color = colors[i];
+  const auto add_color = [&](std::uint64_t color) {
     MapCell& cell = map[color & kept];
     if (cell.count == full_count) [[unlikely]] {
-      spilled_.push_back(widen_cell(cell, cells_.channels));
-      cell.count = cell.even_sums = cell.odd_sums = 0;
+      spill(cell);
     }
     if constexpr (requires { cell.least; }) {
       cell.least = cell.count == 0 ? color : std::min(cell.least, color);
@@ -62,7 +75,34 @@ void ColorCounter::add_colors(CellMap<MapCell>& map, const std::uint64_t* colors
     ++cell.count;
     cell.even_sums += color & even_channels;
     cell.odd_sums += color >> 16 & even_channels;
+  };
+  // Neighbors often share a cell and would wait for each other, so two halves take turns.
+  for (std::size_t i = 0; i < count / 2; ++i) {
+    add_color(colors[i]);
+    add_color(colors[count / 2 + i]);
   }
+  if (count % 2 == 1) add_color(colors[count - 1]);
+
+  // The first grid is many steps away, and sorting finds it at once.
+  if ((map.size() > cells_.capacity && cells_.dropped_bits == 0) ||
+      spilled_.size() > cells_.capacity) {
+    settle();
+  }
+  while (map.size() > cells_.capacity) drop_bit(map);
+}
+
+template <class MapCell>
+void ColorCounter::drop_bit(CellMap<MapCell>& map) {
+  const std::uint64_t kept = kept_bits(++cells_.dropped_bits, cells_.channels);
+  map.rekey([kept](std::uint64_t color) { return color & kept; },
+            [&](MapCell& cell, MapCell& other) {
+              if (cell.count + other.count > full_count) return spill(other);
+              if constexpr (requires { cell.least; })
+                cell.least = std::min(cell.least, other.least);
+              cell.count += other.count;
+              cell.even_sums += other.even_sums;
+              cell.odd_sums += other.odd_sums;
+            });
 }
 
 void ColorCounter::add(const Tile& row) {
@@ -83,8 +123,6 @@ void ColorCounter::add(const Tile& row) {
     } else {
       add_colors(map_, colors, count);
     }
-    const std::size_t held = map_.size() + least_map_.size() + spilled_.size();
-    if (held > cells_.capacity + cells_.capacity / 2) settle();
   }
 }
 
@@ -93,9 +131,9 @@ void ColorCounter::settle() {
   const auto drain = [&](auto& map) {
     const auto key = [&](std::uint64_t color) { return interleave_bits(color, cells_.channels); };
     mapped.cells.reserve(map.size());
-    for (const auto& cell : map.take_sorted(key)) {
-      mapped.cells.push_back(widen_cell(cell, cells_.channels));
-    }
+    map.drain_sorted(key, [&](const auto& cell, std::uint64_t wide_key) {
+      mapped.cells.push_back(widen_cell(cell, wide_key));
+    });
   };
   drain(map_);
   drain(least_map_);

@@ -31,6 +31,10 @@ class ColorCounter {
 
   template <class MapCell>
   void add_colors(CellMap<MapCell>& map, const std::uint64_t* colors, std::size_t count);
+  template <class MapCell>
+  void spill(MapCell& cell);
+  template <class MapCell>
+  void drop_bit(CellMap<MapCell>& map);
   void settle();
 
   ColorCells cells_;

@@ -4,8 +4,6 @@
 #include <bit>
 #include <utility>
 
-#include "summary/radix_sort.hpp"
-
 namespace isopleth {
 namespace {
 
@@ -133,19 +131,15 @@ void merge(PixelSample& sample, PixelSample other) {
     thin_sample(sample, sample.level + 1);
 }
 
-void sort_by_rank(PixelSample& sample) {
+std::vector<KeyedIndex> order_by_rank(const PixelSample& sample) {
   std::vector<KeyedIndex> order(sample.size());
   for (std::size_t i = 0; i < order.size(); ++i) order[i] = {sample.ranks[i], i};
-  radix_sort(order);
-  const auto by_row = [&](const KeyedIndex& a, const KeyedIndex& b) {
-    return std::ranges::lexicographical_compare(sample[a.index], sample[b.index]);
-  };
-  for (auto first = order.begin(); first != order.end();) {
-    auto last = first + 1;
-    while (last != order.end() && last->key == first->key) ++last;
-    if (last - first > 1) std::sort(first, last, by_row);
-    first = last;
-  }
+  radix_sort(order, sample);
+  return order;
+}
+
+void sort_by_rank(PixelSample& sample) {
+  std::vector<KeyedIndex> order = order_by_rank(sample);
   // In place, cycle by cycle: a second buffer would cost more in page faults than all the moves.
   const std::size_t size = sample.row_size;
   double* rows = sample.rows.data();

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "image/tile.hpp"
+#include "summary/radix_sort.hpp"
 
 namespace isopleth {
 
@@ -54,5 +55,7 @@ void merge(PixelSample& sample, PixelSample other);
 
 /// Sorts the rows by rank: a fixed order, in which every prefix is an even sample too.
 void sort_by_rank(PixelSample& sample);
+/// That order, without moving the rows.
+std::vector<KeyedIndex> order_by_rank(const PixelSample& sample);
 
 }  // namespace isopleth

@@ -12,25 +12,15 @@ namespace isopleth {
 namespace {
 
 constexpr std::size_t opening_size = exact_value_limit + exact_value_limit / 8;
+// While values repeat less often than this, they may soon be too many to keep apart.
+constexpr std::size_t few_repeats = 3;
+constexpr int seen_bits = 20;
 // Below this many values, sorting them beats a hash map.
 constexpr std::size_t sorting_limit = 16384;
 
 std::uint64_t bits_of(double value) {
   // Adding 0 turns -0 into 0.
   return std::bit_cast<std::uint64_t>(value + 0.0);
-}
-
-std::size_t distinct_at_least(std::span<const double> values) {
-  constexpr int hash_bits = 20;
-  std::vector<std::uint64_t> seen((1 << hash_bits) / 64);
-  for (const double value : values) {
-    const std::uint64_t bits = bits_of(value);
-    const std::uint64_t hash = (bits ^ bits >> 32) * 0x9E3779B97F4A7C15 >> (64 - hash_bits);
-    seen[hash / 64] |= std::uint64_t{1} << hash % 64;
-  }
-  std::size_t count = 0;
-  for (const std::uint64_t word : seen) count += std::popcount(word);
-  return count;
 }
 
 // Every `step`th value, exactly.
@@ -63,38 +53,56 @@ ValueCounter::ValueCounter(PixelType type, std::size_t capacity, bool keeps_leas
 void ValueCounter::add(const Tile& row) {
   double buffer[ValueWindow::chunk];
   const std::size_t pixels = row.box.pixels();
+  if (!counting_)
+    opening_.reserve(pixels < sorting_limit / 2 ? pixels : few_repeats * opening_size);
   for (std::size_t first = 0; first < pixels; first += ValueWindow::chunk) {
     const std::size_t count = std::min(ValueWindow::chunk, pixels - first);
     if (long_values_) {
-      take_chunk<double>({as_doubles(row, first, count, buffer), count}, 4 * pixels);
+      take_chunk<double>({as_doubles(row, first, count, buffer), count});
     } else {
-      take_chunk<float>({row.values<float>() + first, count}, 4 * pixels);
+      take_chunk<float>({row.values<float>() + first, count});
     }
   }
 }
 
 template <class T>
-void ValueCounter::take_chunk(std::span<const T> values, std::size_t expected) {
+void ValueCounter::take_chunk(std::span<const T> values) {
   if (std::memcmp(values.data(), values.data() + 1, values.size_bytes() - sizeof(T)) == 0) {
     add_to_map(values.first(1), values.size());
   } else if (counting_) {
     add_chunk(values);
   } else {
-    if (opening_.empty()) opening_.reserve(std::min(expected, opening_size) + ValueWindow::chunk);
     const auto added = opening_.insert(opening_.end(), values.begin(), values.end());
     const auto end =
         std::remove_if(added, opening_.end(), [](double v) { return !std::isfinite(v); });
     non_finite_ += opening_.end() - end;
     opening_.erase(end, opening_.end());
-    if (opening_.size() >= opening_size) start_counting();
+    if (opening_.size() >= opening_size) {
+      const std::size_t distinct = distinct_at_least();
+      if (distinct > exact_limit() || distinct * few_repeats < opening_.size()) start_counting();
+    }
   }
   if (exact_map_.size() + grid_map_.size() > exact_value_limit) settle();
+}
+
+std::size_t ValueCounter::distinct_at_least() {
+  seen_.resize((1 << seen_bits) / 64);
+  std::size_t distinct = distinct_seen_;
+  for (const double value : std::span(opening_).subspan(values_seen_)) {
+    const std::uint64_t bits = bits_of(value);
+    const std::uint64_t hash = (bits ^ bits >> 32) * 0x9E3779B97F4A7C15 >> (64 - seen_bits);
+    const std::uint64_t word = seen_[hash / 64];
+    distinct += ~word >> hash % 64 & 1;
+    seen_[hash / 64] = word | std::uint64_t{1} << hash % 64;
+  }
+  values_seen_ = opening_.size();
+  return distinct_seen_ = distinct;
 }
 
 void ValueCounter::start_counting() {
   counting_ = true;
   // Part of the values never needs a coarser grid than all of them, so it is safe to start there.
-  if (distinct_at_least(opening_) > std::max(exact_value_limit, cells_.capacity)) {
+  if (distinct_at_least() > exact_limit()) {
     const std::size_t step = std::max<std::size_t>(1, opening_.size() / (2 * cells_.capacity));
     ValueCells part = count_by_sorting(opening_, step, {});
     part.grid = finest_grid(part.edges, cells_.capacity);
@@ -153,16 +161,16 @@ void ValueCounter::add_to_map(std::span<const T> values, std::uint64_t repeats) 
 void ValueCounter::settle() {
   ValueCells mapped{
       .capacity = cells_.capacity, .grid = cells_.grid, .keeps_least = cells_.keeps_least};
-  const auto append = [&](const auto& cell) {
+  const auto append = [&](const auto& cell, std::uint64_t) {
     mapped.edges.push_back(std::bit_cast<double>(cell.key));
     mapped.counts.push_back(static_cast<double>(cell.count));
   };
-  for (const Cell& cell : exact_map_.take_sorted(ascending_key)) append(cell);
-  for (const WideCell& cell : grid_map_.take_sorted(ascending_key)) {
-    append(cell);
+  exact_map_.drain_sorted(ascending_key, append);
+  grid_map_.drain_sorted(ascending_key, [&](const WideCell& cell, std::uint64_t order) {
+    append(cell, order);
     mapped.excess.push_back(cell.excess);
     if (mapped.keeps_least) mapped.least.push_back(cell.least);
-  }
+  });
   merge(mapped, window_.take_cells());
   merge(cells_, std::move(mapped));
   window_ = counting_ ? ValueWindow(cells_, long_values_) : ValueWindow();
@@ -172,7 +180,7 @@ void ValueCounter::settle() {
 
 ValueCells ValueCounter::finish() {
   if (!counting_ && opening_.size() > sorting_limit &&
-      distinct_at_least(opening_) < opening_.size() / 4) {
+      (distinct_at_least() < opening_.size() / 4 || distinct_at_least() > exact_limit())) {
     start_counting();
   }
   ValueCells opening = count_by_sorting(

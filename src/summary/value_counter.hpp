@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <vector>
 
@@ -37,17 +38,24 @@ class ValueCounter {
   };
 
   template <class T>
-  void take_chunk(std::span<const T> values, std::size_t expected);
+  void take_chunk(std::span<const T> values);
   template <class T>
   void add_chunk(std::span<const T> values);
   template <class T>
   void add_to_map(std::span<const T> values, std::uint64_t repeats);
+  std::size_t exact_limit() const { return std::max(exact_value_limit, cells_.capacity); }
+  /// Of the opening.
+  std::size_t distinct_at_least();
   void start_counting();
   void settle();
 
   bool long_values_;
   /// The first values wait here: they tell which grid to start with.
   std::vector<double> opening_;
+  /// A bit for the hash of each of the opening's first `values_seen_` values.
+  std::vector<std::uint64_t> seen_;
+  std::size_t values_seen_ = 0;
+  std::size_t distinct_seen_ = 0;
   bool counting_ = false;
   ValueCells cells_;
   ValueWindow window_;

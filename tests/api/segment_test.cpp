@@ -263,6 +263,29 @@ TEST(Segment, FiltersReportCentersInTheImagesUnits) {
             (Centers{{23}, {57}, {218}}));
 }
 
+TEST(Segment, StretchedLevelsGiveWhatStretchedPixelsGive) {
+  for (const PixelType type : {PixelType::uint8, PixelType::int8, PixelType::int16}) {
+    const double low = type == PixelType::uint8 ? 0 : -128;
+    const Image levels = noise_image(type, {.height = 60, .width = 70}, 1, low, low + 256);
+    const Values values = values_of(levels);
+    const Image doubles =
+        make_image(PixelType::float64, levels.shape(), 1, [&](std::size_t i) { return values[i]; });
+    const Segmentation expected = segment(doubles.view(), {.k = 7, .stretch = true});
+    for (const Segmentation& result : {segment(levels.view(), {.k = 7, .stretch = true}),
+                                       predict(expected.model, levels.view())}) {
+      EXPECT_EQ(result.model.classes, expected.model.classes);
+      EXPECT_EQ(values_of(result.labels), values_of(expected.labels));
+      EXPECT_NEAR(result.sse, expected.sse, 1e-9 * expected.sse);
+    }
+  }
+}
+
+TEST(Segment, AnOptionOfOneMethodDoesNotPassUnusedUnderTheDefault) {
+  const Image image = row_image<std::uint8_t>({1, 2, 3});
+  EXPECT_THROW(segment(image.view(), {.k = 2, .fuzziness = 3}), OptionError);
+  EXPECT_THROW(segment(image.view(), {.alpha = 3}), OptionError);
+}
+
 TEST(Segment, ProgressRisesToOneAndAnExceptionStopsTheCall) {
   const Image image = bands(PixelType::uint16, {.height = 60, .width = 90}, 1);
   for (const Method& method : methods()) {

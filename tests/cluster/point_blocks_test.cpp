@@ -59,6 +59,27 @@ TEST(PointBlocks, EqualTheirPlainTwinsOnEachTarget) {
   }
 }
 
+TEST(PointBlocks, RuleOutNoCenterThatIsNearest) {
+  const Execution execution;
+  Effort effort(execution);
+  for (const int channels : {2, 3, 17}) {
+    Points scattered = blob_points(3000, channels, 1);
+    // Whole numbers make ties.
+    for (double& value : scattered.values) value = std::round(value);
+    Compaction compaction(scattered);
+    Points centers = compaction.refine_to(70);
+    for (double& value : centers.values) value = std::round(value);
+    append_point(centers, value_at(centers, 3));
+    compaction.refine_to(200);
+    const Points points = compaction.points_in_order();
+    on_each_target([&] {
+      Assignment assignment;
+      PointBlocks(points, effort).assign(centers, assignment);
+      expect_plain_assignment(points, centers, assignment);
+    });
+  }
+}
+
 TEST(Compaction, KeepsWeightAndMeanAndEndsAtThePoints) {
   for (const int channels : {1, 3, 7}) {
     const Points points = blob_points(500, channels, 1);

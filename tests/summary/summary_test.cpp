@@ -119,6 +119,7 @@ TEST(Summary, GridsManyValuesWhateverTheirOrder) {
       [&](std::size_t i) { return i < 700000 ? (i % 3 == 0 ? -0.0 : 0.0) : uniform(); },
       [&](std::size_t i) { return static_cast<double>(i) + uniform(); },
       [&](std::size_t i) { return (i % 2 == 0 ? 1e6 : 0) + uniform(); },
+      [&](std::size_t i) { return std::floor(static_cast<double>(i) / 2 + 9 * uniform()); },
       [&](std::size_t) { return std::tan(3.14 * (uniform() - 0.5)); },
       [&](std::size_t) { return std::exp(-80 * uniform()); }};
   for (std::size_t kind = 0; kind < kinds.size(); ++kind) {
@@ -126,7 +127,7 @@ TEST(Summary, GridsManyValuesWhateverTheirOrder) {
       SCOPED_TRACE(kind);
       Image image =
           make_image(type, {.height = kind == 2 ? 2000 : 400, .width = 400}, 1, kinds[kind]);
-      const SummaryPlan plan{.capacity = 8192, .members = kind == 5};
+      const SummaryPlan plan{.capacity = 8192, .members = kind == 6};
       const Points points = expect_steady(image, plan);
       EXPECT_LE(points.size(), plan.capacity);
       EXPECT_GE(points.size(), plan.capacity / 2);
