@@ -110,7 +110,8 @@ std::vector<Descent> trial_descents(const Points& points, const Points& first, E
   constexpr int iterations_while_grown = 2;
   constexpr std::size_t classes_per_added_center = 8;
   const std::size_t k = first.size();
-  const int trials = std::clamp(trial_pairs / (k * points.size()), least_trials, most_trials);
+  const int trials = std::clamp(trial_pairs / (k * points.size()), least_trials,
+                                std::min(most_trials, least_trials * (k - 1)));
   const int restarts = k <= most_classes_to_restart ? trials * 2 / 3 : 0;
   const std::size_t most_added = 2 + k / classes_per_added_center;
   LloydDescent lloyd(points, effort);

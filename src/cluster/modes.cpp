@@ -13,14 +13,14 @@ namespace isopleth {
 namespace {
 
 // A sparse mask can leave the sample empty. Points then stand in, as pixels without neighbors.
-PixelSample sample_of_points(const Points& points) {
+RankedSample sample_of_points(const Points& points) {
   PixelSample sample = empty_neighborhoods(points.channels);
   const std::size_t stride = points.size() / sample.capacity + 1;
   for (std::size_t i = 0; i < points.size(); i += stride) add_lone_pixel(sample, points[i]);
-  return sample;
+  return RankedSample(std::move(sample));
 }
 
-Clustering natural_classes(const Points& points, const PixelSample& sample,
+Clustering natural_classes(const Points& points, const RankedSample& sample,
                            const FitSettings& settings) {
   if (modes::values_are_classes(points, sample)) return modes::value_classes(points, settings.k);
 
@@ -37,7 +37,7 @@ Clustering natural_classes(const Points& points, const PixelSample& sample,
 
 }  // namespace
 
-Clustering find_modes(const Points& points, const PixelSample& sample,
+Clustering find_modes(const Points& points, const RankedSample& sample,
                       const FitSettings& settings) {
   if (sample.size() == 0) return find_modes(points, sample_of_points(points), settings);
   Clustering classes = natural_classes(points, sample, settings);

@@ -7,7 +7,8 @@ namespace isopleth {
 
 /// The classes that an image really has, or exactly `settings.k` classes if that is set.
 ///
-/// `sample` holds the image's neighborhoods, sorted by rank.
-Clustering find_modes(const Points& points, const PixelSample& sample, const FitSettings& settings);
+/// `sample` holds the image's neighborhoods.
+Clustering find_modes(const Points& points, const RankedSample& sample,
+                      const FitSettings& settings);
 
 }  // namespace isopleth

@@ -33,7 +33,7 @@ struct Method {
   StartRow start;
   Solver solve = nullptr;
   /// In place of `solve`, for a method that also looks at neighborhoods.
-  Clustering (*solve_in_context)(const Points&, const PixelSample&, const FitSettings&) = nullptr;
+  Clustering (*solve_in_context)(const Points&, const RankedSample&, const FitSettings&) = nullptr;
   /// `init` and `centers` may replace the start.
   bool takes_init = false;
   bool box_filtered = false;

@@ -160,8 +160,8 @@ Evidence Survey::pass(SummaryPlan plan) {
     plan.population = summary.pixels;
     summary = run();
   }
-  sort_by_rank(summary.neighborhoods);
-  Evidence evidence{take_points(summary), std::move(summary.neighborhoods), summary.pixels};
+  Evidence evidence{take_points(summary), RankedSample(std::move(summary.neighborhoods)),
+                    summary.pixels};
   if (stretch_later) stretch_points(evidence.points, preparation_);
 
   const PixelType type = study_.kind.type;

@@ -12,7 +12,7 @@ std::size_t summary_capacity(const Method& method, int channels, int k);
 /// What a method gets to see of a study.
 struct Evidence {
   Points points;
-  PixelSample neighborhoods;
+  RankedSample neighborhoods;
   std::int64_t pixels = 0;
 };
 

@@ -1,8 +1,11 @@
 #include "spatial/value_sample.hpp"
 
+#include <bit>
 #include <numeric>
 
 #include "cluster/optimal_partition.hpp"
+#include "summary/radix_sort.hpp"
+#include "summary/value_cells.hpp"
 
 namespace isopleth {
 
@@ -12,18 +15,23 @@ ValueSample sample_values(const Grid<float>& grid, const Mask& mask, float floor
   const auto counts = [&](std::size_t i) {
     return grid[i] > floor && (mask.empty() || mask[i] != 0);
   };
-  ValueSample sample;
+  std::vector<KeyedIndex> taken;
   // Each try looks at more pixels, until it has enough or has seen them all.
   for (std::size_t step = size / sample_size + 1;; step = step / 4 + 1) {
     // Steps that share a factor with the width would keep to a few columns.
     while (std::gcd(step, grid.width()) != 1) --step;
-    sample.clear();
+    taken.clear();
+    taken.reserve(std::min(size, sample_size));
     for (std::size_t i = 0; i < size; i += step) {
-      if (counts(i)) sample.push_back(grid[i]);
+      if (counts(i))
+        taken.push_back({ascending_key(std::bit_cast<std::uint64_t>(double{grid[i]})), i});
     }
-    if (step == 1 || sample.size() >= sample_size / 4) break;
+    if (step == 1 || taken.size() >= sample_size / 4) break;
   }
-  std::ranges::sort(sample);
+  radix_sort(taken);
+  ValueSample sample(taken.size());
+  std::ranges::transform(taken, sample.begin(),
+                         [&](const KeyedIndex& item) { return grid[item.index]; });
   return sample;
 }
 

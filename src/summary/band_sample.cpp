@@ -7,6 +7,7 @@
 #include "image/convert.hpp"
 #include "image/pixel_type.hpp"
 #include "image/range.hpp"
+#include "summary/radix_sort.hpp"
 
 namespace isopleth {
 namespace {
@@ -70,7 +71,12 @@ void add_extremes(std::vector<BandSample::Extreme>& extremes, const Tile& tile, 
 Points in_fixed_order(const Points& points) {
   std::vector<KeyedIndex> order(points.size());
   for (std::size_t i = 0; i < order.size(); ++i) order[i] = {hash_of_row(points[i]), i};
-  radix_sort(order, points);
+  radix_sort(order);
+  const auto before = [&](const KeyedIndex& a, const KeyedIndex& b) {
+    if (a.key != b.key) return a.key < b.key;
+    return std::ranges::lexicographical_compare(points[a.index], points[b.index]);
+  };
+  if (!std::ranges::is_sorted(order, before)) std::ranges::sort(order, before);
   Points sorted{.channels = points.channels};
   sorted.values.reserve(points.values.size());
   sorted.weights.reserve(points.size());
@@ -119,19 +125,19 @@ void merge(BandSample& bands, const BandSample& other) {
   }
 }
 
-Points to_points(const BandSample& bands, std::int64_t pixels) {
+Points to_points(BandSample bands, std::int64_t pixels) {
   if (bands.distinct) return in_fixed_order(bands.distinct->points());
 
   RowSet rows(static_cast<int>(bands.sample.row_size));
   rows.reserve(bands.sample.size() + bands.extremes.size());
   const double weight = static_cast<double>(pixels) / static_cast<double>(bands.sample.size());
   constexpr std::size_t rows_ahead = 8;
-  const std::vector<KeyedIndex> order = order_by_rank(bands.sample);
-  for (std::size_t i = 0; i < order.size(); ++i) {
-    const std::span coming = bands.sample[order[std::min(i + rows_ahead, order.size() - 1)].index];
+  const RankedSample sample(std::move(bands.sample));
+  for (std::size_t i = 0; i < sample.size(); ++i) {
+    const std::span coming = sample[std::min(i + rows_ahead, sample.size() - 1)];
     __builtin_prefetch(&coming.front());
     __builtin_prefetch(&coming.back());
-    rows.add(bands.sample[order[i].index], weight);
+    rows.add(sample[i], weight);
   }
   for (const BandSample::Extreme& extreme : bands.extremes) {
     const std::size_t known = rows.points().size();

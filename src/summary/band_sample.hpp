@@ -40,6 +40,6 @@ void add_bands(BandSample& bands, const Tile& tile, const Tile& row);
 void merge(BandSample& bands, const BandSample& other);
 
 /// `pixels` is the number of valid pixels that were added.
-Points to_points(const BandSample& bands, std::int64_t pixels);
+Points to_points(BandSample bands, std::int64_t pixels);
 
 }  // namespace isopleth

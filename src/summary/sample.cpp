@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <numeric>
 #include <utility>
 
 namespace isopleth {
@@ -131,29 +132,24 @@ void merge(PixelSample& sample, PixelSample other) {
     thin_sample(sample, sample.level + 1);
 }
 
-std::vector<KeyedIndex> order_by_rank(const PixelSample& sample) {
-  std::vector<KeyedIndex> order(sample.size());
-  for (std::size_t i = 0; i < order.size(); ++i) order[i] = {sample.ranks[i], i};
-  radix_sort(order, sample);
-  return order;
-}
+RankedSample::RankedSample(PixelSample sample)
+    : sample_(std::move(sample)), order_(sample_.size()) {
+  // Ranks are spread evenly, so their high bits leave few to compare.
+  const int shift = std::max<int>(0, 32 - sample_.level - std::bit_width(sample_.size()));
+  const auto bucket = [shift](std::uint64_t rank) { return rank >> shift; };
+  std::vector<std::uint32_t> ends(bucket(rank_limit(sample_.level) - 1) + 1);
+  for (const std::uint32_t rank : sample_.ranks) ++ends[bucket(rank)];
+  std::exclusive_scan(ends.begin(), ends.end(), ends.begin(), std::uint32_t{0});
+  for (std::uint32_t i = 0; i < order_.size(); ++i) order_[ends[bucket(sample_.ranks[i])]++] = i;
 
-void sort_by_rank(PixelSample& sample) {
-  std::vector<KeyedIndex> order = order_by_rank(sample);
-  // In place, cycle by cycle: a second buffer would cost more in page faults than all the moves.
-  const std::size_t size = sample.row_size;
-  double* rows = sample.rows.data();
-  std::vector<double> held(size);
-  for (std::size_t start = 0; start < order.size(); ++start) {
-    sample.ranks[start] = static_cast<std::uint32_t>(order[start].key);
-    if (order[start].index == start) continue;
-    std::copy_n(rows + start * size, size, held.begin());
-    std::size_t place = start;
-    for (std::size_t from = 0; (from = std::exchange(order[place].index, place)) != start;
-         place = from) {
-      std::copy_n(rows + from * size, size, rows + place * size);
-    }
-    std::ranges::copy(held, rows + place * size);
+  const auto before = [&](std::uint32_t a, std::uint32_t b) {
+    if (sample_.ranks[a] != sample_.ranks[b]) return sample_.ranks[a] < sample_.ranks[b];
+    return std::ranges::lexicographical_compare(sample_[a], sample_[b]);
+  };
+  for (std::size_t i = 1; i < order_.size(); ++i) {
+    if (!before(order_[i], order_[i - 1])) continue;
+    const std::size_t own = bucket(sample_.ranks[order_[i]]);
+    std::sort(order_.begin() + (own > 0 ? ends[own - 1] : 0), order_.begin() + ends[own], before);
   }
 }
 

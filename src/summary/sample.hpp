@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "image/tile.hpp"
-#include "summary/radix_sort.hpp"
 
 namespace isopleth {
 
@@ -53,9 +52,18 @@ std::uint64_t fingerprint(const PixelSample& sample);
 
 void merge(PixelSample& sample, PixelSample other);
 
-/// Sorts the rows by rank: a fixed order, in which every prefix is an even sample too.
-void sort_by_rank(PixelSample& sample);
-/// That order, without moving the rows.
-std::vector<KeyedIndex> order_by_rank(const PixelSample& sample);
+/// A finished sample's rows by rank: a fixed order, in which every prefix is an even sample too.
+class RankedSample {
+ public:
+  explicit RankedSample(PixelSample sample = {});
+
+  std::size_t size() const { return order_.size(); }
+  std::span<const double> operator[](std::size_t index) const { return sample_[order_[index]]; }
+
+ private:
+  PixelSample sample_;
+  /// Moving the rows would cost more than all the look-ups.
+  std::vector<std::uint32_t> order_;
+};
 
 }  // namespace isopleth

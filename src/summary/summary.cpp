@@ -156,7 +156,7 @@ bool is_thinly_sampled(const Summary& summary) {
 Points take_points(Summary& summary) {
   if (auto* cells = std::get_if<ValueCells>(&summary.values)) return to_points(std::move(*cells));
   if (auto* cells = std::get_if<ColorCells>(&summary.values)) return to_points(*cells);
-  return to_points(std::get<BandSample>(summary.values), summary.pixels);
+  return to_points(std::get<BandSample>(std::move(summary.values)), summary.pixels);
 }
 
 }  // namespace isopleth

@@ -43,11 +43,10 @@ struct Scene {
     PixelSample sample = empty_neighborhoods(channels);
     sample.level = sample_level(box.pixels(), sample.capacity) + thinning;
     add_neighborhoods(sample, box, {box, PixelType::float64, channels, pixels.data()});
-    sort_by_rank(sample);
     FitSettings settings;
     settings.k = k;
     if (k) settings.k = std::min<int>(*k, points.size());
-    Clustering found = find_modes(points, sample, settings);
+    Clustering found = find_modes(points, RankedSample(sample), settings);
     EXPECT_FALSE(found.basis.empty());
     return found;
   }

@@ -187,6 +187,22 @@ TEST(Summary, SampleOfManyBandsKeepsTheExtremes) {
   EXPECT_EQ(std::ranges::max(points_of(image).values), 60000);
 }
 
+TEST(PixelSample, IsRankedByRankAndThenByRow) {
+  std::mt19937 random(2);
+  for (const int level : {0, 5, 31}) {
+    PixelSample sample{.row_size = 1, .level = level};
+    std::vector<std::pair<std::uint32_t, double>> expected;
+    for (int i = 0; i < 3000; ++i) {
+      sample.ranks.push_back(i % 3 == 0 ? 1 : random() >> level);
+      sample.rows.push_back(random());
+      expected.emplace_back(sample.ranks.back(), sample.rows.back());
+    }
+    std::ranges::sort(expected);
+    const RankedSample ranked(sample);
+    for (std::size_t i = 0; i < expected.size(); ++i) ASSERT_EQ(ranked[i][0], expected[i].second);
+  }
+}
+
 TEST(PixelSample, TakesAnEvenShareAndNestsItsLevels) {
   const Tile tile{{.height = 300, .width = 1000}};
   std::set<std::size_t> finer;

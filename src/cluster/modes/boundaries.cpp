@@ -11,7 +11,7 @@ namespace isopleth::modes {
 namespace {
 
 // Counted on window means, because noisy pixels of a large class would swell a small neighbor.
-Vector share_penalties(const PixelSample& sample, const Centers& levels, double noise) {
+Vector share_penalties(const RankedSample& sample, const Centers& levels, double noise) {
   Vector counts(levels.size(), 1);
   for (const Neighborhood& pixel : surveyed_pixels(sample))
     counts[nearest(levels, pixel.mean())] += 1;
@@ -65,7 +65,7 @@ Clustering classes_around(const Points& points, Centers centers) {
   return classes_between(points, thresholds);
 }
 
-Clustering weighed_classes(const Points& points, const PixelSample& sample, Centers levels,
+Clustering weighed_classes(const Points& points, const RankedSample& sample, Centers levels,
                            double noise) {
   std::ranges::sort(levels);
   const Vector penalties = share_penalties(sample, levels, noise);

@@ -12,7 +12,7 @@ Clustering classes_around(const Points& points, Centers centers);
 
 /// Classes around `levels` that meet where both are equally likely under noise of this sigma,
 /// which is nearer to the rarer one.
-Clustering weighed_classes(const Points& points, const PixelSample& sample, Centers levels,
+Clustering weighed_classes(const Points& points, const RankedSample& sample, Centers levels,
                            double noise);
 
 }  // namespace isopleth::modes

@@ -27,7 +27,7 @@ struct ValueCounts {
   }
 };
 
-ValueCounts count_patches(const Centers& values, const PixelSample& sample) {
+ValueCounts count_patches(const Centers& values, const RankedSample& sample) {
   ValueCounts counts{Vector(values.size()), Vector(values.size())};
   for (const Neighborhood& pixel : surveyed_pixels(sample)) {
     const std::size_t value = nearest(values, pixel.value());
@@ -62,7 +62,7 @@ std::size_t count_noise_values(const Points& points, const ValueCounts& counts) 
 
 }  // namespace
 
-bool values_are_classes(const Points& points, const PixelSample& sample) {
+bool values_are_classes(const Points& points, const RankedSample& sample) {
   if (points.size() > most_values_in_patches) return false;
   const bool very_few = points.size() <= most_values_anywhere;
   if (very_few && sample.size() < fewest_for_noise) return true;

@@ -49,7 +49,7 @@ constexpr double stray_offset_in_cutout = 0.12;
 constexpr double most_stray_share = 0.002;
 
 template <class Keeps, class Value>
-Points gather_flat(const PixelSample& sample, const Keeps& keeps, const Value& value_of) {
+Points gather_flat(const RankedSample& sample, const Keeps& keeps, const Value& value_of) {
   const std::size_t channels = Neighborhood(sample[0]).value().size();
   Points flat = no_points(static_cast<int>(channels));
   flat.values.resize(sample.size() * channels);
@@ -171,7 +171,7 @@ bool levels_explain(const Centers& levels, const Survey& survey) {
 
 }  // namespace
 
-Centers flat_levels(const PixelSample& sample, const Survey& survey) {
+Centers flat_levels(const RankedSample& sample, const Survey& survey) {
   const Points windows = gather_flat(
       sample, [&](const Neighborhood& pixel) { return survey.is_flat(pixel); },
       [](const Neighborhood& pixel) { return pixel.mean(); });

@@ -38,7 +38,7 @@ bool edges_are_sharp(const Centers& levels, const Survey& survey) {
 
 // A sharp line has no flat window at all, but its pixels share a value that no level has. Unlike
 // those of a blurred edge, they are not close to their windows' means.
-void add_line_levels(Centers& levels, const PixelSample& sample, const Survey& survey) {
+void add_line_levels(Centers& levels, const RankedSample& sample, const Survey& survey) {
   const auto channels = static_cast<double>(levels[0].size());
   const double apart = (std::sqrt(channels) + least_line_gap_in_noise) * survey.noise;
   const auto gap_to_levels = [&](std::span<const double> value) {

@@ -116,7 +116,7 @@ double flat_far_variance(const Survey& survey) {
 
 }  // namespace
 
-std::vector<Neighborhood> surveyed_pixels(const PixelSample& sample) {
+std::vector<Neighborhood> surveyed_pixels(const RankedSample& sample) {
   std::vector<Neighborhood> pixels;
   const std::size_t count = std::min(sample.size(), most_surveyed);
   pixels.reserve(count);
@@ -124,7 +124,7 @@ std::vector<Neighborhood> surveyed_pixels(const PixelSample& sample) {
   return pixels;
 }
 
-Survey survey_sample(const Points& points, const PixelSample& sample) {
+Survey survey_sample(const Points& points, const RankedSample& sample) {
   Survey survey;
   survey.pixels = surveyed_pixels(sample);
   survey.count = survey.pixels.size();

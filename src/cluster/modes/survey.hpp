@@ -49,10 +49,10 @@ struct Survey {
   static constexpr double flat_correlated_slope = 3;
 };
 
-/// The first rows of a sample that is sorted by rank: enough for shares and quantiles.
-std::vector<Neighborhood> surveyed_pixels(const PixelSample& sample);
+/// The first rows of a sample: enough for shares and quantiles.
+std::vector<Neighborhood> surveyed_pixels(const RankedSample& sample);
 
-/// The sample is sorted by rank, and not empty.
-Survey survey_sample(const Points& points, const PixelSample& sample);
+/// The sample is not empty.
+Survey survey_sample(const Points& points, const RankedSample& sample);
 
 }  // namespace isopleth::modes
