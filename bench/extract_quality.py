@@ -13,7 +13,7 @@ from scipy import ndimage
 
 import isopleth
 from bench.extract_speed import Box, grabcut
-from bench.harness import Table
+from bench.harness import Table, needs_data
 from bench.samples import Array
 
 SMALLEST_OBJECT = 1000
@@ -105,10 +105,8 @@ def by_grabcut(case: Case) -> Array:
     return grabcut(padded, case.box)[:-1]
 
 
-def run(data: Path | None) -> None:
-    if data is None:
-        print("Skipped: needs --data.")
-        return
+@needs_data
+def run(data: Path) -> None:
     table = Table("set", "method", "objects", "mean IoU", "must", "aim")
 
     def report(

@@ -34,6 +34,10 @@ def command(*arguments: object) -> list[dict[str, Any]]:
     return [json.loads(line) for line in output.splitlines()]
 
 
+def needs_data(suite: Callable[[Path], None]) -> Callable[[Path | None], None]:
+    return lambda data: print("Skipped: it needs --data.") if data is None else suite(data)
+
+
 def number(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:#.3g}"
 

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.cluster import KMeans
 
 import isopleth
-from bench.harness import Table
+from bench.harness import Table, needs_data
 from bench.recipes import Array
 
 IMAGES_PER_SET = 12
@@ -20,10 +20,8 @@ def excess(image: Array, k: int) -> float:
     return float(isopleth.segment(image, k=k, channel_axis=-1).sse / best - 1)
 
 
-def run(data: Path | None) -> None:
-    if data is None:
-        print("Skipped: it needs --data.")
-        return
+@needs_data
+def run(data: Path) -> None:
     table = Table("images", "k", "median (must: +0.1%)", "worst (must: +1%)")
     for name, folder in [
         ("BSDS500", "bsds500/images"),

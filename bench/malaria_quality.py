@@ -13,7 +13,7 @@ from PIL import Image
 
 import isopleth
 
-from .harness import Table
+from .harness import Table, needs_data
 
 METHODS = ("kmeans", "fcm")
 HEALTHY = "red blood cell"
@@ -175,10 +175,8 @@ def report_steadiness(folder: Path) -> None:
         table.row(name, f"{np.median(shift):.1%}", f"{shift.max():.1%}", over, flagged)
 
 
-def run(data: Path | None) -> None:
-    if data is None:
-        print("malaria_quality needs the public data sets: pass --data")
-        return
+@needs_data
+def run(data: Path) -> None:
     report_fields(data / "malaria")
     report_cropped(data / "malaria/nih_cells")
     report_steadiness(data / "malaria/iml/images")

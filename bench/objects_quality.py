@@ -11,7 +11,7 @@ from scipy import ndimage
 from skimage import feature, filters, measure, segmentation
 
 import isopleth
-from bench.harness import Table
+from bench.harness import Table, needs_data
 
 Array = NDArray[Any]
 
@@ -49,10 +49,8 @@ def matches(labels: Array, truth: Array) -> int:
     return int((2 * shared > union)[1:, 1:].sum())
 
 
-def run(data: Path | None) -> None:
-    if data is None:
-        print("Skipped: this needs --data.")
-        return
+@needs_data
+def run(data: Path) -> None:
     fields = []
     for path in sorted((data / "nuclei/bbbc039/images").iterdir()):
         red = np.asarray(cv2.imread(path.parent.parent / "masks" / f"{path.stem}.png"))[..., 2]

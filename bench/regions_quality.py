@@ -11,7 +11,7 @@ from scipy.io import loadmat
 from skimage.segmentation import felzenszwalb
 
 import isopleth
-from bench.harness import Table, command
+from bench.harness import Table, command, needs_data
 from bench.regions_speed import PEER_SETTINGS
 from bench.samples import Array
 
@@ -50,10 +50,8 @@ def scores_of(path: Path, truth_file: Path, folder: Path) -> list[list[float]]:
     return rows
 
 
-def run(data: Path | None) -> None:
-    if data is None:
-        print("Skipped: needs --data.")
-        return
+@needs_data
+def run(data: Path) -> None:
     with tempfile.TemporaryDirectory() as folder:
         scores = np.array(
             [

@@ -1,6 +1,6 @@
 """Inputs for the speed suites: real photographs from Debian's wallpapers, and a noisy phantom."""
 
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 WALLPAPERS = Path("/usr/share/backgrounds")
+SIDES = {"64²": 64, "1MP": 1000, "100MP": 10_000}
 
 
 @cache
@@ -60,3 +61,28 @@ def bands(side: int, count: int, index: int = 0) -> Array:
         .astype(np.uint16)
     )
     return noisy
+
+
+@cache
+def unseen_photograph(side: int, channels: int) -> Array:
+    """A photograph that no constant was chosen on, with fine noise, as float32 from 0 to 1."""
+    whole = cv2.imread(str(WALLPAPERS / "picosdeeuropa_by_Aitzol_Berasategi.jpg"))
+    colors = cv2.resize(whole, (side, side), interpolation=cv2.INTER_AREA).astype(np.float32)
+    random = np.random.default_rng(1)
+    mix = np.eye(3) if channels == 3 else random.dirichlet([0.6] * 3, channels).T
+    values: Array = colors @ (mix / 270).astype(np.float32)
+    values += random.random(values.shape, np.float32) / 60
+    return values
+
+
+@lru_cache(maxsize=1)
+def scene(side: int, channels: int, dtype: str) -> Array:
+    """That photograph in any type, repeated to fill a large side."""
+    values = unseen_photograph(min(side, 2500), channels)
+    if dtype == "bool":
+        values = values > 0.4
+    elif np.dtype(dtype).kind in "iu":
+        low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+        values = values.astype(np.float64) * min(high - low, 1e6) + max(low, -5e5)
+    repeats = side // len(values)
+    return np.tile(values.astype(dtype), (repeats, repeats, 1))

@@ -7,11 +7,10 @@ import os
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 from itertools import product
 from pathlib import Path
 
-import cv2
 import faiss
 import numpy as np
 from sklearnex.cluster import KMeans
@@ -20,12 +19,11 @@ import isopleth
 from bench import recipes, samples
 from bench.harness import Table, median_ms, number
 from bench.recipes import Array
+from bench.samples import SIDES
 
 TYPES = ["bool", "uint8", "int8", "uint16", "int16", "uint32", "int32", "uint64", "int64"]
 TYPES += ["float32", "float64"]
 LOOKS = ["masked", "speckled", "strided", "transposed", "planar", "noise", "constant"]
-METHODS = ["lloyd", "kmeans++", "subtractive", "fcm", "kmedoids", "modes"]
-SIDES = {"64²": 64, "1MP": 1000, "100MP": 10_000}
 
 
 @dataclass(frozen=True)
@@ -54,40 +52,14 @@ def cases() -> Iterator[Case]:
         for look in LOOKS:
             if look != "planar" or channels > 1:
                 yield Case(channels=channels, dtype=dtype, look=look)
-        for method, size in product(METHODS, ("64²", "1MP")):
-            yield Case(size, channels, dtype, method=method)
-
-
-@cache
-def scene(side: int, channels: int) -> Array:
-    """A photograph that no constant was chosen on, with fine noise, as float32 from 0 to 1."""
-    whole = cv2.imread(str(samples.WALLPAPERS / "picosdeeuropa_by_Aitzol_Berasategi.jpg"))
-    colors = cv2.resize(whole, (side, side), interpolation=cv2.INTER_AREA).astype(np.float32)
-    random = np.random.default_rng(1)
-    mix = np.eye(3) if channels == 3 else random.dirichlet([0.6] * 3, channels).T
-    values: Array = colors @ (mix / 270).astype(np.float32)
-    values += random.random(values.shape, np.float32) / 60
-    return values
-
-
-@cache
-def tiled_scene(side: int, channels: int, dtype: str) -> Array:
-    values = scene(min(side, 2500), channels)
-    if dtype == "bool":
-        values = values > 0.4
-    elif np.dtype(dtype).kind in "iu":
-        low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
-        values = values.astype(np.float64) * min(high - low, 1e6) + max(low, -5e5)
-    repeats = side // len(values)
-    return np.tile(values.astype(dtype), (repeats, repeats, 1))
+        for size in ("64²", "1MP"):
+            yield Case(size, channels, dtype, method="kmeans++")
 
 
 def image_of(case: Case) -> tuple[Array, Array | None]:
     """Channels last, and the mask."""
     side = SIDES[case.size]
-    if case.size == "100MP":
-        tiled_scene.cache_clear()
-    image = tiled_scene(side, case.channels, case.dtype)
+    image = samples.scene(side, case.channels, case.dtype)
     random = np.random.default_rng(2)
     y, x = np.ogrid[-1 : 1 : side * 1j, -1 : 1 : side * 1j]
     match case.look:
@@ -130,12 +102,14 @@ def with_lloyd(image: Array, k: int) -> Array:
 
 
 def peers_of(case: Case) -> dict[str, recipes.Recipe]:
-    """Methods that have no fast peer of their own meet those of k-means."""
     if case.channels == 1:
         return {"gray recipe": with_gray_recipe}
-    if case.method in ("lloyd", "kmeans++", "subtractive"):
+    if case.method == "kmeans++":
         return {"scikit-learn-intelex": with_lloyd}
-    peers: dict[str, recipes.Recipe] = {"band recipe": recipes.band, "faiss": with_faiss}
+    peers: dict[str, recipes.Recipe] = {"band recipe": recipes.band}
+    # faiss is the slower one from a megapixel on.
+    if case.size != "100MP":
+        peers["faiss"] = with_faiss
     if (case.channels, case.dtype) == (3, "uint8"):
         peers["color recipe"] = recipes.color
     return peers

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import isopleth
-from bench.harness import Table
+from bench.harness import Table, needs_data
 
 Array = NDArray[Any]
 Case = tuple[Array, Array, tuple[float, ...] | None]
@@ -48,10 +48,8 @@ def mean_dice(case: Case, classes: Sequence[int], options: dict[str, Any]) -> fl
     return float(np.mean([2 * (a & b).sum() / (a.sum() + b.sum()) for a, b in pairs]))
 
 
-def run(data: Path | None) -> None:
-    if data is None:
-        print("Skipped: it needs --data.")
-        return
+@needs_data
+def run(data: Path) -> None:
     noisy = list(brainweb(data, "t1_noisy_*"))
     tissues = (1, 2, 3)
     rows = [

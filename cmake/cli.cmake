@@ -19,3 +19,7 @@ endforeach()
 # Draws the sample that ./dev demo segments.
 add_executable(isopleth_sample EXCLUDE_FROM_ALL examples/make_sample.cpp)
 target_link_libraries(isopleth_sample PRIVATE isopleth::io)
+
+# Times one C++ call for ./dev bench.
+add_executable(isopleth_time_call EXCLUDE_FROM_ALL bench/time_call.cpp)
+target_link_libraries(isopleth_time_call PRIVATE isopleth::io)
