@@ -18,6 +18,8 @@ void widen_bounds(const T* HWY_RESTRICT values, std::size_t count, std::size_t p
                   T* HWY_RESTRICT lowest, T* HWY_RESTRICT highest) {
   for (std::size_t start = 0; start < count; start += period) {
     const std::size_t size = std::min(period, count - start);
+    for (std::size_t i = 0; i < size; i += 64 / sizeof(T))
+      __builtin_prefetch(values + start + i + 4096 / sizeof(T));
     for (std::size_t i = 0; i < size; ++i) {
       const T value = values[start + i];
       lowest[i] = value < lowest[i] ? value : lowest[i];

@@ -28,8 +28,9 @@ HWY_INLINE void for_rgb_vectors(const std::uint8_t* rgb, std::size_t count, Take
                                                     -0x7F7F7FF7};
   const auto spread = hn::SetTableIndices(d, words);
   const auto red = hn::LoadDup128(d, red_bytes);
-  // A load reaches a third further than its pixels.
+  // A load reaches a third further than its pixels. The next call's pixels arrive meanwhile.
   for (; 3 * i + hn::Lanes(bytes) <= 3 * count; i += hn::Lanes(d)) {
+    __builtin_prefetch(rgb + 3 * (i + count));
     const auto pixels = hn::TableLookupLanes(hn::BitCast(d, hn::LoadU(bytes, rgb + 3 * i)), spread);
     const auto channel = [&](int c) HWY_ATTR {
       return hn::TableLookupBytesOr0(pixels, hn::Add(red, hn::Set(d, c)));

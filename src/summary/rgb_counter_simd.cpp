@@ -56,7 +56,7 @@ HWY_AFTER_NAMESPACE();
 namespace isopleth {
 namespace {
 
-constexpr std::size_t rgb_chunk = 4096;
+constexpr std::size_t rgb_chunk = 1024;
 constexpr std::size_t block_size = 1 << rgb8_block_bits;
 constexpr std::size_t block_total = (1 << 24) / block_size;
 constexpr int block_count_shift = 50;
