@@ -52,7 +52,7 @@ void mark_valid(const T* values, std::size_t pixels, int channels, std::optional
     mark_pixels(values, pixels, count, nodata.has_value(), nodata.value_or(0), valid);
   };
   if (channels == 1) return mark(std::integral_constant<int, 1>());
-  if constexpr (sizeof(T) <= 2) {
+  if constexpr (sizeof(T) <= 2 || std::is_floating_point_v<T>) {
     if (channels == 3) return mark(std::integral_constant<int, 3>());
     if (channels == 4) return mark(std::integral_constant<int, 4>());
   }

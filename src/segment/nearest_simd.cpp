@@ -107,6 +107,11 @@ bool search_chunk(const float* planes, const FloatClasses& classes, LabelChunk& 
   return doubts;
 }
 
+void drop_left_out_doubts(const std::uint8_t* HWY_RESTRICT valid, std::size_t count,
+                          std::int32_t* HWY_RESTRICT labels) {
+  for (std::size_t i = 0; i < count; ++i) labels[i] |= valid[i] == 0 ? 1 : 0;
+}
+
 std::size_t next_doubt(const LabelChunk& chunk, std::size_t from) {
   const hn::ScalableTag<std::int32_t> d;
   for (; from + hn::Lanes(d) <= chunk.size; from += hn::Lanes(d)) {
@@ -165,9 +170,12 @@ Labeler nearest_labeler(const Model::Classes& classes, PixelType type) {
           chunk.size = std::min(LabelChunk::capacity, tile.box.pixels() - chunk.first);
           as_float_planes(tile, chunk.first, chunk.size, floats.origin.data(), planes, plane_size);
           if (ISOPLETH_DISPATCH(search_chunk)(planes, floats, chunk)) {
+            if (tile.valid != nullptr) {
+              ISOPLETH_DISPATCH(drop_left_out_doubts)
+              (tile.valid + chunk.first, chunk.size, chunk.labels);
+            }
             const auto next = ISOPLETH_DISPATCH(next_doubt);
             for (std::size_t i = next(chunk, 0); i < chunk.size; i = next(chunk, i + 1)) {
-              if (tile.valid != nullptr && tile.valid[chunk.first + i] == 0) continue;
               const double* values =
                   as_doubles(tile, (chunk.first + i) * channels, channels, pixel.data());
               const NearestClass nearest = nearest_class(classes, {values, channels});

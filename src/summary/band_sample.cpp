@@ -22,18 +22,19 @@ std::vector<double> pixel_at(const Tile& tile, std::size_t index) {
 
 void add_distinct(std::optional<RowSet>& distinct, const Tile& row) {
   const std::size_t channels = row.channels;
-  const std::size_t size = size_of(row.type) * channels;
-  const auto* bytes = row.values<std::byte>();
-  std::vector<double> buffer(channels);
-  std::size_t place = 0;
+  constexpr std::size_t room = 4UL * max_channels;
+  double buffer[room];
   if (distinct) distinct->reserve(std::min(row.box.pixels(), distinct_pixel_limit));
-  for (std::size_t i = 0; distinct && i < row.box.pixels(); ++i) {
-    if (i > 0 && std::memcmp(bytes + i * size, bytes + (i - 1) * size, size) == 0) {
-      distinct->add_weight(place, 1);
-      continue;
+  for (std::size_t first = 0; distinct && first < row.box.pixels(); first += room / channels) {
+    const std::size_t count = std::min(room / channels, row.box.pixels() - first);
+    const double* values = as_doubles(row, first * channels, count * channels, buffer);
+    // Few distinct pixels mostly come in runs.
+    const bool is_run =
+        std::memcmp(values, values + channels, (count - 1) * channels * sizeof(double)) == 0;
+    for (std::size_t i = 0; i < (is_run ? 1 : count); ++i) {
+      distinct->add({values + i * channels, channels}, is_run ? static_cast<double>(count) : 1);
     }
-    place = distinct->add({as_doubles(row, i * channels, channels, buffer.data()), channels}, 1);
-    if (place >= distinct_pixel_limit) distinct.reset();
+    if (distinct->points().size() > distinct_pixel_limit) distinct.reset();
   }
 }
 

@@ -36,6 +36,9 @@ class ValueWindow {
   /// For each cell, and one more for the misses: a count above the sum of the offsets' high halves.
   std::vector<std::uint64_t> high_;
   std::vector<std::uint64_t> low_;
+  /// For exact values off the grid, such as levels over 255: the first in a cell claims it, and
+  /// `low_` holds its offset.
+  bool claims_ = false;
   std::size_t unchecked_ = 0;
   bool full_ = false;
 };

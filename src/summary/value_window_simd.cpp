@@ -77,6 +77,7 @@ namespace {
 
 constexpr double widest_window = 65536;
 constexpr int widest_exponent = 900;
+constexpr std::uint64_t claimed = std::uint64_t{1} << 63;
 // Too few to take a count from below its top bit to past it.
 constexpr std::size_t values_between_checks = (1 << (63 - count_shift)) - ValueWindow::chunk;
 
@@ -91,11 +92,25 @@ int grid_through(const std::vector<double>& values) {
   return grid;
 }
 
+// The coarsest grid that gives nearly every value a cell of its own.
+int grid_between(const std::vector<double>& values) {
+  // Steps such as 1/65535 fall short of their power of two by rounding alone.
+  constexpr double allowance = 1.05;
+  double least = std::ldexp(1.0, widest_exponent);
+  for (std::size_t i = 1; i < values.size(); ++i)
+    least = std::min(least, values[i] - values[i - 1]);
+  return std::ilogb(least * allowance);
+}
+
 }  // namespace
 
 ValueWindow::ValueWindow(const ValueCells& cells, bool long_values)
     : pattern_{.capacity = cells.capacity, .grid = cells.grid, .keeps_least = cells.keeps_least},
       grid_(cells.grid ? *cells.grid : grid_through(cells.edges)) {
+  if (!cells.grid && cells.size() > 1 && grid_between(cells.edges) > grid_ + 1) {
+    grid_ = grid_between(cells.edges);
+    claims_ = true;
+  }
   if (cells.size() == 0 || std::abs(grid_) >= (long_values ? widest_exponent : 100)) return;
   if (cells.grid && cells.keeps_least) return;
 
@@ -117,7 +132,7 @@ ValueWindow::ValueWindow(const ValueCells& cells, bool long_values)
   const auto to = std::ranges::lower_bound(cells.edges, std::ldexp(first_ + size, grid_));
   if (static_cast<std::size_t>(to - from) < cells.size() / 4) return;
   high_.resize(static_cast<std::size_t>(size) + 1);
-  if (long_values && cells.grid) low_.resize(high_.size());
+  if (claims_ || (long_values && cells.grid)) low_.resize(high_.size());
 }
 
 template <class T>
@@ -125,30 +140,46 @@ std::span<const T> ValueWindow::add(std::span<const T> values, T* missed) {
   if (high_.empty()) return values;
   const std::size_t miss_slot = high_.size() - 1;
   const WindowSpan span{std::ldexp(1.0, -grid_), first_, static_cast<double>(miss_slot),
-                        !pattern_.grid};
+                        !pattern_.grid && !claims_};
   alignas(64) hwy::MakeUnsigned<T> slots[chunk];
   alignas(64) hwy::MakeUnsigned<T> offsets[chunk];
-  const std::size_t misses = ISOPLETH_DISPATCH(locate_values<T>)(values.data(), values.size(), span,
-                                                                 slots, offsets, missed);
-
+  std::size_t misses = ISOPLETH_DISPATCH(locate_values<T>)(values.data(), values.size(), span,
+                                                           slots, offsets, missed);
   std::uint64_t* high = high_.data();
+  std::uint64_t* low = low_.data();
   const std::size_t count = values.size();
-  const auto add_value = [&](std::size_t i) {
-    const std::uint64_t half =
-        sizeof(T) == 4 ? std::uint64_t{offsets[i]} << (half_bits - 23) : offsets[i] >> half_bits;
-    high[slots[i]] += half + (std::uint64_t{1} << count_shift);
-  };
-  constexpr std::size_t line = 64 / sizeof(T);
-  for (std::size_t first = 0; first + line <= count; first += line) {
-    // The next chunk arrives while this one is counted.
-    __builtin_prefetch(values.data() + count + first);
+  constexpr std::uint64_t one = std::uint64_t{1} << count_shift;
+  const auto for_each_value = [&](auto add_value) {
+    constexpr std::size_t line = 64 / sizeof(T);
+    for (std::size_t first = 0; first + line <= count; first += line) {
+      // The next chunk arrives while this one is counted.
+      __builtin_prefetch(values.data() + count + first);
 #pragma GCC unroll 16
-    for (std::size_t i = 0; i < line; ++i) add_value(first + i);
-  }
-  for (std::size_t i = count - count % line; i < count; ++i) add_value(i);
-  if (std::uint64_t* low = low_.data()) {
-    for (std::size_t i = 0; i < values.size(); ++i)
+      for (std::size_t i = 0; i < line; ++i) add_value(first + i);
+    }
+    for (std::size_t i = count - count % line; i < count; ++i) add_value(i);
+  };
+  const auto long_offset = [&](std::size_t i) {
+    return std::uint64_t{offsets[i]} << (2 * half_bits - hwy::MantissaBits<T>());
+  };
+  if (claims_) {
+    for_each_value([&](std::size_t i) {
+      const std::size_t slot = slots[i];
+      const std::uint64_t claim = long_offset(i) | claimed;
+      if (low[slot] != claim && slot != miss_slot) [[unlikely]] {
+        if (low[slot] != 0) {
+          missed[misses++] = values[i];
+          return;
+        }
+        low[slot] = claim;
+      }
+      high[slot] += one;
+    });
+  } else {
+    for_each_value([&](std::size_t i) { high[slots[i]] += (long_offset(i) >> half_bits) + one; });
+    for (std::size_t i = 0; low != nullptr && i < count; ++i) {
       low[slots[i]] += offsets[i] & ((1U << half_bits) - 1);
+    }
   }
   high[miss_slot] = 0;
   unchecked_ += count;
@@ -176,7 +207,8 @@ ValueCells ValueWindow::take_cells() {
     const std::uint64_t word = high_[slot];
     if (word == 0) continue;
     const double place = first_ + static_cast<double>(slot);
-    cells.edges.push_back(place * width);
+    const double offset = claims_ ? static_cast<double>(low_[slot] & ~claimed) * 0x1p-52 : 0;
+    cells.edges.push_back((place + std::copysign(offset, place)) * width);
     cells.counts.push_back(static_cast<double>(word >> count_shift));
     if (!cells.grid) continue;
     const UInt128 offsets = (UInt128{word & ((std::uint64_t{1} << count_shift) - 1)} << half_bits) +

@@ -104,6 +104,17 @@ TEST(Summary, KeepsUpTo65536WideValuesApart) {
   }
 }
 
+TEST(Summary, CountsScaledLevelsExactlyWhenOthersCrowdTheirCells) {
+  for (const PixelType type : {PixelType::float32, PixelType::float64}) {
+    std::mt19937 random(3);
+    const Image image = make_image(type, {.height = 400, .width = 500}, 1, [&](std::size_t i) {
+      const double level = static_cast<double>(random() % 600) - 300;
+      return (level + (i > 150'000 && i % 9 == 0 ? 0.01 * (random() % 3) : 0)) / 255;
+    });
+    EXPECT_EQ(counts_of(expect_steady(image)), count_plainly(image));
+  }
+}
+
 TEST(Summary, CountsOneWideValueMoreOftenThanATableCellHolds) {
   const Image image = make_image(PixelType::float32, {.height = 1500, .width = 1000}, 1,
                                  [](std::size_t i) { return i % 100 == 0 ? 8 : 7; });
