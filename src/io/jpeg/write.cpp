@@ -5,12 +5,34 @@
 #include <jpeglib.h>
 
 #include <array>
-#include <cstdlib>
 #include <memory>
 
 #include "isopleth/error.hpp"
 
 namespace isopleth {
+namespace {
+
+// The buffer of libjpeg's own cannot be freed after an error.
+struct JpegDestination : jpeg_destination_mgr {
+  JpegDestination() : jpeg_destination_mgr{} {
+    init_destination = [](j_compress_ptr jpeg) { grow(jpeg); };
+    empty_output_buffer = grow;
+    term_destination = [](j_compress_ptr) {};
+  }
+
+  static boolean grow(j_compress_ptr jpeg) {
+    auto& self = *static_cast<JpegDestination*>(jpeg->dest);
+    const std::size_t filled = self.bytes.size();
+    self.free_in_buffer = filled + 4096;
+    self.bytes.resize(filled + self.free_in_buffer);
+    self.next_output_byte = reinterpret_cast<JOCTET*>(&self.bytes[filled]);
+    return TRUE;
+  }
+
+  std::string bytes;
+};
+
+}  // namespace
 
 std::string jpeg_bytes(const Image& picture) {
   constexpr int quality = 85;
@@ -25,9 +47,8 @@ std::string jpeg_bytes(const Image& picture) {
   const std::unique_ptr<jpeg_compress_struct, decltype(&jpeg_destroy_compress)> owner(
       &jpeg, jpeg_destroy_compress);
 
-  unsigned char* bytes = nullptr;
-  unsigned long size = 0;
-  jpeg_mem_dest(&jpeg, &bytes, &size);
+  JpegDestination destination;
+  jpeg.dest = &destination;
   jpeg.image_width = picture.shape().width;
   jpeg.image_height = picture.shape().height;
   jpeg.input_components = picture.channels();
@@ -42,8 +63,7 @@ std::string jpeg_bytes(const Image& picture) {
     jpeg_write_scanlines(&jpeg, &row, 1);
   }
   jpeg_finish_compress(&jpeg);
-  const std::unique_ptr<unsigned char, decltype(&std::free)> written(bytes, std::free);
-  return {reinterpret_cast<const char*>(bytes), size};
+  return destination.bytes.substr(0, destination.bytes.size() - destination.free_in_buffer);
 }
 
 }  // namespace isopleth
