@@ -17,7 +17,6 @@
 #include "packing.hpp"
 #include "report/display.hpp"
 #include "workflow/folders.hpp"
-#include "workflow/staged_outputs.hpp"
 
 namespace isopleth::python {
 namespace {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cluster/gray_levels.hpp"
+#include "image/divide_up.hpp"
 
 namespace isopleth {
 namespace {
@@ -95,7 +96,7 @@ int makm_window(const Points& points) {
   const int frequent =
       std::ranges::count_if(levels.counts, [&](double count) { return count > threshold; });
   const int divisor = std::min(largest_divisor, 1 + frequent / 2);
-  return (frequent + divisor - 1) / divisor;
+  return divide_up(frequent, divisor);
 }
 
 }  // namespace isopleth

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "cluster/fuzzy_step.hpp"
+#include "image/divide_up.hpp"
 #include "image/simd.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -111,8 +112,7 @@ FuzzyStep fuzzy_step(const PointBlocks& blocks, const Points& centers, double fu
   // Threads take whole chunks, so the sums are the same for any number of them.
   constexpr std::size_t blocks_per_chunk = 128;
   const double steps_per_pair = 2.0 * centers.channels + (fuzziness == 2 ? 4 : 200);
-  std::vector<std::vector<double>> chunks((blocks.size() + blocks_per_chunk - 1) /
-                                          blocks_per_chunk);
+  std::vector<std::vector<double>> chunks(divide_up(blocks.size(), blocks_per_chunk));
   const double steps = steps_per_pair * blocks.points().size() * centers.size();
   blocks.effort().share_out(
       chunks.size(), steps / chunks.size(), [&](std::size_t first, std::size_t last) {

@@ -6,6 +6,7 @@
 
 #include "cluster/empty_classes.hpp"
 #include "cluster/safe_scale.hpp"
+#include "image/divide_up.hpp"
 
 namespace isopleth {
 
@@ -84,7 +85,7 @@ LloydDescent::Update LloydDescent::recompute_means() {
   };
   // Neighbors share a class and would wait for each other's sums, so distant points take turns.
   constexpr std::size_t turns = 4;
-  const std::size_t stride = (points.size() + turns - 1) / turns;
+  const std::size_t stride = divide_up(points.size(), turns);
   for (std::size_t first = 0; first < stride; ++first) {
     for (std::size_t index = first; index < points.size(); index += stride) add(index);
   }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "image/divide_up.hpp"
+
 namespace isopleth {
 
 double Assignment::error() const {
@@ -10,7 +12,7 @@ double Assignment::error() const {
 }
 
 PointBlocks::PointBlocks(const Points& points, Effort& effort) : points_(points), effort_(effort) {
-  const std::size_t blocks = (points.size() + points_per_block - 1) / points_per_block;
+  const std::size_t blocks = divide_up(points.size(), points_per_block);
   weights_.resize(blocks * points_per_block);
   std::ranges::copy(points.weights, weights_.begin());
   values_.resize(weights_.size() * points.channels);

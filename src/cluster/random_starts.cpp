@@ -5,6 +5,7 @@
 
 #include "cluster/safe_scale.hpp"
 #include "cluster/seeding.hpp"
+#include "image/divide_up.hpp"
 
 namespace isopleth {
 
@@ -19,7 +20,7 @@ Centers random_start(const Points& points, const FitSettings& settings) {
   const auto total = [&](std::size_t index) {
     return std::accumulate(group(index).begin(), group(index).end(), 0.0);
   };
-  std::vector<double> totals((left.size() + group_size - 1) / group_size);
+  std::vector<double> totals(divide_up(left.size(), group_size));
   for (std::size_t index = 0; index < totals.size(); ++index) totals[index] = total(index);
 
   RandomStream random(settings.seed);

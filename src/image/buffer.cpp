@@ -8,6 +8,8 @@
 
 #if __has_include(<sanitizer/asan_interface.h>)
 #include <sanitizer/asan_interface.h>
+
+#include "image/divide_up.hpp"
 #endif
 
 namespace isopleth {
@@ -19,7 +21,7 @@ std::shared_ptr<std::byte> allocate_buffer(std::size_t size) {
   const bool huge = size >= huge_page / 2;
   const std::size_t alignment = huge ? huge_page : cache_line;
   if (size > SIZE_MAX - 2 * alignment) throw std::bad_alloc();
-  const std::size_t rounded = (size + alignment - 1) / alignment * alignment;
+  const std::size_t rounded = divide_up(size, alignment) * alignment;
 
   // Plain malloc, unlike aligned_alloc, hands a block just freed back without new page faults.
   std::shared_ptr<void> block(std::malloc(rounded + alignment), std::free);

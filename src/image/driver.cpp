@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "image/divide_up.hpp"
 #include "image/parallel.hpp"
 
 namespace isopleth {
@@ -12,10 +13,6 @@ constexpr std::int64_t tile_bytes = 128 << 10;
 // With less work than this, waking a thread costs more than it saves.
 constexpr std::int64_t bytes_per_worker = 192 << 10;
 constexpr std::int64_t rows_per_border = 8;
-
-std::int64_t divide_up(std::int64_t length, std::int64_t step) {
-  return (length + step - 1) / step;
-}
 
 std::int64_t pixel_bytes(const Layout& layout) {
   return static_cast<std::int64_t>(size_of(layout.type)) * layout.channels;

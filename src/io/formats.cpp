@@ -20,6 +20,9 @@ namespace {
 
 using namespace std::string_view_literals;
 
+/// Where a written file can put its pixels.
+enum class Placing { nowhere, on_a_map, in_a_scanner };
+
 struct FileFormat {
   std::string_view name;
   /// How a file can start; '?' stands for any byte.
@@ -32,6 +35,7 @@ struct FileFormat {
   decltype(&png_obstacle) obstacle = nullptr;
   /// Its decoder attends to `ReadOptions::page`.
   bool has_pages = false;
+  Placing placing = Placing::nowhere;
 };
 
 constexpr auto dicom_signature = [] {
@@ -49,9 +53,9 @@ constexpr FileFormat file_formats[] = {
      {".dcm", ".dicom", ".ima"}, ".nii.gz", decode_dicom, nullptr, nullptr, true},
     {"png", {"\x89PNG"}, {".png"}, ".png", decode_png, encode_png, png_obstacle},
     {"ome-tiff", {}, {".ome.tif", ".ome.tiff", ".ome.btf", ".ome.tf8"}, ".ome.tif",
-     decode_tiff, encode_tiff, ome_obstacle},
+     decode_tiff, encode_tiff, ome_obstacle, false, Placing::on_a_map},
     {"tiff", {"II*\0"sv, "MM\0*"sv, "II+\0"sv, "MM\0+"sv}, {".tif", ".tiff", ".btf", ".tf8"}, ".tif",
-     decode_tiff, encode_tiff, tiff_obstacle, true},
+     decode_tiff, encode_tiff, tiff_obstacle, true, Placing::on_a_map},
     // TIFF by their content, but not of a kind that we write.
     {"slide", {}, {".svs", ".ndpi", ".scn", ".bif", ".qptiff"}, ".tif", decode_tiff},
     {"jpeg", {"\xff\xd8\xff"}, {".jpg", ".jpeg", ".jpe", ".jfif"}, ".png", decode_jpeg},
@@ -59,8 +63,8 @@ constexpr FileFormat file_formats[] = {
     {"bmp", {"BM?????????????\0\0\0"sv}, {".bmp"}, ".png", decode_bmp},
     {"webp", {"RIFF????WEBP"}, {".webp"}, ".png", decode_webp},
     {"nifti", {"\x5c\x01\0\0"sv, "\0\0\x01\x5c"sv, "\x1c\x02\0\0"sv, "\0\0\x02\x1c"sv, gzip_signature},
-     {".nii.gz", ".nii"}, ".nii.gz", decode_nifti, encode_nifti},
-    {"nrrd", {"NRRD000"}, {".nrrd"}, ".nrrd", decode_nrrd, encode_nrrd},
+     {".nii.gz", ".nii"}, ".nii.gz", decode_nifti, encode_nifti, nullptr, false, Placing::in_a_scanner},
+    {"nrrd", {"NRRD000"}, {".nrrd"}, ".nrrd", decode_nrrd, encode_nrrd, nullptr, false, Placing::in_a_scanner},
     {"detached nrrd", {}, {".nhdr"}, ".nrrd", decode_nrrd},
 };
 // clang-format on
@@ -130,6 +134,20 @@ bool is_writable_extension(const std::filesystem::path& path) {
 
 bool is_tiff_extension(const std::filesystem::path& path) {
   return is_writable_extension(path) && format_by_extension(path)->encode == encode_tiff;
+}
+
+std::string lost_geometry_notice(const std::filesystem::path& path, const Geometry& geometry) {
+  const FileFormat* format = format_by_extension(path);
+  const Placing placing = format != nullptr ? format->placing : Placing::nowhere;
+  const auto notice = [&](std::string_view place, std::string_view remedy) {
+    return fmt::format("{} cannot hold the image's {}; write {} to keep it", path.string(), place,
+                       remedy);
+  };
+  if (geometry.georeference && placing != Placing::on_a_map)
+    return notice("place on the map", ".tif");
+  if (geometry.affine && placing != Placing::in_a_scanner)
+    return notice("position and orientation", ".nii.gz or .nrrd");
+  return {};
 }
 
 bool holds_tiff(const std::filesystem::path& path) {

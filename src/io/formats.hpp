@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <string>
 
 #include "io/atomic_file.hpp"
 #include "isopleth/io.hpp"
@@ -22,6 +23,9 @@ bool holds_tiff(const std::filesystem::path& path);
 /// Throws the FileError that `write` would if the path's format cannot hold such pixels.
 void check_writable(const std::filesystem::path& path, const Shape& shape, PixelType type,
                     int channels = 1);
+
+/// What the path's format drops of the geometry, and which format keeps it; empty if nothing.
+std::string lost_geometry_notice(const std::filesystem::path& path, const Geometry& geometry);
 
 /// `write` without the commit, so that several outputs can appear together with `commit_all`.
 StagedFile stage(const std::filesystem::path& path, const ImageView& image,

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "image/copy.hpp"
+#include "image/divide_up.hpp"
 #include "image/parallel.hpp"
 #include "io/bytes.hpp"
 
@@ -42,7 +43,7 @@ void copy_upright(const void* stored, void* upright, const Shape& shape, std::si
   }
   // Square by square, so that both sides of a transposition stay in the cache.
   constexpr std::int64_t side = 128;
-  const std::int64_t bands = (shape.height + side - 1) / side;
+  const std::int64_t bands = divide_up(shape.height, side);
   const std::int64_t tasks = bands * shape.depth * shape.frames;
   run_tasks(tasks, worker_count(threads, tasks), [&](std::int64_t task, int) {
     const std::int64_t plane = task / bands * to.z;

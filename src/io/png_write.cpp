@@ -10,6 +10,7 @@
 #include <cstring>
 
 #include "image/copy.hpp"
+#include "image/divide_up.hpp"
 #include "io/codecs.hpp"
 #include "io/deflate_piece.hpp"
 #include "io/ordered_blocks.hpp"
@@ -168,7 +169,7 @@ void encode_png(StagedFile& file, const ImageView& image, const Geometry& geomet
   const PngRows rows(image, options.labels);
   const std::int64_t height = image.shape.height;
   const std::int64_t piece_rows = piece_size / rows.row_size() + 1;
-  const std::int64_t pieces = (height + piece_rows - 1) / piece_rows;
+  const std::int64_t pieces = divide_up(height, piece_rows);
 
   file.append("\x89PNG\r\n\x1a\n" + rows.header_chunks() + png_resolution_chunk(geometry) +
               png_chunk("IDAT", std::string(zlib_header)));

@@ -2,6 +2,7 @@
 
 #include "malaria/refusals.hpp"
 #include "malaria/statistics.hpp"
+#include "summary/quantile.hpp"
 
 namespace isopleth::smear {
 

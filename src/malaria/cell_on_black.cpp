@@ -8,6 +8,7 @@
 #include "spatial/blur.hpp"
 #include "spatial/extremes.hpp"
 #include "spatial/resample.hpp"
+#include "summary/quantile.hpp"
 
 namespace isopleth::smear {
 namespace {

@@ -7,6 +7,7 @@
 #include "malaria/statistics.hpp"
 #include "spatial/blur.hpp"
 #include "spatial/resample.hpp"
+#include "summary/quantile.hpp"
 
 namespace isopleth::smear {
 namespace {

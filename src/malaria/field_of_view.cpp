@@ -5,6 +5,7 @@
 #include "malaria/statistics.hpp"
 #include "spatial/components.hpp"
 #include "spatial/extremes.hpp"
+#include "summary/quantile.hpp"
 
 namespace isopleth::smear {
 namespace {

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "spatial/resample.hpp"
+#include "summary/quantile.hpp"
 
 namespace isopleth::smear {
 namespace {

@@ -7,6 +7,7 @@
 #include "malaria/statistics.hpp"
 #include "spatial/distance.hpp"
 #include "spatial/extremes.hpp"
+#include "summary/quantile.hpp"
 
 namespace isopleth::smear {
 namespace {

@@ -13,6 +13,7 @@
 #include "spatial/blur.hpp"
 #include "spatial/components.hpp"
 #include "spatial/resample.hpp"
+#include "summary/quantile.hpp"
 
 namespace isopleth::smear {
 namespace {

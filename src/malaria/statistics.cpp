@@ -8,14 +8,6 @@
 
 namespace isopleth::smear {
 
-float quantile(std::vector<float> values, double share) {
-  if (values.empty()) return 0;
-  const auto place =
-      values.begin() + static_cast<std::ptrdiff_t>(share * static_cast<double>(values.size() - 1));
-  std::ranges::nth_element(values, place);
-  return *place;
-}
-
 TwoClasses split_in_two(std::span<const float> values, float ceiling, std::string_view method) {
   constexpr int levels = 256;
   if (values.empty()) return {};

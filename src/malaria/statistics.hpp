@@ -4,10 +4,9 @@
 #include <string_view>
 #include <vector>
 
-namespace isopleth::smear {
+#include "summary/quantile.hpp"
 
-/// The value that `share` of the values do not exceed; 0 if there are none.
-float quantile(std::vector<float> values, double share);
+namespace isopleth::smear {
 
 inline float median(std::vector<float> values) {
   return quantile(std::move(values), 0.5);

@@ -3,14 +3,9 @@
 #include <algorithm>
 #include <cstring>
 
+#include "image/divide_up.hpp"
+
 namespace isopleth {
-namespace {
-
-std::int64_t kept_below(std::int64_t end, std::int64_t step) {
-  return (end + step - 1) / step;
-}
-
-}  // namespace
 
 Reduction::Reduction(const Layout& layout, const Geometry& geometry, std::int64_t most_pixels) {
   const Shape& full = layout.shape;
@@ -22,8 +17,8 @@ Reduction::Reduction(const Layout& layout, const Geometry& geometry, std::int64_
     } else {
       steps_[2] = ++steps_[1];
     }
-    shape = {1, kept_below(full.depth, steps_[0]), kept_below(full.height, steps_[1]),
-             kept_below(full.width, steps_[2])};
+    shape = {1, divide_up(full.depth, steps_[0]), divide_up(full.height, steps_[1]),
+             divide_up(full.width, steps_[2])};
   }
   image_ = Image(layout.type, shape, layout.channels);
   image_.ensure_mask();
@@ -39,9 +34,9 @@ void Reduction::add(const Tile& tile) {
   std::byte* pixels = image_.bytes().data();
   std::uint8_t* mask = image_.ensure_mask().data();
   const auto [z_step, y_step, x_step] = steps_;
-  for (std::int64_t z = kept_below(box.z, z_step); z * z_step < box.z + box.depth; ++z) {
-    for (std::int64_t y = kept_below(box.y, y_step); y * y_step < box.y + box.height; ++y) {
-      for (std::int64_t x = kept_below(box.x, x_step); x * x_step < box.x + box.width; ++x) {
+  for (std::int64_t z = divide_up(box.z, z_step); z * z_step < box.z + box.depth; ++z) {
+    for (std::int64_t y = divide_up(box.y, y_step); y * y_step < box.y + box.height; ++y) {
+      for (std::int64_t x = divide_up(box.x, x_step); x * x_step < box.x + box.width; ++x) {
         const std::size_t from = box.index(z * z_step, y * y_step, x * x_step);
         std::memcpy(pixels + kept.index(z, y, x) * size, tile.values<std::byte>() + from * size,
                     size);

@@ -3,6 +3,8 @@
 #include <cmath>
 #include <limits>
 
+#include "image/divide_up.hpp"
+
 namespace isopleth {
 namespace {
 
@@ -95,7 +97,7 @@ Grid<float> distance_transform(const Mask& mask, const PerAxis& spacing,
   const std::int64_t height = mask.height();
   const std::int64_t width = mask.width();
   Grid<float> result(mask.shape());
-  const std::int64_t strips = (width + strip_width - 1) / strip_width;
+  const std::int64_t strips = divide_up(width, strip_width);
   for_ranges(depth * strips, height * std::min(width, strip_width), execution,
              [&](std::int64_t first, std::int64_t last) {
                for (std::int64_t task = first; task < last; ++task) {

@@ -1,5 +1,6 @@
 #include "spatial/extremes.hpp"
 
+#include "image/divide_up.hpp"
 #include "spatial/rows.hpp"
 #include "spatial/value_sample.hpp"
 
@@ -35,7 +36,7 @@ Grid<float> slide_across_rows(const Grid<float>& grid, int axis, std::int64_t re
   const std::int64_t width = grid.width();
   const std::int64_t length = length_of(grid.shape(), axis);
   const std::int64_t window = 2 * reach + 1;
-  const std::int64_t blocks = (length + window - 1) / window;
+  const std::int64_t blocks = divide_up(length, window);
   Grid<float> result(grid.shape());
   const auto slide_block = [&](const RowLine& line, std::int64_t start, float* running) {
     const auto in = [&](std::int64_t place) {

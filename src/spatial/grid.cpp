@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "image/convert.hpp"
+#include "image/divide_up.hpp"
 #include "image/driver.hpp"
 #include "image/parallel.hpp"
 #include "image/validity.hpp"
@@ -50,7 +51,7 @@ void for_ranges(std::int64_t count, std::int64_t item_pixels, const Execution& e
                 const std::function<void(std::int64_t first, std::int64_t last)>& work) {
   constexpr std::int64_t range_pixels = 1 << 17;
   const std::int64_t step = std::max(1L, range_pixels / std::max(1L, item_pixels));
-  const std::int64_t ranges = (count + step - 1) / step;
+  const std::int64_t ranges = divide_up(count, step);
   run_tasks(ranges, worker_count(execution.threads, ranges), [&](std::int64_t index, int) {
     work(index * step, std::min(count, (index + 1) * step));
   });

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "image/divide_up.hpp"
 #include "spatial/rows.hpp"
 
 namespace isopleth {
@@ -10,7 +11,7 @@ namespace {
 // For each new pixel along an axis, the weights of `taps` old pixels that follow each other.
 struct ResamplingTaps {
   ResamplingTaps(std::int64_t from, std::int64_t to)
-      : taps(std::min(from, to > from ? 2 : (from + to - 1) / to + (from % to == 0 ? 0 : 1))),
+      : taps(std::min(from, to > from ? 2 : divide_up(from, to) + (from % to == 0 ? 0 : 1))),
         first(to),
         weights(to * taps) {
     const double ratio = static_cast<double>(from) / static_cast<double>(to);

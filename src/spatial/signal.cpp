@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "image/divide_up.hpp"
 #include "spatial/blur.hpp"
 #include "spatial/noise.hpp"
 #include "spatial/resample.hpp"
@@ -40,7 +41,7 @@ float noise_at_any_grain(const Grid<float>& contrast, const Mask& valid) {
   constexpr std::int64_t least_side = 8;
   double noise = 0;
   for (const int step : {2, 4, 8}) {
-    const Shape shape{.depth = (contrast.depth() + step - 1) / step,
+    const Shape shape{.depth = divide_up(contrast.depth(), step),
                       .height = contrast.height() / step,
                       .width = contrast.width() / step};
     if (std::min(shape.height, shape.width) < least_side) break;

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "image/convert.hpp"
+#include "image/divide_up.hpp"
 #include "summary/radix_sort.hpp"
 
 namespace isopleth {
@@ -25,7 +26,7 @@ std::uint64_t bits_of(double value) {
 
 // Every `step`th value, exactly.
 ValueCells count_by_sorting(std::span<const double> values, std::size_t step, ValueCells cells) {
-  std::vector<KeyedIndex> sorted((values.size() + step - 1) / step);
+  std::vector<KeyedIndex> sorted(divide_up(values.size(), step));
   for (std::size_t i = 0; i < sorted.size(); ++i) {
     const std::uint64_t bits = bits_of(values[i * step]);
     sorted[i] = {ascending_key(bits), bits};

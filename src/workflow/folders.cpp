@@ -6,6 +6,7 @@
 
 #include "io/dicom/series.hpp"
 #include "io/formats.hpp"
+#include "io/visible_files.hpp"
 #include "isopleth/error.hpp"
 #include "workflow/own_outputs.hpp"
 

@@ -10,9 +10,6 @@
 
 namespace isopleth {
 
-/// What the path's format drops of the geometry, and which format keeps it; empty if nothing.
-std::string lost_geometry_notice(const std::filesystem::path& path, const Geometry& geometry);
-
 /// Files that appear together, on `commit`, or not at all. None replaces a protected file.
 class StagedOutputs {
  public:

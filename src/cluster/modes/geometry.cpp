@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "cluster/safe_scale.hpp"
+#include "summary/quantile.hpp"
 
 namespace isopleth::modes {
 namespace {
@@ -29,12 +30,6 @@ Centers values_of(const Points& points) {
   for (std::size_t i = 0; i < points.size(); ++i)
     values.emplace_back(points[i].begin(), points[i].end());
   return values;
-}
-
-double quantile(std::vector<double>& values, double share) {
-  const auto place = values.begin() + std::lround(share * static_cast<double>(values.size() - 1));
-  std::ranges::nth_element(values, place);
-  return *place;
 }
 
 std::size_t nearest(const Centers& centers, std::span<const double> value,

@@ -13,9 +13,6 @@ using Vector = std::vector<double>;
 /// The points' values, as centers.
 Centers values_of(const Points& points);
 
-/// The value that `share` of the values lie below. Reorders them; there is at least one.
-double quantile(std::vector<double>& values, double share);
-
 /// The index of the center with the least squared distance plus penalty, if there are any.
 std::size_t nearest(const Centers& centers, std::span<const double> value,
                     std::span<const double> penalties = {});

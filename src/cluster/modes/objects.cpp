@@ -3,6 +3,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "summary/quantile.hpp"
+
 namespace isopleth::modes {
 namespace {
 

@@ -6,6 +6,7 @@
 #include "cluster/modes/boundaries.hpp"
 #include "cluster/modes/uneven_classes.hpp"
 #include "cluster/safe_scale.hpp"
+#include "summary/quantile.hpp"
 
 namespace isopleth::modes {
 namespace {

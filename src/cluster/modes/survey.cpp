@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "cluster/safe_scale.hpp"
+#include "summary/quantile.hpp"
 
 namespace isopleth::modes {
 namespace {

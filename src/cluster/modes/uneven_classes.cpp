@@ -13,6 +13,7 @@
 #include "cluster/modes/objects.hpp"
 #include "cluster/modes/value_line.hpp"
 #include "cluster/safe_scale.hpp"
+#include "summary/quantile.hpp"
 
 namespace isopleth::modes {
 namespace {

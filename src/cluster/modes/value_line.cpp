@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "summary/quantile.hpp"
+
 namespace isopleth::modes {
 namespace {
 

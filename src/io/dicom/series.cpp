@@ -12,6 +12,7 @@
 #include "io/dicom/pixels.hpp"
 #include "io/formats.hpp"
 #include "io/grid.hpp"
+#include "io/visible_files.hpp"
 
 namespace isopleth {
 namespace {
@@ -55,7 +56,8 @@ std::string dicom_series_list(const std::map<std::string_view, DicomFiles>& seri
   for (int listed = 0; const auto& [uid, files] : series) {
     if (++listed > most_listed) return list + ", and more";
     const DicomDataSet& data = files[0]->data;
-    list += fmt::format("{}{} (", list.empty() ? "" : ", ", uid);
+    list +=
+        fmt::format("{}{} (", list.empty() ? "" : ", ", uid.empty() ? "one without a UID" : uid);
     if (const auto number = data.number(DicomTag::series_number))
       list += fmt::format("number {}, ", *number);
     list += fmt::format("{} {} file{} of {} x {})", files.size(), data.text(DicomTag::modality),
@@ -122,20 +124,6 @@ StoredImage decode_dicom_series(const std::vector<DicomFile>& all, const ReadOpt
 }
 
 }  // namespace
-
-std::vector<fs::path> visible_files(const fs::path& folder) {
-  std::vector<fs::path> files;
-  std::error_code failure;
-  for (fs::directory_iterator entry(folder, failure), end; entry != end; entry.increment(failure)) {
-    std::error_code broken_link;
-    if (entry->path().filename().string().starts_with('.') || entry->is_directory(broken_link))
-      continue;
-    files.push_back(entry->path());
-  }
-  if (failure) throw FileError(folder, failure.message(), failure);
-  std::ranges::sort(files);
-  return files;
-}
 
 bool seems_dicom(const fs::path& path) {
   if (has_image_extension(path)) return has_dicom_extension(path);

@@ -8,9 +8,6 @@
 
 namespace isopleth {
 
-/// The files directly in a folder, by name, without hidden ones. Throws FileError.
-std::vector<std::filesystem::path> visible_files(const std::filesystem::path& folder);
-
 /// True for a file that is DICOM by its extension, or has none that we know and is so by content.
 bool seems_dicom(const std::filesystem::path& path);
 

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "image/buffer.hpp"
+#include "image/divide_up.hpp"
 #include "image/parallel.hpp"
 
 namespace isopleth {
@@ -22,9 +23,7 @@ namespace {
 class JpegCoefficients {
  public:
   JpegCoefficients(const jpeg_decompress_struct& jpeg, int workers) {
-    const auto padded = [](std::size_t blocks, int unit) {
-      return (blocks + unit - 1) / unit * unit;
-    };
+    const auto padded = [](std::size_t blocks, int unit) { return divide_up(blocks, unit) * unit; };
     for (const jpeg_component_info& component : std::span(jpeg.comp_info, jpeg.num_components)) {
       Plane& plane = planes_.emplace_back();
       plane.width = padded(component.width_in_blocks, component.h_samp_factor);

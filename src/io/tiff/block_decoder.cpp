@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "image/copy.hpp"
+#include "image/divide_up.hpp"
 #include "image/pixel_type.hpp"
 #include "io/bytes.hpp"
 #include "io/limits.hpp"
@@ -214,7 +215,7 @@ void TiffBlockDecoder::decode_rows(const TiffPage& page, const TiffBlock& rows, 
                                    const Strides& strides) {
   enter(page);
   const std::int64_t strip_rows = page.block_shape.height;
-  const std::int64_t strips = (page.shape.height + strip_rows - 1) / strip_rows;
+  const std::int64_t strips = divide_up(page.shape.height, strip_rows);
   const std::size_t row_size = tiff_row_size(page);
   TiffBlock line = rows;
   line.shape.height = 1;

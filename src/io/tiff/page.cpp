@@ -5,15 +5,12 @@
 #include <algorithm>
 #include <bit>
 
+#include "image/divide_up.hpp"
 #include "io/tiff/handle.hpp"
 #include "isopleth/error.hpp"
 
 namespace isopleth {
 namespace {
-
-std::int64_t tiff_blocks_along(std::int64_t length, std::int64_t block) {
-  return (length + block - 1) / block;
-}
 
 [[noreturn]] void refuse_tiff(const std::string& feature) {
   throw Error("TIFF with " + feature +
@@ -113,13 +110,13 @@ void read_tiff_colors(TiffHandle& tiff, TiffPage& page) {
 }  // namespace
 
 std::int64_t TiffPage::block_count() const {
-  return tiff_blocks_along(shape.height, block_shape.height) *
-         tiff_blocks_along(shape.width, block_shape.width) * (planar ? samples : 1);
+  return divide_up(shape.height, block_shape.height) * divide_up(shape.width, block_shape.width) *
+         (planar ? samples : 1);
 }
 
 TiffBlock TiffPage::block(std::int64_t index) const {
-  const std::int64_t across = tiff_blocks_along(shape.width, block_shape.width);
-  const std::int64_t down = tiff_blocks_along(shape.height, block_shape.height);
+  const std::int64_t across = divide_up(shape.width, block_shape.width);
+  const std::int64_t down = divide_up(shape.height, block_shape.height);
   const std::int64_t y = index / across % down * block_shape.height;
   const std::int64_t x = index % across * block_shape.width;
   const Shape cut{.height = std::min(block_shape.height, shape.height - y),
@@ -128,8 +125,8 @@ TiffBlock TiffPage::block(std::int64_t index) const {
 }
 
 std::vector<std::int64_t> TiffPage::blocks_under(const Box& box) const {
-  const std::int64_t across = tiff_blocks_along(shape.width, block_shape.width);
-  const std::int64_t down = tiff_blocks_along(shape.height, block_shape.height);
+  const std::int64_t across = divide_up(shape.width, block_shape.width);
+  const std::int64_t down = divide_up(shape.height, block_shape.height);
   std::vector<std::int64_t> indices;
   for (std::int64_t y = box.y / block_shape.height; y * block_shape.height < box.y + box.height;
        ++y) {

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <memory>
 
+#include "image/divide_up.hpp"
 #include "image/parallel.hpp"
 #include "io/codecs.hpp"
 #include "io/limits.hpp"
@@ -59,7 +60,7 @@ StoredImage decode_tiff(const InputFile& file, const ReadOptions& options) {
   constexpr std::int64_t task_size = 1 << 20;
   const std::int64_t tasks =
       std::clamp<std::int64_t>(stored.image.bytes().size() / task_size, 1, blocks);
-  const std::int64_t task_blocks = (blocks + tasks - 1) / tasks;
+  const std::int64_t task_blocks = divide_up(blocks, tasks);
   const int workers = worker_count(options.threads, tasks);
   // Those of a worker: for the image, and for the mask, whose absent blocks are 0.
   std::vector<std::array<std::unique_ptr<TiffBlockDecoder>, 2>> decoders(workers);

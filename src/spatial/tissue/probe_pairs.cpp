@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "summary/quantile.hpp"
+
 namespace isopleth {
 
 std::vector<ProbePair> pair_probes(const Probes& probes, int cells) {
@@ -43,8 +45,7 @@ Tolerances measure_tolerances(const Probes& probes, std::span<const ProbedField>
         std::max(least_share_of_spread * probes.spreads[c],
                  least_share_of_field * signal * 2 * (highest - lowest) / (highest + lowest));
     for (std::size_t dark = 0; dark < 2; ++dark) {
-      const double typical =
-          differences[dark].empty() ? 0 : select_quantile(differences[dark], share);
+      const double typical = quantile(differences[dark], share);
       tolerances[c][dark] = probes.spreads[c] == 0
                                 ? HUGE_VAL
                                 : std::max(sigmas * typical / that_quantile_of_unit_noise, least);

@@ -3,6 +3,8 @@
 #include <map>
 #include <random>
 
+#include "summary/quantile.hpp"
+
 namespace isopleth {
 namespace {
 
@@ -97,8 +99,7 @@ std::vector<ProbePatch> flattest_patches(const std::vector<ProbePatch>& patches,
   for (std::size_t dark = 0; dark < 2; ++dark) {
     constexpr double rounding_variance = 1e-5;
     if (variances[dark].empty()) continue;
-    limits[dark] =
-        roughest_patch * select_quantile(variances[dark], kept_patch_share) + rounding_variance;
+    limits[dark] = roughest_patch * quantile(variances[dark], kept_patch_share) + rounding_variance;
   }
   std::vector<ProbePatch> kept;
   std::minstd_rand random;  // NOLINT(cert-msc32-c,cert-msc51-cpp): the same order on every run
@@ -126,12 +127,6 @@ std::size_t cell_around(const PerAxis& place, int cells, double shift) {
   return index;
 }
 
-double select_quantile(std::vector<double> values, double share) {
-  const auto rank = static_cast<std::ptrdiff_t>(share * static_cast<double>(values.size()));
-  std::ranges::nth_element(values, values.begin() + rank);
-  return values[rank];
-}
-
 Probes take_probes(const Planes& planes, const Content& content,
                    std::span<const Neighbor> stencil) {
   if (content.sample.empty()) return {};
@@ -140,8 +135,8 @@ Probes take_probes(const Planes& planes, const Content& content,
     std::vector<double> values;
     values.reserve(content.sample.size());
     for (const std::size_t i : content.sample) values.push_back(channel[i]);
-    probes.lows.push_back(select_quantile(values, probe_tail_share));
-    probes.spreads.push_back(select_quantile(values, 1 - probe_tail_share) - probes.lows.back());
+    probes.lows.push_back(quantile(values, probe_tail_share));
+    probes.spreads.push_back(quantile(values, 1 - probe_tail_share) - probes.lows.back());
   }
   std::vector<double> means;
   const std::vector<ProbePatch> patches = measure_patches(planes, content, stencil, probes, means);

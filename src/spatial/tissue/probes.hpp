@@ -35,7 +35,4 @@ Probes take_probes(const Planes& planes, const Content& content, std::span<const
 /// of a cell. It is below (cells + 1)³.
 std::size_t cell_around(const PerAxis& place, int cells, double shift);
 
-/// The value that `share` of at least one value lie below.
-double select_quantile(std::vector<double> values, double share);
-
 }  // namespace isopleth
