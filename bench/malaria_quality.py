@@ -154,10 +154,11 @@ def report_steadiness(folder: Path) -> None:
         smears = (isopleth.malaria(change(Image.open(path))) for path in paths)
         return np.array([(smear.cell_count, smear.infected_count) for smear in smears])
 
-    # An odd angle changes the most, so it gets every field. The others get every sixth.
+    # Odd angles change the most, so those get every field. The others get every sixth.
     changes = {
         "turned 33°, black corners": (turned(33, "black"), 1),
-        "turned 17°, white corners": (turned(17, "white"), 6),
+        "turned 17°, white corners": (turned(17, "white"), 1),
+        "turned 140°, black corners": (turned(140, "black"), 1),
         "turned 90°": (turned(90, "black"), 6),
         "scaled by 0.5": (scaled(0.5), 6),
         "scaled by 2": (scaled(2), 6),

@@ -110,10 +110,19 @@ double common_radius(const std::vector<EdgePoint>& edges, const Shape& shape) {
     agreements.push_back(agreement_at(edges, shape, static_cast<float>(radius_at(step)), full));
   const auto best = std::ranges::max_element(agreements);
   if (best == agreements.end() || *best <= 0) return 0;
-  auto step = static_cast<double>(best - agreements.begin());
-  if (best != agreements.begin() && best + 1 != agreements.end())
-    step += parabola_peak(best[-1], best[0], best[1]);
-  return radius_at(step);
+  // Cells of mixed sizes give a flat top, on which the very highest point is chance.
+  constexpr std::ptrdiff_t steps_around = 2;
+  const std::ptrdiff_t top = best - agreements.begin();
+  double weights = 0;
+  double steps = 0;
+  for (auto step = std::max(top - steps_around, 0L);
+       step < std::min(top + steps_around + 1, std::ssize(agreements)); ++step) {
+    const double share = agreements[step] / *best;
+    const double weight = share * share * share * share;
+    weights += weight;
+    steps += weight * static_cast<double>(step);
+  }
+  return radius_at(steps / weights);
 }
 
 Grid<float> center_votes(const std::vector<EdgePoint>& edges, const Shape& shape, float radius) {
