@@ -94,7 +94,7 @@ def label(
     threads = {"threads": grid.threads}
     parts = _native.segment(image, model._fitted, {"memberships": memberships, **threads})
     labels = np.ascontiguousarray(parts["labels"].reshape(image.pixel_shape)[core])
-    tally = np.append(parts["excluded"], parts["counts"]), parts["sse"]
+    tally = np.append(parts["excluded"], parts["counts"]), np.float64(parts["sse"])
     if labels.shape != image.pixel_shape:
         tally = _native.tally_chunk(image, place, model._fitted, Image(labels, grid.axes), threads)
     done = {"labels": labels[..., None], "tally": tally}

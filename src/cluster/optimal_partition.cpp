@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <limits>
 #include <numeric>
 
 #include "cluster/layered_partition.hpp"
@@ -40,7 +41,9 @@ std::vector<std::size_t> read_cheapest(const Points& points, int k, Effort& effo
     double cost = 0;
     for (int j = 0; j < k; ++j) cost += costs(bounds[j], bounds[j + 1]);
     if (trivial || cost > 1e7 * costs.noise()) return read(costs, bounds);
-    gap_limit = unspannable_gap(points, k, costs, cost);
+    // No scale resolves gaps below the least normal double.
+    gap_limit =
+        std::max(unspannable_gap(points, k, costs, cost), std::numeric_limits<double>::min());
     if (!(gap_limit * costs.scale() < 0.5)) return read(costs, bounds);
   }
 }

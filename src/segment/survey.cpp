@@ -146,7 +146,7 @@ Evidence Survey::gather(const Method& method, int k, bool gray_will_do) {
 Evidence Survey::pass(SummaryPlan plan) {
   plan.no_color_grid = study_.kind.mixed;
   const bool stretch_later =
-      !plan.neighborhoods && stretches_levels(preparation_, study_.kind.type);
+      !plan.neighborhoods && !study_.kind.mixed && stretches_levels(preparation_, study_.kind.type);
   Preparation of_pixels = preparation_;
   if (stretch_later) of_pixels.stretch_from = of_pixels.stretch_to = {};
   const auto run = [&] {

@@ -3,7 +3,9 @@
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
 
+#include <algorithm>
 #include <cmath>
+#include <limits>
 #include <map>
 #include <random>
 
@@ -102,6 +104,19 @@ TEST(OptimalPartition, FindsKWhereSeveralNumbersOfClassesTie) {
   std::map<double, double> ramp;
   for (int value = 0; value < 64; ++value) ramp[value] = 1;
   for (int k = 1; k <= 64; ++k) EXPECT_TRUE(is_optimal(line_points(ramp), k)) << k;
+}
+
+TEST(OptimalPartition, EndsOnGapsTooSmallToScale) {
+  constexpr double least = std::numeric_limits<double>::denorm_min();
+  EXPECT_TRUE(is_optimal(line_points({{0, 1}, {least, 1}, {1, 1}, {2, 1}}), 3));
+  std::map<double, double> tail;
+  for (int i = 0; i < 200; ++i) tail[std::exp(-std::pow(i * 0.137, 2))] = 1;
+  for (const std::size_t k : {std::size_t{5}, tail.size() - 1}) {
+    const std::vector<std::size_t> bounds =
+        optimal_partition(line_points(tail), static_cast<int>(k));
+    EXPECT_EQ(bounds.size(), k + 1);
+    EXPECT_EQ(std::ranges::adjacent_find(bounds, std::greater_equal()), bounds.end());
+  }
 }
 
 TEST(OptimalPartition, IsNotMisledByOffsetsOutliersOrScale) {

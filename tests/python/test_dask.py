@@ -204,3 +204,10 @@ def test_cluster_that_loses_a_worker_in_each_phase(tmp_path):
         labels = result.labels.compute()
         assert not (tmp_path / "fuse").exists()
     assert np.array_equal(labels, isopleth.segment(image, channel_axis=-1, median=5).labels)
+
+
+def test_an_array_of_one_chunk_has_a_squared_error():
+    values = np.arange(16.0).reshape(4, 4)
+    assert float(isopleth.segment(da.from_array(values, chunks=4), k=2).sse) == 84
+    filtered = isopleth.segment(da.from_array(values, chunks=4), k=2, median=3)
+    assert float(filtered.sse) == pytest.approx(isopleth.segment(values, k=2, median=3).sse)
