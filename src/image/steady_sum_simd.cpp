@@ -16,22 +16,29 @@ namespace isopleth::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-// As integers, which order magnitudes as doubles do, and put NaN on top.
+// By the high 32 bits, which hold the exponent. As integers they order magnitudes as doubles do,
+// and put NaN on top.
 double largest_magnitude(const double* values, std::size_t count) {
+  constexpr std::int64_t high_bits = 0x7FFFFFFF00000000;
+  std::int64_t largest = 0;
+  std::size_t i = 0;
+#if HWY_TARGET != HWY_SCALAR
   const hn::ScalableTag<double> d;
   const hn::RebindToSigned<decltype(d)> di;
+  const hn::Repartition<std::int32_t, decltype(d)> halves;
   const std::size_t lanes = hn::Lanes(d);
-  const auto load = [&](std::size_t i)
-                        HWY_ATTR { return hn::BitCast(di, hn::Abs(hn::LoadU(d, values + i))); };
-  auto wide = hn::Zero(di);
-  std::size_t i = 0;
+  const auto load = [&](std::size_t at) HWY_ATTR {
+    return hn::BitCast(halves, hn::Abs(hn::LoadU(d, values + at)));
+  };
+  auto wide = hn::Zero(halves);
   for (; i + 4 * lanes <= count; i += 4 * lanes) {
     wide = hn::Max(wide, hn::Max(hn::Max(load(i), load(i + lanes)),
                                  hn::Max(load(i + 2 * lanes), load(i + 3 * lanes))));
   }
-  std::int64_t largest = hn::GetLane(hn::MaxOfLanes(di, wide));
+  largest = hn::GetLane(hn::MaxOfLanes(di, hn::BitCast(di, wide))) & high_bits;
+#endif
   for (; i < count; ++i)
-    largest = std::max(largest, std::bit_cast<std::int64_t>(std::abs(values[i])));
+    largest = std::max(largest, std::bit_cast<std::int64_t>(values[i]) & high_bits);
   return std::bit_cast<double>(largest);
 }
 

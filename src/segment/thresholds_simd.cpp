@@ -105,6 +105,49 @@ HWY_INLINE void compare_vectors(D d, const T* values, std::span<const ClassOnLin
   }
 }
 
+// With no more classes than lanes, counting the thresholds below and looking the center up is
+// quicker. Returns how many values it took.
+std::size_t look_up_floats(const float* values, std::span<const ClassOnLine<float>> classes,
+                           LabelChunk& chunk, float* gaps) {
+  const hn::ScalableTag<float> d;
+  const hn::RebindToSigned<decltype(d)> di;
+  constexpr std::size_t lanes = hn::MaxLanes(d);
+  constexpr std::size_t vectors = 4;
+  if (classes.size() > lanes) return 0;
+  float centers[lanes] = {};
+  float rests[lanes] = {};
+  for (std::size_t j = 0; j < classes.size(); ++j) {
+    centers[j] = classes[j].center;
+    rests[j] = classes[j].rest;
+  }
+  const std::size_t count = chunk.size - chunk.size % (vectors * lanes);
+  for (std::size_t i = 0; i < count; i += vectors * lanes) {
+    hn::Vec<decltype(d)> value[vectors];
+    hn::Vec<decltype(di)> below[vectors];
+    for (std::size_t v = 0; v < vectors; ++v) {
+      __builtin_prefetch(values + i + v * lanes + LabelChunk::capacity);
+      value[v] = hn::LoadU(d, values + i + v * lanes);
+      below[v] = hn::Zero(di);
+    }
+    for (const ClassOnLine<float>& next : classes.subspan(1)) {
+      for (std::size_t v = 0; v < vectors; ++v) {
+        const auto above = hn::RebindMask(di, hn::Gt(value[v], hn::Set(d, next.above)));
+        below[v] = hn::Sub(below[v], hn::VecFromMask(di, above));
+      }
+    }
+    for (std::size_t v = 0; v < vectors; ++v) {
+      const auto own = hn::IndicesFromVec(d, below[v]);
+      const auto gap = hn::Sub(hn::Sub(value[v], hn::TableLookupLanes(hn::LoadU(d, centers), own)),
+                               hn::TableLookupLanes(hn::LoadU(d, rests), own));
+      const auto finite = hn::IsFinite(value[v]);
+      hn::StoreU(hn::IfThenElseZero(hn::RebindMask(di, finite), hn::Add(below[v], hn::Set(di, 1))),
+                 di, chunk.labels + i + v * lanes);
+      hn::StoreU(hn::IfThenElseZero(finite, gap), d, gaps + i + v * lanes);
+    }
+  }
+  return count;
+}
+
 // False if a search would be faster. Floats never say so, as their errors round differently.
 template <class T>
 bool compare_values(const T* values, std::span<const ClassOnLine<T>> classes, LabelChunk& chunk) {
@@ -114,6 +157,7 @@ bool compare_values(const T* values, std::span<const ClassOnLine<T>> classes, La
   const std::size_t count = chunk.size;
   alignas(64) T gaps[LabelChunk::capacity];
   std::size_t i = 0;
+  if constexpr (sizeof(T) == 4) i = look_up_floats(values, classes, chunk, gaps);
   for (; i + vectors * hn::Lanes(wide) <= count; i += vectors * hn::Lanes(wide)) {
     compare_vectors<vectors>(wide, values + i, classes, chunk.labels + i, gaps + i);
   }
