@@ -65,7 +65,7 @@ def bands(side: int, count: int, index: int = 0) -> Array:
 
 @cache
 def unseen_photograph(side: int, channels: int) -> Array:
-    """A photograph that no constant was chosen on, with fine noise, as float32 from 0 to 1."""
+    """A photograph apart from those above, with fine noise, as float32 from 0 to 1."""
     whole = cv2.imread(str(WALLPAPERS / "picosdeeuropa_by_Aitzol_Berasategi.jpg"))
     colors = cv2.resize(whole, (side, side), interpolation=cv2.INTER_AREA).astype(np.float32)
     random = np.random.default_rng(1)
