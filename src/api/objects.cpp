@@ -5,6 +5,7 @@
 #include "api/objects_options.hpp"
 #include "filter/channels.hpp"
 #include "image/driver.hpp"
+#include "image/pixel_type.hpp"
 #include "image/validity.hpp"
 #include "image/view_source.hpp"
 #include "isopleth/error.hpp"
@@ -166,7 +167,7 @@ class ObjectFinder {
 Image paint_frames(std::span<const FrameObjects> frames, const Shape& shape, std::int64_t count,
                    const Execution& execution) {
   if (count > UINT32_MAX) throw Error(fmt::format("{} objects are too many to number", count));
-  Image labels(type_for_labels(count), shape);
+  Image labels(label_type(count), shape);
   std::byte* pixels = labels.bytes().data();
   std::uint32_t before = 0;
   for (const FrameObjects& frame : frames) {

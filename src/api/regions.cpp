@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "api/region_options.hpp"
+#include "image/pixel_type.hpp"
 #include "spatial/regions/find_regions.hpp"
 
 namespace isopleth {
@@ -13,7 +14,7 @@ Regions regions(const ImageView& image, const RegionOptions& options) {
   if (image.shape.pixels() == 0) return {Image(PixelType::uint8, image.shape)};
   const Runs runs = find_regions(image, options.n, options.execution);
 
-  const PixelType type = type_for_labels(runs.count);
+  const PixelType type = label_type(runs.count);
   Regions result{Image(type, image.shape), label_sizes(runs)};
   result.sizes.erase(result.sizes.begin());
   paint_runs(runs, type, result.labels.bytes().data(), options.execution);

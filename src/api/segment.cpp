@@ -3,6 +3,7 @@
 #include "api/segment_options.hpp"
 #include "api/tissue.hpp"
 #include "image/driver.hpp"
+#include "image/pixel_type.hpp"
 #include "image/view_source.hpp"
 #include "segment/fit.hpp"
 #include "segment/label.hpp"

@@ -5,6 +5,7 @@
 #include "cluster/safe_scale.hpp"
 #include "filter/median.hpp"
 #include "image/driver.hpp"
+#include "image/pixel_type.hpp"
 #include "image/view_source.hpp"
 #include "segment/class_means.hpp"
 #include "segment/label.hpp"

@@ -150,8 +150,9 @@ Points search_kmeans(const Points& points, std::size_t k, Effort& effort) {
   if (k == 1) return first;
 
   const std::size_t coarse = std::max(coarse_points, coarse_points_per_class * k);
-  // With many classes, it pays to put like points into one block.
-  const bool ordered = k > most_classes_to_restart;
+  // With more classes, it pays to put like points into one block.
+  constexpr std::size_t most_classes_unordered = 16;
+  const bool ordered = k > most_classes_unordered;
   const auto parts = [&](std::size_t count) {
     const Points means = compaction.refine_to(count);
     return ordered ? compaction.parts_in_order() : means;

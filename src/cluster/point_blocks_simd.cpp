@@ -17,6 +17,18 @@
 HWY_BEFORE_NAMESPACE();
 namespace isopleth::HWY_NAMESPACE {
 
+// A bit for each of a block's points, from the masks that `test(lane)` gives for `tag`.
+template <class Tag, class Test>
+HWY_INLINE std::uint32_t block_bits(Tag tag, Test test) {
+  std::uint32_t all = 0;
+  for (std::size_t lane = 0; lane < points_per_block; lane += hn::Lanes(tag)) {
+    std::uint8_t bits[8] = {};
+    hn::StoreMaskBits(tag, test(lane), bits);
+    all |= std::uint32_t{bits[0]} << lane;
+  }
+  return all;
+}
+
 Points enclosing_balls(const PointBlocks& blocks) {
   const int channels = blocks.points().channels;
   Points balls{channels, std::vector<double>(blocks.size() * channels),
@@ -52,14 +64,9 @@ std::size_t find_rivals(const PointBlocks& centers, std::span<const double> midd
   std::size_t count = 0;
   for (std::size_t first = 0; first < centers.size() * points_per_block;
        first += points_per_block) {
-    std::uint32_t near = 0;
-    for (std::size_t lane = 0; lane < points_per_block; lane += block_lanes) {
-      const auto within =
-          hn::Le(hn::LoadU(block_tag, squared + first + lane), hn::Set(block_tag, limit));
-      std::uint8_t bits[8] = {};
-      hn::StoreMaskBits(block_tag, within, bits);
-      near |= std::uint32_t{bits[0]} << lane;
-    }
+    std::uint32_t near = block_bits(block_tag, [&](std::size_t lane) HWY_ATTR {
+      return hn::Le(hn::LoadU(block_tag, squared + first + lane), hn::Set(block_tag, limit));
+    });
     for (; near != 0; near &= near - 1) {
       const std::size_t center = first + std::countr_zero(near);
       if (center < centers.points().size()) rivals[count++] = static_cast<std::int32_t>(center);
@@ -103,16 +110,10 @@ void assign_blocks(const PointBlocks& blocks, std::size_t first, std::size_t las
     }
     const std::int32_t* previous = &assignment.previous_labels[offset];
     const hn::CappedTag<std::int32_t, 8> byte_of_labels;
-    std::uint32_t moved = 0;
-    for (std::size_t lane = 0; lane < points_per_block; lane += hn::Lanes(byte_of_labels)) {
-      std::uint8_t bits[8] = {};
-      hn::StoreMaskBits(byte_of_labels,
-                        hn::Ne(hn::LoadU(byte_of_labels, labels + lane),
-                               hn::LoadU(byte_of_labels, previous + lane)),
-                        bits);
-      moved |= std::uint32_t{bits[0]} << lane;
-    }
-    assignment.moved[block] = moved;
+    assignment.moved[block] = block_bits(byte_of_labels, [&](std::size_t lane) HWY_ATTR {
+      return hn::Ne(hn::LoadU(byte_of_labels, labels + lane),
+                    hn::LoadU(byte_of_labels, previous + lane));
+    });
     assignment.block_errors[block] = block_dot(blocks.weights(block), distances);
   }
 }

@@ -43,4 +43,10 @@ inline bool is_small_integer(PixelType type) {
   return size_of(type) <= 2;
 }
 
+/// The narrowest type for the labels from 0 to `count`.
+inline PixelType label_type(std::int64_t count) {
+  if (count <= UINT8_MAX) return PixelType::uint8;
+  return count <= UINT16_MAX ? PixelType::uint16 : PixelType::uint32;
+}
+
 }  // namespace isopleth

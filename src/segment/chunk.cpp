@@ -1,5 +1,6 @@
 #include "segment/chunk.hpp"
 
+#include "image/pixel_type.hpp"
 #include "image/view_source.hpp"
 #include "isopleth/error.hpp"
 #include "segment/label.hpp"

@@ -30,9 +30,6 @@ struct LabelChunk {
   alignas(64) double errors[capacity];
 };
 
-/// uint8, or uint16 for more than 255 classes.
-PixelType label_type(int k);
-
 /// Writes the chunk into its tile's `labels`, with 0 where `valid` says so, and counts it in
 /// `tally` unless that is null.
 void store_chunk(LabelChunk& chunk, const std::uint8_t* valid, int k, void* labels, Tally* tally);

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <functional>
 
+#include "image/pixel_type.hpp"
 #include "image/simd.hpp"
 #include "segment/tally.hpp"
 
@@ -69,10 +70,6 @@ void Tally::count(std::span<const std::uint8_t> labels) {
 
 void Tally::count(std::span<const std::uint16_t> labels) {
   for (const std::uint16_t label : labels) ++counts[label];
-}
-
-PixelType label_type(int k) {
-  return k <= 255 ? PixelType::uint8 : PixelType::uint16;
 }
 
 void store_chunk(LabelChunk& chunk, const std::uint8_t* valid, int k, void* labels, Tally* tally) {

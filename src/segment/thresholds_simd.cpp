@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "image/convert.hpp"
+#include "image/pixel_type.hpp"
 #include "image/simd.hpp"
 #include "image/validity.hpp"
 #include "segment/thresholds.hpp"

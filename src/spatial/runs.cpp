@@ -83,11 +83,6 @@ Runs keep_labels(const Runs& runs, const std::vector<bool>& kept) {
   return result;
 }
 
-PixelType type_for_labels(std::int64_t count) {
-  if (count <= UINT8_MAX) return PixelType::uint8;
-  return count <= UINT16_MAX ? PixelType::uint16 : PixelType::uint32;
-}
-
 void paint_runs(const Runs& runs, PixelType type, void* pixels, const Execution& execution,
                 std::uint32_t offset) {
   const std::int64_t width = runs.shape.width;

@@ -75,9 +75,6 @@ Box bounds_of(const Runs& runs);
 /// Drops the labels that are not marked, and numbers the others in their order.
 Runs keep_labels(const Runs& runs, const std::vector<bool>& kept);
 
-/// The narrowest unsigned type for the labels up to `count`.
-PixelType type_for_labels(std::int64_t count);
-
 /// Writes all pixels as values of `type`, which is unsigned and holds the labels plus `offset`.
 void paint_runs(const Runs& runs, PixelType type, void* pixels, const Execution& execution = {},
                 std::uint32_t offset = 0);

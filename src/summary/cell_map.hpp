@@ -24,14 +24,15 @@ class CellMap {
     return find_or_add(key);
   }
 
-  /// Gives each cell the key `rekey(key)`, and calls `join(kept, other)` for those that then meet.
-  template <class Rekey, class Join>
-  void rekey(Rekey rekey, Join join) {
+  /// Gives each cell the key `new_key(key)`, and calls `join(kept, other)` for those that then
+  /// meet.
+  template <class NewKey, class Join>
+  void rekey(NewKey new_key, Join join) {
     std::ranges::fill(places_, 0);
     std::uint32_t kept = 1;
     for (std::size_t i = 1; i < cells_.size(); ++i) {
       Cell cell = cells_[i];
-      cell.key = rekey(cell.key);
+      cell.key = new_key(cell.key);
       if (std::uint32_t& place = place_of(cell.key); place != 0) {
         join(cells_[place], cell);
       } else {

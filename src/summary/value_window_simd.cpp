@@ -107,9 +107,10 @@ int grid_between(const std::vector<double>& values) {
 ValueWindow::ValueWindow(const ValueCells& cells, bool long_values)
     : pattern_{.capacity = cells.capacity, .grid = cells.grid, .keeps_least = cells.keeps_least},
       grid_(cells.grid ? *cells.grid : grid_through(cells.edges)) {
-  if (!cells.grid && cells.size() > 1 && grid_between(cells.edges) > grid_ + 1) {
-    grid_ = grid_between(cells.edges);
-    claims_ = true;
+  if (!cells.grid && cells.size() > 1) {
+    const int coarser = grid_between(cells.edges);
+    claims_ = coarser > grid_ + 1;
+    if (claims_) grid_ = coarser;
   }
   if (cells.size() == 0 || std::abs(grid_) >= (long_values ? widest_exponent : 100)) return;
   if (cells.grid && cells.keeps_least) return;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "image/driver.hpp"
+#include "image/pixel_type.hpp"
 #include "io/formats.hpp"
 #include "report/pictures.hpp"
 #include "segment/fit.hpp"
