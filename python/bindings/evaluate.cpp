@@ -4,12 +4,12 @@
 
 #include <algorithm>
 
-#include "api/compare_options.hpp"
-#include "api/evaluate_options.hpp"
 #include "arrays.hpp"
 #include "io/atomic_file.hpp"
 #include "isopleth/report.hpp"
 #include "keywords.hpp"
+#include "measure/compare_options.hpp"
+#include "measure/evaluate_options.hpp"
 #include "measure/score_table.hpp"
 
 namespace isopleth::python {

@@ -1,8 +1,8 @@
 #include <nanobind/stl/optional.h>
 
-#include "api/region_options.hpp"
 #include "arrays.hpp"
 #include "keywords.hpp"
+#include "regions/options.hpp"
 
 namespace isopleth::python {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "api/option_field.hpp"
 #include "binding.hpp"
 #include "isopleth/execution.hpp"
+#include "segment/option_field.hpp"
 
 namespace isopleth::python {
 

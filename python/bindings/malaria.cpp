@@ -1,8 +1,8 @@
 #include <nanobind/stl/pair.h>
 
-#include "api/malaria_options.hpp"
 #include "arrays.hpp"
 #include "keywords.hpp"
+#include "malaria/options.hpp"
 
 namespace isopleth::python {
 namespace {

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "api/objects_options.hpp"
-#include "api/segment_options.hpp"
 #include "arrays.hpp"
 #include "isopleth/sizes.hpp"
 #include "keywords.hpp"
+#include "objects/options.hpp"
+#include "segment/options.hpp"
 
 namespace isopleth::python {
 namespace {

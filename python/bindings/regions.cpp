@@ -1,6 +1,6 @@
-#include "api/region_options.hpp"
 #include "arrays.hpp"
 #include "keywords.hpp"
+#include "regions/options.hpp"
 
 namespace isopleth::python {
 namespace {

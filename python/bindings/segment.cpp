@@ -1,9 +1,9 @@
 #include "segment.hpp"
 
-#include "api/segment_options.hpp"
 #include "arrays.hpp"
 #include "isopleth/sizes.hpp"
 #include "keywords.hpp"
+#include "segment/options.hpp"
 #include "segment/preparation.hpp"
 
 namespace isopleth::python {

@@ -1,10 +1,10 @@
 #include <fmt/core.h>
 
-#include "api/compare_options.hpp"
-#include "api/evaluate_options.hpp"
 #include "cli/model_reply.hpp"
 #include "cli/score_text.hpp"
 #include "cli/terminal.hpp"
+#include "measure/compare_options.hpp"
+#include "measure/evaluate_options.hpp"
 #include "measure/score_table.hpp"
 #include "workflow/compare_files.hpp"
 

@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
-#include "api/evaluate_options.hpp"
 #include "cli/score_text.hpp"
 #include "cli/terminal.hpp"
+#include "measure/evaluate_options.hpp"
 #include "measure/score_table.hpp"
 #include "workflow/evaluate_files.hpp"
 

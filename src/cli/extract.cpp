@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
-#include "api/region_options.hpp"
 #include "cli/outlined_reply.hpp"
+#include "regions/options.hpp"
 
 namespace isopleth::cli {
 namespace {

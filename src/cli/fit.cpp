@@ -1,11 +1,11 @@
 #include <fmt/core.h>
 
-#include "api/segment_options.hpp"
 #include "cli/model_reply.hpp"
 #include "cli/terminal.hpp"
 #include "isopleth/error.hpp"
 #include "isopleth/model_file.hpp"
 #include "segment/methods.hpp"
+#include "segment/options.hpp"
 #include "workflow/fit_files.hpp"
 #include "workflow/outputs.hpp"
 

@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
-#include "api/malaria_options.hpp"
 #include "cli/reply.hpp"
 #include "cli/terminal.hpp"
+#include "malaria/options.hpp"
 #include "workflow/malaria_files.hpp"
 
 namespace isopleth::cli {

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "api/objects_options.hpp"
-#include "api/segment_options.hpp"
 #include "cli/reply.hpp"
 #include "cli/terminal.hpp"
+#include "objects/options.hpp"
+#include "segment/options.hpp"
 #include "workflow/objects_files.hpp"
 
 namespace isopleth::cli {

@@ -1,6 +1,6 @@
-#include "api/region_options.hpp"
 #include "cli/outlined_reply.hpp"
 #include "cli/terminal.hpp"
+#include "regions/options.hpp"
 
 namespace isopleth::cli {
 namespace {

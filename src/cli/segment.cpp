@@ -2,9 +2,9 @@
 
 #include <numeric>
 
-#include "api/segment_options.hpp"
 #include "cli/model_reply.hpp"
 #include "cli/terminal.hpp"
+#include "segment/options.hpp"
 #include "segment/preparation.hpp"
 #include "workflow/segment_files.hpp"
 

@@ -2,12 +2,12 @@
 
 #include <cmath>
 
+#include "grid/blur.hpp"
+#include "grid/morphology.hpp"
+#include "grid/resample.hpp"
 #include "malaria/refusals.hpp"
 #include "malaria/signs.hpp"
 #include "malaria/statistics.hpp"
-#include "spatial/blur.hpp"
-#include "spatial/extremes.hpp"
-#include "spatial/resample.hpp"
 #include "summary/quantile.hpp"
 
 namespace isopleth::smear {

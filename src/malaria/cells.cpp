@@ -3,11 +3,11 @@
 #include <cmath>
 #include <set>
 
+#include "grid/disjoint_sets.hpp"
+#include "grid/moments.hpp"
 #include "malaria/circles.hpp"
 #include "malaria/colors.hpp"
 #include "malaria/seeds.hpp"
-#include "spatial/disjoint_sets.hpp"
-#include "spatial/moments.hpp"
 
 namespace isopleth::smear {
 namespace {

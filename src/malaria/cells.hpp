@@ -1,6 +1,6 @@
 #pragma once
 
-#include "spatial/grid.hpp"
+#include "grid/grid.hpp"
 
 namespace isopleth::smear {
 

@@ -3,10 +3,10 @@
 #include <cmath>
 #include <numbers>
 
+#include "grid/blur.hpp"
+#include "grid/resample.hpp"
 #include "malaria/colors.hpp"
 #include "malaria/statistics.hpp"
-#include "spatial/blur.hpp"
-#include "spatial/resample.hpp"
 #include "summary/quantile.hpp"
 
 namespace isopleth::smear {

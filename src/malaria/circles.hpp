@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "spatial/grid.hpp"
+#include "grid/grid.hpp"
 
 namespace isopleth::smear {
 

@@ -1,6 +1,6 @@
 #include "malaria/colors.hpp"
 
-#include "spatial/resample.hpp"
+#include "grid/resample.hpp"
 
 namespace isopleth::smear {
 

@@ -3,13 +3,13 @@
 #include <cmath>
 #include <numbers>
 
+#include "grid/resample.hpp"
 #include "image/driver.hpp"
 #include "malaria/cell_color.hpp"
 #include "malaria/patches.hpp"
 #include "malaria/refusals.hpp"
 #include "malaria/survey.hpp"
 #include "malaria/verdict.hpp"
-#include "spatial/resample.hpp"
 
 namespace isopleth::smear {
 namespace {

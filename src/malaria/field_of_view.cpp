@@ -2,9 +2,9 @@
 
 #include <cmath>
 
+#include "grid/components.hpp"
+#include "grid/morphology.hpp"
 #include "malaria/statistics.hpp"
-#include "spatial/components.hpp"
-#include "spatial/extremes.hpp"
 #include "summary/quantile.hpp"
 
 namespace isopleth::smear {

@@ -2,7 +2,7 @@
 
 // Making the small grids on which smears are examined.
 
-#include "spatial/grid.hpp"
+#include "grid/grid.hpp"
 
 namespace isopleth::smear {
 

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "spatial/resample.hpp"
+#include "grid/resample.hpp"
 #include "summary/quantile.hpp"
 
 namespace isopleth::smear {

@@ -2,9 +2,9 @@
 
 #include <string_view>
 
+#include "grid/surface.hpp"
 #include "malaria/colors.hpp"
 #include "malaria/statistics.hpp"
-#include "spatial/surface.hpp"
 
 namespace isopleth::smear {
 

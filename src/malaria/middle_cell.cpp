@@ -5,11 +5,11 @@
 #include <cmath>
 #include <numbers>
 
+#include "grid/components.hpp"
+#include "grid/moments.hpp"
 #include "malaria/cells.hpp"
 #include "malaria/colors.hpp"
 #include "malaria/refusals.hpp"
-#include "spatial/components.hpp"
-#include "spatial/moments.hpp"
 
 namespace isopleth::smear {
 namespace {

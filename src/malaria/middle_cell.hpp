@@ -2,8 +2,8 @@
 
 // Where the cell lies in a picture of one.
 
+#include "grid/grid.hpp"
 #include "isopleth/malaria.hpp"
-#include "spatial/grid.hpp"
 
 namespace isopleth::smear {
 

@@ -3,9 +3,9 @@
 #include <cmath>
 #include <limits>
 
+#include "grid/blur.hpp"
+#include "grid/resample.hpp"
 #include "malaria/colors.hpp"
-#include "spatial/blur.hpp"
-#include "spatial/resample.hpp"
 
 namespace isopleth::smear {
 namespace {

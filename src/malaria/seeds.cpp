@@ -1,9 +1,9 @@
 #include "malaria/seeds.hpp"
 
+#include "grid/components.hpp"
+#include "grid/morphology.hpp"
+#include "grid/watershed.hpp"
 #include "malaria/colors.hpp"
-#include "spatial/components.hpp"
-#include "spatial/extremes.hpp"
-#include "spatial/watershed.hpp"
 
 namespace isopleth::smear {
 namespace {

@@ -3,10 +3,10 @@
 #include <cmath>
 #include <numbers>
 
+#include "grid/distance.hpp"
+#include "grid/morphology.hpp"
 #include "malaria/spots.hpp"
 #include "malaria/statistics.hpp"
-#include "spatial/distance.hpp"
-#include "spatial/extremes.hpp"
 #include "summary/quantile.hpp"
 
 namespace isopleth::smear {

@@ -2,6 +2,9 @@
 
 #include <cmath>
 
+#include "grid/blur.hpp"
+#include "grid/components.hpp"
+#include "grid/resample.hpp"
 #include "malaria/cell_color.hpp"
 #include "malaria/cell_on_black.hpp"
 #include "malaria/field_of_view.hpp"
@@ -10,9 +13,6 @@
 #include "malaria/signs.hpp"
 #include "malaria/statistics.hpp"
 #include "malaria/verdict.hpp"
-#include "spatial/blur.hpp"
-#include "spatial/components.hpp"
-#include "spatial/resample.hpp"
 #include "summary/quantile.hpp"
 
 namespace isopleth::smear {

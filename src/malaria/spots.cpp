@@ -2,8 +2,8 @@
 
 #include <cmath>
 
+#include "grid/blur.hpp"
 #include "malaria/statistics.hpp"
-#include "spatial/blur.hpp"
 
 namespace isopleth::smear {
 namespace {

@@ -4,11 +4,11 @@
 
 #include <cmath>
 
+#include "grid/resample.hpp"
 #include "isopleth/error.hpp"
 #include "malaria/circles.hpp"
 #include "malaria/field_of_view.hpp"
 #include "malaria/refusals.hpp"
-#include "spatial/resample.hpp"
 
 namespace isopleth::smear {
 namespace {

@@ -6,13 +6,13 @@
 #include <cmath>
 #include <numeric>
 
+#include "grid/components.hpp"
 #include "image/convert.hpp"
 #include "image/driver.hpp"
 #include "image/pixel_type.hpp"
 #include "measure/borsotti.hpp"
 #include "measure/key_index.hpp"
 #include "measure/truth_scores.hpp"
-#include "spatial/components.hpp"
 
 namespace isopleth {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "spatial/runs.hpp"
+#include "grid/runs.hpp"
 
 namespace isopleth {
 

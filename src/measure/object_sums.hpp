@@ -2,7 +2,7 @@
 
 #include <limits>
 
-#include "spatial/moments.hpp"
+#include "grid/moments.hpp"
 
 namespace isopleth {
 

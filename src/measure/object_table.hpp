@@ -2,8 +2,8 @@
 
 #include <optional>
 
+#include "grid/runs.hpp"
 #include "isopleth/objects.hpp"
-#include "spatial/runs.hpp"
 
 namespace isopleth {
 

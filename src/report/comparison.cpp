@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "api/compare_options.hpp"
-#include "api/evaluate_options.hpp"
 #include "assets/compare_charts_js.hpp"
 #include "assets/compare_css.hpp"
 #include "assets/compare_html.hpp"
@@ -12,6 +10,8 @@
 #include "assets/compare_tables_js.hpp"
 #include "io/palette.hpp"
 #include "isopleth/report.hpp"
+#include "measure/compare_options.hpp"
+#include "measure/evaluate_options.hpp"
 #include "measure/pooling.hpp"
 #include "measure/score_table.hpp"
 #include "report/comparison_pictures.hpp"

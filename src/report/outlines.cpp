@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "grid/grid.hpp"
 #include "report/display.hpp"
-#include "spatial/grid.hpp"
 
 namespace isopleth {
 namespace {

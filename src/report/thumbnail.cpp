@@ -4,7 +4,7 @@
 #include <cmath>
 #include <cstring>
 #include <vector>
-#include "spatial/resample.hpp"
+#include "grid/resample.hpp"
 
 namespace isopleth {
 

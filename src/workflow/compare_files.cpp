@@ -1,9 +1,9 @@
 #include "workflow/compare_files.hpp"
 
-#include "api/compare_options.hpp"
 #include "image/driver.hpp"
 #include "io/atomic_file.hpp"
 #include "isopleth/error.hpp"
+#include "measure/compare_options.hpp"
 #include "workflow/batch.hpp"
 #include "workflow/label_files.hpp"
 

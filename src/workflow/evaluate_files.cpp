@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <ranges>
 
-#include "api/evaluate_options.hpp"
 #include "image/driver.hpp"
 #include "io/atomic_file.hpp"
 #include "io/grid.hpp"
 #include "isopleth/error.hpp"
+#include "measure/evaluate_options.hpp"
 #include "measure/score_table.hpp"
 #include "report/csv.hpp"
 #include "workflow/label_files.hpp"

@@ -1,10 +1,10 @@
 #include "workflow/fit_files.hpp"
 
-#include "api/tissue.hpp"
 #include "image/view_source.hpp"
 #include "isopleth/error.hpp"
 #include "segment/fit.hpp"
 #include "segment/preparation.hpp"
+#include "segment/tissue/tissue.hpp"
 #include "workflow/batch.hpp"
 #include "workflow/batch_share.hpp"
 #include "workflow/memory_limit.hpp"

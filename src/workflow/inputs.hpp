@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "api/option_field.hpp"
+#include "segment/option_field.hpp"
 
 namespace isopleth {
 

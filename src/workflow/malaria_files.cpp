@@ -1,8 +1,8 @@
 #include "workflow/malaria_files.hpp"
 
-#include "api/malaria_options.hpp"
 #include "image/driver.hpp"
 #include "io/text.hpp"
+#include "malaria/options.hpp"
 #include "workflow/staged_outputs.hpp"
 
 namespace isopleth {

@@ -4,12 +4,12 @@
 
 #include <algorithm>
 
-#include "api/objects_options.hpp"
 #include "image/driver.hpp"
 #include "io/formats.hpp"
 #include "isopleth/error.hpp"
 #include "isopleth/model_file.hpp"
 #include "isopleth/sizes.hpp"
+#include "objects/options.hpp"
 #include "report/outlines.hpp"
 #include "workflow/staged_outputs.hpp"
 

@@ -2,13 +2,13 @@
 
 #include <fmt/core.h>
 
-#include "api/segment_options.hpp"
 #include "image/driver.hpp"
 #include "io/formats.hpp"
 #include "isopleth/error.hpp"
 #include "isopleth/model_file.hpp"
 #include "report/pictures.hpp"
 #include "segment/methods.hpp"
+#include "segment/options.hpp"
 #include "workflow/file_names.hpp"
 #include "workflow/staged_outputs.hpp"
 

@@ -1,0 +1,68 @@
+#include "isopleth/malaria.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <limits>
+
+#include "image/describe.hpp"
+#include "image/driver.hpp"
+#include "isopleth/error.hpp"
+#include "malaria/field.hpp"
+#include "malaria/options.hpp"
+#include "malaria/single_cell.hpp"
+
+namespace isopleth {
+
+double InfectionCount::parasitemia() const {
+  if (cells == 0) return std::numeric_limits<double>::quiet_NaN();
+  return static_cast<double>(infected) / static_cast<double>(cells);
+}
+
+InfectionCount::Interval InfectionCount::interval() const {
+  constexpr double z = 1.959963984540054;
+  if (cells == 0) return {};
+  const auto n = static_cast<double>(cells);
+  const auto k = static_cast<double>(infected);
+  const double middle = (k + z * z / 2) / (n + z * z);
+  const double half = z * std::sqrt(k * (n - k) / n + z * z / 4) / (n + z * z);
+  return {infected == 0 ? 0 : middle - half, infected == cells ? 1 : middle + half};
+}
+
+InfectionCount& InfectionCount::operator+=(const InfectionCount& other) {
+  cells += other.cells;
+  infected += other.infected;
+  return *this;
+}
+
+Smear malaria(const ImageView& image, const MalariaOptions& options) {
+  constexpr double read = 0.2;
+  check_options(options);
+  if (image.shape.frames * image.shape.depth > 1) {
+    throw Error(fmt::format("this is a stack of {}, but a smear is one picture; pick one page",
+                            describe(image.shape)));
+  }
+  if (image.channels != 3 && image.channels != 4) {
+    throw Error(fmt::format(
+        "this is no stained thin smear: it {}, and parasites are told by their color in RGB",
+        image.channels == 1 ? "is gray" : fmt::format("has {} channels", image.channels)));
+  }
+  ImageView rgb = image;
+  rgb.channels = 3;
+  // Pixels that are left out are read as black, which is outside the field of view.
+  Planes planes = read_planes(rgb, part_of(options.execution, 0, read));
+  smear::Colors colors;
+  std::ranges::move(planes.channels, colors.begin());
+
+  const Execution rest = part_of(options.execution, read, 1);
+  Smear result = options.cropped ? smear::examine_cell(colors, options.method)
+                                 : smear::examine_field(colors, options.method, rest);
+  for (RedCell& cell : result.cells) {
+    cell.infected = cell.score >= 1;
+    result.count += {1, cell.infected ? 1 : 0};
+  }
+  if (rest.progress) rest.progress(1);
+  return result;
+}
+
+}  // namespace isopleth

@@ -1,0 +1,207 @@
+#include "isopleth/objects.hpp"
+
+#include <fmt/format.h>
+
+#include "estimate/working_scale.hpp"
+#include "filter/channels.hpp"
+#include "grid/components.hpp"
+#include "image/driver.hpp"
+#include "image/pixel_type.hpp"
+#include "image/validity.hpp"
+#include "image/view_source.hpp"
+#include "isopleth/error.hpp"
+#include "measure/object_table.hpp"
+#include "objects/foreground.hpp"
+#include "objects/options.hpp"
+#include "objects/surround.hpp"
+#include "objects/two_levels.hpp"
+
+namespace isopleth {
+namespace {
+
+ImageView frame_of_view(const ImageView& image, std::int64_t frame) {
+  return crop(image, {frame, 0, 0, 0, image.shape.depth, image.shape.height, image.shape.width});
+}
+
+// Empty if they are the image's own.
+Image chosen_object_channels(const ImageView& image, const SegmentOptions& options,
+                             const Execution& execution) {
+  for (const int channel : options.channels) {
+    if (channel >= 0 && channel < image.channels) continue;
+    throw Error(fmt::format("there is no channel {}; the image has {}, counted from 0", channel,
+                            image.channels));
+  }
+  if (image.channels == 1 || (options.channels.empty() && !options.gray)) return {};
+  SourcePtr source = std::make_shared<ViewSource>(image);
+  if (!options.channels.empty()) source = pick_channels(source, options.channels);
+  if (options.gray && source->layout().channels > 1) source = to_gray(source, false);
+  return render(*source, {execution.threads});
+}
+
+// With the size of the image's unit in them. Floats hold the narrower types as they are.
+std::pair<Planes, double> read_float_planes(const ImageView& frame, const Execution& execution) {
+  if (size_of(frame.type) < 4 || frame.type == PixelType::float32)
+    return {read_planes(frame, execution), 1};
+  const SourcePtr source = std::make_shared<ViewSource>(frame);
+  const WorkingScale scale(*source, {execution.threads});
+  if (scale.unit() > std::numeric_limits<float>::max())
+    throw Error(
+        "the values span more than 3e38; if some stand for no data, give that value as nodata");
+  return {scale.read(source, 0, execution), 1 / scale.unit()};
+}
+
+// Finds the objects of each frame, and notes in `result` what it took them to be.
+class ObjectFinder {
+ public:
+  ObjectFinder(const ImageView& image, const ObjectsOptions& options, const Execution& execution,
+               Objects& result)
+      : options_(options), result_(result), spacing_(options.spacing.value_or(unit_spacing)) {
+    if (options.foreground != "auto") bright_ = options.foreground == "bright";
+    // In widths of a pixel, so that the unit changes nothing.
+    const double pixel = std::min(spacing_[1], spacing_[2]);
+    for (double& size : spacing_) size /= pixel;
+    if (image.shape.depth == 1) spacing_[0] = 1;
+    derived_ = options.class_label ? classes_of(image, execution)
+                                   : chosen_object_channels(image, options.segmentation, execution);
+    view_ = derived_.bytes().empty() ? image : derived_.view();
+  }
+
+  FrameObjects find(std::int64_t index, const Execution& execution) {
+    const ImageView frame = frame_of_view(view_, index);
+    FrameObjects found;
+    SeamHints seams;
+    if (options_.class_label) {
+      result_.foreground = "class";
+      found.runs = runs_of_value(frame, *options_.class_label, execution);
+      connect_runs(found.runs, Connectivity::corners, execution);
+    } else if (std::optional<MaskPixels> mask = pixels_of_mask(frame, bright_, execution)) {
+      result_.foreground = mask->bright ? "bright" : "dark";
+      found.runs = std::move(mask->runs);
+      if (derived_.bytes().empty()) found.value = mask->value;
+      connect_runs(found.runs, Connectivity::corners, execution);
+    } else {
+      ObjectPixels pixels = pixels_of_objects(frame, part_of(execution, 0, outlined_share));
+      found.runs = std::move(pixels.parts);
+      seams = std::move(pixels.seams);
+    }
+    if (!options_.no_split)
+      found.runs = split_touching(std::move(found.runs), seams, spacing_,
+                                  part_of(execution, outlined_share, 1));
+    if (options_.min_pixels > 1) {
+      std::vector<bool> large;
+      for (const std::int64_t size : label_sizes(found.runs))
+        large.push_back(size >= options_.min_pixels);
+      found.runs = keep_labels(found.runs, large);
+    }
+    return found;
+  }
+
+ private:
+  static constexpr double outlined_share = 0.7;
+
+  Image classes_of(const ImageView& image, const Execution& execution) {
+    SegmentOptions options = options_.segmentation;
+    options.execution = execution;
+    options.spacing = options_.spacing;
+    Segmentation classes =
+        options_.model ? predict(*options_.model, image, options) : segment(image, options);
+    result_.notices = classes.model.notices;
+    if (options_.class_label > classes.model.k()) {
+      result_.notices.push_back(fmt::format("there are only {} classes, so class {} has no objects",
+                                            classes.model.k(), options_.class_label.value_or(0)));
+      std::ranges::fill(classes.labels.bytes(), std::byte{0});
+    }
+    return classes.labels;
+  }
+
+  ObjectPixels pixels_of_objects(const ImageView& frame, const Execution& execution) {
+    auto [planes, count] = read_float_planes(frame, part_of(execution, 0, 0.1));
+    if (std::optional<LoneDots> dots = find_lone_dots(planes, count, execution);
+        dots && dots->bright == bright_.value_or(dots->bright)) {
+      note_foreground(dots->bright);
+      return {std::move(dots->parts)};
+    }
+    if (std::optional<PaddedPicture> picture = find_padded_picture(planes, execution)) {
+      Planes within{.valid = std::move(picture->valid)};
+      for (const Grid<float>& channel : planes.channels) {
+        within.channels.push_back(channel.clone());
+        clear_left_out(within.valid.data(), channel.size(), within.channels.back().data(),
+                       sizeof(float));
+      }
+      ObjectPixels pixels = stand_out(std::move(within), part_of(execution, 0.1, 0.1));
+      if (pixels.parts.count >= picture->least_objects) return pixels;
+    }
+    return stand_out(std::move(planes), execution);
+  }
+
+  ObjectPixels stand_out(Planes planes, const Execution& execution) {
+    const auto report = [&](double done) {
+      if (execution.progress) execution.progress(done);
+    };
+    const Shape shape = planes.channels[0].shape();
+    Contrast contrast = contrast_to_background(std::move(planes.channels), planes.valid, bright_,
+                                               spacing_, execution);
+    note_foreground(contrast.bright);
+    report(0.3);
+    const std::optional<Signal> signal = find_signal(contrast, planes.valid, spacing_, execution);
+    contrast = {};
+    report(0.5);
+    if (!signal) return {make_runs(shape)};
+    return outline_objects(*signal, planes.valid, spacing_, execution);
+  }
+
+  void note_foreground(bool bright) {
+    result_.foreground = bright ? "bright" : "dark";
+    if (view_.channels > 1 && !bright_) result_.foreground = "color";
+  }
+
+  const ObjectsOptions& options_;
+  Objects& result_;
+  PerAxis spacing_;
+  std::optional<bool> bright_;
+  // The classes or the chosen channels, if it is in those that objects are looked for.
+  Image derived_;
+  ImageView view_;
+};
+
+Image paint_frames(std::span<const FrameObjects> frames, const Shape& shape, std::int64_t count,
+                   const Execution& execution) {
+  if (count > UINT32_MAX) throw Error(fmt::format("{} objects are too many to number", count));
+  Image labels(label_type(count), shape);
+  std::byte* pixels = labels.bytes().data();
+  std::uint32_t before = 0;
+  for (const FrameObjects& frame : frames) {
+    paint_runs(frame.runs, labels.type(), pixels, execution, before);
+    pixels += labels.view().strides.frame;
+    before += frame.runs.count;
+  }
+  return labels;
+}
+
+}  // namespace
+
+Objects objects(const ImageView& image, const ObjectsOptions& options) {
+  check_options(options);
+  const Execution& execution = options.execution;
+  const std::int64_t frame_count = ViewSource(image).layout().shape.frames;
+  const double prepared = options.class_label ? 0.3 : 0;
+  const Execution finding = part_of(execution, prepared, 0.9);
+  Objects result;
+  ObjectFinder finder(image, options, part_of(execution, 0, prepared), result);
+  std::vector<FrameObjects> frames;
+  for (std::int64_t frame = 0; frame < frame_count; ++frame) {
+    const auto share = [&](std::int64_t done) {
+      return static_cast<double>(done) / static_cast<double>(frame_count);
+    };
+    frames.push_back(finder.find(frame, part_of(finding, share(frame), share(frame + 1))));
+    result.count += frames.back().runs.count;
+    if (finding.progress) finding.progress(share(frame + 1));
+  }
+  result.labels = paint_frames(frames, image.shape, result.count, execution);
+  result.table = measure_objects(frames, result.labels, image,
+                                 options.spacing.value_or(unit_spacing), execution);
+  if (execution.progress) execution.progress(1);
+  return result;
+}
+
+}  // namespace isopleth

@@ -1,0 +1,91 @@
+#include "regions/working_image.hpp"
+
+#include <cmath>
+
+#include "grid/blur.hpp"
+#include "grid/resample.hpp"
+#include "image/parallel.hpp"
+
+namespace isopleth {
+namespace {
+
+constexpr std::int64_t working_strip_pixels = 1 << 15;
+constexpr double left_out_fill_sigma = 2;
+
+Shape working_shape(const Shape& shape, double pixels, double most_zoom) {
+  const double zoom = std::min(most_zoom, std::sqrt(pixels / static_cast<double>(shape.pixels())));
+  const Shape scaled = scaled_shape(shape, zoom);
+  const std::int64_t longest = std::max(1L, std::lround(pixels));
+  return {.height = std::min(scaled.height, longest), .width = std::min(scaled.width, longest)};
+}
+
+// Scales the pixels of `box` to fill `rows` rows of the targets, from row `top` on. The last target
+// gets the share of pixels that count.
+void scale_strip(const WorkingImage& image, const Box& box, std::int64_t top, std::int64_t rows,
+                 std::vector<Grid<float>>& targets, Scratch& scratch) {
+  const Tile tile = image.original.read(box, scratch);
+  const Shape from{.height = box.height, .width = box.width};
+  const Shape to{.height = rows, .width = targets[0].width()};
+  std::vector<Grid<float>> strips;
+  std::vector<float*> planes(tile.channels);
+  for (float*& plane : planes) plane = strips.emplace_back(from).data();
+  image.range.convert(tile, 0, box.pixels(), planes);
+  if (tile.valid != nullptr) {
+    std::transform(tile.valid, tile.valid + box.pixels(), strips.emplace_back(from).data(),
+                   [](std::uint8_t counts) { return counts != 0 ? 1.0F : 0.0F; });
+  }
+  for (std::size_t c = 0; c < strips.size(); ++c) {
+    if (to != from) strips[c] = resample(strips[c], to, {.threads = 1});
+    std::ranges::copy(strips[c], targets[c].row(top));
+  }
+}
+
+void continue_over_left_out(Planes& planes, const Grid<float>& shares, const Execution& execution) {
+  planes.valid = Mask(shares.shape());
+  std::ranges::transform(shares, planes.valid.begin(), [](float share) { return share > 0; });
+  for (Grid<float>& plane : planes.channels) {
+    std::ranges::transform(plane, shares, plane.begin(),
+                           [](float sum, float share) { return share > 0 ? sum / share : 0; });
+    const Grid<float> around = gaussian_blur_within(
+        plane, planes.valid, {0, left_out_fill_sigma, left_out_fill_sigma}, execution);
+    for (std::size_t i = 0; i < plane.size(); ++i) {
+      if (planes.valid[i] == 0) plane[i] = around[i];
+    }
+  }
+}
+
+}  // namespace
+
+WorkingImage::WorkingImage(const ImageView& image, double pixels, double most_zoom,
+                           const Execution& execution)
+    : original(image), range(original) {
+  const Shape& full = image.shape;
+  const Shape working = working_shape(full, pixels, most_zoom);
+  for (int c = 0; c < image.channels; ++c) planes.channels.emplace_back(working);
+  planes.channels.emplace_back(working, 1.0F);
+
+  // In strips, so that a large image is never held as floats.
+  const std::int64_t strips =
+      working.height > full.height
+          ? 1
+          : std::clamp(full.pixels() / working_strip_pixels, 1L, working.height);
+  const auto full_row = [&](std::int64_t row) {
+    return (row * full.height + working.height / 2) / working.height;
+  };
+  std::vector<Scratch> scratches(worker_count(execution.threads, strips));
+  run_tasks(strips, static_cast<int>(scratches.size()), [&](std::int64_t strip, int worker) {
+    const std::int64_t top = strip * working.height / strips;
+    const std::int64_t bottom = (strip + 1) * working.height / strips;
+    const Box box{
+        .y = full_row(top), .height = full_row(bottom) - full_row(top), .width = full.width};
+    scratches[worker].reset();
+    scale_strip(*this, box, top, bottom - top, planes.channels, scratches[worker]);
+  });
+
+  const Grid<float> shares = std::move(planes.channels.back());
+  planes.channels.pop_back();
+  if (std::ranges::any_of(shares, [](float share) { return share != 1; }))
+    continue_over_left_out(planes, shares, execution);
+}
+
+}  // namespace isopleth
