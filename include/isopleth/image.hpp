@@ -5,14 +5,16 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <type_traits>
+#include <vector>
 
 #include "isopleth/geometry.hpp"
 
 namespace isopleth {
 
-inline constexpr int max_channels = 256;
+inline constexpr int max_channels = 4096;
 
 /// The type of one value of a pixel. A `boolean` is a byte: 0, or anything else for 1.
 enum class PixelType {
@@ -133,6 +135,8 @@ class Image {
 
   std::optional<double> nodata;
   Geometry geometry;
+  /// What the file calls each channel; empty if it names none.
+  std::vector<std::string> channel_names;
 
  private:
   std::size_t byte_count() const { return shape_.pixels() * channels_ * size_of(type_); }
