@@ -16,7 +16,6 @@
 #include "keywords.hpp"
 #include "packing.hpp"
 #include "report/display.hpp"
-#include "workflow/folders.hpp"
 
 namespace isopleth::python {
 namespace {
@@ -43,8 +42,7 @@ nb::dict read_array(const std::filesystem::path& path, const nb::dict& keywords)
     zeros = mask_zeros(stored, options.labels);
     lossy = stored.lossy;
   };
-  const ImageFile file = without_gil(
-      [&] { return read_adjusted(only_image_at(path, options.series), options, find_zeros); });
+  const ImageFile file = without_gil([&] { return read_adjusted(path, options, find_zeros); });
   nb::dict parts;
   parts["array"] = array_of(file.image);
   parts["axes"] = array_shape(file.image.shape(), file.image.channels()).axes;
@@ -85,6 +83,13 @@ const Binding files_binding([](nb::module_& module) {
   module.def("keeps_nodata", is_tiff_extension);
   module.def("black_and_white", [](nb::handle image) {
     return nb::make_tuple(array_of(black_and_white(copy_image(view_of(image)))), threshold_notice);
+  });
+  module.def("reoriented", [](nb::handle other, nb::handle image) -> nb::object {
+    const std::optional<Image> copy =
+        reoriented(view_of(other), geometry_of(other), view_of(image).shape, geometry_of(image));
+    if (!copy) return nb::none();
+    return nb::make_tuple(array_of(*copy), array_shape(copy->shape(), copy->channels()).axes,
+                          mask_array(*copy));
   });
   module.def("placement_difference", [](nb::handle image, nb::handle other) {
     return placement_difference(view_of(image).shape, geometry_of(image), geometry_of(other));

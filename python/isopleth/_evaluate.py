@@ -7,7 +7,7 @@ import numpy as np
 
 from . import _native
 from ._arrays import is_picture
-from ._image import Image, as_image, as_labels, check_grid
+from ._image import Image, as_image, as_labels, on_grid_of
 from ._keywords import RunOptions, with_keywords
 from ._notices import warn_of
 
@@ -91,7 +91,7 @@ class Evaluation(Mapping[str, Any]):
 def label_map(values: Any, like: Image | None) -> Image:
     """Labels or a truth. With one more axis than the pixels of `like`, they are color-coded."""
     if isinstance(values, Image) and like is not None:
-        check_grid(values, like, "a label map")
+        values = on_grid_of(like, values, "a label map")
     plain = not isinstance(values, Image) and not is_picture(values)
     if plain and like is not None and np.shape(values)[:-1] == like.pixel_shape:
         return as_image(values, axes=like.pixel_axes + "c")

@@ -3,7 +3,7 @@ from __future__ import annotations
 import math
 import numbers
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -178,11 +178,17 @@ def _check_channel_axis(image: Image, channel_axis: int) -> None:
         )
 
 
-def check_grid(other: Image, image: Image, name: str) -> None:
-    """Shapes that differ are left to the caller, which can say more."""
+def on_grid_of(image: Image, other: Image, name: str) -> Image:
+    """`other`, reoriented if need be. The caller can say more about shapes that differ."""
+    if image.geometry is None or other.geometry is None:
+        return other
+    if copy := _native.reoriented(as_image(other), image):
+        array, axes, mask = copy
+        return replace(other, array=array, axes=axes, mask=mask, geometry=image.geometry)
     same_shape = other.pixel_shape[-3:] == image.pixel_shape[-3:]
     if same_shape and (difference := _native.placement_difference(image, other)):
         raise ValueError(f"{name} is on another grid: {difference}")
+    return other
 
 
 def marks_of(mask: Any, image: Image) -> NDArray[Any]:
@@ -190,7 +196,7 @@ def marks_of(mask: Any, image: Image) -> NDArray[Any]:
     if _arrays.is_picture(mask):
         mask = as_image(mask) if _arrays.has_gray_palette(mask) else as_labels(mask)
     if isinstance(mask, Image):
-        check_grid(mask, image, "the mask")
+        mask = on_grid_of(image, mask, "the mask")
         counted = _nonzero_pixels(mask)
         mask = counted if mask.mask is None else np.logical_and(counted, mask.mask)
     elif hasattr(mask, "filled"):

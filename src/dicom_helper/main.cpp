@@ -28,15 +28,12 @@ gdcm::TransferSyntax syntax_of(const DicomFrameFormat& format) {
       return Syntax::JPEGLosslessProcess14;
     case DicomCodec::jpeg_ls:
       return Syntax::JPEGLSNearLossless;
-    case DicomCodec::jpeg2000:
-      return Syntax::JPEG2000;
     default:
-      return Syntax::RLELossless;
+      return Syntax::JPEG2000;
   }
 }
 
 std::unique_ptr<gdcm::ImageCodec> codec_with_header(DicomCodec codec) {
-  if (codec == DicomCodec::rle) return nullptr;
   if (codec == DicomCodec::jpeg2000) return std::make_unique<gdcm::JPEG2000Codec>();
   if (codec == DicomCodec::jpeg_ls) return std::make_unique<gdcm::JPEGLSCodec>();
   return std::make_unique<gdcm::JPEGCodec>();
@@ -46,21 +43,20 @@ DicomAnswer decode_frame(const DicomFrameFormat& format, std::string& bytes) {
   gdcm::PixelFormat pixel(format.samples, format.bits_allocated, format.bits_stored,
                           format.bits_stored - 1, format.is_signed);
   // GDCM trusts the size that it is given, and writes past its buffers if that is wrong.
-  if (const std::unique_ptr<gdcm::ImageCodec> codec = codec_with_header(format.codec)) {
-    std::istringstream stream(bytes);
-    gdcm::TransferSyntax found;
-    codec->SetPixelFormat(pixel);
-    if (!codec->GetHeaderInfo(stream, found)) return DicomAnswer::corrupt;
-    const gdcm::PixelFormat& own = codec->GetPixelFormat();
-    if (static_cast<int>(codec->GetDimensions()[0]) != format.columns ||
-        static_cast<int>(codec->GetDimensions()[1]) != format.rows ||
-        own.GetSamplesPerPixel() != format.samples ||
-        (own.GetBitsAllocated() + 7) / 8 * 8 > format.bits_allocated) {
-      return DicomAnswer::other_size;
-    }
-    if (own.GetBitsAllocated() == 8 && format.bits_allocated == 16) {
-      pixel = gdcm::PixelFormat(format.samples, 8, 8, 7, format.is_signed);
-    }
+  const std::unique_ptr<gdcm::ImageCodec> codec = codec_with_header(format.codec);
+  std::istringstream stream(bytes);
+  gdcm::TransferSyntax found;
+  codec->SetPixelFormat(pixel);
+  if (!codec->GetHeaderInfo(stream, found)) return DicomAnswer::corrupt;
+  const gdcm::PixelFormat& own = codec->GetPixelFormat();
+  if (static_cast<int>(codec->GetDimensions()[0]) != format.columns ||
+      static_cast<int>(codec->GetDimensions()[1]) != format.rows ||
+      own.GetSamplesPerPixel() != format.samples ||
+      (own.GetBitsAllocated() + 7) / 8 * 8 > format.bits_allocated) {
+    return DicomAnswer::other_size;
+  }
+  if (own.GetBitsAllocated() == 8 && format.bits_allocated == 16) {
+    pixel = gdcm::PixelFormat(format.samples, 8, 8, 7, format.is_signed);
   }
   using Photometric = gdcm::PhotometricInterpretation;
   gdcm::Image image;

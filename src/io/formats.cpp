@@ -9,7 +9,6 @@
 #include "io/compressed.hpp"
 #include "io/dicom/series.hpp"
 #include "io/drawn_masks.hpp"
-#include "io/even_slices.hpp"
 #include "io/grid.hpp"
 #include "io/sidecars.hpp"
 #include "io/text.hpp"
@@ -64,7 +63,7 @@ constexpr FileFormat file_formats[] = {
     {"webp", {"RIFF????WEBP"}, {".webp"}, ".png", decode_webp},
     {"nifti", {"\x5c\x01\0\0"sv, "\0\0\x01\x5c"sv, "\x1c\x02\0\0"sv, "\0\0\x02\x1c"sv, gzip_signature},
      {".nii.gz", ".nii"}, ".nii.gz", decode_nifti, encode_nifti, nullptr, false, Placing::in_a_scanner},
-    {"nrrd", {"NRRD000"}, {".nrrd"}, ".nrrd", decode_nrrd, encode_nrrd, nullptr, false, Placing::in_a_scanner},
+    {"nrrd", {"NRRD000", "\xef\xbb\xbfNRRD000"}, {".nrrd"}, ".nrrd", decode_nrrd, encode_nrrd, nullptr, false, Placing::in_a_scanner},
     {"detached nrrd", {}, {".nhdr"}, ".nrrd", decode_nrrd},
 };
 // clang-format on
@@ -99,7 +98,7 @@ const FileFormat& format_by_content(const InputFile& file) {
     names += fmt::format("{}{}", names.empty() ? "" : ", ", format.name);
   }
   const auto header = std::filesystem::path(file.path()).replace_extension(".hdr");
-  if (std::error_code absent; has_extension(file.path(), ".img") && exists(header, absent))
+  if (has_extension(file.path(), ".img") && holds_image(header))
     throw Error(fmt::format("it has no header; for a NIfTI pair, give {}", header.string()));
   throw Error(fmt::format("the content is not an image in a known format ({})", names));
 }
@@ -124,6 +123,8 @@ bool is_dicom(const InputFile& file) {
 }
 
 bool has_image_extension(const std::filesystem::path& path) {
+  // The header of a NIfTI pair shares its extension with ENVI's and with Radiance pictures.
+  if (has_extension(path, ".hdr") || has_extension(path, ".hdr.gz")) return holds_image(path);
   return format_by_extension(path) != nullptr;
 }
 
@@ -162,7 +163,8 @@ bool has_unread_image_extension(const std::filesystem::path& path) {
       ".arw",  ".avif", ".cr2",  ".cr3", ".czi", ".dng", ".exr", ".fits", ".gif", ".hdr", ".heic",
       ".heif", ".ico",  ".j2k",  ".jp2", ".jpx", ".jxl", ".lif", ".lsm",  ".mgz", ".mha", ".mhd",
       ".mnc",  ".mrc",  ".mrxs", ".nd2", ".nef", ".pcx", ".psd", ".tga",  ".vsi", ".xcf"};
-  return std::ranges::count(extensions, lower_case(path.extension().string())) > 0;
+  return std::ranges::count(extensions, lower_case(path.extension().string())) > 0 &&
+         !has_image_extension(path);
 }
 
 bool holds_image(const std::filesystem::path& path) {

@@ -22,4 +22,31 @@ std::vector<fs::path> visible_files(const fs::path& folder) {
   return files;
 }
 
+std::vector<fs::path> visible_folders_below(const fs::path& folder) {
+  // Archive, collection, patient, study and series.
+  constexpr int most_levels = 5;
+  std::vector<fs::path> folders;
+  std::error_code failure;
+  for (fs::recursive_directory_iterator
+           entry(folder, fs::directory_options::skip_permission_denied, failure),
+       end;
+       entry != end; entry.increment(failure)) {
+    const bool hidden = entry->path().filename().string().starts_with('.');
+    if (hidden || entry.depth() + 1 >= most_levels) entry.disable_recursion_pending();
+    if (std::error_code broken_link; !hidden && entry->is_directory(broken_link))
+      folders.push_back(entry->path());
+  }
+  std::ranges::sort(folders);
+  return folders;
+}
+
+std::vector<fs::path> files_if_folder(const fs::path& path) {
+  if (std::error_code missing; !fs::is_directory(path, missing)) return {};
+  try {
+    return visible_files(path);
+  } catch (const FileError&) {
+    return {};
+  }
+}
+
 }  // namespace isopleth

@@ -7,5 +7,9 @@ namespace isopleth {
 
 /// The files directly in a folder, by name, without hidden ones. Throws FileError.
 std::vector<std::filesystem::path> visible_files(const std::filesystem::path& folder);
+/// Likewise, but none if the path is no readable folder.
+std::vector<std::filesystem::path> files_if_folder(const std::filesystem::path& path);
+/// The folders up to five levels below one, by name, without hidden ones.
+std::vector<std::filesystem::path> visible_folders_below(const std::filesystem::path& folder);
 
 }  // namespace isopleth

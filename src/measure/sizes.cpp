@@ -11,7 +11,8 @@ namespace {
 // The voxels of a tilted stack are smaller than the product of their edges.
 double upright_share(const Geometry& geometry) {
   // The shear of a transform to a template is not that of the voxels.
-  if (!geometry.affine || (geometry.nifti && geometry.nifti->sform_code > 1)) return 1;
+  const auto& forms = geometry.nifti;
+  if (!geometry.affine || (forms && forms->qform_code == 1 && forms->sform_code > 2)) return 1;
   double share = std::abs(determinant(*geometry.affine));
   for (int axis = 0; axis < 3; ++axis) share /= norm(affine_column(*geometry.affine, axis));
   constexpr double rounding = 1e-6;

@@ -9,7 +9,7 @@
 #include "image/affine.hpp"
 #include "image/validity.hpp"
 #include "image/view_source.hpp"
-#include "io/even_slices.hpp"
+#include "io/grid.hpp"
 #include "summary/summary.hpp"
 
 namespace isopleth {

@@ -11,45 +11,8 @@
 #include "workflow/own_outputs.hpp"
 
 namespace isopleth {
-namespace {
 
 namespace fs = std::filesystem;
-
-std::vector<fs::path> visible_folders_below(const fs::path& folder) {
-  // Archive, collection, patient, study and series.
-  constexpr int most_levels = 5;
-  std::vector<fs::path> folders;
-  std::error_code failure;
-  for (fs::recursive_directory_iterator
-           entry(folder, fs::directory_options::skip_permission_denied, failure),
-       end;
-       entry != end; entry.increment(failure)) {
-    const bool hidden = entry->path().filename().string().starts_with('.');
-    if (hidden || entry.depth() + 1 >= most_levels) entry.disable_recursion_pending();
-    if (std::error_code broken_link; !hidden && entry->is_directory(broken_link))
-      folders.push_back(entry->path());
-  }
-  std::ranges::sort(folders);
-  return folders;
-}
-
-std::vector<fs::path> dicom_images_in(const fs::path& folder, std::vector<fs::path> files,
-                                      const std::string& series) {
-  std::erase_if(files, [](const fs::path& path) { return !seems_dicom(path); });
-  DicomSurvey survey = survey_dicom(files, series);
-  return survey.has_volume ? std::vector{folder} : std::move(survey.images);
-}
-
-}  // namespace
-
-std::vector<fs::path> files_if_folder(const fs::path& path) {
-  if (std::error_code missing; !fs::is_directory(path, missing)) return {};
-  try {
-    return visible_files(path);
-  } catch (const FileError&) {
-    return {};
-  }
-}
 
 std::vector<fs::path> images_in(const fs::path& folder, const std::string& series) {
   const std::vector<fs::path> files = visible_files(folder);
@@ -62,30 +25,6 @@ std::vector<fs::path> images_in(const fs::path& folder, const std::string& serie
   }
   std::ranges::sort(images);
   return images;
-}
-
-std::vector<fs::path> dicom_images_below(const fs::path& folder, const std::string& series) {
-  std::vector<fs::path> images;
-  for (const fs::path& below : visible_folders_below(folder)) {
-    std::ranges::copy(dicom_images_in(below, files_if_folder(below), series),
-                      std::back_inserter(images));
-  }
-  return images;
-}
-
-fs::path only_image_at(const fs::path& path, const std::string& series) {
-  const auto is_slice = [](const fs::path& file) {
-    return file.filename() != "DICOMDIR" && seems_dicom(file);
-  };
-  std::error_code missing;
-  if (!fs::is_directory(path, missing) || std::ranges::any_of(files_if_folder(path), is_slice))
-    return path;
-  const std::vector<fs::path> images = dicom_images_below(path, series);
-  if (images.size() > 1) {
-    throw FileError(path, fmt::format("its folders hold {} DICOM images; read one of {}",
-                                      images.size(), first_few(images)));
-  }
-  return images.empty() ? path : images[0];
 }
 
 std::string no_images_problem(const fs::path& folder) {

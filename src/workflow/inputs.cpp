@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "io/dicom/series.hpp"
 #include "io/formats.hpp"
 #include "isopleth/error.hpp"
 #include "workflow/file_names.hpp"

@@ -5,7 +5,6 @@
 #include "image/describe.hpp"
 #include "image/mask.hpp"
 #include "image/view_source.hpp"
-#include "io/even_slices.hpp"
 #include "io/grid.hpp"
 #include "io/tiff/parts.hpp"
 #include "isopleth/error.hpp"
@@ -58,9 +57,12 @@ ImageFile Loader::combine(const Input& input,
 
 ImageFile Loader::load(const Input& input, int threads) const {
   if (!input.problem.empty()) throw FileError(input.path(), input.problem);
+  Image first;
   ImageFile file = combine(input, [&](std::size_t i) {
-    const ImageFile band = read(
-        input.files[i], {.page = options_.page, .threads = threads, .series = options_.series});
+    ImageFile band = read(input.files[i],
+                          {.page = options_.page, .threads = threads, .series = options_.series});
+    if (i == 0) first = band.image;
+    band.image = oriented_like(first, band.image);
     return Band(band, band.image.shape());
   });
   if (mask_) apply_mask(file.image);
@@ -73,8 +75,7 @@ ImageFile Loader::load_labels(const std::filesystem::path& path, const Image* im
   if (options_.page && file.image.shape().depth * file.image.shape().frames > 1) {
     file = read(path, {.labels = true, .page = options_.page, .threads = threads});
   }
-  if (image != nullptr && image->geometry.slice_positions.size() > 1)
-    file.image = back_on_uneven_slices(*image, std::move(file.image));
+  if (image != nullptr) file.image = oriented_like(*image, file.image);
   if (mask_) apply_mask(file.image);
   return file;
 }

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "io/visible_files.hpp"
 #include "workflow/file_names.hpp"
-#include "workflow/folders.hpp"
 
 namespace isopleth {
 namespace {

@@ -4,8 +4,8 @@
 #include <set>
 
 #include "io/formats.hpp"
+#include "io/visible_files.hpp"
 #include "workflow/file_names.hpp"
-#include "workflow/folders.hpp"
 
 namespace isopleth {
 namespace {

@@ -33,9 +33,7 @@ def wheel():
 
 
 def check_environment(folder, requirement):
-    # Compressed, so that reading it starts the decoder's own program.
-    data = dicom.dataset(np.uint8([[1, 2], [3, 4]]))
-    data.compress(dicom.uid.RLELossless)
+    data = dicom.for_decoder(np.uint8([[1, 2], [3, 4]]))
     dicom.save(folder / "slice.dcm", data)
     run(sys.executable, "-m", "venv", folder / "venv")
     programs = folder / "venv/bin"

@@ -69,8 +69,7 @@ def test_python_package_and_its_command(environment, scan):
 
 
 def test_each_install_finds_the_dicom_decoder(prefix, examples, environment, scan):
-    data = dicom.dataset(isopleth.read(scan).array)
-    data.compress(dicom.uid.RLELossless)
+    data = dicom.for_decoder(isopleth.read(scan).array)
     path = dicom.save(scan.with_suffix(".dcm"), data)
     folder, packages = environment
     options = {"cwd": scan.parent, "env": os.environ | {"PYTHONPATH": str(packages)}}

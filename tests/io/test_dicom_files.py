@@ -10,7 +10,7 @@ import pytest
 from pydicom import pixels, uid
 
 import isopleth
-from support.dicom import AXIAL, compressed, dataset, item, save
+from support.dicom import AXIAL, compressed, dataset, for_decoder, item, save
 
 pytestmark = pytest.mark.filterwarnings("ignore::isopleth.Notice")
 
@@ -61,6 +61,24 @@ def test_compressed_frames_in_fragments(tmp_path, values, syntax):
     compressed(data, syntax, [bytes(ENCODERS[syntax](frame)) for frame in values], fragments=2)
     np.testing.assert_array_equal(read_back(tmp_path, data).array, values, strict=True)
     np.testing.assert_array_equal(read_back(tmp_path, data, page=1), values[1])
+
+
+@pytest.mark.parametrize("dtype", ["u1", "u2"])
+def test_rle_colors_with_runs(tmp_path, dtype):
+    values = RANDOM.integers(0, np.iinfo(dtype).max, (2, 5, 300, 3)).astype(dtype)
+    values[:, 1:3, 10:] = values[0, 0, 0]
+    data = dataset(values, "RGB")
+    data.compress(uid.RLELossless, encoding_plugin="pydicom")
+    np.testing.assert_array_equal(read_back(tmp_path, data).array, values, strict=True)
+
+
+@pytest.mark.parametrize("frames", [1, 2, 3])
+def test_odd_frames_of_bytes_in_big_endian_words(tmp_path, frames):
+    values = COLOR[0, :frames, :9, 0].reshape(frames, 3, 3).squeeze()
+    data = dataset(values)
+    data.add_new("PixelData", "OW", np.frombuffer(data.PixelData, "u2").byteswap().tobytes())
+    data.file_meta.TransferSyntaxUID = uid.ExplicitVRBigEndian
+    np.testing.assert_array_equal(read_back(tmp_path, data), values)
 
 
 def test_file_without_preamble_or_extension(tmp_path):
@@ -130,6 +148,65 @@ def test_enhanced_frames_are_sorted_and_rescaled_one_by_one(tmp_path):
     np.testing.assert_allclose(image.affine, expected)
 
 
+@pytest.mark.parametrize("step", [4, -4])
+@pytest.mark.parametrize("phases", [1, 2])
+def test_spect_slices_lie_where_the_detector_says(tmp_path, step, phases):
+    frames = np.concatenate([GRAY + phase for phase in range(phases)])
+    data = dataset(frames, Modality="NM", PixelSpacing=[2, 3], SpacingBetweenSlices=step)
+    data.ImageType = ["ORIGINAL", "PRIMARY", "RECON GATED TOMO", "EMISSION"]
+    data.SliceVector = [1, 2, 3] * phases
+    data.TimeSlotVector = np.repeat(range(1, phases + 1), 3).tolist()
+    data.DetectorInformationSequence = item(
+        ImagePositionPatient=[10, 20, 300], ImageOrientationPatient=AXIAL
+    )
+    image = read_back(tmp_path, data)
+    rising = frames.reshape(phases, *GRAY.shape)[:, :: np.sign(step)]
+    np.testing.assert_array_equal(image, rising.squeeze())
+    lowest = min(300, 300 + 2 * step)
+    np.testing.assert_allclose(
+        image.affine[:3], [[-3, 0, 0, -10], [0, -2, 0, -20], [0, 0, 4, lowest]]
+    )
+
+
+def test_a_dynamic_scintigram_is_no_volume(tmp_path):
+    assert read_back(tmp_path, dataset(GRAY, TimeSliceVector=[1, 2, 3])).axes == "tyx"
+
+
+@pytest.mark.parametrize(
+    ("elements", "step"),
+    [
+        ({}, 0.3),
+        ({"EstimatedRadiographicMagnificationFactor": 1.5}, 0.2),
+        ({"EstimatedRadiographicMagnificationFactor": 1.5, "PixelSpacing": [0.3, 0.3]}, 0.2),
+        ({"EstimatedRadiographicMagnificationFactor": 1.5, "PixelSpacing": [0.25, 0.25]}, 0.25),
+        ({"DistanceSourceToDetector": 1200, "DistanceSourceToPatient": 1000}, 0.25),
+    ],
+)
+def test_radiographs_are_measured_in_the_patient(tmp_path, elements, step):
+    image = read_back(tmp_path, dataset(GRAY[0], ImagerPixelSpacing=[0.3, 0.3], **elements))
+    assert image.spacing == pytest.approx((step, step))
+    assert any("on the detector" in notice for notice in image.notices) == (not elements)
+
+
+def test_ultrasound_regions_give_the_spacing_if_they_agree(tmp_path):
+    def region(x, y, kind=1):
+        units = {"PhysicalUnitsXDirection": 3 if kind == 1 else 4, "PhysicalUnitsYDirection": 3}
+        return item(RegionSpatialFormat=kind, PhysicalDeltaX=x, PhysicalDeltaY=y, **units)
+
+    def read(regions):
+        return read_back(tmp_path, dataset(GRAY[0], SequenceOfUltrasoundRegions=regions))
+
+    image = read(region(0.004, 0.5, kind=2) + region(0.02, 0.03) + region(0.02, 0.03))
+    assert (image.spacing, image.unit) == (pytest.approx((0.3, 0.2)), "mm")
+    assert read(region(0.02, 0.03) + region(0.01, 0.01)).spacing is None
+
+
+def test_burned_in_text_gets_a_notice(tmp_path):
+    (notice,) = read_back(tmp_path, dataset(GRAY[0], BurnedInAnnotation="YES")).notices
+    assert "identifies the patient" in notice
+    assert not read_back(tmp_path, dataset(GRAY[0], BurnedInAnnotation="NO")).notices
+
+
 @pytest.mark.parametrize("syntax", [uid.ExplicitVRLittleEndian, uid.RLELossless])
 def test_a_file_cut_anywhere_is_refused_by_name(tmp_path, syntax):
     data = dataset(GRAY[0, :4, :6].copy())
@@ -157,14 +234,12 @@ def test_a_huge_claim_is_refused(tmp_path):
 
 
 def test_a_missing_or_crashing_decoder_is_an_error_of_the_file(cli, tmp_path):
-    data = dataset(GRAY[0])
-    save(tmp_path / "plain.dcm", data)
-    data.compress(uid.RLELossless)
-    save(tmp_path / "rle.dcm", data)
+    save(tmp_path / "plain.dcm", dataset(GRAY[0]))
+    save(tmp_path / "packed.dcm", for_decoder(GRAY[0]))
     program = shutil.copy(cli.program, tmp_path)
 
     def run():
-        words = [program, "info", "rle.dcm", "plain.dcm"]
+        words = [program, "info", "packed.dcm", "plain.dcm"]
         done = subprocess.run(
             words, cwd=tmp_path, env={"PATH": "/"}, capture_output=True, text=True
         )
@@ -172,10 +247,10 @@ def test_a_missing_or_crashing_decoder_is_an_error_of_the_file(cli, tmp_path):
         assert "plain.dcm: dicom" in done.stdout
         return done.stderr
 
-    assert "rle.dcm: its frames are compressed, and isopleth-dicom" in run()
+    assert "packed.dcm: its frames are compressed, and isopleth-dicom" in run()
     (tmp_path / "isopleth-dicom").write_text("#!/bin/sh\nkill -TERM $$\n")
     (tmp_path / "isopleth-dicom").chmod(0o755)
-    assert "rle.dcm: the file may be corrupt: isopleth-dicom crashed" in run()
+    assert "packed.dcm: the file may be corrupt: isopleth-dicom crashed" in run()
 
 
 def by_peers(data):

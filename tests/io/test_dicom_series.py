@@ -17,6 +17,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::isopleth.Notice")
 VOLUME = np.random.default_rng(0).choice(np.int16([-1000, 40, 700]), (7, 10, 12))
 LABELS = np.searchsorted([-1000, 40, 700], VOLUME) + 1
 TILTED = [1, 0, 0, 0, 0.8, -0.6]
+UNEVEN = [0, 2, 4, 4.9, 8.2, 11.5, 14.8]
 
 
 def labels_at_pixels(path, files, stride=1, reader="nibabel"):
@@ -137,6 +138,69 @@ def test_repeated_positions_are_time_points_and_a_scout_is_skipped(tmp_path):
         isopleth.read(folder)
 
 
+@pytest.mark.parametrize(
+    "order",
+    [
+        lambda t: {"TriggerTime": [102, 97, 100][t], "AcquisitionNumber": t + 1},
+        lambda t: {"TriggerTime": [102, 97, 100][t], "AcquisitionTime": f"12000{t}.5"},
+        lambda t: {
+            "AcquisitionDate": f"2020010{1 + min(t, 1)}",
+            "AcquisitionTime": f"{(23 + t) % 24:02}00",
+        },
+        lambda t: {"TriggerTime": 40 * t, "AcquisitionNumber": 1, "AcquisitionTime": "120000"},
+    ],
+    ids=["beats by number", "beats by time", "over midnight", "phases of one beat"],
+)
+def test_time_points_are_in_the_order_of_their_acquisition(tmp_path, order):
+    folder = save_series(tmp_path / "mr", VOLUME[:3], along_z([0] * 3), names="cab", each=order)
+    np.testing.assert_array_equal(isopleth.read(folder), VOLUME[:3])
+
+
+def test_overlapping_scan_ranges_make_one_volume(tmp_path):
+    first = np.stack([*VOLUME[:2], VOLUME[0]])
+    save_series(tmp_path / "ct", first, along_z(range(3)), AcquisitionNumber=1)
+    save_series(
+        tmp_path / "ct", VOLUME[2:], along_z(range(2, 7)), names="abcde", AcquisitionNumber=2
+    )
+    image = isopleth.read(tmp_path / "ct")
+    np.testing.assert_array_equal(image, VOLUME)
+    assert "1 of its 7 positions" in image.notices[0]
+
+
+def test_a_series_is_found_below_a_disk_s_root(tmp_path):
+    study = tmp_path / "disk/DICOM/patient"
+    study.mkdir(parents=True)
+    save_series(study / "1", VOLUME, along_z(range(7)))
+    np.testing.assert_array_equal(isopleth.read(tmp_path / "disk"), VOLUME)
+    save_series(study / "2", VOLUME[:3], along_z(range(3)), SeriesInstanceUID="1.9")
+    with pytest.raises(OSError, match="its folders hold 2 DICOM images"):
+        isopleth.read(tmp_path / "disk")
+    np.testing.assert_array_equal(isopleth.read(tmp_path / "disk", series="1.9"), VOLUME[:3])
+
+
+def test_one_page_has_no_notices_about_the_stack(tmp_path):
+    folder = save_series(tmp_path / "ct", VOLUME, along_z(UNEVEN), TILTED)
+    page = isopleth.read(folder, page=4)
+    np.testing.assert_array_equal(page, VOLUME[4])
+    np.testing.assert_allclose(page.affine[:3, 3], [3, -4, 8.2])
+    assert not page.notices
+    assert len(isopleth.read(folder).notices) == 2
+
+
+@pytest.mark.parametrize("levels", [range(7), UNEVEN], ids=["even", "uneven"])
+def test_a_converter_s_reordered_mask_fits_its_series(cli, tmp_path, levels):
+    save_series(tmp_path / "ct", VOLUME, along_z(levels), TILTED)
+    cli("segment", "ct", "-k", 3, "--masks")
+    bone = nibabel.load(tmp_path / "ct.class-3.nii.gz")
+    bone.as_reoriented([[1, 1], [2, -1], [0, -1]]).to_filename(tmp_path / "bone.nii")
+    record = cli.record("segment", "ct", "--mask", "bone.nii", "-o", "bone.tif")
+    assert (record["centers"], record["counts"]) == ([[700]], [(LABELS == 3).sum()])
+    found = isopleth.segment(
+        isopleth.read(tmp_path / "ct"), mask=isopleth.read(tmp_path / "bone.nii")
+    )
+    np.testing.assert_array_equal(found.labels, LABELS == 3)
+
+
 def test_a_tilt_is_a_shear(cli, tmp_path):
     folder = save_series(tmp_path / "ct", VOLUME, along_z(np.arange(7) * 3), TILTED)
     record = cli.record("segment", "ct", "-k", 3)
@@ -150,7 +214,7 @@ def test_a_tilt_is_a_shear(cli, tmp_path):
 
 @pytest.mark.parametrize("reader", ["nibabel", "itk"])
 def test_uneven_slices_lie_right_and_serve_as_a_mask(cli, tmp_path, reader):
-    levels = np.array([0, 2, 4, 4.9, 8.2, 11.5, 14.8])
+    levels = np.array(UNEVEN)
     folder = save_series(tmp_path / "ct", VOLUME, along_z(levels), TILTED)
     assert "uneven" in cli("segment", "ct", "-k", 3, "--masks", "--overlay").stderr
     found = labels_at_pixels(tmp_path / "ct.labels.nii.gz", sorted(folder.iterdir()), 1, reader)

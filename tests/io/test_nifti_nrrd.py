@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+import itertools
 import pickle
 
 import nibabel
@@ -224,6 +225,100 @@ def test_another_grid_is_an_error(cli, tmp_path):
     )
 
 
+def reordered(source, order, signs):
+    path = source.with_name("turned.nii")
+    nibabel.load(source).as_reoriented(np.c_[order, signs]).to_filename(path)
+    return path
+
+
+def test_all_48_orders_of_a_grid_are_one_grid(tmp_path):
+    image = isopleth.read(save_nifti(tmp_path / "a.nii"))
+    source = save_nifti(tmp_path / "truth.nii", LABELS.astype("u1") - 1)
+    for order in itertools.permutations(range(3)):
+        for signs in itertools.product([1, -1], repeat=3):
+            other = isopleth.read(reordered(source, order, signs))
+            np.testing.assert_array_equal(isopleth.segment(image, 2, mask=other).labels, LABELS - 1)
+            assert isopleth.evaluate(image, truth=other).accuracy == 1
+            assert isopleth.evaluate(other, image=image).mse == 0
+
+
+def test_each_command_reorients_its_second_file(cli, tmp_path):
+    reordered(save_nifti(tmp_path / "a.nii"), [2, 0, 1], [-1, 1, -1])
+    record = cli.record("segment", "a.nii", "turned.nii", "--stack", "-k", 3, "-o", "b.nii")
+    assert record["centers"] == [[10, 10], [100, 100], [120, 120]]
+    assert cli.record("evaluate", "b.nii", "--truth", "turned.nii")["accuracy"] == 1
+    record = cli.record("evaluate", "b.nii", "--image", "turned.nii", "--truth", "a.nii")
+    assert (record["mse"], record["accuracy"]) == (0, 1)
+    record = cli.record("compare", "a.nii", "--truth", "turned.nii", "--methods", "kmeans", "-k", 3)
+    assert record["methods"][0]["accuracy"] == 1
+
+
+@pytest.mark.parametrize(("qform", "sform", "voxel"), [(0, 2, 8), (1, 1, 8), (1, 4, 1)])
+def test_sizes_follow_the_sform_unless_it_leads_to_a_template(cli, tmp_path, qform, sform, voxel):
+    source = nibabel.Nifti1Image(VOLUME.T, None)
+    source.set_qform(np.eye(4), qform)
+    source.set_sform(np.diag([2, 2, 2, 1]), sform)
+    source.to_filename(tmp_path / "a.nii")
+    record = cli.record("segment", "a.nii", "-k", 3)
+    assert sum(record["sizes"]) == VOLUME.size * voxel
+    assert "different voxel sizes" in record["notices"][0]
+    assert_same_place(tmp_path / "a.nii", tmp_path / record["output"])
+
+
+@pytest.mark.parametrize("unit", ["micron", "meter"])
+def test_units_of_nifti_reach_itk_through_nrrd(cli, tmp_path, unit):
+    source = nibabel.Nifti1Image(VOLUME.T, oblique() * [[8], [8], [8], [1]])
+    source.header.set_xyzt_units(unit)
+    source.to_filename(tmp_path / "a.nii")
+    cli("segment", "a.nii", "-k", 3, "-o", "b.nrrd")
+    first, second = (SimpleITK.ReadImage(tmp_path / name) for name in ("a.nii", "b.nrrd"))
+    np.testing.assert_allclose(second.GetSpacing(), first.GetSpacing(), rtol=1e-6)
+    assert cli.record("evaluate", "b.nrrd", "--truth", "a.nii")["accuracy"] == 1
+
+
+def save_nrrd(path, fields, values=VOLUME, encoding="utf-8"):
+    sizes = " ".join(map(str, values.shape[::-1]))
+    header = f"NRRD0004\ntype: short\ndimension: {values.ndim}\nsizes: {sizes}\nendian: little\n"
+    path.write_bytes(f"{header}encoding: raw\n{fields}\n\n".encode(encoding) + values.tobytes())
+    return path
+
+
+@pytest.mark.parametrize(
+    ("fields", "axes"),
+    [
+        ("space dimension: 2\nspace directions: none (0.5,0) (0,2)", "yxc"),
+        ("space dimension: 2\nspace directions: (0.5,0) (0,2) none", "yxc"),
+        ("spacings: nan 0.5 2", "yxc"),
+        ("spacings: 0.5 2 nan", "zyx"),
+        ("axis mins: 0 0 0\naxis maxs: 3 12 5\ncenters: node cell ???", "zyx"),
+    ],
+)
+def test_nrrd_axes_without_kinds(tmp_path, fields, axes):
+    image = isopleth.read(save_nrrd(tmp_path / "a.nrrd", fields))
+    assert (image.axes, image.spacing[-2:]) == (axes, (2, 0.5))
+
+
+@pytest.mark.parametrize("centers", ["node node node", "cell cell cell", "??? ??? ???"])
+def test_nrrd_axis_mins_are_an_origin(cli, tmp_path, centers):
+    save_nrrd(tmp_path / "a.nrrd", f"spacings: 1 3 2\naxis mins: 10 20 30\ncenters: {centers}")
+    output = tmp_path / cli.record("segment", "a.nrrd", "-k", 3)["output"]
+    assert_same_place(tmp_path / "a.nrrd", output)
+    assert isopleth.read(output).unit == ""
+
+
+@pytest.mark.parametrize("output", ["b.nrrd", "b.nii"])
+def test_an_unknown_slice_distance_stays_unknown(cli, tmp_path, output):
+    save_nrrd(tmp_path / "a.nrrd", 'spacings: 0.5 2 nan\nunits: "mm" "mm" "mm"')
+    assert "sizes" not in cli.record("segment", "a.nrrd", "-k", 3, "-o", output)
+    assert "sizes" not in cli.record("segment", output, "-k", 3)
+    assert SimpleITK.ReadImage(tmp_path / output).GetSpacing()[:2] == (0.5, 2)
+
+
+def test_a_nrrd_header_with_a_byte_order_mark(tmp_path):
+    path = save_nrrd(tmp_path / "a.nrrd", "# from Notepad", encoding="utf-8-sig")
+    np.testing.assert_array_equal(isopleth.read(path), VOLUME)
+
+
 def test_page_and_sizes(tmp_path):
     path = save_nifti(tmp_path / "a.nii")
     plane = isopleth.read(path, page=3)
@@ -257,3 +352,7 @@ def test_real_files(data):
 def test_the_voxels_of_a_pair_name_their_header(cli, tmp_path):
     nibabel.save(nibabel.Nifti1Pair(np.ones((4, 5, 6), "i2"), np.eye(4)), tmp_path / "a.img")
     assert "give a.hdr" in cli("info", "a.img", status=1).stderr
+    (tmp_path / "b.img").write_bytes(b"values")
+    (tmp_path / "b.hdr").write_text("ENVI\nsamples = 3\nlines = 2\n")
+    assert "NIfTI pair" not in cli("info", "b.img", status=1).stderr
+    assert cli.record("info", ".")["shape"] == [6, 5, 4]

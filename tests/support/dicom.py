@@ -1,5 +1,6 @@
 """DICOM files written by pydicom."""
 
+import imagecodecs
 import numpy as np
 import pydicom
 from pydicom import uid
@@ -37,6 +38,12 @@ def compressed(data, syntax, frames, fragments=1):
     data["PixelData"].VR = "OB"
     data.file_meta.TransferSyntaxUID = syntax
     return data
+
+
+def for_decoder(pixels):
+    """One frame that only the program isopleth-dicom can decode."""
+    frame = bytes(imagecodecs.jpegls_encode(pixels))
+    return compressed(dataset(pixels), uid.JPEGLSLossless, [frame])
 
 
 def save_series(folder, volume, positions, orientation=AXIAL, names=None, each=None, **elements):

@@ -27,7 +27,7 @@ def test_each_series_below_a_folder_is_an_input(cli, tmp_path):
     assert (second["output"], second["centers"][0]) == ("second-SE1.labels.nii.gz", [45])
     assert cli.record("info", "disk", "--series", "1.2")["input"] == "disk/patient/second/SE1"
 
-    with pytest.raises(OSError, match=r"read one of .*first/SE1, .*second/SE1"):
+    with pytest.raises(OSError, match=r"read one of .*first/SE1 or .*second/SE1"):
         isopleth.read(tmp_path / "disk")
     assert np.array_equal(isopleth.read(tmp_path / "disk", series="1.2"), VOLUME + 5)
     assert np.array_equal(isopleth.read(tmp_path / "disk/patient/first"), VOLUME)

@@ -6,10 +6,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "io/bytes.hpp"
 #include "io/codecs.hpp"
 #include "io/compressed.hpp"
+#include "io/text.hpp"
 
 namespace isopleth {
 namespace {
@@ -32,17 +34,19 @@ bool is_dicom_kind(std::string_view letters) {
 
 bool is_wanted_dicom_sequence(DicomTag tag) {
   using enum DicomTag;
-  constexpr std::array wanted{frame_content,  plane_position,      plane_orientation,
-                              modality_table, pixel_measures,      shared_groups,
-                              frame_groups,   value_transformation};
+  constexpr std::array wanted{
+      frame_content, plane_position, plane_orientation,    modality_table,     pixel_measures,
+      shared_groups, frame_groups,   value_transformation, ultrasound_regions, detectors};
   return std::ranges::count(wanted, tag) > 0;
 }
 
 bool is_wanted_dicom_value(const DicomHead& head) {
-  constexpr std::array<std::uint32_t, 7> groups{0x02, 0x08, 0x18, 0x20, 0x28, 0x48, 0x3004};
+  constexpr std::array<std::uint32_t, 8> groups{0x02, 0x08, 0x18, 0x20, 0x28, 0x48, 0x54, 0x3004};
   using enum DicomTag;
   // The others are read again for each frame, so long ones would take quadratic time.
-  constexpr std::array lists{red_table, green_table, blue_table, table, frame_offsets, frame_times};
+  constexpr std::array lists{red_table,    green_table,      blue_table,
+                             table,        frame_offsets,    frame_times,
+                             slice_vector, time_slot_vector, time_slice_vector};
   const std::uint32_t longest =
       std::ranges::count(lists, DicomTag{head.tag}) > 0 ? 1 << 17 : 1 << 10;
   return std::ranges::count(groups, head.tag >> 16) > 0 && head.kind != "SQ" &&
@@ -184,6 +188,51 @@ class DicomParser {
 };
 
 }  // namespace
+
+std::string_view DicomDataSet::bytes(DicomTag tag) const {
+  const auto element = elements.find(tag);
+  return element == elements.end() ? std::string_view() : element->second.bytes;
+}
+
+std::string_view DicomDataSet::text(DicomTag tag) const {
+  return trimmed(bytes(tag));
+}
+
+std::vector<double> DicomDataSet::numbers(DicomTag tag) const {
+  std::vector<double> values;
+  for (const std::string_view part : split_at(text(tag), "\\")) {
+    values.push_back(leading_number(part).value_or(NAN));
+    if (!std::isfinite(values.back())) return {};
+  }
+  return values;
+}
+
+std::optional<double> DicomDataSet::number(DicomTag tag) const {
+  const std::optional<double> value = leading_number(text(tag));
+  return value && std::isfinite(*value) ? value : std::nullopt;
+}
+
+std::vector<std::uint16_t> DicomDataSet::words(DicomTag tag) const {
+  const std::string_view stored = bytes(tag);
+  std::vector<std::uint16_t> values(stored.size() / 2);
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    values[i] = number_at(stored, 2 * i, 2, big_endian ? std::endian::big : std::endian::little);
+  }
+  return values;
+}
+
+int DicomDataSet::word(DicomTag tag, int absent, std::size_t index) const {
+  const std::string_view stored = bytes(tag);
+  if (stored.size() / 2 <= index) return absent;
+  return number_at(stored, 2 * index, 2, big_endian ? std::endian::big : std::endian::little);
+}
+
+const DicomDataSet& DicomDataSet::item(DicomTag tag, std::size_t index) const {
+  static const DicomDataSet none;
+  const auto element = elements.find(tag);
+  if (element == elements.end() || index >= element->second.items.size()) return none;
+  return element->second.items[index];
+}
 
 DicomFile parse_dicom(const std::filesystem::path& path) {
   return naming_file(path, [&] {

@@ -21,6 +21,8 @@ struct DicomFrame {
   Rescale rescale;
   /// Between rows, then between columns.
   std::optional<std::array<double, 2>> spacing;
+  /// The spacing is that of a radiograph of unknown magnification.
+  bool is_detector_spacing = false;
   double thickness = 0;
   double slice_distance = 0;
   /// The center of its first pixel, if that and both directions are known.
@@ -28,7 +30,7 @@ struct DicomFrame {
   Vector3 along_row{};
   Vector3 along_column{};
   /// Sorts the frames at one position.
-  std::array<double, 6> time_key{};
+  std::array<double, 8> time_key{};
 };
 
 /// Throws Error that names what cannot be read.

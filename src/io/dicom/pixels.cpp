@@ -1,5 +1,3 @@
-#include "io/dicom/pixels.hpp"
-
 #include <algorithm>
 #include <cstring>
 #include <functional>
@@ -12,16 +10,17 @@
 #include "io/bytes.hpp"
 #include "io/codecs.hpp"
 #include "io/dicom/decoder_process.hpp"
+#include "io/dicom/stack.hpp"
 #include "io/limits.hpp"
+#include "isopleth/error.hpp"
 
 namespace isopleth {
 namespace {
 
-void read_dicom_extents(const DicomFrame& frame, void* to) {
-  const DicomFile& file = *frame.file;
+void read_dicom_extents(const DicomFile& file, std::span<const DicomExtent> extents, void* to) {
   const InputFile input(file.path);
   auto* next = static_cast<char*>(to);
-  for (const auto& [offset, size] : frame.extents) {
+  for (const auto& [offset, size] : extents) {
     if (!file.inflated.empty()) {
       std::memcpy(next, &file.inflated[offset], size);
     } else if (input.read_at(offset, next, size) != static_cast<std::int64_t>(size)) {
@@ -31,15 +30,28 @@ void read_dicom_extents(const DicomFrame& frame, void* to) {
   }
 }
 
+// Bytes in big-endian words. A frame of an odd size shares a word with the next, or with the pad.
+void read_swapped_pairs(const DicomFrame& frame, char* to) {
+  const auto [offset, size] = frame.extents[0];
+  const DicomExtent all = frame.file->pixels[0];
+  const std::uint64_t lead = (offset - all.offset) % 2;
+  const DicomExtent whole{offset - lead, (lead + size + 1) / 2 * 2};
+  if (whole.offset + whole.size > all.offset + all.size) throw_truncated();
+  std::string words(whole.size, '\0');
+  read_dicom_extents(*frame.file, {&whole, 1}, words.data());
+  for (std::uint64_t i = 0; i < size; ++i) to[i] = words[(lead + i) ^ 1];
+}
+
 template <class T>
 void read_plain_dicom_frame(const DicomFrame& frame, const Shape& plane, std::span<T> to) {
   const DicomFile& file = *frame.file;
-  read_dicom_extents(frame, to.data());
+  if (sizeof(T) == 1 && file.data.big_endian && file.in_words) {
+    read_swapped_pairs(frame, reinterpret_cast<char*>(to.data()));
+  } else {
+    read_dicom_extents(file, frame.extents, to.data());
+  }
   if (file.data.big_endian != (std::endian::native == std::endian::big)) {
     for (T& value : to) value = with_bytes_swapped(value);
-  }
-  if (sizeof(T) == 1 && file.data.big_endian && file.in_words) {
-    for (std::size_t i = 1; i < to.size(); i += 2) std::swap(to[i - 1], to[i]);
   }
   if (plane.pixels() == std::ssize(to)) return;
   if (shares_chroma(file)) {
@@ -57,20 +69,48 @@ void read_plain_dicom_frame(const DicomFrame& frame, const Shape& plane, std::sp
   }
 }
 
+// Part 5, annex G: each byte of each sample, the most significant first, is a plane in PackBits.
+// GDCM mixes up those of wide colors.
+void decode_dicom_rle(const DicomFrameFormat& format, std::string_view packed, char* to) {
+  const std::size_t width = format.bits_allocated / 8;
+  const std::size_t planes = width * format.samples;
+  const std::size_t area = format.frame_size() / planes;
+  if (number_at(packed, 0, 4) != planes)
+    throw Error("the file is corrupt: a compressed frame is not of the size in its header");
+  for (std::size_t plane = 0; plane < planes; ++plane) {
+    const std::size_t byte = plane % width;
+    char* first =
+        to + plane - byte + (std::endian::native == std::endian::big ? byte : width - 1 - byte);
+    const std::string_view runs =
+        packed.substr(0, plane + 1 < planes ? number_at(packed, 4 * plane + 8, 4) : packed.size());
+    for (std::size_t done = 0, next = number_at(packed, 4 * plane + 4, 4); done < area;) {
+      const std::size_t code = number_at(runs, next++, 1);
+      if (code == 128) continue;
+      const bool literal = code < 128;
+      const std::size_t count = std::min(literal ? code + 1 : 257 - code, area - done);
+      const std::size_t stored = literal ? count : 1;
+      if (next + stored > runs.size()) throw_truncated();
+      for (std::size_t i = 0; i < count; ++i)
+        first[(done + i) * planes] = runs[next + (literal ? i : 0)];
+      done += count;
+      next += stored;
+    }
+  }
+}
+
 // Returns the bits of the values: a JPEG 2000 stream may have fewer than the header says.
 int decode_dicom_frame(const DicomFrame& frame, const DicomFrameFormat& format,
                        std::unique_ptr<DicomDecoder>& decoder, void* to) {
   std::size_t size = 0;
   for (const DicomExtent& extent : frame.extents) size += extent.size;
-  if (format.codec == DicomCodec::rle) {
-    constexpr double rle_expansion = 64;
-    check_fits_file(format.frame_size() / rle_expansion, size, {1, 1, format.rows, format.columns});
-  }
   std::string compressed(size, '\0');
-  read_dicom_extents(frame, compressed.data());
+  read_dicom_extents(*frame.file, frame.extents, compressed.data());
+  if (format.codec == DicomCodec::rle) {
+    decode_dicom_rle(format, compressed, static_cast<char*>(to));
+    return format.bits_stored;
+  }
   // GDCM fills in what a cut JPEG lacks.
-  if (format.codec != DicomCodec::rle && format.codec != DicomCodec::jpeg2000 &&
-      compressed.rfind("\xff\xd9") == std::string::npos) {
+  if (format.codec != DicomCodec::jpeg2000 && compressed.rfind("\xff\xd9") == std::string::npos) {
     throw_truncated();
   }
   if (!decoder) decoder = std::make_unique<DicomDecoder>();
@@ -117,13 +157,8 @@ std::optional<T> dicom_padding(const DicomDataSet& data, bool limit) {
     const int value = std::is_signed_v<T> ? static_cast<std::int16_t>(word) : word;
     return std::in_range<T>(value) ? std::optional<T>(value) : std::nullopt;
   } else {
-    const std::string_view bytes =
-        data.bytes(sizeof(T) == 4 ? (limit ? float_padding_limit : float_padding)
-                                  : (limit ? double_padding_limit : double_padding));
-    if (bytes.size() != sizeof(T)) return std::nullopt;
-    T value;
-    std::memcpy(&value, bytes.data(), sizeof value);
-    return value;
+    return data.real<T>(sizeof(T) == 4 ? (limit ? float_padding_limit : float_padding)
+                                       : (limit ? double_padding_limit : double_padding));
   }
 }
 
@@ -160,6 +195,78 @@ void read_dicom_plane(const DicomFrame& frame, std::unique_ptr<DicomDecoder>& de
   if (format.is_ybr != 0) rgb_from_ybr(to, format.bits_stored);
 }
 
+// An entry for each bit pattern of a stored value. Values beyond the file's table take its ends.
+std::vector<std::uint16_t> dicom_table(const DicomDataSet& data, DicomTag descriptor_tag,
+                                       DicomTag table_tag, PixelType type) {
+  const std::vector<std::uint16_t> descriptor = data.words(descriptor_tag);
+  const std::string_view bytes = data.bytes(table_tag);
+  if (descriptor.size() != 3 || bytes.empty() || size_of(type) > 2) {
+    throw Error("its lookup table is segmented or missing, and cannot be read");
+  }
+  const int count = descriptor[0] == 0 ? 1 << 16 : descriptor[0];
+  std::vector<std::uint16_t> entries = data.words(table_tag);
+  if (std::ssize(entries) < count && descriptor[2] == 8) {
+    entries.resize(bytes.size());
+    std::ranges::transform(bytes, entries.begin(), [](std::uint8_t byte) { return byte; });
+  }
+  if (std::ssize(entries) < count)
+    throw Error("the file is corrupt: its lookup table is too short");
+  const bool is_signed = type == PixelType::int8 || type == PixelType::int16;
+  const int first = is_signed ? static_cast<std::int16_t>(descriptor[1]) : descriptor[1];
+  const int patterns = 1 << 8 * size_of(type);
+  std::vector<std::uint16_t> table(patterns);
+  for (int pattern = 0; pattern < patterns; ++pattern) {
+    const int value = is_signed && pattern >= patterns / 2 ? pattern - patterns : pattern;
+    table[pattern] = entries[std::clamp(value - first, 0, count - 1)];
+  }
+  return table;
+}
+
+SampleMeaning dicom_palette(const DicomDataSet& data, PixelType type) {
+  const auto table = [&](DicomTag tag) {
+    return dicom_table(data, DicomTag::red_descriptor, tag, type);
+  };
+  const auto red = table(DicomTag::red_table);
+  const auto green = table(DicomTag::green_table);
+  const auto blue = table(DicomTag::blue_table);
+  SampleMeaning meaning{.model = SampleMeaning::Model::palette};
+  for (std::size_t i = 0; i < red.size(); ++i)
+    meaning.palette.push_back({red[i], green[i], blue[i], UINT8_MAX});
+  return meaning;
+}
+
+const DicomDataSet& modality_table_of(const DicomFrame& frame) {
+  return frame.file->data.item(DicomTag::modality_table);
+}
+
+Image through_modality_tables(const Image& stored, const DicomStack& stack) {
+  Image image = image_like(stored, PixelType::uint16, 1);
+  const std::size_t area = stack.shape.height * stack.shape.width;
+  const DicomDataSet* source = nullptr;
+  std::vector<std::uint16_t> table;
+  for (std::size_t plane = 0; plane < stack.planes.size(); ++plane) {
+    if (const DicomFrame* frame = stack.planes[plane];
+        frame != nullptr && &modality_table_of(*frame) != source) {
+      source = &modality_table_of(*frame);
+      table = dicom_table(*source, DicomTag::table_descriptor, DicomTag::table, stored.type());
+    }
+    const auto look_up = [&]<class T>(T) {
+      std::ranges::transform(stored.values<T>().subspan(plane * area, area),
+                             &image.values<std::uint16_t>()[plane * area],
+                             [&](T pattern) { return table[pattern]; });
+    };
+    size_of(stored.type()) == 1 ? look_up(std::uint8_t{}) : look_up(std::uint16_t{});
+  }
+  return image;
+}
+
+// Mirrors the rescaled values within the range that the first plane could have.
+void invert_dicom_rescales(std::vector<Rescale>& rescales, const DicomFrameFormat& format) {
+  const double ends = format.is_signed != 0 ? -1 : std::ldexp(1, format.bits_stored) - 1;
+  const double white = ends * rescales[0].slope + 2 * rescales[0].intercept;
+  for (Rescale& rescale : rescales) rescale = {-rescale.slope, white - rescale.intercept};
+}
+
 }  // namespace
 
 Image read_dicom_planes(const DicomStack& stack, int threads) {
@@ -189,6 +296,41 @@ Image read_dicom_planes(const DicomStack& stack, int threads) {
     leave_out_dicom_padding<T>(stack, image);
   });
   return image;
+}
+
+StoredImage interpret_dicom_values(Image values, const DicomStack& stack, bool labels) {
+  const DicomFrame& first = *stack.planes[0];
+  const DicomDataSet& data = first.file->data;
+  const DicomFrameFormat format = dicom_frame_format(*first.file);
+  const std::string_view model = data.text(DicomTag::photometric);
+  StoredImage stored{std::move(values), {.bits = format.bits_stored}, 1, stack.notices};
+  stored.image.geometry = stack.geometry;
+  stored.lossy = format.codec == DicomCodec::jpeg;
+  if (model == "PALETTE COLOR") stored.meaning = dicom_palette(data, stored.image.type());
+  if (model == "PALETTE COLOR" || format.samples > 1) return stored;
+
+  std::vector<Rescale> rescales(stack.planes.size());
+  if (const auto descriptor = modality_table_of(first).words(DicomTag::table_descriptor);
+      descriptor.size() == 3) {
+    stored.image = through_modality_tables(stored.image, stack);
+    stored.meaning.bits = std::clamp<int>(descriptor[2], 1, 16);
+  } else {
+    std::ranges::transform(stack.planes, rescales.begin(), [&](const DicomFrame* frame) {
+      return (frame != nullptr ? *frame : first).rescale;
+    });
+  }
+  if (model == "MONOCHROME1") {
+    if (std::ranges::count(rescales, Rescale{}) == std::ssize(rescales)) {
+      stored.meaning.model = SampleMeaning::Model::min_is_white;
+      // A mask often inherits the header of its image.
+      stored.meaning.labels_as_stored = true;
+    } else if (!labels) {
+      invert_dicom_rescales(rescales, format);
+      stored.notices.emplace_back(inversion_notice);
+    }
+  }
+  stored.image = rescaled(stored.image, rescales);
+  return stored;
 }
 
 }  // namespace isopleth

@@ -9,7 +9,7 @@
 
 #include "image/parallel.hpp"
 #include "io/codecs.hpp"
-#include "io/dicom/pixels.hpp"
+#include "io/dicom/stack.hpp"
 #include "io/formats.hpp"
 #include "io/grid.hpp"
 #include "io/visible_files.hpp"
@@ -91,6 +91,19 @@ void drop_dicom_copies(DicomFiles& files) {
   });
 }
 
+// The pages of a series count through its slices. Those of one file are its frames as stored, which
+// need not make a volume.
+DicomFrame dicom_page(const std::vector<DicomFrame>& frames, std::int64_t page, bool is_series) {
+  if (!is_series) {
+    check_page(page, std::ssize(frames));
+    return frames[page];
+  }
+  const std::vector<const DicomFrame*> planes = stack_dicom_frames(frames).planes;
+  check_page(page, std::ssize(planes));
+  if (planes[page] == nullptr) throw Error(fmt::format("page {} is a missing slice", page));
+  return *planes[page];
+}
+
 StoredImage decode_dicom_series(const std::vector<DicomFile>& all, const ReadOptions& options) {
   DicomFiles files = choose_dicom_series(all, options.series);
   drop_dicom_copies(files);
@@ -105,22 +118,29 @@ StoredImage decode_dicom_series(const std::vector<DicomFile>& all, const ReadOpt
     std::ranges::move(naming_file(file->path, [&] { return list_dicom_frames(*file); }),
                       std::back_inserter(frames));
   }
-  // The pages of one file are its frames as stored, which need not make a volume.
-  const bool one_frame = options.page && count == 1;
-  if (one_frame) {
-    check_page(*options.page, std::ssize(frames));
-    frames = {frames[*options.page]};
-  }
+  if (options.page) frames = {dicom_page(frames, *options.page, count > 1)};
   DicomStack stack = stack_dicom_frames(frames);
   if (files.size() < count) {
     stack.notices.push_back(fmt::format(
         "{} of the {} files of the series differ in direction or size, and were skipped",
         count - files.size(), count));
   }
-  StoredImage stored =
-      interpret_dicom_values(read_dicom_planes(stack, options.threads), stack, options.labels);
-  if (options.page && !one_frame) stored.image = page_of(stored.image, *options.page);
-  return stored;
+  return interpret_dicom_values(read_dicom_planes(stack, options.threads), stack, options.labels);
+}
+
+// A scanner's disk has its images some levels down, beside an index.
+StoredImage decode_dicom_below(const fs::path& folder, const ReadOptions& options) {
+  const std::vector<fs::path> images = dicom_images_below(folder, options.series);
+  if (images.empty()) {
+    throw FileError(folder, "is a folder without DICOM files",
+                    make_error_code(std::errc::is_a_directory));
+  }
+  if (images.size() > 1) {
+    throw Error(fmt::format("its folders hold {} DICOM images; read one of them, such as {} or {}",
+                            images.size(), images[0].string(), images[1].string()));
+  }
+  return is_directory(images[0]) ? decode_dicom_folder(images[0], options)
+                                 : decode_dicom_series({parse_dicom(images[0])}, options);
 }
 
 }  // namespace
@@ -134,10 +154,12 @@ bool seems_dicom(const fs::path& path) {
   }
 }
 
-DicomSurvey survey_dicom(const std::vector<fs::path>& files, const std::string& series) {
-  DicomSurvey survey;
+std::vector<fs::path> dicom_images_in(const fs::path& folder, const std::vector<fs::path>& files,
+                                      const std::string& series) {
+  std::vector<fs::path> images;
   std::vector<DicomFile> parsed;
   for (const fs::path& path : files) {
+    if (!seems_dicom(path)) continue;
     try {
       DicomFile file = parse_dicom(path);
       if (file.pixels.empty() ||
@@ -148,22 +170,30 @@ DicomSurvey survey_dicom(const std::vector<fs::path>& files, const std::string& 
     } catch (const FileError&) {
       // Reading it gives the reason.
     }
-    survey.images.push_back(path);
+    images.push_back(path);
   }
-  survey.has_volume = std::ranges::any_of(group_dicom_series(parsed), [](const auto& one) {
+  const bool has_volume = std::ranges::any_of(group_dicom_series(parsed), [](const auto& one) {
     return main_dicom_stack(one.second).size() > 1;
   });
-  return survey;
+  return has_volume ? std::vector{folder} : images;
+}
+
+std::vector<fs::path> dicom_images_below(const fs::path& folder, const std::string& series) {
+  std::vector<fs::path> images;
+  for (const fs::path& below : visible_folders_below(folder)) {
+    std::ranges::copy(dicom_images_in(below, files_if_folder(below), series),
+                      std::back_inserter(images));
+  }
+  return images;
 }
 
 StoredImage decode_dicom_folder(const fs::path& folder, const ReadOptions& options) {
   const std::vector<fs::path> all = visible_files(folder);
   std::vector<fs::path> paths = all;
   std::erase_if(paths, std::not_fn(seems_dicom));
-  if (paths.empty()) {
-    throw FileError(folder, "is a folder without DICOM files",
-                    make_error_code(std::errc::is_a_directory));
-  }
+  const auto is_index = [](const fs::path& path) { return path.filename() == "DICOMDIR"; };
+  std::erase_if(paths, is_index);
+  if (paths.empty()) return decode_dicom_below(folder, options);
   constexpr std::size_t files_per_worker = 16;
   std::vector<DicomFile> files(paths.size());
   run_tasks(paths.size(), worker_count(options.threads, paths.size() / files_per_worker + 1),
@@ -171,7 +201,7 @@ StoredImage decode_dicom_folder(const fs::path& folder, const ReadOptions& optio
   StoredImage stored = decode_dicom_series(files, options);
   for (const DicomFile& file : files) {
     // A slice that is cut off early looks like a file that never had an image.
-    if (!file.pixels.empty() || file.path.filename() == "DICOMDIR") continue;
+    if (!file.pixels.empty()) continue;
     stored.notices.push_back(
         fmt::format("{} holds no image, and was skipped", file.path.filename().string()));
   }

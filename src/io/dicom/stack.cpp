@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <numbers>
 
 #include "io/resolution.hpp"
@@ -27,8 +28,31 @@ std::string dicom_frame_name(const DicomFrame& frame) {
   return frame.file->path.filename().string();
 }
 
+// Scan ranges may overlap. Where they do, the image of the longest range stays, or else the first.
+void drop_overlapping_slices(std::vector<DicomSlice>& slices, std::vector<std::string>& notices) {
+  const auto acquisition = [](const DicomFrame* frame) {
+    return frame->file->data.text(DicomTag::acquisition_number);
+  };
+  std::map<std::string_view, int> lengths;
+  std::size_t repeated = 0;
+  for (const DicomSlice& slice : slices) {
+    for (const DicomFrame* frame : slice.frames) ++lengths[acquisition(frame)];
+    repeated += slice.frames.size() > 1 ? 1 : 0;
+  }
+  // Where most positions repeat, they are time points.
+  if (repeated == 0 || 2 * repeated >= slices.size()) return;
+  for (DicomSlice& slice : slices) {
+    slice.frames = {std::ranges::max(
+        slice.frames, {}, [&](const DicomFrame* frame) { return lengths[acquisition(frame)]; })};
+  }
+  notices.push_back(fmt::format(
+      "{} of its {} positions were scanned more than once; the longest acquisition is used there",
+      repeated, slices.size()));
+}
+
 std::vector<DicomSlice> sort_dicom_slices(const std::vector<DicomFrame>& frames,
-                                          const Vector3& normal) {
+                                          const Vector3& normal,
+                                          std::vector<std::string>& notices) {
   std::vector<const DicomFrame*> sorted(frames.size());
   std::ranges::transform(frames, sorted.begin(), [](const DicomFrame& frame) { return &frame; });
   const auto level = [&](const DicomFrame* frame) { return dot(*frame->position, normal); };
@@ -40,8 +64,10 @@ std::vector<DicomSlice> sort_dicom_slices(const std::vector<DicomFrame>& frames,
     }
     slices.back().frames.push_back(frame);
   }
-  for (DicomSlice& slice : slices) {
+  for (DicomSlice& slice : slices)
     std::ranges::stable_sort(slice.frames, {}, &DicomFrame::time_key);
+  drop_overlapping_slices(slices, notices);
+  for (const DicomSlice& slice : slices) {
     if (slice.frames.size() == slices[0].frames.size()) continue;
     throw Error(
         fmt::format("the series is incomplete or mixed: it has {} images at the position of {}, "
@@ -154,7 +180,7 @@ void place_dicom_stack(const std::vector<DicomFrame>& frames, DicomStack& stack)
         dicom_frame_name(first), dicom_frame_name(frame)));
   }
   const Vector3 normal = cross(first.along_row, first.along_column);
-  std::vector<DicomSlice> slices = sort_dicom_slices(frames, normal);
+  std::vector<DicomSlice> slices = sort_dicom_slices(frames, normal, stack.notices);
   if (slices.size() > 2) slices = with_missing_slices(slices, stack.notices);
   stack.shape.depth = std::ssize(slices);
   stack.shape.frames = std::ssize(slices[0].frames);
@@ -193,6 +219,17 @@ DicomStack stack_dicom_frames(const std::vector<DicomFrame>& frames) {
     if (z == 0) guess_z_spacing(stack.geometry, true);
   }
   if (first.spacing) stack.geometry.unit = "mm";
+  if (first.is_detector_spacing) {
+    stack.notices.emplace_back(
+        "it gives no magnification, so sizes are those on the detector, larger than in the "
+        "patient");
+  }
+  if (std::ranges::any_of(frames, [](const DicomFrame& frame) {
+        return frame.file->data.text(DicomTag::burned_in_text) == "YES";
+      })) {
+    stack.notices.emplace_back(
+        "its pixels hold text that identifies the patient, which labels and pictures may show");
+  }
   if (const auto time = data.number(DicomTag::frame_time); time > 0 && stack.shape.frames > 1) {
     stack.geometry.frame_interval = in_seconds(*time, "ms");
   }
