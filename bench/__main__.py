@@ -38,15 +38,20 @@ def main() -> None:
         default=os.environ.get("ISOPLETH_DATA"),
         help="folder of the public data sets; see docs/benchmarks.md",
     )
+    corpus = parser.add_argument_group("corpus_quality")
+    corpus.add_argument("--only", nargs="+", default=[], metavar="NAME", help="tasks or sets")
+    corpus.add_argument("--record", action="store_true", help="write its figures into the docs")
     arguments = parser.parse_args()
     chosen = [name for name in suites if any(part in name for part in arguments.suites or [""])]
     if not chosen:
         parser.error(f"no such suite; choose from {', '.join(suites)}")
 
-    print(describe_machine())
+    if any(name.endswith("_speed") for name in chosen):
+        print(describe_machine())
     for name in chosen:
         print(f"\n## {name}\n")
-        importlib.import_module(f"bench.{name}").run(arguments.data)
+        options = (arguments.only, arguments.record) if name == "corpus_quality" else ()
+        importlib.import_module(f"bench.{name}").run(arguments.data, *options)
         sys.stdout.flush()
 
 

@@ -7,14 +7,13 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-import cv2
 import numpy as np
 from scipy import ndimage
 
 import isopleth
-from bench.extract_speed import Box, grabcut
+from bench.extract_speed import grabcut
 from bench.harness import Table, needs_data
-from bench.samples import Array
+from bench.scores import Array, Window, box_of, ellipse_in, innermost, iou, loose_window
 
 SMALLEST_OBJECT = 1000
 VOID = 255
@@ -29,26 +28,16 @@ class Case:
 
     image: Array
     truth: Array
-    box: Box
+    window: Window
     counted: Array | bool = True
 
     def iou(self, mask: Array) -> float:
-        mask = (mask > 0) & self.counted
-        return float((mask & self.truth).sum() / (mask | self.truth).sum())
-
-    def innermost(self) -> tuple[int, int]:
-        depth = ndimage.distance_transform_edt(np.pad(self.truth, 1))[1:-1, 1:-1]
-        y, x = divmod(int(depth.argmax()), depth.shape[1])
-        return x, y
+        return iou((mask > 0) & self.counted, self.truth)
 
 
-def loose_box(truth: Array, room: Array) -> Box:
-    """The object's box, each side moved out by its share in `room`."""
-    x, y, w, h = cv2.boundingRect(truth.astype(np.uint8))
-    left, top = max(0, round(x - room[0] * w)), max(0, round(y - room[1] * h))
-    right = min(truth.shape[1], round(x + w + room[2] * w))
-    bottom = min(truth.shape[0], round(y + h + room[3] * h))
-    return left, top, right - left, bottom - top
+def loose_box(truth: Array, room: Array) -> Window:
+    """`room` is for the left, top, right and bottom side."""
+    return loose_window(truth, room.reshape(2, 2).T[::-1])
 
 
 def voc_cases(data: Path) -> Iterator[Case]:
@@ -85,24 +74,23 @@ def mias_cases(data: Path) -> Iterator[Case]:
 
 
 def from_box(case: Case, method: str | None = None) -> Array:
-    return isopleth.extract(case.image, box=case.box, method=method, channel_axis=-1).mask
+    return isopleth.extract(
+        case.image, box=box_of(case.window), method=method, channel_axis=-1
+    ).mask
 
 
 def from_point(case: Case) -> Array:
-    return isopleth.extract(case.image, point=case.innermost(), channel_axis=-1).mask
+    return isopleth.extract(case.image, point=innermost(case.truth), channel_axis=-1).mask
 
 
 def ellipse(case: Case, size: float) -> Array:
-    left, top, w, h = case.box
-    y, x = np.indices(case.truth.shape) + 0.5
-    inside: Array = np.hypot((x - left) / w - 0.5, (y - top) / h - 0.5) < size / 2
-    return inside
+    return ellipse_in(case.window, case.truth.shape, 1 / size)
 
 
 def by_grabcut(case: Case) -> Array:
     # It needs some background, which a box may not leave.
     padded = np.pad(np.broadcast_to(case.image, (*case.truth.shape, 3)), [(0, 1), (0, 0), (0, 0)])
-    return grabcut(padded, case.box)[:-1]
+    return grabcut(padded, box_of(case.window))[:-1]
 
 
 @needs_data

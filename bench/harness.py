@@ -8,7 +8,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-PROGRAM = Path(__file__).resolve().parent.parent / "build/release/bin/isopleth"
+ROOT = Path(__file__).resolve().parent.parent
+PROGRAM = ROOT / "build/release/bin/isopleth"
 
 # Idle threads of OpenMP and BLAS spin for a while, and would slow whatever is timed next.
 SETTLING_SECONDS = 0.25
@@ -34,8 +35,14 @@ def command(*arguments: object) -> list[dict[str, Any]]:
     return [json.loads(line) for line in output.splitlines()]
 
 
-def needs_data(suite: Callable[[Path], None]) -> Callable[[Path | None], None]:
-    return lambda data: print("Skipped: it needs --data.") if data is None else suite(data)
+def needs_data(suite: Callable[..., None]) -> Callable[..., None]:
+    def run(data: Path | None, *options: object) -> None:
+        if data is None:
+            print("Skipped: it needs --data.")
+        else:
+            suite(data, *options)
+
+    return run
 
 
 def number(value: float) -> str:

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from PIL import Image
 
 import isopleth
-
-from .harness import Table, needs_data
+from bench.harness import Table, needs_data
+from bench.scores import edge_distances, match_cells
 
 METHODS = ("kmeans", "fcm")
 HEALTHY = "red blood cell"
@@ -40,27 +40,6 @@ def iml_fields(folder: Path) -> Iterator[Truth]:
         yield Truth(path, kinds, boxes[:, :2] + boxes[:, 2:] / 2, boxes[:, 2:])
 
 
-def bbbc_fields(folder: Path) -> Iterator[Truth]:
-    white_cell = 5
-    for path in sorted(folder.glob("*.png")):
-        rows = np.loadtxt(path.with_suffix(".txt"))
-        rows = rows[rows[:, 0] != white_cell]
-        kinds = ["infected" if kind else HEALTHY for kind in rows[:, 0]]
-        size = Image.open(path).size
-        yield Truth(path, kinds, rows[:, 1:3] * size, rows[:, 3:] * size)
-
-
-def matches(points: NDArray[Any], truth: Truth) -> dict[int, int]:
-    """Each point's box: one to one, among the boxes that hold it, nearest first."""
-    offsets = points[:, None] - truth.centers
-    pairs = np.argwhere((abs(offsets) <= truth.sides / 2).all(axis=2))
-    found: dict[int, int] = {}
-    for point, box in sorted(pairs.tolist(), key=lambda pair: np.hypot(*offsets[tuple(pair)])):
-        if point not in found and box not in found.values():
-            found[point] = box
-    return found
-
-
 @dataclass
 class Tally:
     labeled: Counter[str] = field(default_factory=Counter)
@@ -71,9 +50,8 @@ class Tally:
 
     def add(self, smear: isopleth.Smear, truth: Truth) -> None:
         points = np.column_stack([smear.cells.x, smear.cells.y])
-        to_edge = np.minimum(points, smear.labels.shape[::-1] - points).min(axis=1)
-        inside = to_edge >= EDGE_MARGIN * np.median(truth.sides)
-        boxes = matches(points, truth)
+        inside = edge_distances(points, smear.labels.shape) >= EDGE_MARGIN * np.median(truth.sides)
+        boxes = match_cells(points, truth.centers, truth.sides)
         kept = [i for i in range(len(points)) if i in boxes or inside[i]]
         kinds = {i: truth.kinds[boxes[i]] if i in boxes else "" for i in kept}
         self.labeled.update(truth.kinds)
@@ -102,17 +80,15 @@ def report_fields(folder: Path) -> None:
     table.row("must on IML", 0.94, "5%", 0.78, "", "")
     table.row("aim", 0.97, "2%", 0.88, "", "")
     tallies: dict[str, Tally] = {}
-    sets = {"IML": iml_fields(folder / "iml"), "BBBC041": bbbc_fields(folder / "bbbc041")}
-    for name, fields in sets.items():
-        for number, truth in enumerate(fields):
-            image = isopleth.read(truth.path)
-            for method in METHODS:
-                smear = isopleth.malaria(image, method=method)
-                tallies.setdefault(f"{name}, {method}", Tally()).add(smear, truth)
-                if (name, method) == ("IML", "kmeans"):
-                    # In runs of five, as neighboring fields often overlap.
-                    half = f"IML, kmeans, half {number // 5 % 2 + 1}"
-                    tallies.setdefault(half, Tally()).add(smear, truth)
+    for number, truth in enumerate(iml_fields(folder / "iml")):
+        image = isopleth.read(truth.path)
+        for method in METHODS:
+            smear = isopleth.malaria(image, method=method)
+            tallies.setdefault(f"IML, {method}", Tally()).add(smear, truth)
+            if method == "kmeans":
+                # In runs of five, as neighboring fields often overlap.
+                half = f"IML, kmeans, half {number // 5 % 2 + 1}"
+                tallies.setdefault(half, Tally()).add(smear, truth)
     for name, tally in sorted(tallies.items()):
         table.row(name, *tally.figures())
 

@@ -64,16 +64,13 @@ def report_data(folder: Path, data: Path) -> None:
         for count in counts(f"brain/brainweb/t1_*{truth.stem[5:]}.*", "--mask", truth)
     ]
     sets = {
-        "coins: 2": (counts("papers/coins.png"), 2, 2),
-        "nuclei: 2": (counts("nuclei/bbbc039/images/*"), 2, 2),
-        "BrainWeb: 4": (counts("brain/brainweb/t1_*"), 4, 4),
-        "BrainWeb in its mask: 3": (masked, 3, 3),
+        "coins: 2": (counts("papers/coins.png"), 2),
+        "nuclei: 2": (counts("nuclei/bbbc039/images/*"), 2),
+        "BrainWeb: 4": (counts("brain/brainweb/t1_*"), 4),
+        "BrainWeb in its mask: 3": (masked, 3),
     }
-    for name, pattern in {"BSDS": "bsds500/images/val/*", "VOC": "voc/JPEGImages/*"}.items():
-        sets[f"{name} photographs: 3 to 8"] = (counts(pattern), 3, 8)
-        sets[f"{name} photographs in gray: 3 to 8"] = (counts(pattern, "--gray"), 3, 8)
-    for name, (found, fewest, most) in sets.items():
-        report(name, [fewest <= count <= most for count in found], 0.9, 1)
+    for name, (found, right) in sets.items():
+        report(name, [count == right for count in found], 0.9, 1)
 
 
 def run(data: Path | None) -> None:

@@ -2,18 +2,15 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 from scipy import ndimage
 from skimage import feature, filters, measure, segmentation
 
 import isopleth
 from bench.harness import Table, needs_data
-
-Array = NDArray[Any]
+from bench.scores import Array, object_counts
 
 # In pixels, set by hand for these nuclei.
 PEER_DISTANCE = 12
@@ -41,14 +38,6 @@ def ours_at(zoom: float) -> Callable[[Array], Array]:
     return find
 
 
-def matches(labels: Array, truth: Array) -> int:
-    rows, columns = int(labels.max()) + 1, int(truth.max()) + 1
-    pairs = labels.astype(int) * columns + truth
-    shared = np.bincount(pairs.ravel(), minlength=rows * columns).reshape(rows, columns)
-    union = shared.sum(0) + shared.sum(1)[:, None] - shared
-    return int((2 * shared > union)[1:, 1:].sum())
-
-
 @needs_data
 def run(data: Path) -> None:
     fields = []
@@ -64,10 +53,9 @@ def run(data: Path) -> None:
         ("isopleth, at twice the size", ours_at(2), ""),
         ("Otsu and watershed, size given", otsu_and_watershed, ""),
     ]:
-        results = [(find(image), truth) for image, truth in fields]
-        right = sum(matches(labels, truth) for labels, truth in results)
-        counts = [(int(labels.max()), truth.any()) for labels, truth in results]
-        found = sum(count for count, filled in counts if filled)
-        stray = sum(count for count, filled in counts if not filled)
+        counts = np.array([object_counts(find(image), truth) for image, truth in fields])
+        filled = counts[:, 2] > 0
+        right, found, _ = counts[filled].sum(axis=0)
+        stray = counts[~filled, 1].sum()
         score = 2 * right / (found + nuclei)
         table.row(name, f"{score:.3f}", nuclei - right, found - right, stray, target)

@@ -5,12 +5,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 import isopleth
 from bench.harness import Table, needs_data
+from bench.scores import Array, numbered_dice
 
-Array = NDArray[Any]
 Case = tuple[Array, Array, tuple[float, ...] | None]
 
 SMOOTH: dict[str, Any] = {"smooth": True}
@@ -42,10 +41,8 @@ def under_fields(cases: Sequence[Case]) -> Iterator[Case]:
 
 def mean_dice(case: Case, classes: Sequence[int], options: dict[str, Any]) -> float:
     image, truth, spacing = case
-    inside = truth > 0
-    found = isopleth.segment(image, 3, mask=inside, spacing=spacing, **options).labels[inside]
-    pairs = [(found == label, truth[inside] == label) for label in classes]
-    return float(np.mean([2 * (a & b).sum() / (a.sum() + b.sum()) for a, b in pairs]))
+    labels = isopleth.segment(image, 3, mask=truth > 0, spacing=spacing, **options).labels
+    return numbered_dice(labels, truth, classes)
 
 
 @needs_data

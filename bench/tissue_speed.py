@@ -8,7 +8,8 @@ import numpy as np
 
 import isopleth
 from bench.harness import Table, median_ms, number, speedup
-from bench.tissue_quality import BOTH, Array, Case, ibsr
+from bench.scores import Array
+from bench.tissue_quality import BOTH, Case, ibsr
 
 
 def ants_ms(case: Case) -> float:

@@ -7,6 +7,8 @@ import pytest
 
 from support.programs import ROOT, install
 
+DATA = Path(os.environ.get("ISOPLETH_DATA", ROOT.parent / "shared/data"))
+
 
 class CommandLine:
     """Runs the built `isopleth` in a test's own folder."""
@@ -48,10 +50,20 @@ def cli(tmp_path):
 @pytest.fixture(scope="session")
 def data():
     """The folder of public data sets, which the repository cannot include."""
-    folder = Path(os.environ.get("ISOPLETH_DATA", ROOT.parent / "shared/data"))
-    if not folder.is_dir():
+    if not DATA.is_dir():
         pytest.skip("needs the public data sets: set ISOPLETH_DATA to their folder")
-    return folder
+    return DATA
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    """Where the data is, or is said to be, a test that needs it may not skip."""
+    report = yield
+    expected = DATA.is_dir() or "ISOPLETH_DATA" in os.environ
+    if expected and report.skipped and "data" in getattr(item, "fixturenames", ()):
+        report.outcome = "failed"
+        report.longrepr = f"it skipped, though its data should be in {DATA}: {report.longrepr}"
+    return report
 
 
 @pytest.fixture(scope="session")

@@ -126,7 +126,8 @@ def test_the_manual_and_the_help_name_the_same_options(cli):
         return set(re.findall(r"(?<![\w-])--[a-z][a-z-]+", text))
 
     manual = "\n".join(page.read_text() for page in PAGES)
-    for_other_programs = {"--build", "--component", "--data", "--install", "--prefix", "--preset"}
+    for_other_programs = {"--build", "--component", "--install", "--prefix", "--preset"}
+    for_other_programs |= {"--data", "--only", "--record"}
     # The manual uses -o.
     in_help = flags_in("".join(help_of_commands(cli).values())) - {"--output"}
     assert flags_in(manual) - for_other_programs == in_help
