@@ -60,17 +60,17 @@ Model fit_chunked(const nb::list& samples, nb::handle run_pass, const nb::dict& 
   Study study = study_of(std::move(sources));
   study.summarize = [run_pass](const Preparation& preparation, const SummaryPlan& plan,
                                const Execution& execution) {
-    if (execution.progress) execution.progress(0);
-    const HeldGil gil;
-    return unpack<Summary>(nb::cast<nb::bytes>(
-        run_pass(pack(PassRequest{preparation, plan}), summary_border(preparation, plan))));
+    check_canceled(execution);
+    Summary summary = [&] {
+      const HeldGil gil;
+      return unpack<Summary>(nb::cast<nb::bytes>(
+          run_pass(pack(PassRequest{preparation, plan}), summary_border(preparation, plan))));
+    }();
+    end_pass(execution);
+    return summary;
   };
   const SegmentOptions options = segment_options_of(keywords);
-  return without_gil([&] {
-    Model model = fit_study(study, options, options.execution).model;
-    options.execution.progress(1);
-    return model;
-  });
+  return without_gil([&] { return fit_study(study, options, options.execution).model; });
 }
 
 nb::bytes summarize_one_chunk(nb::handle image, nb::handle place, const nb::bytes& packed,

@@ -6,7 +6,7 @@
 
 #include "cli/command.hpp"
 #include "isopleth/execution.hpp"
-#include "report/json.hpp"
+#include "report/text.hpp"
 #include "workflow/inputs.hpp"
 
 namespace isopleth::cli {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "cluster/safe_scale.hpp"
+#include "cluster/clustering.hpp"
 
 namespace isopleth {
 namespace {

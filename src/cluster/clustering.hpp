@@ -1,6 +1,10 @@
 #pragma once
 
+// What starts and solvers share.
+
+#include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -38,5 +42,58 @@ struct Clustering {
 using Start = Centers (*)(const Points& points, const FitSettings& settings);
 using Solver = Clustering (*)(const Points& points, const Centers& starts,
                               const FitSettings& settings);
+
+/// Counts the work of a fit, in steps of about one arithmetic operation, so that a long fit
+/// reports progress, can be stopped and uses threads, while a short one pays for none of that.
+class Effort {
+ public:
+  explicit Effort(const Execution& execution) : execution_(execution) {}
+
+  void add(double steps);
+
+  /// Calls `work(first, last)` on ranges that cover `items` items of `steps_each` steps.
+  void share_out(std::size_t items, double steps_each,
+                 const std::function<void(std::size_t first, std::size_t last)>& work);
+
+ private:
+  const Execution& execution_;
+  double done_ = 0;
+  double reported_ = 0;
+};
+
+/// Points on a scale where squared distances neither overflow nor vanish. The factor is a power of
+/// two, so the way back is exact. Ordinary points are used as they are, and must outlive this.
+///
+/// Solvers keep their centers as `Points` too, with the classes' weights.
+class SafeScale {
+ public:
+  explicit SafeScale(const Points& points);
+
+  const Points& points() const { return scaled_ ? *scaled_ : original_; }
+  Points scaled(const Centers& centers) const;
+  Centers restored(const Points& centers) const;
+
+ private:
+  const Points& original_;
+  int exponent_ = 0;
+  std::optional<Points> scaled_;
+};
+
+inline Points no_points(int channels) {
+  return {.channels = channels, .values = {}, .weights = {}, .members = {}};
+}
+
+inline void append_point(Points& points, std::span<const double> value, double weight = 0) {
+  points.values.insert(points.values.end(), value.begin(), value.end());
+  points.weights.push_back(weight);
+}
+
+inline double squared_gap(std::span<const double> from, std::span<const double> to) {
+  double sum = 0;
+  for (std::size_t channel = 0; channel < from.size(); ++channel) {
+    sum += (from[channel] - to[channel]) * (from[channel] - to[channel]);
+  }
+  return sum;
+}
 
 }  // namespace isopleth

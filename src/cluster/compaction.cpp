@@ -4,8 +4,8 @@
 #include <array>
 #include <numeric>
 
-#include "cluster/safe_scale.hpp"
-#include "summary/radix_sort.hpp"
+#include "cluster/clustering.hpp"
+#include "summary/sorting.hpp"
 
 namespace isopleth {
 

@@ -1,14 +1,14 @@
-#include "cluster/fcm.hpp"
+#include "cluster/algorithms.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <limits>
 #include <numeric>
 
+#include "cluster/clustering.hpp"
 #include "cluster/compaction.hpp"
-#include "cluster/empty_classes.hpp"
 #include "cluster/fuzzy_step.hpp"
-#include "cluster/safe_scale.hpp"
+#include "cluster/lloyd_descent.hpp"
 
 namespace isopleth {
 namespace {

@@ -3,8 +3,8 @@
 #include <limits>
 
 #include "cluster/fuzzy_step.hpp"
-#include "image/divide_up.hpp"
 #include "image/simd.hpp"
+#include "image/tile.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cluster/fuzzy_step_simd.cpp"

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <vector>
 
-#include "cluster/effort.hpp"
+#include "cluster/clustering.hpp"
 #include "isopleth/execution.hpp"
 #include "summary/points.hpp"
 

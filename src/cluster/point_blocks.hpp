@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "cluster/effort.hpp"
+#include "cluster/clustering.hpp"
 #include "summary/points.hpp"
 
 namespace isopleth {

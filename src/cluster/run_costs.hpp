@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "summary/points.hpp"
-#include "summary/sorted_index.hpp"
+#include "summary/sorting.hpp"
 
 namespace isopleth {
 

@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "cluster/optimal_partition.hpp"
-#include "summary/radix_sort.hpp"
+#include "summary/sorting.hpp"
 #include "summary/value_cells.hpp"
 
 namespace isopleth {
@@ -60,13 +60,6 @@ BellCurve bell_curve_below(const ValueSample& sample, float limit) {
   const std::span<const float> lower(sample.begin(), std::ranges::upper_bound(sample, limit));
   const float center = quantile_of(lower, 0.5);
   return {center, center - quantile_of(lower, one_sigma_below)};
-}
-
-Mask pixels_above(const Grid<float>& grid, float threshold) {
-  Mask mask(grid.shape());
-  std::ranges::transform(grid, mask.begin(),
-                         [threshold](float value) { return value > threshold; });
-  return mask;
 }
 
 }  // namespace isopleth

@@ -27,7 +27,4 @@ struct BellCurve {
 /// The median of the values up to `limit`, and their standard deviation as the lower side shows it.
 BellCurve bell_curve_below(const ValueSample& sample, float limit);
 
-/// 1 where the value exceeds the threshold, 0 elsewhere.
-Mask pixels_above(const Grid<float>& grid, float threshold);
-
 }  // namespace isopleth

@@ -2,10 +2,10 @@
 
 #include <cmath>
 
-#include "filter/pixel_map.hpp"
-#include "image/convert.hpp"
+#include "filter/pointwise.hpp"
 #include "image/copy.hpp"
 #include "image/pixel_type.hpp"
+#include "image/tile_values.hpp"
 #include "summary/summary.hpp"
 
 namespace isopleth {

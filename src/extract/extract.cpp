@@ -94,18 +94,18 @@ std::optional<double> Extraction::area(const Geometry& geometry) const {
 Extraction extract(const ImageView& image, const ExtractOptions& options) {
   check_options(options);
   require_one_slice(image.shape, "extract");
-  constexpr double located = 0.7;
+  const Progress progress(options.execution, options.point.empty() ? 1 : 2);
   Box box = marked_pixels(image, options);
   std::optional<PixelPlace> point;
   if (!options.point.empty()) {
     point = {box.y, box.x};
-    box = box_around_point(image, *point, part_of(options.execution, 0, located));
+    box = box_around_point(image, *point, progress.execution());
   }
 
   const Execution quiet{.threads = options.execution.threads};
   const BoxView view(image, box, extraction_pixels, quiet);
-  const Grid<std::uint16_t> classes = classes_by_method(crop(image, view.window), options.method,
-                                                        part_of(options.execution, located, 1));
+  const Grid<std::uint16_t> classes =
+      classes_by_method(crop(image, view.window), options.method, progress.execution());
   const Runs piece = cut_out(view, find_figure(view, classes, quiet).mask, point, quiet);
   Extraction result = extraction_of(piece, view.window, image.shape);
   if (point && result.pixels > 0 &&
@@ -114,7 +114,7 @@ Extraction extract(const ImageView& image, const ExtractOptions& options) {
         "the object that was found lies around or beside the point; if it is not the one you "
         "mean, give a box");
   }
-  if (options.execution.progress) options.execution.progress(1);
+  progress.finish();
   return result;
 }
 

@@ -6,8 +6,7 @@
 #include "extract/class_evidence.hpp"
 #include "extract/part_places.hpp"
 #include "extract/tree_average.hpp"
-#include "grid/blur.hpp"
-#include "grid/resample.hpp"
+#include "grid/separable.hpp"
 #include "regions/feature_classes.hpp"
 
 namespace isopleth {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "image/parallel.hpp"
+#include "image/driver.hpp"
 
 namespace isopleth {
 namespace {
@@ -129,10 +129,10 @@ Box box_around_point(const ImageView& image, PixelPlace point, const Execution& 
   std::vector<TriedSquare> trials(reaches.size());
   run_tasks(std::ssize(trials), worker_count(execution.threads, std::ssize(trials)),
             [&](std::int64_t index, int worker) {
-              if (worker == 0 && execution.progress)
-                execution.progress(static_cast<double>(index) / static_cast<double>(trials.size()));
+              if (worker == 0) report_pass(execution, index, trials.size());
               trials[index] = try_square(image, point, reaches[index]);
             });
+  end_pass(execution);
   Box best = trials[0].square;
   std::erase_if(trials, [](const TriedSquare& trial) { return trial.weight == 0; });
   double most_support = 0;

@@ -2,10 +2,9 @@
 #include <bit>
 #include <cmath>
 
-#include "filter/lab.hpp"
-#include "filter/pixel_map.hpp"
-#include "image/convert.hpp"
+#include "filter/pointwise.hpp"
 #include "image/simd.hpp"
+#include "image/tile_values.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "filter/lab_simd.cpp"

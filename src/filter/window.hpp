@@ -1,39 +1,20 @@
 #pragma once
 
-#include <cstdint>
-#include <functional>
+// Filters over a square window.
 
 #include "image/tile.hpp"
 
 namespace isopleth {
 
-/// A square window around each pixel of a box, within its slice. An even one reaches further
-/// toward higher y and x.
-class Windows {
- public:
-  enum class Padding { zeros, nearest };
+inline constexpr int max_box_side = 63;
 
-  /// `around` is `box` grown by half the side, as far as the image reaches.
-  Windows(const Box& box, const Box& around, int side, Padding padding, Scratch& scratch);
+/// The mean over a square of one uint8 channel, rounded half up, slice by slice. Pixels beyond the
+/// image count as 0; those that are left out do not count.
+SourcePtr box_filter(const SourcePtr& input, int side);
 
-  /// Sums one byte for each pixel of `around` over every window, and hands `take` each row of
-  /// sums with the place of its first pixel in the box.
-  void sum(const std::uint8_t* values,
-           const std::function<void(std::size_t first, const std::int32_t* sums)>& take) const;
-
- private:
-  const std::uint8_t* row_at(const std::uint8_t* values, std::int64_t z, std::int64_t y) const;
-
-  Box box_;
-  Box around_;
-  int side_;
-  Padding padding_;
-  std::uint8_t* zeros_;
-  std::uint16_t* columns_;
-  std::int32_t* work_;
-};
-
-/// The valid bytes of the part of `tile` inside `box`, or null if it has none.
-const std::uint8_t* valid_within(const Tile& tile, const Box& box, Scratch& scratch);
+/// The median over a square of odd side, slice by slice, of uint8 or uint16 labels from 1 on.
+/// The image's edge is repeated. Pixels that are left out stay 0 and do not count; of two middle
+/// labels the lower wins.
+SourcePtr median_of_labels(const SourcePtr& labels, int side);
 
 }  // namespace isopleth

@@ -1,8 +1,12 @@
 #include <algorithm>
+#include <cstdint>
 #include <cstring>
+#include <functional>
 
 #include "filter/window.hpp"
 #include "image/simd.hpp"
+#include "image/tile.hpp"
+#include "image/tile_values.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "filter/window_simd.cpp"
@@ -54,11 +58,70 @@ void sum_across(const std::uint16_t* columns, std::size_t count, std::size_t sid
   }
 }
 
+// The quarter keeps each quotient further from a whole number than a float can err.
+void divide_sums(const std::int32_t* HWY_RESTRICT sums, std::size_t count, int area,
+                 std::uint8_t* HWY_RESTRICT means) {
+  const float half = static_cast<float>(area) / 2 + 0.25F;
+  const float inverse = 1 / static_cast<float>(area);
+  for (std::size_t i = 0; i < count; ++i) {
+    means[i] = static_cast<int>((static_cast<float>(sums[i]) + half) * inverse);
+  }
+}
+
+void divide_masked_sums(const std::int32_t* HWY_RESTRICT sums,
+                        const std::int32_t* HWY_RESTRICT missing, std::size_t count, int area,
+                        std::uint8_t* HWY_RESTRICT means) {
+  for (std::size_t i = 0; i < count; ++i) {
+    const auto counted = static_cast<float>(std::max(1, area - missing[i]));
+    means[i] = static_cast<int>((static_cast<float>(sums[i]) + (counted / 2 + 0.25F)) / counted);
+  }
+}
+
+template <class Label>
+void mark_above(const Label* HWY_RESTRICT labels, std::size_t count, Label level,
+                std::uint8_t* HWY_RESTRICT marks) {
+  for (std::size_t i = 0; i < count; ++i) marks[i] = labels[i] > level;
+}
+
+template <class Label>
+void raise_majorities(const std::int32_t* HWY_RESTRICT above,
+                      const std::int32_t* HWY_RESTRICT voters, std::size_t count,
+                      Label* HWY_RESTRICT medians) {
+  for (std::size_t i = 0; i < count; ++i) medians[i] += 2 * above[i] > voters[i];
+}
+
 }  // namespace isopleth::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace isopleth {
+namespace {
+
+/// A square window around each pixel of a box, within its slice. An even one reaches further
+/// toward higher y and x.
+class Windows {
+ public:
+  enum class Padding { zeros, nearest };
+
+  /// `around` is `box` grown by half the side, as far as the image reaches.
+  Windows(const Box& box, const Box& around, int side, Padding padding, Scratch& scratch);
+
+  /// Sums one byte for each pixel of `around` over every window, and hands `take` each row of
+  /// sums with the place of its first pixel in the box.
+  void sum(const std::uint8_t* values,
+           const std::function<void(std::size_t first, const std::int32_t* sums)>& take) const;
+
+ private:
+  const std::uint8_t* row_at(const std::uint8_t* values, std::int64_t z, std::int64_t y) const;
+
+  Box box_;
+  Box around_;
+  int side_;
+  Padding padding_;
+  std::uint8_t* zeros_;
+  std::uint16_t* columns_;
+  std::int32_t* work_;
+};
 
 Windows::Windows(const Box& box, const Box& around, int side, Padding padding, Scratch& scratch)
     : box_(box),
@@ -106,6 +169,7 @@ void Windows::sum(
   }
 }
 
+/// The valid bytes of the part of `tile` inside `box`, or null if it has none.
 const std::uint8_t* valid_within(const Tile& tile, const Box& box, Scratch& scratch) {
   if (tile.valid == nullptr) return nullptr;
   auto* valid = scratch.take<std::uint8_t>(box.pixels());
@@ -116,6 +180,108 @@ const std::uint8_t* valid_within(const Tile& tile, const Box& box, Scratch& scra
     }
   }
   return valid;
+}
+
+class BoxMeans : public TileSource {
+ public:
+  BoxMeans(const Layout& layout, SourcePtr input, int side)
+      : TileSource(layout), input_(std::move(input)), side_(side) {}
+
+  Tile read(const Box& box, Scratch& scratch) const override {
+    const Tile tile = input_->read(box.grown(side_ / 2, layout().shape), scratch);
+    const Windows windows(box, tile.box, side_, Windows::Padding::zeros, scratch);
+    auto* means = scratch.take<std::uint8_t>(box.pixels());
+    const int area = side_ * side_;
+    if (tile.valid == nullptr) {
+      windows.sum(tile.values<std::uint8_t>(), [&](std::size_t first, const std::int32_t* sums) {
+        ISOPLETH_DISPATCH(divide_sums)(sums, box.width, area, means + first);
+      });
+      return {box, PixelType::uint8, 1, means};
+    }
+
+    const std::size_t count = tile.box.pixels();
+    auto* bytes = scratch.take<std::uint8_t>(count);
+    auto* missing = scratch.take<std::int32_t>(box.pixels());
+    std::transform(tile.valid, tile.valid + count, bytes, [](auto valid) { return valid == 0; });
+    windows.sum(bytes, [&](std::size_t first, const std::int32_t* sums) {
+      std::copy_n(sums, box.width, missing + first);
+    });
+    std::memcpy(bytes, tile.data, count);
+    clear_left_out(tile.valid, count, bytes, 1);
+    windows.sum(bytes, [&](std::size_t first, const std::int32_t* sums) {
+      ISOPLETH_DISPATCH(divide_masked_sums)(sums, missing + first, box.width, area, means + first);
+    });
+    return {box, PixelType::uint8, 1, means, valid_within(tile, box, scratch)};
+  }
+
+ private:
+  SourcePtr input_;
+  int side_;
+};
+
+// Labels are few, and the median is the number of levels that most of a window lies above. That
+// takes one box sum for each label, whatever the window's size.
+template <class Label>
+class LabelMedians : public TileSource {
+ public:
+  LabelMedians(const Layout& layout, SourcePtr input, int side)
+      : TileSource(layout), input_(std::move(input)), side_(side) {}
+
+  Tile read(const Box& box, Scratch& scratch) const override {
+    const Tile tile = input_->read(box.grown(side_ / 2, layout().shape), scratch);
+    const Windows windows(box, tile.box, side_, Windows::Padding::nearest, scratch);
+    auto* marks = scratch.take<std::uint8_t>(tile.box.pixels());
+    const auto count_above = [&](int level, const auto& take) {
+      ISOPLETH_DISPATCH(mark_above<Label>)(tile.values<Label>(), tile.box.pixels(), level, marks);
+      windows.sum(marks, take);
+    };
+
+    const bool masked = tile.valid != nullptr;
+    auto* voters = scratch.take<std::int32_t>(masked ? box.pixels() : box.width);
+    if (masked) {
+      count_above(0, [&](std::size_t first, const std::int32_t* sums) {
+        std::copy_n(sums, box.width, voters + first);
+      });
+    } else {
+      std::fill_n(voters, box.width, side_ * side_);
+    }
+
+    const ValueRange range = channel_ranges(tile)[0];
+    const int lowest = std::max(1, static_cast<int>(range.lowest));
+    auto* medians = scratch.take<Label>(box.pixels());
+    std::fill_n(medians, box.pixels(), lowest);
+    for (int level = lowest; level < range.highest; ++level) {
+      count_above(level, [&](std::size_t first, const std::int32_t* above) {
+        const auto raise = ISOPLETH_DISPATCH(raise_majorities<Label>);
+        raise(above, voters + (masked ? first : 0), box.width, medians + first);
+      });
+    }
+    const std::uint8_t* valid = valid_within(tile, box, scratch);
+    clear_left_out(valid, box.pixels(), medians, sizeof(Label));
+    return {box, tile.type, 1, medians, valid};
+  }
+
+ private:
+  SourcePtr input_;
+  int side_;
+};
+
+}  // namespace
+
+SourcePtr box_filter(const SourcePtr& input, int side) {
+  if (side == 1) return input;
+  Layout layout = input->layout();
+  layout.border += side / 2;
+  return std::make_shared<BoxMeans>(layout, input, side);
+}
+
+SourcePtr median_of_labels(const SourcePtr& labels, int side) {
+  Layout layout = labels->layout();
+  layout.border += side / 2;
+  if (layout.type == PixelType::uint8) {
+    return std::make_shared<LabelMedians<std::uint8_t>>(layout, labels, side);
+  }
+  return std::make_shared<LabelMedians<std::uint16_t>>(layout, labels, side);
 }
 
 }  // namespace isopleth

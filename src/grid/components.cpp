@@ -1,7 +1,6 @@
 #include "grid/components.hpp"
 
-#include "grid/disjoint_sets.hpp"
-#include "image/parallel.hpp"
+#include "image/driver.hpp"
 
 namespace isopleth {
 namespace {

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <limits>
 
-#include "image/divide_up.hpp"
+#include "image/tile.hpp"
 
 namespace isopleth {
 namespace {

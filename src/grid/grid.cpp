@@ -2,11 +2,9 @@
 
 #include <mutex>
 
-#include "image/convert.hpp"
-#include "image/divide_up.hpp"
 #include "image/driver.hpp"
-#include "image/parallel.hpp"
-#include "image/validity.hpp"
+#include "image/tile.hpp"
+#include "image/tile_values.hpp"
 #include "image/view_source.hpp"
 
 namespace isopleth {

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <functional>
+#include <numbers>
 #include <span>
 #include <utility>
 #include <vector>
@@ -104,5 +106,14 @@ Planes read_planes(const ImageView& image, const Execution& execution = {});
 /// each, in parallel if that pays. The ranges do not depend on the number of threads.
 void for_ranges(std::int64_t count, std::int64_t item_pixels, const Execution& execution,
                 const std::function<void(std::int64_t first, std::int64_t last)>& work);
+
+/// Within 0.006 of the logarithm of a positive number: rising, quick, and the same on every
+/// machine.
+inline float rough_log(float value) {
+  const auto bits = std::bit_cast<std::int32_t>(value);
+  const float fraction = static_cast<float>(bits & 0x7FFFFF) * 0x1p-23F;
+  const float bow = 0.3466F * fraction * (1 - fraction);
+  return std::numbers::ln2_v<float> * (static_cast<float>((bits >> 23) - 127) + fraction + bow);
+}
 
 }  // namespace isopleth

@@ -4,7 +4,7 @@
 
 #include <limits>
 
-#include "grid/disjoint_sets.hpp"
+#include "grid/components.hpp"
 #include "isopleth/error.hpp"
 
 namespace isopleth {

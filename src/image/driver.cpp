@@ -1,9 +1,13 @@
 #include "image/driver.hpp"
 
-#include <algorithm>
+#include <oneapi/tbb/task_arena.h>
+#include <oneapi/tbb/task_group.h>
 
-#include "image/divide_up.hpp"
-#include "image/parallel.hpp"
+#include <algorithm>
+#include <atomic>
+#include <exception>
+
+#include "image/tile.hpp"
 
 namespace isopleth {
 namespace {
@@ -48,14 +52,51 @@ Shape tile_shape(const Layout& layout, std::int64_t wanted_pixels) {
 
 }  // namespace
 
-Execution part_of(const Execution& execution, double from, double to) {
-  Execution part = execution;
-  if (execution.progress) {
-    part.progress = [report = execution.progress, from, to](double done) {
-      report(done >= 1 ? to : from + done * (to - from));
-    };
+int worker_count(int threads, std::int64_t tasks) {
+  if (tasks <= 1) return 1;
+  const int allowed = threads > 0 ? threads : tbb::this_task_arena::max_concurrency();
+  return static_cast<int>(std::min<std::int64_t>(allowed, tasks));
+}
+
+void run_tasks(std::int64_t tasks, int workers,
+               const std::function<void(std::int64_t index, int worker)>& task) {
+  if (workers <= 1) {
+    for (std::int64_t index = 0; index < tasks; ++index) task(index, 0);
+    return;
   }
-  return part;
+  std::atomic<std::int64_t> next = 0;
+  std::atomic<bool> failed = false;
+  std::exception_ptr failure;
+  const auto work = [&](int worker) {
+    try {
+      for (std::int64_t index = next++; index < tasks && !failed; index = next++) {
+        task(index, worker);
+      }
+    } catch (...) {
+      if (!failed.exchange(true)) failure = std::current_exception();
+    }
+  };
+  // Isolated, so that a thread waiting here does not take on a whole file of an outer batch.
+  tbb::this_task_arena::isolate([&] {
+    tbb::task_group group;
+    for (int worker = 1; worker < workers; ++worker) group.run([&work, worker] { work(worker); });
+    work(0);
+    group.wait();
+  });
+  if (failure) std::rethrow_exception(failure);
+}
+
+Progress::Progress(const Execution& caller, double passes)
+    : report_(caller.progress), execution_(caller), expected_(std::max(passes, 1.0)) {
+  if (report_) execution_.progress = [this](double share) { advance(share); };
+}
+
+void Progress::advance(double share_of_pass) {
+  constexpr double reserve = 0.05;
+  ended_ += share_of_pass >= 1 ? 1 : 0;
+  share_of_pass_ = share_of_pass >= 1 ? 0 : std::max(share_of_pass_, share_of_pass);
+  const double done = (ended_ + share_of_pass_) / expected_;
+  report_(done < 1 ? done * (1 - reserve) : 1 - reserve / done);
 }
 
 TilePass::TilePass(const Layout& layout, const Execution& execution)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -9,6 +10,14 @@
 #include "isopleth/image.hpp"
 
 namespace isopleth {
+
+/// How many pieces of `step` cover `length`.
+constexpr auto divide_up(std::integral auto length, std::integral auto step) {
+  return (length + step - 1) / step;
+}
+
+/// Memory that is not zeroed, aligned to a cache line. Throws std::bad_alloc.
+std::shared_ptr<std::byte> allocate_buffer(std::size_t size);
 
 /// A block of pixels within one frame.
 struct Box {

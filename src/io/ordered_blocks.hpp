@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "image/parallel.hpp"
+#include "image/driver.hpp"
 
 namespace isopleth {
 

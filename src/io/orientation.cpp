@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "image/copy.hpp"
-#include "image/divide_up.hpp"
-#include "image/parallel.hpp"
+#include "image/driver.hpp"
+#include "image/tile.hpp"
 #include "io/bytes.hpp"
 
 namespace isopleth {

@@ -10,7 +10,7 @@
 #include <cstring>
 
 #include "image/copy.hpp"
-#include "image/divide_up.hpp"
+#include "image/tile.hpp"
 #include "io/codecs.hpp"
 #include "io/deflate_piece.hpp"
 #include "io/ordered_blocks.hpp"

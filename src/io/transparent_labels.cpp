@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "image/copy.hpp"
-#include "image/mask.hpp"
-#include "image/validity.hpp"
+#include "image/tile_values.hpp"
+#include "image/view_source.hpp"
 
 namespace isopleth {
 

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "image/buffer.hpp"
 #include "image/copy.hpp"
 #include "image/pixel_type.hpp"
+#include "image/tile.hpp"
 #include "io/bytes.hpp"
 #include "io/compressed.hpp"
 #include "io/limits.hpp"

@@ -2,9 +2,7 @@
 
 #include <cmath>
 
-#include "grid/blur.hpp"
-#include "grid/morphology.hpp"
-#include "grid/resample.hpp"
+#include "grid/separable.hpp"
 #include "malaria/refusals.hpp"
 #include "malaria/signs.hpp"
 #include "malaria/statistics.hpp"

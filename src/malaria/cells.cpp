@@ -3,7 +3,7 @@
 #include <cmath>
 #include <set>
 
-#include "grid/disjoint_sets.hpp"
+#include "grid/components.hpp"
 #include "grid/moments.hpp"
 #include "malaria/circles.hpp"
 #include "malaria/colors.hpp"

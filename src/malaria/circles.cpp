@@ -3,8 +3,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "grid/blur.hpp"
-#include "grid/resample.hpp"
+#include "grid/separable.hpp"
 #include "malaria/colors.hpp"
 #include "malaria/statistics.hpp"
 #include "summary/quantile.hpp"

@@ -1,6 +1,6 @@
 #include "malaria/colors.hpp"
 
-#include "grid/resample.hpp"
+#include "grid/separable.hpp"
 
 namespace isopleth::smear {
 

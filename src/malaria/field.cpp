@@ -3,7 +3,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "grid/resample.hpp"
+#include "grid/separable.hpp"
 #include "image/driver.hpp"
 #include "malaria/cell_color.hpp"
 #include "malaria/patches.hpp"
@@ -44,14 +44,11 @@ std::vector<Signs> signs_of_cells(const Colors& colors, const FieldSurvey& surve
 }  // namespace
 
 Smear examine_field(const Colors& colors, std::string_view method, const Execution& execution) {
-  const auto report = [&](double share) {
-    if (execution.progress) execution.progress(share);
-  };
   const FieldSurvey survey = survey_field(colors, method, execution);
-  report(0.5);
+  end_pass(execution);
   const std::vector<std::optional<float>> scores =
       score_cells(signs_of_cells(colors, survey, execution));
-  report(0.9);
+  end_pass(execution);
 
   const std::vector<CellOutline>& outlines = survey.cells.outlines;
   std::vector<std::size_t> order;

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "grid/components.hpp"
-#include "grid/morphology.hpp"
+#include "grid/separable.hpp"
 #include "malaria/statistics.hpp"
 #include "summary/quantile.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "grid/resample.hpp"
+#include "grid/separable.hpp"
 #include "summary/quantile.hpp"
 
 namespace isopleth::smear {

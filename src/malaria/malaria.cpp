@@ -36,7 +36,6 @@ InfectionCount& InfectionCount::operator+=(const InfectionCount& other) {
 }
 
 Smear malaria(const ImageView& image, const MalariaOptions& options) {
-  constexpr double read = 0.2;
   check_options(options);
   if (image.shape.frames * image.shape.depth > 1) {
     throw Error(fmt::format("this is a stack of {}, but a smear is one picture; pick one page",
@@ -47,21 +46,22 @@ Smear malaria(const ImageView& image, const MalariaOptions& options) {
         "this is no stained thin smear: it {}, and parasites are told by their color in RGB",
         image.channels == 1 ? "is gray" : fmt::format("has {} channels", image.channels)));
   }
+  const Progress progress(options.execution, 3);
   ImageView rgb = image;
   rgb.channels = 3;
   // Pixels that are left out are read as black, which is outside the field of view.
-  Planes planes = read_planes(rgb, part_of(options.execution, 0, read));
+  Planes planes = read_planes(rgb, progress.execution());
   smear::Colors colors;
   std::ranges::move(planes.channels, colors.begin());
 
-  const Execution rest = part_of(options.execution, read, 1);
-  Smear result = options.cropped ? smear::examine_cell(colors, options.method)
-                                 : smear::examine_field(colors, options.method, rest);
+  Smear result = options.cropped
+                     ? smear::examine_cell(colors, options.method)
+                     : smear::examine_field(colors, options.method, progress.execution());
   for (RedCell& cell : result.cells) {
     cell.infected = cell.score >= 1;
     result.count += {1, cell.infected ? 1 : 0};
   }
-  if (rest.progress) rest.progress(1);
+  progress.finish();
   return result;
 }
 

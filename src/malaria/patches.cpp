@@ -3,8 +3,7 @@
 #include <cmath>
 #include <limits>
 
-#include "grid/blur.hpp"
-#include "grid/resample.hpp"
+#include "grid/separable.hpp"
 #include "malaria/colors.hpp"
 
 namespace isopleth::smear {

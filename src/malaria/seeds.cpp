@@ -1,7 +1,7 @@
 #include "malaria/seeds.hpp"
 
 #include "grid/components.hpp"
-#include "grid/morphology.hpp"
+#include "grid/separable.hpp"
 #include "grid/watershed.hpp"
 #include "malaria/colors.hpp"
 

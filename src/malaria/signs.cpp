@@ -4,7 +4,7 @@
 #include <numbers>
 
 #include "grid/distance.hpp"
-#include "grid/morphology.hpp"
+#include "grid/separable.hpp"
 #include "malaria/spots.hpp"
 #include "malaria/statistics.hpp"
 #include "summary/quantile.hpp"

@@ -2,9 +2,8 @@
 
 #include <cmath>
 
-#include "grid/blur.hpp"
 #include "grid/components.hpp"
-#include "grid/resample.hpp"
+#include "grid/separable.hpp"
 #include "malaria/cell_color.hpp"
 #include "malaria/cell_on_black.hpp"
 #include "malaria/field_of_view.hpp"

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "grid/blur.hpp"
+#include "grid/separable.hpp"
 #include "malaria/statistics.hpp"
 
 namespace isopleth::smear {

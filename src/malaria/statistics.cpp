@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "cluster/fcm.hpp"
-#include "cluster/kmeans.hpp"
+#include "cluster/algorithms.hpp"
 
 namespace isopleth::smear {
 

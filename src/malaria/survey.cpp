@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "grid/resample.hpp"
+#include "grid/separable.hpp"
 #include "isopleth/error.hpp"
 #include "malaria/circles.hpp"
 #include "malaria/field_of_view.hpp"

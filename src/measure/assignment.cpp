@@ -8,6 +8,7 @@
 #include <numeric>
 #include <tuple>
 
+#include "image/driver.hpp"
 #include "measure/matching.hpp"
 
 namespace isopleth {
@@ -176,7 +177,7 @@ Matching match_one_to_one(const Contingency& table, const Execution& execution,
     std::erase_if(waiting,
                   [&](std::uint32_t label) { return assignment.add(label, short_search); });
     do {
-      if (execution.progress) execution.progress(1 - 1.0 * waiting.size() / table.labels.size());
+      check_canceled(execution);
     } while (!waiting.empty() && assignment.add_at_no_cost(waiting) > 0);
     // Full searches change the prices, and then more chains cost nothing.
     const std::size_t enough = assignment.work() + table.truths.size();

@@ -37,6 +37,7 @@ class TrialRunner {
     Trial trial{std::string(method.name)};
     SegmentOptions fitting = options_for(method, options_.segment);
     EvaluateOptions scoring = options_.evaluate;
+    fitting.execution = scoring.execution = execution;
     std::vector<Evaluation> evaluations;
     std::vector<double> times;
     int runs = 1;
@@ -44,12 +45,10 @@ class TrialRunner {
       Segmentation result;
       try {
         if (choose_method(fitting).start.random) runs = options_.runs;
-        fitting.execution = part_of(execution, 1.0 * run / runs, (run + 0.5) / runs);
         result = timed_segment(fitting, times);
       } catch (const Error& refusal) {
         return {trial.method, refusal.what()};
       }
-      scoring.execution = part_of(execution, (run + 0.5) / runs, (run + 1.0) / runs);
       evaluations.push_back(evaluate(result.labels.view(), image_, truths_, scoring));
       if (run == 0) trial.segmentation = std::move(result);
     }
@@ -101,16 +100,13 @@ std::vector<Trial> compare(const ImageView& image, std::span<const ImageView> tr
   }
   const std::vector<Method> chosen = compared_methods(options);
   const TrialRunner runner(image, truths, options);
-  const auto count = static_cast<double>(chosen.size());
+  const Progress progress(options.execution, 2 * chosen.size());
   std::vector<Trial> trials;
   trials.reserve(chosen.size());
-  for (const Method& method : chosen) {
-    const auto done = static_cast<double>(trials.size());
-    trials.push_back(
-        runner.run(method, part_of(options.execution, done / count, (done + 1) / count)));
-  }
+  for (const Method& method : chosen) trials.push_back(runner.run(method, progress.execution()));
   if (std::ranges::none_of(trials, [](const Trial& trial) { return trial.error.empty(); }))
     throw Error(fmt::format("no method could run; {}: {}", trials[0].method, trials[0].error));
+  progress.finish();
   return trials;
 }
 

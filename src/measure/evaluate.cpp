@@ -23,9 +23,8 @@ void require_labels_shape(const ImageView& labels, const ImageView& other, std::
 Evaluation evaluate_one_truth(const LabelMap& labels, const LabelMap& truth,
                               const TileSource* image, const std::string& match,
                               const Execution& execution) {
-  constexpr double counted = 0.8;
-  Contingency table = count_overlaps(labels, truth, image, part_of(execution, 0, counted));
-  const Matching matching = match == "one" ? match_one_to_one(table, part_of(execution, counted, 1))
+  Contingency table = count_overlaps(labels, truth, image, execution);
+  const Matching matching = match == "one"    ? match_one_to_one(table, execution)
                             : match == "many" ? match_to_largest(table)
                                               : match_by_value(table);
   return score_against_truth(table, matching);
@@ -54,23 +53,21 @@ Evaluation evaluate(const ImageView& labels, const std::optional<ImageView>& ima
     maps.emplace_back(truth, options.ignore);
   }
 
-  const auto step = [&, steps = static_cast<double>(truths.size() + (image || truths.empty()))](
-                        std::size_t index) {
-    return part_of(options.execution, index / steps, (index + 1) / steps);
-  };
+  const Progress progress(options.execution, truths.size() + (image ? 3 : 0));
+  const Execution& execution = progress.execution();
   std::vector<Evaluation> parts;
   for (std::size_t i = 0; i < truths.size(); ++i) {
     parts.push_back(evaluate_one_truth(maps[0], maps[i + 1], pixels ? &*pixels : nullptr,
-                                       options.match, step(i)));
+                                       options.match, execution));
   }
   Evaluation result = parts.size() == 1 ? std::move(parts[0]) : pool_truths(parts);
   if (image) {
     std::vector<const LabelMap*> deciding;
     deciding.reserve(maps.size());
     for (const LabelMap& map : maps) deciding.push_back(&map);
-    adopt_label_scores(score_against_image(*image, deciding, step(parts.size())), result);
+    adopt_label_scores(score_against_image(*image, deciding, execution), result);
   } else if (parts.empty()) {
-    result = score_shares(count_overlaps(maps[0], maps[0], nullptr, step(0)));
+    result = score_shares(count_overlaps(maps[0], maps[0], nullptr, execution));
   } else if (parts.size() > 1) {
     adopt_label_scores(parts[0], result);
   }
@@ -82,7 +79,7 @@ Evaluation evaluate(const ImageView& labels, const std::optional<ImageView>& ima
     result.notices.emplace_back("without an image or a truth, the only score is the entropy");
   if (const std::string caveat = matching_caveat(options); result.has_truth && !caveat.empty())
     result.notices.push_back(caveat);
-  if (options.execution.progress) options.execution.progress(1);
+  progress.finish();
   return result;
 }
 

@@ -7,9 +7,9 @@
 #include <numeric>
 
 #include "grid/components.hpp"
-#include "image/convert.hpp"
 #include "image/driver.hpp"
 #include "image/pixel_type.hpp"
+#include "image/tile_values.hpp"
 #include "measure/borsotti.hpp"
 #include "measure/key_index.hpp"
 #include "measure/truth_scores.hpp"
@@ -205,9 +205,9 @@ class ImageScorer {
 Evaluation score_against_image(const ImageView& image, std::span<const LabelMap* const> maps,
                                const Execution& execution) {
   ImageScorer scorer(image);
-  scorer.find_classes(maps, part_of(execution, 0, 0.4));
+  scorer.find_classes(maps, execution);
   scorer.find_regions(execution);
-  scorer.sum_errors(part_of(execution, 0.7, 1));
+  scorer.sum_errors(execution);
   return scorer.scores();
 }
 

@@ -4,8 +4,8 @@
 
 #include <Eigen/Eigenvalues>
 
-#include "image/convert.hpp"
-#include "image/parallel.hpp"
+#include "image/driver.hpp"
+#include "image/tile_values.hpp"
 #include "image/view_source.hpp"
 #include "isopleth/error.hpp"
 #include "measure/object_boundary.hpp"

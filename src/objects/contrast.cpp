@@ -4,10 +4,9 @@
 #include <numeric>
 
 #include "estimate/value_sample.hpp"
-#include "grid/blur.hpp"
-#include "grid/resample.hpp"
+#include "grid/separable.hpp"
 #include "grid/surface.hpp"
-#include "image/validity.hpp"
+#include "image/tile_values.hpp"
 #include "objects/polarity.hpp"
 #include "objects/spikes.hpp"
 

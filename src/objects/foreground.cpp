@@ -4,13 +4,12 @@
 #include <numbers>
 
 #include "estimate/value_sample.hpp"
-#include "grid/blur.hpp"
 #include "grid/components.hpp"
+#include "grid/grid.hpp"
 #include "grid/moments.hpp"
-#include "grid/morphology.hpp"
-#include "grid/rough_log.hpp"
+#include "grid/separable.hpp"
 #include "grid/watershed.hpp"
-#include "image/validity.hpp"
+#include "image/tile_values.hpp"
 #include "objects/polarity.hpp"
 
 namespace isopleth {

@@ -3,11 +3,11 @@
 #include <fmt/format.h>
 
 #include "estimate/working_scale.hpp"
-#include "filter/channels.hpp"
+#include "filter/pointwise.hpp"
 #include "grid/components.hpp"
 #include "image/driver.hpp"
 #include "image/pixel_type.hpp"
-#include "image/validity.hpp"
+#include "image/tile_values.hpp"
 #include "image/view_source.hpp"
 #include "isopleth/error.hpp"
 #include "measure/object_table.hpp"
@@ -80,13 +80,12 @@ class ObjectFinder {
       if (derived_.bytes().empty()) found.value = mask->value;
       connect_runs(found.runs, Connectivity::corners, execution);
     } else {
-      ObjectPixels pixels = pixels_of_objects(frame, part_of(execution, 0, outlined_share));
+      ObjectPixels pixels = pixels_of_objects(frame, execution);
       found.runs = std::move(pixels.parts);
       seams = std::move(pixels.seams);
     }
     if (!options_.no_split)
-      found.runs = split_touching(std::move(found.runs), seams, spacing_,
-                                  part_of(execution, outlined_share, 1));
+      found.runs = split_touching(std::move(found.runs), seams, spacing_, execution);
     if (options_.min_pixels > 1) {
       std::vector<bool> large;
       for (const std::int64_t size : label_sizes(found.runs))
@@ -97,8 +96,6 @@ class ObjectFinder {
   }
 
  private:
-  static constexpr double outlined_share = 0.7;
-
   Image classes_of(const ImageView& image, const Execution& execution) {
     SegmentOptions options = options_.segmentation;
     options.execution = execution;
@@ -115,7 +112,7 @@ class ObjectFinder {
   }
 
   ObjectPixels pixels_of_objects(const ImageView& frame, const Execution& execution) {
-    auto [planes, count] = read_float_planes(frame, part_of(execution, 0, 0.1));
+    auto [planes, count] = read_float_planes(frame, execution);
     if (std::optional<LoneDots> dots = find_lone_dots(planes, count, execution);
         dots && dots->bright == bright_.value_or(dots->bright)) {
       note_foreground(dots->bright);
@@ -128,24 +125,21 @@ class ObjectFinder {
         clear_left_out(within.valid.data(), channel.size(), within.channels.back().data(),
                        sizeof(float));
       }
-      ObjectPixels pixels = stand_out(std::move(within), part_of(execution, 0.1, 0.1));
+      ObjectPixels pixels = stand_out(std::move(within), execution);
       if (pixels.parts.count >= picture->least_objects) return pixels;
     }
     return stand_out(std::move(planes), execution);
   }
 
   ObjectPixels stand_out(Planes planes, const Execution& execution) {
-    const auto report = [&](double done) {
-      if (execution.progress) execution.progress(done);
-    };
     const Shape shape = planes.channels[0].shape();
     Contrast contrast = contrast_to_background(std::move(planes.channels), planes.valid, bright_,
                                                spacing_, execution);
     note_foreground(contrast.bright);
-    report(0.3);
+    end_pass(execution);
     const std::optional<Signal> signal = find_signal(contrast, planes.valid, spacing_, execution);
     contrast = {};
-    report(0.5);
+    end_pass(execution);
     if (!signal) return {make_runs(shape)};
     return outline_objects(*signal, planes.valid, spacing_, execution);
   }
@@ -182,25 +176,21 @@ Image paint_frames(std::span<const FrameObjects> frames, const Shape& shape, std
 
 Objects objects(const ImageView& image, const ObjectsOptions& options) {
   check_options(options);
-  const Execution& execution = options.execution;
   const std::int64_t frame_count = ViewSource(image).layout().shape.frames;
-  const double prepared = options.class_label ? 0.3 : 0;
-  const Execution finding = part_of(execution, prepared, 0.9);
+  const Progress progress(options.execution, 4 * frame_count);
+  const Execution& execution = progress.execution();
   Objects result;
-  ObjectFinder finder(image, options, part_of(execution, 0, prepared), result);
+  ObjectFinder finder(image, options, execution, result);
   std::vector<FrameObjects> frames;
   for (std::int64_t frame = 0; frame < frame_count; ++frame) {
-    const auto share = [&](std::int64_t done) {
-      return static_cast<double>(done) / static_cast<double>(frame_count);
-    };
-    frames.push_back(finder.find(frame, part_of(finding, share(frame), share(frame + 1))));
+    frames.push_back(finder.find(frame, execution));
     result.count += frames.back().runs.count;
-    if (finding.progress) finding.progress(share(frame + 1));
+    end_pass(execution);
   }
   result.labels = paint_frames(frames, image.shape, result.count, execution);
   result.table = measure_objects(frames, result.labels, image,
                                  options.spacing.value_or(unit_spacing), execution);
-  if (execution.progress) execution.progress(1);
+  progress.finish();
   return result;
 }
 

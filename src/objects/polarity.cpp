@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "estimate/value_sample.hpp"
-#include "grid/blur.hpp"
+#include "grid/separable.hpp"
 
 namespace isopleth {
 namespace {

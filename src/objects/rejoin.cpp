@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "grid/disjoint_sets.hpp"
+#include "grid/components.hpp"
 #include "grid/moments.hpp"
 
 namespace isopleth {

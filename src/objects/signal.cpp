@@ -5,9 +5,8 @@
 
 #include "estimate/noise.hpp"
 #include "estimate/value_sample.hpp"
-#include "grid/blur.hpp"
-#include "grid/resample.hpp"
-#include "image/divide_up.hpp"
+#include "grid/separable.hpp"
+#include "image/tile.hpp"
 
 namespace isopleth {
 namespace {

@@ -2,12 +2,12 @@
 
 #include <cmath>
 
-#include "grid/blur.hpp"
 #include "grid/components.hpp"
 #include "grid/distance.hpp"
-#include "grid/rough_log.hpp"
+#include "grid/grid.hpp"
+#include "grid/separable.hpp"
 #include "grid/watershed.hpp"
-#include "image/parallel.hpp"
+#include "image/driver.hpp"
 #include "objects/clumps.hpp"
 #include "objects/rejoin.hpp"
 
@@ -137,8 +137,7 @@ Runs split_touching(Runs parts, const SeamHints& hints, const PerAxis& spacing,
     const Clump& clump = clumps.all[index];
     pieces[index + 1] = cut_clump(
         clump, parts.shape, flood_clump(clump, parts.shape, hints, spacing, {execution.threads}));
-    if (worker == 0 && execution.progress && index % (count / 64 + 1) == 0)
-      execution.progress(static_cast<double>(index) / static_cast<double>(count));
+    if (worker == 0 && index % (count / 64 + 1) == 0) report_pass(execution, index, count);
   });
   if (std::ranges::all_of(pieces, &std::vector<Run>::empty)) return parts;
   // Pieces of different parts may share a label, but never touch.

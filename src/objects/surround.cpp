@@ -6,8 +6,8 @@
 #include "estimate/value_sample.hpp"
 #include "grid/components.hpp"
 #include "grid/moments.hpp"
-#include "grid/morphology.hpp"
-#include "image/validity.hpp"
+#include "grid/separable.hpp"
+#include "image/tile_values.hpp"
 
 namespace isopleth {
 namespace {

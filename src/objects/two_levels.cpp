@@ -2,7 +2,7 @@
 
 #include "grid/components.hpp"
 #include "image/pixel_type.hpp"
-#include "image/validity.hpp"
+#include "image/tile_values.hpp"
 #include "image/view_source.hpp"
 #include "objects/polarity.hpp"
 

@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-#include "filter/lab.hpp"
-#include "grid/blur.hpp"
-#include "grid/rough_log.hpp"
+#include "filter/pointwise.hpp"
+#include "grid/grid.hpp"
+#include "grid/separable.hpp"
 #include "image/view_source.hpp"
 
 namespace isopleth {

@@ -3,8 +3,8 @@
 #include <cmath>
 #include <numbers>
 
+#include "cluster/clustering.hpp"
 #include "cluster/lloyd_descent.hpp"
-#include "cluster/safe_scale.hpp"
 #include "cluster/seeding.hpp"
 #include "segment/nearest.hpp"
 

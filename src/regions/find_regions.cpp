@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "estimate/noise.hpp"
+#include "image/driver.hpp"
 #include "regions/full_labels.hpp"
 #include "regions/merge_tree.hpp"
 #include "regions/whole_regions.hpp"
@@ -74,17 +75,15 @@ Runs runs_of_every_region(const WorkingImage& image, const Grid<std::uint32_t>& 
 
 Runs find_regions(const ImageView& image, std::optional<int> wanted, const Execution& execution) {
   const Execution quiet{.threads = execution.threads};
-  const auto report = [&](double done) {
-    if (execution.progress) execution.progress(done);
-  };
+  const Progress progress(execution, 3);
   const WorkingImage working(image, region_working_pixels, 1, quiet);
-  report(0.3);
+  end_pass(progress.execution());
   PartGraph graph = graph_with_enough_parts(working, wanted.value_or(0), quiet);
   const MergeTree tree = merge_tree(graph, contour_cost, effective_area(graph, working.planes));
   const std::size_t merges = merges_to_make(tree, wanted);
   const std::vector<std::uint32_t> regions = tree.regions_after(merges);
   for (std::uint32_t& label : graph.labels) label = label == 0 ? 0 : regions[label - 1];
-  report(0.6);
+  end_pass(progress.execution());
 
   Runs runs = runs_of_every_region(working, graph.labels, tree.parts - merges, quiet);
   const std::int64_t least_kept = wanted || working.planes.valid.empty()
@@ -92,7 +91,7 @@ Runs find_regions(const ImageView& image, std::optional<int> wanted, const Execu
                                       : std::max(image.shape.pixels() / image_pixels_per_kept_piece,
                                                  image_pixels_per_kept_piece);
   make_regions_whole(runs, least_kept, quiet);
-  report(1);
+  progress.finish();
   return runs;
 }
 

@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "grid/resample.hpp"
-#include "image/validity.hpp"
+#include "grid/separable.hpp"
+#include "image/tile_values.hpp"
 
 namespace isopleth {
 namespace {

@@ -3,9 +3,9 @@
 #include <cmath>
 #include <numeric>
 
-#include "grid/blur.hpp"
+#include "grid/separable.hpp"
 #include "grid/watershed.hpp"
-#include "image/parallel.hpp"
+#include "image/driver.hpp"
 #include "regions/feature_classes.hpp"
 
 namespace isopleth {

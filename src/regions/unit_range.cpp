@@ -3,9 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "image/convert.hpp"
-#include "image/range.hpp"
-#include "image/validity.hpp"
+#include "image/tile_values.hpp"
 
 namespace isopleth {
 namespace {

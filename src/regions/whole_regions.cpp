@@ -3,7 +3,6 @@
 #include <map>
 
 #include "grid/components.hpp"
-#include "grid/disjoint_sets.hpp"
 
 namespace isopleth {
 namespace {

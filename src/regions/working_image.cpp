@@ -2,9 +2,8 @@
 
 #include <cmath>
 
-#include "grid/blur.hpp"
-#include "grid/resample.hpp"
-#include "image/parallel.hpp"
+#include "grid/separable.hpp"
+#include "image/driver.hpp"
 
 namespace isopleth {
 namespace {

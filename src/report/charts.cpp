@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "image/convert.hpp"
 #include "image/pixel_type.hpp"
+#include "image/tile_values.hpp"
 #include "summary/summary.hpp"
 
 namespace isopleth {

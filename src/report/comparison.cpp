@@ -15,9 +15,8 @@
 #include "measure/pooling.hpp"
 #include "measure/score_table.hpp"
 #include "report/comparison_pictures.hpp"
-#include "report/csv.hpp"
-#include "report/html.hpp"
 #include "report/score_records.hpp"
+#include "report/text.hpp"
 #include "segment/methods.hpp"
 
 namespace isopleth {

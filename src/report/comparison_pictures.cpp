@@ -10,8 +10,7 @@
 #include "measure/label_map.hpp"
 #include "report/charts.hpp"
 #include "report/display.hpp"
-#include "report/html.hpp"
-#include "report/thumbnail.hpp"
+#include "report/text.hpp"
 #include "segment/preparation.hpp"
 
 namespace isopleth {

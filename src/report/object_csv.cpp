@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "report/csv.hpp"
+#include "report/text.hpp"
 
 namespace isopleth {
 

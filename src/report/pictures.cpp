@@ -2,10 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <limits>
 
-#include "filter/channels.hpp"
+#include "filter/pointwise.hpp"
+#include "grid/grid.hpp"
 #include "image/pixel_type.hpp"
+#include "image/tile.hpp"
 #include "image/view_source.hpp"
 #include "io/palette.hpp"
 #include "report/display.hpp"
@@ -53,6 +56,59 @@ Image tint(const ImageView& image, const Image& labels, const Execution& executi
   return picture;
 }
 
+constexpr std::array<Color, 7> bright_outline_colors{{{255, 214, 0},
+                                                      {0, 229, 255},
+                                                      {255, 82, 82},
+                                                      {105, 240, 100},
+                                                      {234, 128, 252},
+                                                      {255, 145, 0},
+                                                      {100, 150, 255}}};
+
+// Lines grow by a pixel for each such length of the picture, to stay visible on a screen.
+constexpr std::int64_t picture_length_per_line_pixel = 1500;
+
+template <class T>
+void draw_outlines(const T* labels, std::span<const Color> colors, Image& picture,
+                   const Execution& execution) {
+  const std::int64_t height = picture.shape().height;
+  const std::int64_t width = picture.shape().width;
+  const std::int64_t thickness = 1 + std::max(height, width) / picture_length_per_line_pixel;
+  std::uint8_t* pixels = picture.values<std::uint8_t>().data();
+  for_ranges(height, width, execution, [&](std::int64_t first, std::int64_t last) {
+    for (std::int64_t y = first; y < last; ++y) {
+      const T* row = labels + y * width;
+      const T* above = labels + std::max(y - thickness, 0L) * width;
+      const T* below = labels + std::min(y + thickness, height - 1) * width;
+      for (std::int64_t x = 0; x < width; ++x) {
+        const T label = row[x];
+        if (label == 0) continue;
+        if (above[x] != label || below[x] != label || row[std::max(x - thickness, 0L)] != label ||
+            row[std::min(x + thickness, width - 1)] != label)
+          std::ranges::copy(colors[(label - 1) % colors.size()], pixels + 3 * (y * width + x));
+      }
+    }
+  });
+}
+
+Image outline_plane(const ImageView& image, const Image& labels, std::span<const Color> colors,
+                    const Execution& execution) {
+  const Image shown = display_image(image, execution);
+  Image picture(PixelType::uint8, shown.shape(), 3);
+  std::uint8_t* out = picture.values<std::uint8_t>().data();
+  const int copies = 3 / shown.channels();
+  for (const std::uint8_t value : shown.values<std::uint8_t>())
+    out = std::fill_n(out, copies, value);
+
+  if (size_of(labels.type()) == 1) {
+    draw_outlines(labels.values<std::uint8_t>().data(), colors, picture, execution);
+  } else if (size_of(labels.type()) == 2) {
+    draw_outlines(labels.values<std::uint16_t>().data(), colors, picture, execution);
+  } else {
+    draw_outlines(labels.values<std::uint32_t>().data(), colors, picture, execution);
+  }
+  return picture;
+}
+
 }  // namespace
 
 Image overlay_picture(const Image& image, const Image& labels, const Execution& execution) {
@@ -86,6 +142,54 @@ Image class_mask(const Image& labels, int label) {
                            [label](int value) { return value == label ? 255 : 0; });
   });
   return mask;
+}
+
+Image outline_picture(const Image& image, const Image& labels, std::span<const Color> colors,
+                      const Execution& execution) {
+  if (colors.empty()) colors = bright_outline_colors;
+  if (image.shape().depth * image.shape().frames == 1)
+    return outline_plane(image.view(), labels, colors, execution);
+  return outline_plane(middle_slices(image.view(), image.geometry).view(),
+                       middle_slices(labels.view(), image.geometry), colors, execution);
+}
+
+Reduction::Reduction(const Layout& layout, const Geometry& geometry, std::int64_t most_pixels) {
+  const Shape& full = layout.shape;
+  Shape shape{1, full.depth, full.height, full.width};
+  while (shape.pixels() > most_pixels) {
+    // A volume of a few large slices keeps them all.
+    if (shape.depth > std::max(shape.height, shape.width)) {
+      ++steps_[0];
+    } else {
+      steps_[2] = ++steps_[1];
+    }
+    shape = {1, divide_up(full.depth, steps_[0]), divide_up(full.height, steps_[1]),
+             divide_up(full.width, steps_[2])};
+  }
+  image_ = Image(layout.type, shape, layout.channels);
+  image_.ensure_mask();
+  auto& spacing = image_.geometry.spacing = geometry.spacing.value_or(std::array{1.0, 1.0, 1.0});
+  for (int axis = 0; axis < 3; ++axis) (*spacing)[axis] *= static_cast<double>(steps_[axis]);
+}
+
+void Reduction::add(const Tile& tile) {
+  const Box& box = tile.box;
+  if (box.frame != 0) return;
+  const Box kept{.height = image_.shape().height, .width = image_.shape().width};
+  const std::size_t size = tile.channels * size_of(tile.type);
+  std::byte* pixels = image_.bytes().data();
+  std::uint8_t* mask = image_.ensure_mask().data();
+  const auto [z_step, y_step, x_step] = steps_;
+  for (std::int64_t z = divide_up(box.z, z_step); z * z_step < box.z + box.depth; ++z) {
+    for (std::int64_t y = divide_up(box.y, y_step); y * y_step < box.y + box.height; ++y) {
+      for (std::int64_t x = divide_up(box.x, x_step); x * x_step < box.x + box.width; ++x) {
+        const std::size_t from = box.index(z * z_step, y * y_step, x * x_step);
+        std::memcpy(pixels + kept.index(z, y, x) * size, tile.values<std::byte>() + from * size,
+                    size);
+        if (tile.valid != nullptr) mask[kept.index(z, y, x)] = tile.valid[from];
+      }
+    }
+  }
 }
 
 }  // namespace isopleth

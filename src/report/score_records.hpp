@@ -1,7 +1,7 @@
 #pragma once
 
 #include "isopleth/report.hpp"
-#include "report/json.hpp"
+#include "report/text.hpp"
 
 namespace isopleth {
 

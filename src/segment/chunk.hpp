@@ -1,6 +1,6 @@
 #pragma once
 
-#include "image/region.hpp"
+#include "image/driver.hpp"
 #include "isopleth/model.hpp"
 #include "segment/tally.hpp"
 #include "summary/summary.hpp"

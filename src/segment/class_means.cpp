@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "image/convert.hpp"
 #include "image/driver.hpp"
 #include "image/steady_sum.hpp"
+#include "image/tile_values.hpp"
 #include "image/view_source.hpp"
 
 namespace isopleth {

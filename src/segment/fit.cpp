@@ -11,9 +11,6 @@
 namespace isopleth {
 namespace {
 
-// The share of the progress that the passes over the pixels take.
-constexpr double survey_share = 0.9;
-
 Centers given_starts(const SegmentOptions& options, std::size_t channels) {
   Centers centers = options.centers;
   if (centers.size() == 1 && centers[0].size() % channels == 0) {
@@ -70,9 +67,11 @@ Fit fit_study(const Study& study, const SegmentOptions& options, const Execution
   const Method method = choose_method(options);
   if (options.smooth || options.bias_field)
     throw OptionError("smooth and bias_field need whole images in memory");
-  Survey survey(study, method, options, part_of(execution, 0, survey_share));
+  const bool borrows_k = method.start.k == KRule::given && !options.k;
+  const Progress progress(execution, 1 + options.stretch + method.box_filtered + borrows_k);
+  Survey survey(study, method, options, progress.execution());
   FitSettings settings{options.k, options.seed, options.alpha, options.fuzziness,
-                       part_of(execution, survey_share, 1)};
+                       progress.execution()};
   Model model{.method = std::string(method.name), .median = options.median};
   if (method.fuzzy) model.fuzziness = options.fuzziness;
 
@@ -86,6 +85,7 @@ Fit fit_study(const Study& study, const SegmentOptions& options, const Execution
   model.preparation = survey.preparation();
   if (evidence.pixels == 0) {
     model.notices.emplace_back("every pixel is left out, so there are no classes");
+    progress.finish();
     return {model, {}};
   }
 
@@ -93,9 +93,7 @@ Fit fit_study(const Study& study, const SegmentOptions& options, const Execution
   if (wanted) settings.k = static_cast<int>(std::min<std::size_t>(*wanted, evidence.points.size()));
   Centers starts = to_prepared_units(model.starts, model.preparation);
   if (method.start.function != nullptr) {
-    FitSettings at_rest = settings;
-    at_rest.execution = part_of(settings.execution, 0, 0);
-    starts = method.start.function(evidence.points, at_rest);
+    starts = method.start.function(evidence.points, settings);
     model.starts = to_image_units(starts, model.preparation);
   }
   const Clustering clustering = run_solver(method, evidence, starts, settings);
@@ -110,6 +108,7 @@ Fit fit_study(const Study& study, const SegmentOptions& options, const Execution
   if (wanted && model.k() < *wanted) {
     model.notices.push_back(fewer_classes_notice(model.k(), *wanted, evidence.points.size()));
   }
+  progress.finish();
   return {std::move(model), std::move(evidence.points)};
 }
 

@@ -4,18 +4,16 @@
 #include <cstring>
 #include <ranges>
 
-#include "cluster/safe_scale.hpp"
-#include "filter/median.hpp"
-#include "filter/pixel_map.hpp"
-#include "filter/tone.hpp"
-#include "image/convert.hpp"
+#include "cluster/clustering.hpp"
+#include "filter/pointwise.hpp"
+#include "filter/window.hpp"
 #include "image/driver.hpp"
 #include "image/pixel_type.hpp"
-#include "image/validity.hpp"
+#include "image/tile_values.hpp"
 #include "isopleth/error.hpp"
 #include "segment/nearest.hpp"
 #include "segment/preparation.hpp"
-#include "summary/level_counter.hpp"
+#include "summary/value_cells.hpp"
 
 namespace isopleth {
 namespace {

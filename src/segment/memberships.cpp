@@ -2,10 +2,9 @@
 
 #include <algorithm>
 
-#include "cluster/fcm.hpp"
-#include "filter/pixel_map.hpp"
-#include "image/convert.hpp"
-#include "image/validity.hpp"
+#include "cluster/algorithms.hpp"
+#include "filter/pointwise.hpp"
+#include "image/tile_values.hpp"
 #include "segment/preparation.hpp"
 
 namespace isopleth {

@@ -2,16 +2,8 @@
 
 #include <array>
 
-#include "cluster/akm.hpp"
-#include "cluster/fcm.hpp"
-#include "cluster/hbk.hpp"
-#include "cluster/ikm.hpp"
-#include "cluster/kmeans.hpp"
-#include "cluster/kmedoids.hpp"
-#include "cluster/lloyd.hpp"
+#include "cluster/algorithms.hpp"
 #include "cluster/modes.hpp"
-#include "cluster/random_starts.hpp"
-#include "cluster/subtractive.hpp"
 
 namespace isopleth {
 namespace {

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <functional>
 
-#include "filter/box.hpp"
+#include "filter/window.hpp"
 #include "isopleth/error.hpp"
 #include "isopleth/image.hpp"
 #include "segment/preparation.hpp"

@@ -4,7 +4,7 @@
 #include <cfloat>
 #include <cmath>
 
-#include "cluster/safe_scale.hpp"
+#include "cluster/clustering.hpp"
 
 namespace isopleth {
 namespace {

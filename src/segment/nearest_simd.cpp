@@ -2,10 +2,10 @@
 #include <cfloat>
 #include <cmath>
 
-#include "cluster/safe_scale.hpp"
-#include "image/convert.hpp"
+#include "cluster/clustering.hpp"
 #include "image/pixel_type.hpp"
 #include "image/simd.hpp"
+#include "image/tile_values.hpp"
 #include "segment/nearest.hpp"
 
 #undef HWY_TARGET_INCLUDE

@@ -2,12 +2,10 @@
 
 #include <fmt/core.h>
 
-#include "filter/box.hpp"
-#include "filter/channels.hpp"
-#include "filter/lab.hpp"
-#include "filter/tone.hpp"
-#include "image/convert.hpp"
+#include "filter/pointwise.hpp"
+#include "filter/window.hpp"
 #include "image/pixel_type.hpp"
+#include "image/tile_values.hpp"
 #include "image/view_source.hpp"
 #include "isopleth/error.hpp"
 

@@ -12,21 +12,20 @@
 namespace isopleth {
 namespace {
 
+constexpr double tissue_passes = 16;
+
 Segmentation apply_model(const SourcePtr& image, Model model, const SegmentOptions& options,
                          const Execution& execution, const Points* own_points) {
   Segmentation result{Image(label_type(model.k()), image->layout().shape), std::move(model)};
   const bool memberships = options.memberships && result.model.k() > 0;
-  const double labeled = memberships ? 0.25 : 1;
   ImageSink sink(result.labels);
-  const Tally tally =
-      label_image(image, result.model, sink, part_of(execution, 0, labeled), own_points);
+  const Tally tally = label_image(image, result.model, sink, execution, own_points);
   result.excluded = tally.counts[0];
   result.counts.assign(tally.counts.begin() + 1, tally.counts.end());
   result.centers = result.model.centers();
   result.sse = tally.errors.value();
   if (memberships) {
-    result.memberships =
-        render(*memberships_of(image, result.model), part_of(execution, labeled, 1));
+    result.memberships = render(*memberships_of(image, result.model), execution);
   }
   return result;
 }
@@ -34,21 +33,29 @@ Segmentation apply_model(const SourcePtr& image, Model model, const SegmentOptio
 }  // namespace
 
 Segmentation segment(const ImageView& image, const SegmentOptions& options) {
-  constexpr double fitted = 0.6;
   const SourcePtr source = std::make_shared<ViewSource>(image);
-  if (options.smooth || options.bias_field) return segment_tissue(source, options);
-  Fit found = fit_study(study_of({source}), options, part_of(options.execution, 0, fitted));
-  return apply_model(source, std::move(found.model), options, part_of(options.execution, fitted, 1),
-                     &found.points);
+  const bool tissue = options.smooth || options.bias_field;
+  const Progress progress(options.execution, (tissue ? tissue_passes : 2) + options.memberships);
+  Segmentation result;
+  if (tissue) {
+    result = segment_tissue(source, progress.attach(options));
+  } else {
+    Fit found = fit_study(study_of({source}), options, progress.execution());
+    result =
+        apply_model(source, std::move(found.model), options, progress.execution(), &found.points);
+  }
+  progress.finish();
+  return result;
 }
 
 Model fit(std::span<const ImageView> images, const SegmentOptions& options) {
   std::vector<SourcePtr> sources;
   for (const ImageView& image : images) sources.push_back(std::make_shared<ViewSource>(image));
-  Model model = options.smooth || options.bias_field
-                    ? fit_tissue(sources, options)
-                    : fit_study(study_of(std::move(sources)), options, options.execution).model;
-  if (options.execution.progress) options.execution.progress(1);
+  if (!options.smooth && !options.bias_field)
+    return fit_study(study_of(std::move(sources)), options, options.execution).model;
+  const Progress progress(options.execution, tissue_passes * sources.size());
+  Model model = fit_tissue(sources, progress.attach(options));
+  progress.finish();
   return model;
 }
 
@@ -60,8 +67,13 @@ Segmentation predict(const Model& model, const ImageView& image, const SegmentOp
   applied.smooth |= options.smooth;
   applied.bias_field |= options.bias_field;
   const SourcePtr source = std::make_shared<ViewSource>(image);
-  if (applied.smooth || applied.bias_field) return predict_tissue(applied, source, options);
-  return apply_model(source, std::move(applied), options, options.execution, nullptr);
+  const bool tissue = applied.smooth || applied.bias_field;
+  const Progress progress(options.execution, (tissue ? tissue_passes : 1) + options.memberships);
+  Segmentation result =
+      tissue ? predict_tissue(applied, source, progress.attach(options))
+             : apply_model(source, std::move(applied), options, progress.execution(), nullptr);
+  progress.finish();
+  return result;
 }
 
 }  // namespace isopleth

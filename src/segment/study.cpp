@@ -7,7 +7,6 @@
 #include <mutex>
 
 #include "image/driver.hpp"
-#include "image/parallel.hpp"
 #include "isopleth/error.hpp"
 #include "segment/preparation.hpp"
 
@@ -67,11 +66,9 @@ Summary summarize_each(
   const int workers = worker_count(execution.threads, tasks);
   std::vector<std::optional<Summary>> parts(workers);
   CopyCounter copies;
+  const Progress progress(execution, divide_up(tasks, workers));
   run_tasks(tasks, workers, [&](std::int64_t i, int worker) {
-    const auto share = [&](std::int64_t done) {
-      return static_cast<double>(done) / static_cast<double>(count);
-    };
-    Execution own = part_of(execution, share(i), share(i + 1));
+    Execution own = progress.execution();
     if (workers > 1) own.threads = 1;
     if (worker != 0) own.progress = nullptr;
     std::optional<Summary> summary = summarize(i, own);
@@ -79,6 +76,7 @@ Summary summarize_each(
     if (count > 1) copies.tell_apart(*summary);
     merge(parts[worker], std::move(*summary));
   });
+  progress.finish();
   return merged(std::move(parts));
 }
 

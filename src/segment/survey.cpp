@@ -6,8 +6,7 @@
 #include <cmath>
 #include <utility>
 
-#include "cluster/akm.hpp"
-#include "cluster/gray_levels.hpp"
+#include "cluster/algorithms.hpp"
 #include "image/driver.hpp"
 #include "image/pixel_type.hpp"
 #include "isopleth/error.hpp"
@@ -52,8 +51,6 @@ Survey::Survey(const Study& study, const Method& method, const SegmentOptions& o
                Execution execution)
     : study_(study), execution_(std::move(execution)) {
   const bool lab = options.color_space == "lab";
-  const bool borrows_k = method.start.k == KRule::given && !options.k;
-  passes_expected_ += int{options.stretch} + int{method.box_filtered} + int{borrows_k};
 
   decide_channels(method, options);
   if (lab && prepared_channels(preparation_) != 3) {
@@ -93,7 +90,6 @@ void Survey::decide_channels(const Method& method, const SegmentOptions& options
   }
   // The papers' methods give 8-bit colors the same luma whatever type holds them.
   if (method.start.gray_only && channels > 1 && is_float(study_.kind.type)) {
-    ++passes_expected_;
     preparation_.round_gray = holds_8_bit_levels(pass({}).points);
   }
   preparation_.gray = options.gray || method.start.gray_only;
@@ -117,7 +113,6 @@ void Survey::measure_stretch() {
 void Survey::measure_white() {
   double highest = study_.kind.type == PixelType::uint8 ? 255 : 65535;
   if (study_.kind.type != PixelType::uint8 && study_.kind.type != PixelType::uint16) {
-    ++passes_expected_;
     const Points points = pass({}).points;
     highest = points.size() == 0 ? 1 : std::ranges::max(points.values);
   }
@@ -149,12 +144,7 @@ Evidence Survey::pass(SummaryPlan plan) {
       !plan.neighborhoods && !study_.kind.mixed && stretches_levels(preparation_, study_.kind.type);
   Preparation of_pixels = preparation_;
   if (stretch_later) of_pixels.stretch_from = of_pixels.stretch_to = {};
-  const auto run = [&] {
-    // A pass that was not foreseen holds the progress where it is.
-    const double reached = std::clamp(1.0 * ++passes_done_ / passes_expected_, progress_, 1.0);
-    const double from = std::exchange(progress_, reached);
-    return study_.summarize(of_pixels, plan, part_of(execution_, from, reached));
-  };
+  const auto run = [&] { return study_.summarize(of_pixels, plan, execution_); };
   Summary summary = run();
   if (is_thinly_sampled(summary)) {
     plan.population = summary.pixels;

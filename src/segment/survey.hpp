@@ -20,7 +20,6 @@ struct Evidence {
 /// options' filters need.
 class Survey {
  public:
-  /// `execution` reports the progress of all passes.
   Survey(const Study& study, const Method& method, const SegmentOptions& options,
          Execution execution);
 
@@ -38,9 +37,6 @@ class Survey {
 
   const Study& study_;
   Execution execution_;
-  int passes_expected_ = 1;
-  int passes_done_ = 0;
-  double progress_ = 0;
   bool offset_checked_ = false;
   Preparation preparation_;
 };

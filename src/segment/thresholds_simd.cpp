@@ -3,12 +3,11 @@
 #include <cmath>
 #include <limits>
 
-#include "image/convert.hpp"
 #include "image/pixel_type.hpp"
 #include "image/simd.hpp"
-#include "image/validity.hpp"
+#include "image/tile_values.hpp"
 #include "segment/thresholds.hpp"
-#include "summary/sorted_index.hpp"
+#include "summary/sorting.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "segment/thresholds_simd.cpp"

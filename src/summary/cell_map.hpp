@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "summary/radix_sort.hpp"
+#include "summary/sorting.hpp"
 
 namespace isopleth {
 

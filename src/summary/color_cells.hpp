@@ -2,8 +2,11 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <vector>
 
+#include "image/tile.hpp"
+#include "summary/cell_map.hpp"
 #include "summary/points.hpp"
 
 namespace isopleth {
@@ -54,5 +57,69 @@ std::uint64_t kept_bits(int dropped_bits, int channels);
 void merge(ColorCells& cells, ColorCells other);
 
 Points to_points(const ColorCells& cells);
+
+/// Gathers pixels into ColorCells through a hash map.
+class ColorCounter {
+ public:
+  /// Continues `cells`, which describe the pixels to come.
+  explicit ColorCounter(ColorCells cells) : cells_(std::move(cells)) {}
+
+  /// `row` has no left-out pixels.
+  void add(const Tile& row);
+  ColorCells finish();
+
+ private:
+  /// Half a cache line. Each sum holds two channels, so a cell is settled before it has 2^16
+  /// pixels.
+  struct Cell {
+    std::uint64_t key = 0;
+    std::uint64_t count = 0;
+    std::uint64_t even_sums = 0;
+    std::uint64_t odd_sums = 0;
+  };
+  struct LeastCell : Cell {
+    std::uint64_t least = 0;
+  };
+
+  template <class MapCell>
+  void add_colors(CellMap<MapCell>& map, const std::uint64_t* colors, std::size_t count);
+  template <class MapCell>
+  void spill(MapCell& cell);
+  template <class MapCell>
+  void drop_bit(CellMap<MapCell>& map);
+  void settle();
+
+  ColorCells cells_;
+  CellMap<Cell> map_;
+  CellMap<LeastCell> least_map_;
+  std::vector<ColorCell> spilled_;
+};
+
+/// What ColorCounter does, for 8-bit RGB and with plain tables: three times as fast.
+class RgbCounter {
+ public:
+  explicit RgbCounter(ColorCells cells);
+
+  /// `row` has no left-out pixels.
+  void add(const Tile& row);
+  ColorCells finish();
+
+ private:
+  /// Returns how many it took before the blocks grew too many.
+  std::size_t count_colors(const std::uint32_t* keys, std::size_t count);
+  void count_blocks(const std::uint32_t* keys, std::size_t count);
+  void settle_colors();
+  void settle_blocks();
+
+  ColorCells cells_;
+  /// While blocks are few: where each has its 64 counts in `colors_`, counted from 1.
+  std::vector<std::uint16_t> block_places_;
+  std::vector<std::uint32_t> used_blocks_;
+  std::vector<std::uint32_t> colors_;
+  std::size_t pending_ = 0;
+  /// Then, for each block: its count above three sums of offsets within it.
+  std::shared_ptr<std::byte> blocks_;
+  std::vector<ColorCell> spilled_;
+};
 
 }  // namespace isopleth

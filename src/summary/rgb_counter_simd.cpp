@@ -4,10 +4,10 @@
 #include <cstring>
 #include <utility>
 
-#include "image/buffer.hpp"
 #include "image/simd.hpp"
-#include "summary/radix_sort.hpp"
-#include "summary/rgb_counter.hpp"
+#include "image/tile.hpp"
+#include "summary/color_cells.hpp"
+#include "summary/sorting.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "summary/rgb_counter_simd.cpp"

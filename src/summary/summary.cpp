@@ -1,13 +1,11 @@
 #include "summary/summary.hpp"
 
 #include "image/driver.hpp"
-#include "image/parallel.hpp"
 #include "image/pixel_type.hpp"
-#include "image/validity.hpp"
-#include "summary/color_counter.hpp"
-#include "summary/level_counter.hpp"
+#include "image/tile_values.hpp"
+#include "summary/color_cells.hpp"
 #include "summary/neighborhood.hpp"
-#include "summary/rgb_counter.hpp"
+#include "summary/value_cells.hpp"
 #include "summary/value_counter.hpp"
 
 namespace isopleth {

@@ -3,7 +3,7 @@
 #include <optional>
 #include <variant>
 
-#include "image/region.hpp"
+#include "image/driver.hpp"
 #include "image/tile.hpp"
 #include "isopleth/execution.hpp"
 #include "summary/band_sample.hpp"

@@ -5,7 +5,7 @@
 #include <mutex>
 #include <new>
 
-#include "image/parallel.hpp"
+#include "image/driver.hpp"
 #include "isopleth/error.hpp"
 
 namespace isopleth {
@@ -29,13 +29,14 @@ void run_batch(std::size_t count, const Execution& execution,
     Execution own = execution;
     if (workers > 1) own.threads = worker_count(execution.threads, INT_MAX) / workers;
     if (execution.progress) own.progress = advance;
-    std::function<void()> deliver = job(index, own);
+    const Progress progress(own, 1);
+    std::function<void()> deliver = job(index, progress.execution());
     {
       const std::lock_guard lock(mutex);
       waiting.emplace(index, std::move(deliver));
       for (; waiting.contains(delivered); ++delivered) waiting.extract(delivered).mapped()();
     }
-    if (execution.progress) advance(1);
+    progress.finish();
   });
 }
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <climits>
 
-#include "image/parallel.hpp"
+#include "image/driver.hpp"
 #include "io/formats.hpp"
 #include "isopleth/error.hpp"
 #include "workflow/memory_limit.hpp"

@@ -37,7 +37,7 @@ ComparedFile FileComparer::run(std::size_t input, const Execution& execution) {
     truths.check_grids(file.image);
     CompareOptions options = job_.options;
     options.segment.spacing = file.image.geometry.spacing;
-    options.execution = part_of(execution, 0.05, 0.95);
+    options.execution = execution;
     ComparedFile done{compare(file.image.view(), truths.views, options), std::move(file.notices)};
     done.notices.insert(done.notices.end(), truths.notices.begin(), truths.notices.end());
     report_.add_scores(input, name, done.trials);

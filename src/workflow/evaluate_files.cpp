@@ -9,7 +9,7 @@
 #include "isopleth/error.hpp"
 #include "measure/evaluate_options.hpp"
 #include "measure/score_table.hpp"
-#include "report/csv.hpp"
+#include "report/text.hpp"
 #include "workflow/label_files.hpp"
 #include "workflow/outputs.hpp"
 
@@ -67,7 +67,7 @@ const Evaluation& FileEvaluator::run(std::size_t input, const Execution& executi
     truths.check_grids(image.image);
   }
   EvaluateOptions options = job_.options;
-  options.execution = part_of(execution, 0.5, 1);
+  options.execution = execution;
   Evaluation& result = results_[input] = evaluate(labels.views[0], view, truths.views, options);
   for (const auto& notices : {labels.notices, truths.notices, image_file.notices, image.notices})
     result.notices.insert(result.notices.end(), notices.begin(), notices.end());

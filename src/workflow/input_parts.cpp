@@ -84,13 +84,11 @@ std::optional<InputParts> open_input_parts(const std::vector<std::filesystem::pa
 
 Execution OpenedFile::rest_of(const Execution& execution, double bytes_per_thread) const {
   if (!streamed) return execution;
-  return memory_budget().limit(part_of(execution, done, 1), bytes_per_thread);
+  return memory_budget().limit(execution, bytes_per_thread);
 }
 
-Layout start_reading(const InputParts& parts, const Execution& execution, double& done) {
+Layout start_reading(const InputParts& parts, const Execution& execution) {
   keep_heap_compact();
-  // If a file turns out to be gray, that was one pass of about three.
-  constexpr double settling_share = 0.3;
   std::vector<std::shared_ptr<TiffParts>> files = parts.bands;
   if (parts.mask) files.push_back(parts.mask);
   double stored_size = 0;
@@ -103,9 +101,7 @@ Layout start_reading(const InputParts& parts, const Execution& execution, double
   for (const auto& file : files) {
     const Layout layout = file->start(cache * file->pixel_size() / stored_size);
     if (file == largest) leading = layout;
-    const double share = settling_share / static_cast<double>(files.size());
-    done += share * file->settle_channels(
-                        layout, budget.limit(part_of(execution, done, done + share), tile_memory));
+    file->settle_channels(layout, budget.limit(execution, tile_memory));
   }
   leading.shape = parts.shape;
   return leading;

@@ -45,16 +45,14 @@ struct OpenedFile {
   /// What loading gives; but if the input is streamed, an image of only one pixel.
   ImageFile header;
   SourcePtr source;
-  /// The progress that has been reported.
-  double done = 0;
   bool streamed = false;
 
-  /// The rest of `execution`'s progress, with the threads that streaming has memory for.
+  /// `execution` with the threads that streaming has memory for.
   Execution rest_of(const Execution& execution, double bytes_per_thread) const;
 };
 
 /// Readies the parts for reading, and gives the order that suits them best.
-Layout start_reading(const InputParts& parts, const Execution& execution, double& done);
+Layout start_reading(const InputParts& parts, const Execution& execution);
 
 /// A source of the boxes that `read` makes, which are like `header` in type and channels.
 SourcePtr source_of_parts(Layout layout, const Image& header,

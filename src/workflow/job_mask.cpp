@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "image/copy.hpp"
-#include "image/mask.hpp"
 #include "image/view_source.hpp"
 #include "io/drawn_masks.hpp"
 #include "io/tiff/layout.hpp"

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "image/describe.hpp"
-#include "image/mask.hpp"
 #include "image/view_source.hpp"
 #include "io/grid.hpp"
 #include "io/tiff/parts.hpp"
@@ -103,7 +102,7 @@ std::optional<InputParts> Loader::open_parts(const Input& input) const {
 OpenedFile Loader::stream(const Input& input, const InputParts& parts,
                           const Execution& execution) const {
   OpenedFile file{.streamed = true};
-  const Layout layout = start_reading(parts, execution, file.done);
+  const Layout layout = start_reading(parts, execution);
   file.header = combine(input, [&](std::size_t i) {
     return Band(parts.bands[i]->header(), parts.bands[i]->shape());
   });

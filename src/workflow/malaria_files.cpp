@@ -52,7 +52,7 @@ void SmearBatch::examine(std::size_t input, const Execution& execution,
   notices = std::move(file.notices);
   const Image& image = file.image;
   MalariaOptions options = job_.options;
-  options.execution = part_of(execution, 0.2, 0.7);
+  options.execution = execution;
   SmearRecord& record = records_[input];
   record.smear = malaria(image.view(), options);
   record.pictures = suspicious_cells(image, record.smear, {execution.threads});

@@ -6,7 +6,7 @@
 #include <climits>
 #include <cstdlib>
 
-#include "image/parallel.hpp"
+#include "image/driver.hpp"
 #include "io/limits.hpp"
 #include "isopleth/error.hpp"
 #include "segment/methods.hpp"

@@ -10,7 +10,7 @@
 #include "isopleth/model_file.hpp"
 #include "isopleth/sizes.hpp"
 #include "objects/options.hpp"
-#include "report/outlines.hpp"
+#include "report/pictures.hpp"
 #include "workflow/staged_outputs.hpp"
 
 namespace isopleth {
@@ -48,7 +48,7 @@ CountedFile FileObjectCounter::run(std::size_t input, const Execution& execution
     throw Error("it is a volume, but the spacing has two values; give Z,Y,X");
 
   ObjectsOptions options = job_.options;
-  options.execution = part_of(execution, 0.1, 0.8);
+  options.execution = execution;
   if (!options.spacing) options.spacing = image.geometry.spacing;
   CountedFile done{objects(image.view(), options)};
   Objects& result = done.result;

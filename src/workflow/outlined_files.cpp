@@ -1,7 +1,7 @@
 #include "workflow/outlined_files.hpp"
 
 #include "image/driver.hpp"
-#include "report/outlines.hpp"
+#include "report/pictures.hpp"
 #include "workflow/staged_outputs.hpp"
 
 namespace isopleth {
@@ -21,7 +21,7 @@ FileOutliner::FileOutliner(const OutlinedJob& job, const std::vector<Input>& inp
 OutlinedFile FileOutliner::run(std::size_t input, const FindLabels& find_labels,
                                const Execution& execution) const {
   const ImageFile file = loader_.load(inputs_[input], execution.threads);
-  const Image labels = find_labels(file.image, part_of(execution, 0.2, 0.7));
+  const Image labels = find_labels(file.image, execution);
   OutlinedFile done{.labels = plan_.labels(input, extension_for(labels, file.label_extension)),
                     .notices = file.notices};
   StagedOutputs outputs(protected_, execution.threads);

@@ -56,7 +56,7 @@ SegmentedFile FileSegmenter::run_in_memory(std::size_t input, const Execution& e
   check_writable(done.labels, image.shape(), PixelType::uint8);
 
   SegmentOptions options = job_.options;
-  options.execution = part_of(execution, 0.3, 0.8);
+  options.execution = execution;
   options.spacing = image.geometry.spacing;
   Segmentation& result = done.result;
   result = model_ ? predict(*model_, image.view(), options) : segment(image.view(), options);

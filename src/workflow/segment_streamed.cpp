@@ -67,20 +67,18 @@ SegmentedFile FileSegmenter::run_as_memory_allows(std::size_t input,
 }
 
 SegmentedFile FileSegmenter::run_streamed(std::size_t input, const InputParts& parts,
-                                          const Execution& execution) const {
+                                          const Execution& caller) const {
+  const Progress progress(caller, (model_ ? 1 : 2) + job_.options.memberships);
+  const Execution& execution = progress.execution();
   SegmentedFile done{.labels = plan_.labels(input, parts.label_extension)};
   check_writable(protected_.prepare(done.labels), parts.shape, PixelType::uint8);
   const OpenedFile file = loader_.stream(inputs_[input], parts, execution);
   const MemoryBudget budget = memory_budget();
   const bool memberships = job_.options.memberships;
-  // The progress goes by the usual cost of each pass.
-  const double pass = (1 - file.done) / ((model_ ? 1 : 2) + (memberships ? 3 : 0));
-  const double fitted = file.done + (model_ ? 0 : pass);
 
   Fit found = model_ ? Fit{*model_, {}}
                      : fit_study(study_of({file.source}), job_.options,
-                                 budget.limit(part_of(execution, file.done, fitted),
-                                              fitting_memory(job_.options)));
+                                 budget.limit(execution, fitting_memory(job_.options)));
   if (model_) found.model.notices.clear();
   const Model& model = done.result.model = std::move(found.model);
   done.notices = file.header.notices;
@@ -102,16 +100,13 @@ SegmentedFile FileSegmenter::run_streamed(std::size_t input, const InputParts& p
     outputs.add_from_labels(extra(fmt::format("class-{}", label), extension),
                             [label](const Image& labels) { return class_mask(labels, label); });
   }
-  const Tally tally =
-      label_image(file.source, model, outputs,
-                  budget.limit(part_of(execution, fitted, fitted + pass), tile_memory),
-                  model_ ? nullptr : &found.points);
+  const Tally tally = label_image(file.source, model, outputs, budget.limit(execution, tile_memory),
+                                  model_ ? nullptr : &found.points);
   if (memberships && model.k() > 0) {
     // For each class: its share of a tile, and of a block as it is put together and compressed.
     constexpr double memory_per_class = 5e6;
     outputs.add_rendered(extra("memberships", extension), *memberships_of(file.source, model),
-                         budget.limit(part_of(execution, fitted + pass, 1),
-                                      tile_memory + memory_per_class * model.k()));
+                         budget.limit(execution, tile_memory + memory_per_class * model.k()));
   }
   outputs.commit(budget.limit(execution, tile_memory).threads);
   done.result.centers = model.centers();

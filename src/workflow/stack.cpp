@@ -2,9 +2,8 @@
 
 #include <algorithm>
 
-#include "filter/tone.hpp"
+#include "filter/pointwise.hpp"
 #include "image/copy.hpp"
-#include "image/mask.hpp"
 #include "image/view_source.hpp"
 
 namespace isopleth {

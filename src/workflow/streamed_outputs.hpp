@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "io/tiff/sink.hpp"
-#include "report/reduction.hpp"
+#include "report/pictures.hpp"
 #include "workflow/input_parts.hpp"
 
 namespace isopleth {

@@ -1,10 +1,4 @@
-#include "cluster/fcm.hpp"
-#include "cluster/hbk.hpp"
-#include "cluster/kmeans.hpp"
-#include "cluster/kmedoids.hpp"
-#include "cluster/lloyd.hpp"
-#include "cluster/random_starts.hpp"
-#include "cluster/subtractive.hpp"
+#include "cluster/algorithms.hpp"
 
 #include <gtest/gtest.h>
 

@@ -1,11 +1,10 @@
-#include "cluster/fcm.hpp"
-#include "cluster/random_starts.hpp"
+#include "cluster/algorithms.hpp"
 
 #include <gtest/gtest.h>
 
+#include "cluster/clustering.hpp"
 #include "cluster/fuzzy_step.hpp"
 #include "cluster/point_sets.hpp"
-#include "cluster/safe_scale.hpp"
 #include "support/targets.hpp"
 
 namespace isopleth::test {

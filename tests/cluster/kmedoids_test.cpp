@@ -1,4 +1,4 @@
-#include "cluster/kmedoids.hpp"
+#include "cluster/algorithms.hpp"
 
 #include <gtest/gtest.h>
 

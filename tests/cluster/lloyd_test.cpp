@@ -1,6 +1,4 @@
-#include "cluster/lloyd.hpp"
-#include "cluster/kmeans.hpp"
-#include "cluster/random_starts.hpp"
+#include "cluster/algorithms.hpp"
 
 #include <gtest/gtest.h>
 

@@ -5,8 +5,8 @@
 
 #include <numeric>
 
+#include "cluster/clustering.hpp"
 #include "cluster/point_sets.hpp"
-#include "cluster/safe_scale.hpp"
 #include "support/targets.hpp"
 
 namespace isopleth::test {

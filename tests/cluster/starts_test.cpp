@@ -1,9 +1,4 @@
-#include "cluster/akm.hpp"
-#include "cluster/gray_levels.hpp"
-#include "cluster/hbk.hpp"
-#include "cluster/ikm.hpp"
-#include "cluster/random_starts.hpp"
-#include "cluster/subtractive.hpp"
+#include "cluster/algorithms.hpp"
 
 #include <gtest/gtest.h>
 

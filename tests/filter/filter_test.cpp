@@ -2,11 +2,8 @@
 
 #include <cmath>
 
-#include "filter/box.hpp"
-#include "filter/channels.hpp"
-#include "filter/lab.hpp"
-#include "filter/median.hpp"
-#include "filter/tone.hpp"
+#include "filter/pointwise.hpp"
+#include "filter/window.hpp"
 #include "support/images.hpp"
 #include "support/targets.hpp"
 

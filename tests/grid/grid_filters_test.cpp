@@ -3,10 +3,8 @@
 #include <cmath>
 
 #include "estimate/noise.hpp"
-#include "grid/blur.hpp"
 #include "grid/distance.hpp"
-#include "grid/morphology.hpp"
-#include "grid/resample.hpp"
+#include "grid/separable.hpp"
 #include "grid/surface.hpp"
 #include "support/grids.hpp"
 #include "support/images.hpp"

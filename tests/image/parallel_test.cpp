@@ -1,4 +1,4 @@
-#include "image/parallel.hpp"
+#include "image/driver.hpp"
 
 #include <gtest/gtest.h>
 

@@ -8,8 +8,7 @@
 
 #include "image/copy.hpp"
 #include "image/driver.hpp"
-#include "image/range.hpp"
-#include "image/validity.hpp"
+#include "image/tile_values.hpp"
 #include "isopleth/error.hpp"
 #include "support/images.hpp"
 #include "support/targets.hpp"
@@ -18,6 +17,22 @@ namespace isopleth {
 namespace {
 
 using namespace test;
+
+TEST(Progress, RisesWithTheExpectedPassesAndEndsOnlyWhenFinished) {
+  std::vector<double> seen;
+  const Progress progress({.progress = [&](double done) { seen.push_back(done); }}, 2);
+  for (int pass = 0; pass < 9; ++pass) {
+    report_pass(progress.execution(), 1, 2);
+    check_canceled(progress.execution());
+    end_pass(progress.execution());
+  }
+  EXPECT_NEAR(seen[0], 0.25, 0.03);
+  EXPECT_NEAR(seen[2], 0.5, 0.03);
+  EXPECT_TRUE(std::ranges::is_sorted(seen));
+  EXPECT_LT(seen.back(), 1);
+  progress.finish();
+  EXPECT_EQ(seen.back(), 1);
+}
 
 TEST(TilePass, VisitsEachPixelOnceAndEndsItsProgressAtOne) {
   const Shape shape{2, 3, 37, 41};

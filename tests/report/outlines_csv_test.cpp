@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "report/csv.hpp"
-#include "report/outlines.hpp"
+#include "report/pictures.hpp"
+#include "report/text.hpp"
 #include "support/images.hpp"
 
 namespace isopleth::test {

@@ -8,7 +8,7 @@
 #include <numeric>
 #include <set>
 
-#include "summary/color_counter.hpp"
+#include "summary/color_cells.hpp"
 #include "support/images.hpp"
 #include "support/targets.hpp"
 

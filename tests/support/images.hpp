@@ -5,8 +5,8 @@
 #include <random>
 #include <vector>
 
-#include "image/convert.hpp"
 #include "image/pixel_type.hpp"
+#include "image/tile_values.hpp"
 #include "image/view_source.hpp"
 #include "isopleth/execution.hpp"
 #include "isopleth/image.hpp"

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "cluster/clustering.hpp"
 #include "cluster/optimal_partition.hpp"
-#include "cluster/safe_scale.hpp"
 
 namespace isopleth::modes {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "cluster/safe_scale.hpp"
+#include "cluster/clustering.hpp"
 
 namespace isopleth::modes {
 namespace {

@@ -5,8 +5,8 @@
 #include <limits>
 #include <numeric>
 
+#include "cluster/clustering.hpp"
 #include "cluster/modes/boundaries.hpp"
-#include "cluster/safe_scale.hpp"
 
 namespace isopleth::modes {
 namespace {

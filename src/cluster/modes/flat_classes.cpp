@@ -4,9 +4,9 @@
 #include <cmath>
 #include <numeric>
 
+#include "cluster/clustering.hpp"
 #include "cluster/modes/density_peaks.hpp"
 #include "cluster/modes/line_levels.hpp"
-#include "cluster/safe_scale.hpp"
 
 namespace isopleth::modes {
 namespace {

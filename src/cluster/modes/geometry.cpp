@@ -5,7 +5,7 @@
 #include <limits>
 #include <numeric>
 
-#include "cluster/safe_scale.hpp"
+#include "cluster/clustering.hpp"
 #include "summary/quantile.hpp"
 
 namespace isopleth::modes {

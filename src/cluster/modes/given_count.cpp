@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <numeric>
 
-#include "cluster/kmeans.hpp"
+#include "cluster/algorithms.hpp"
+#include "cluster/clustering.hpp"
 #include "cluster/modes/geometry.hpp"
-#include "cluster/safe_scale.hpp"
 
 namespace isopleth::modes {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "cluster/clustering.hpp"
 #include "cluster/modes/density_peaks.hpp"
-#include "cluster/safe_scale.hpp"
 
 namespace isopleth::modes {
 namespace {

@@ -4,8 +4,8 @@
 #include <array>
 #include <cmath>
 
+#include "cluster/clustering.hpp"
 #include "cluster/modes/boundaries.hpp"
-#include "cluster/safe_scale.hpp"
 #include "summary/quantile.hpp"
 
 namespace isopleth::modes {

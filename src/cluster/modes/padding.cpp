@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <numeric>
 
+#include "cluster/clustering.hpp"
 #include "cluster/modes/boundaries.hpp"
 #include "cluster/modes/uneven_classes.hpp"
-#include "cluster/safe_scale.hpp"
 #include "summary/quantile.hpp"
 
 namespace isopleth::modes {

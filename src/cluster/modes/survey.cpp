@@ -4,7 +4,7 @@
 #include <cmath>
 #include <limits>
 
-#include "cluster/safe_scale.hpp"
+#include "cluster/clustering.hpp"
 #include "summary/quantile.hpp"
 
 namespace isopleth::modes {

@@ -6,13 +6,13 @@
 #include <numeric>
 #include <utility>
 
+#include "cluster/algorithms.hpp"
+#include "cluster/clustering.hpp"
 #include "cluster/compaction.hpp"
-#include "cluster/kmeans.hpp"
 #include "cluster/modes/boundaries.hpp"
 #include "cluster/modes/lone_class.hpp"
 #include "cluster/modes/objects.hpp"
 #include "cluster/modes/value_line.hpp"
-#include "cluster/safe_scale.hpp"
 #include "summary/quantile.hpp"
 
 namespace isopleth::modes {

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "image/copy.hpp"
-#include "image/parallel.hpp"
+#include "image/driver.hpp"
 #include "image/pixel_type.hpp"
 #include "io/bytes.hpp"
 #include "io/codecs.hpp"

@@ -7,7 +7,7 @@
 #include <map>
 #include <set>
 
-#include "image/parallel.hpp"
+#include "image/driver.hpp"
 #include "io/codecs.hpp"
 #include "io/dicom/stack.hpp"
 #include "io/formats.hpp"

@@ -12,9 +12,8 @@
 #include <mutex>
 #include <vector>
 
-#include "image/buffer.hpp"
-#include "image/divide_up.hpp"
-#include "image/parallel.hpp"
+#include "image/driver.hpp"
+#include "image/tile.hpp"
 
 namespace isopleth {
 namespace {

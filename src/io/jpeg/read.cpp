@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <mutex>
 
-#include "image/parallel.hpp"
+#include "image/driver.hpp"
 #include "io/codecs.hpp"
 #include "io/jpeg/decoder.hpp"
 #include "io/jpeg/progressive.hpp"

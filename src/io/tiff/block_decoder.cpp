@@ -8,8 +8,8 @@
 #include <utility>
 
 #include "image/copy.hpp"
-#include "image/divide_up.hpp"
 #include "image/pixel_type.hpp"
+#include "image/tile.hpp"
 #include "io/bytes.hpp"
 #include "io/limits.hpp"
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "image/divide_up.hpp"
+#include "image/tile.hpp"
 #include "io/tiff/handle.hpp"
 #include "isopleth/error.hpp"
 

@@ -95,24 +95,17 @@ Layout TiffParts::start(double cache_size) {
   return layout;
 }
 
-double TiffParts::settle_channels(const Layout& layout, const Execution& execution) {
+void TiffParts::settle_channels(const Layout& layout, const Execution& execution) {
   // A mask means the same in gray and in color.
-  if (options_.labels || !is_gray_as_rgb(read({.height = 1, .width = 1}))) return 0;
-  double reached = 0;
-  Execution watched = execution;
-  watched.progress = [&](double done) {
-    reached = done;
-    if (execution.progress) execution.progress(done);
-  };
+  if (options_.labels || !is_gray_as_rgb(read({.height = 1, .width = 1}))) return;
   try {
-    TilePass(layout, watched).run([&](const Box& box, Scratch&, int) {
+    TilePass(layout, execution).run([&](const Box& box, Scratch&, int) {
       if (!is_gray_as_rgb(read(box))) throw ColorFound();
     });
     gray_as_rgb_ = true;
   } catch (const ColorFound&) {
     gray_as_rgb_ = false;
   }
-  return reached;
 }
 
 Image TiffParts::read_samples(const Box& stored) const {

@@ -25,9 +25,8 @@ class TiffParts {
 
   /// Gives the file its cache, and says in what tiles and order it is best read.
   Layout start(double cache_size);
-  /// After `start`. Three equal channels are gray, so this reads on until it finds a color. Returns
-  /// the share of the image that this took.
-  double settle_channels(const Layout& layout, const Execution& execution);
+  /// After `start`. Three equal channels are gray, so this reads on until it finds a color.
+  void settle_channels(const Layout& layout, const Execution& execution);
 
   /// What `read` gives for the file, with an image of only one pixel.
   ImageFile header() const;

@@ -2,8 +2,8 @@
 #include <cmath>
 #include <memory>
 
-#include "image/divide_up.hpp"
-#include "image/parallel.hpp"
+#include "image/driver.hpp"
+#include "image/tile.hpp"
 #include "io/codecs.hpp"
 #include "io/limits.hpp"
 #include "io/tiff/block_decoder.hpp"

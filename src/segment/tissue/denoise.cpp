@@ -1,6 +1,7 @@
 #include "segment/tissue/denoise.hpp"
 
 #include <cmath>
+#include "image/driver.hpp"
 
 namespace isopleth {
 namespace {
@@ -36,7 +37,7 @@ void denoise(Planes& planes, const Grain& grain, const PerAxis& spacing,
       average_alike(planes, planes.channels, likeness, stencil, execution);
   likeness.of_guide = inverse_ranges(grain, guide_range);
   for (int pass = 0; pass < passes; ++pass) {
-    if (execution.progress) execution.progress((pass + 1.0) / (passes + 1));
+    end_pass(execution);
     planes.channels =
         average_alike(planes, pass == 0 ? guide : planes.channels, likeness, stencil, execution);
     guide.clear();

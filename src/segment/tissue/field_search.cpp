@@ -152,13 +152,10 @@ ChannelField settle_field(const FieldSolver& solver, const ProbedField& field,
 
 Field find_field(Planes planes, std::span<const double> zero, const PerAxis& spacing,
                  const Execution& execution) {
-  const auto report = [&](double done) {
-    if (execution.progress) execution.progress(done);
-  };
   const Content content = find_content(planes);
   const Grain grain = measure_grain(planes, content);
   const bool noisy = grain.share > most_noise_for_raw_probes;
-  if (noisy) denoise(planes, grain, spacing, part_of(execution, 0, 0));
+  if (noisy) denoise(planes, grain, spacing, execution);
   const Probes probes =
       take_probes(planes, content, stencil_of(planes.channels[0].shape(), spacing, grain.lag));
   if (probes.all.empty()) return {};
@@ -170,7 +167,7 @@ Field find_field(Planes planes, std::span<const double> zero, const PerAxis& spa
   const FieldSolver& usual = search.supports(cubic) ? cubic : quadratic;
   const FieldSolver supple(probes, probes.box.depth > 1 ? 5 : max_surface_degree);
   ProbedFields best = search.grown(search.flat(), usual, {16, 8, 4, 2, 1, 1}, stiff_field);
-  report(0.25);
+  end_pass(execution);
   const bool is_usual = search.beats(best, search.flat(), gain_for_a_field, usual);
   if (!is_usual) best = search.flat();
   bool is_supple = false;
@@ -179,7 +176,7 @@ Field find_field(Planes planes, std::span<const double> zero, const PerAxis& spa
     is_supple = search.beats(finer, best, gain_for_a_loose_field, supple);
     if (is_supple) best = std::move(finer);
   }
-  report(0.5);
+  end_pass(execution);
   if (!is_usual && !is_supple) return {};
   best = search.with_best_black(best, is_supple ? supple : usual,
                                 is_supple ? loose_field : stiff_field);

@@ -1,8 +1,8 @@
 #include <algorithm>
 
-#include "filter/pixel_map.hpp"
-#include "image/convert.hpp"
+#include "filter/pointwise.hpp"
 #include "image/simd.hpp"
+#include "image/tile_values.hpp"
 #include "segment/tissue/field.hpp"
 
 #undef HWY_TARGET_INCLUDE

@@ -3,9 +3,9 @@
 #include <cmath>
 #include <cstring>
 
-#include "cluster/safe_scale.hpp"
-#include "image/convert.hpp"
+#include "cluster/clustering.hpp"
 #include "image/driver.hpp"
+#include "image/tile_values.hpp"
 
 namespace isopleth {
 namespace {
@@ -175,10 +175,8 @@ void apply_potts_prior(const TileSource& values, std::int64_t frame, const Model
   shape.frames = 1;
   const auto run = [&]<class Label>(std::span<Label> all) {
     PottsSweeps<Label> sweeps(classes, pull, stencil, shape, &all[frame * shape.pixels()]);
-    for (double done = 0; done < most_potts_sweeps; ++done) {
-      const Execution part =
-          part_of(execution, done / most_potts_sweeps, (done + 1) / most_potts_sweeps);
-      if (!sweeps.sweep(values, frame, part)) break;
+    for (int done = 0; done < most_potts_sweeps; ++done) {
+      if (!sweeps.sweep(values, frame, execution)) break;
     }
   };
   if (labels.type() == PixelType::uint8) return run(labels.values<std::uint8_t>());

@@ -1,7 +1,7 @@
 #include "segment/tissue/restoration.hpp"
 
 #include "estimate/working_scale.hpp"
-#include "filter/channels.hpp"
+#include "filter/pointwise.hpp"
 #include "image/driver.hpp"
 #include "segment/methods.hpp"
 #include "segment/preparation.hpp"
@@ -11,20 +11,13 @@
 namespace isopleth {
 namespace {
 
-Execution frame_part(const Execution& execution, std::int64_t frame, const TileSource& image) {
-  const auto frames = static_cast<double>(image.layout().shape.frames);
-  const auto done = static_cast<double>(frame);
-  return part_of(execution, done / frames, (done + 1) / frames);
-}
-
 // Null if all fields are flat.
 SourcePtr flatten_frames(const SourcePtr& image, const WorkingScale& scale, const PerAxis& spacing,
                          const Execution& execution, std::vector<Field>& fields) {
   bool found = false;
   for (std::int64_t frame = 0; frame < image->layout().shape.frames; ++frame) {
-    const Execution part = frame_part(execution, frame, *image);
-    Field& field = fields.emplace_back(find_field(scale.read(image, frame, part_of(part, 0, 0.2)),
-                                                  scale.zero(), spacing, part_of(part, 0.2, 1)));
+    Field& field = fields.emplace_back(
+        find_field(scale.read(image, frame, execution), scale.zero(), spacing, execution));
     for (std::size_t c = 0; c < field.channels.size(); ++c) {
       ChannelField& own = field.channels[c];
       own.black = scale.to_image(c, own.black);
@@ -41,11 +34,10 @@ SourcePtr denoise_frames(const SourcePtr& image, const WorkingScale& scale, cons
   bool found = false;
   std::vector<Planes> frames;
   for (std::int64_t frame = 0; frame < image->layout().shape.frames; ++frame) {
-    const Execution part = frame_part(execution, frame, *image);
-    Planes& planes = frames.emplace_back(scale.read(image, frame, part_of(part, 0, 0.2)));
+    Planes& planes = frames.emplace_back(scale.read(image, frame, execution));
     Grain& grain = grains.emplace_back(measure_grain(planes, find_content(planes)));
     if (grain.share == 0) continue;
-    denoise(planes, grain, spacing, part_of(part, 0.2, 1));
+    denoise(planes, grain, spacing, execution);
     for (double& sigma : grain.sigmas) sigma *= scale.unit();
     found = true;
   }
@@ -74,17 +66,17 @@ Restoration restore(const SourcePtr& image, const Model& model, const PerAxis& s
   Restoration restored{image, image, {}, {}, values->layout().channels};
   if (image->layout().shape.pixels() == 0) return restored;
 
-  const WorkingScale scale(*values, part_of(execution, 0, 0));
+  const WorkingScale scale(*values, execution);
   if (model.bias_field) {
     if (const SourcePtr flattened =
-            flatten_frames(values, scale, spacing, part_of(execution, 0, 0.5), restored.fields)) {
+            flatten_frames(values, scale, spacing, execution, restored.fields)) {
       values = flattened;
       restored.denoised = restored.flattened = in_place_of_channels(values, choice, channels);
     }
   }
   if (model.smooth) {
     if (const SourcePtr denoised =
-            denoise_frames(values, scale, spacing, part_of(execution, 0.5, 1), restored.grains))
+            denoise_frames(values, scale, spacing, execution, restored.grains))
       restored.denoised = in_place_of_channels(denoised, choice, channels);
   }
   return restored;

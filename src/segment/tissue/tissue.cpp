@@ -14,10 +14,6 @@
 namespace isopleth {
 namespace {
 
-// Where the progress stands after restoring and after fitting.
-constexpr double tissue_restored = 0.6;
-constexpr double tissue_fitted = 0.75;
-
 PerAxis checked_spacing(const SegmentOptions& options) {
   const PerAxis spacing = options.spacing.value_or(unit_spacing);
   for (const double length : spacing) {
@@ -25,11 +21,6 @@ PerAxis checked_spacing(const SegmentOptions& options) {
     throw OptionError(fmt::format("the spacing holds {}; lengths must be positive", length));
   }
   return spacing;
-}
-
-SegmentOptions reporting_between(SegmentOptions options, double from, double to) {
-  options.execution = part_of(options.execution, from, to);
-  return options;
 }
 
 Restoration restore_for_fit(const SourcePtr& image, const SegmentOptions& options) {
@@ -87,11 +78,10 @@ Model fit_restored(const RestoredFit& fit, const SegmentOptions& options) {
                                       .gray = options.gray || method.start.gray_only,
                                       .color_space = options.color_space,
                                       .stretch = options.stretch,
-                                      .execution = part_of(options.execution, 0, 0.5)})
+                                      .execution = options.execution})
                               .model;
     if (counted.k() > 0) plain.k = counted.k();
     basis = counted.basis;
-    plain = reporting_between(plain, 0.5, 1);
   }
   auto [model, points] = fit(method.solve_in_context == nullptr, plain);
   if (options.bias_field && model.method == "kmeans" && model.k() > 1) {
@@ -108,27 +98,20 @@ Model fit_restored(const RestoredFit& fit, const SegmentOptions& options) {
 Model fit_tissue(const std::vector<SourcePtr>& images, const SegmentOptions& options) {
   if (images.size() == 1) return segment_tissue(images[0], options).model;
   std::vector<Restoration> restored;
-  const double share = tissue_fitted / static_cast<double>(images.size());
-  for (const SourcePtr& image : images) {
-    const auto done = static_cast<double>(restored.size());
-    restored.push_back(
-        restore_for_fit(image, reporting_between(options, done * share, (done + 1) * share)));
-  }
-  return fit_restorations(restored, reporting_between(options, tissue_fitted, 1));
+  restored.reserve(images.size());
+  for (const SourcePtr& image : images) restored.push_back(restore_for_fit(image, options));
+  return fit_restorations(restored, options);
 }
 
 Segmentation segment_tissue(const SourcePtr& image, const SegmentOptions& options) {
-  const Restoration restored =
-      restore_for_fit(image, reporting_between(options, 0, tissue_restored));
-  Model model =
-      fit_restorations({&restored, 1}, reporting_between(options, tissue_restored, tissue_fitted));
-  Segmentation result = label_tissue(restored, model, reporting_between(options, tissue_fitted, 1));
-  const SegmentOptions again = reporting_between(options, 1, 1);
+  const Restoration restored = restore_for_fit(image, options);
+  Model model = fit_restorations({&restored, 1}, options);
+  Segmentation result = label_tissue(restored, model, options);
   const int fitted = model.k();
   while (drop_emptied_class(model.classes, result.counts))
-    result = label_tissue(restored, model, again);
+    result = label_tissue(restored, model, options);
   if (sort_by_final_centers(model.classes, result.centers))
-    result = label_tissue(restored, model, again);
+    result = label_tissue(restored, model, options);
   if (model.k() < fitted) {
     result.model.notices.push_back(
         fmt::format("smoothing left {} of {} classes", model.k(), fitted));
@@ -138,9 +121,8 @@ Segmentation segment_tissue(const SourcePtr& image, const SegmentOptions& option
 
 Segmentation predict_tissue(const Model& model, const SourcePtr& image,
                             const SegmentOptions& options) {
-  const Restoration restored =
-      restore(image, model, checked_spacing(options), part_of(options.execution, 0, tissue_fitted));
-  return label_tissue(restored, model, reporting_between(options, tissue_fitted, 1));
+  const Restoration restored = restore(image, model, checked_spacing(options), options.execution);
+  return label_tissue(restored, model, options);
 }
 
 }  // namespace isopleth

@@ -2,8 +2,8 @@
 
 #include <numeric>
 
-#include "cluster/safe_scale.hpp"
-#include "filter/median.hpp"
+#include "cluster/clustering.hpp"
+#include "filter/window.hpp"
 #include "image/driver.hpp"
 #include "image/pixel_type.hpp"
 #include "image/view_source.hpp"
@@ -58,14 +58,11 @@ Model::Classes without_allowance_for_noise(Model::Classes classes, double varian
 void follow_neighbors(const Restoration& image, const Model& model, const PerAxis& spacing,
                       Image& labels, const Execution& execution) {
   const SourcePtr values = prepare(image.denoised, model.preparation);
-  const auto frames = static_cast<double>(image.grains.size());
   for (std::int64_t frame = 0; frame < std::ssize(image.grains); ++frame) {
     const Grain& grain = image.grains[frame];
-    const auto done = static_cast<double>(frame);
     apply_potts_prior(*values, frame, model.classes,
                       neighbors_worth * prepared_variance(grain, model),
-                      stencil_of(labels.shape(), spacing, grain.lag), labels,
-                      part_of(execution, done / frames, (done + 1) / frames));
+                      stencil_of(labels.shape(), spacing, grain.lag), labels, execution);
   }
 }
 
@@ -73,7 +70,7 @@ void follow_neighbors(const Restoration& image, const Model& model, const PerAxi
 
 Segmentation label_tissue(const Restoration& image, const Model& model,
                           const SegmentOptions& options) {
-  const auto part = [&](double from, double to) { return part_of(options.execution, from, to); };
+  const Execution& execution = options.execution;
   Layout layout = image.denoised->layout();
   Segmentation result{Image(label_type(model.k()), layout.shape), model};
   Model by_value = model;
@@ -85,33 +82,32 @@ Segmentation label_tissue(const Restoration& image, const Model& model,
         without_allowance_for_noise(model.classes, prepared_variance(cleanest, model));
   }
   ImageSink sink(result.labels);
-  label_image(image.denoised, by_value, sink, part(0, 0.2));
+  label_image(image.denoised, by_value, sink, execution);
   if (model.k() > 1) {
     follow_neighbors(image, by_value, options.spacing.value_or(unit_spacing), result.labels,
-                     part(0.2, 0.6));
+                     execution);
   }
   if (model.median > 1) {
     const auto labels = std::make_shared<ViewSource>(result.labels.view());
-    result.labels = render(*median_of_labels(labels, model.median), part(0.6, 0.7));
+    result.labels = render(*median_of_labels(labels, model.median), execution);
   }
 
   const ClassMeans means = measure_classes(*prepare(image.flattened, model.preparation),
-                                           result.labels, model.classes.centers, part(0.7, 0.8));
+                                           result.labels, model.classes.centers, execution);
   result.centers = to_image_units(means.centers, model.preparation);
   result.excluded = means.counts[0];
   result.counts.assign(means.counts.begin() + 1, means.counts.end());
   result.sse = means.sse;
   if (options.memberships && model.k() > 0)
-    result.memberships = render(*memberships_of(image.denoised, model), part(0.8, 0.9));
+    result.memberships = render(*memberships_of(image.denoised, model), execution);
   if (options.field) {
     layout.channels = image.channels;
-    result.field = render(*field_gains(layout, image.fields), part(0.9, 1));
+    result.field = render(*field_gains(layout, image.fields), execution);
     for (const Field& field : image.fields) {
       std::vector<double>& levels = result.black_levels.emplace_back(image.channels);
       std::ranges::transform(field.channels, levels.begin(), &ChannelField::black);
     }
   }
-  if (options.execution.progress) options.execution.progress(1);
   return result;
 }
 

@@ -1,0 +1,88 @@
+#include "cluster/clustering.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "image/driver.hpp"
+
+namespace isopleth {
+namespace {
+
+// The upper bound leaves room for squares times weights and channels.
+constexpr int least_safe_exponent = -100;
+constexpr int greatest_safe_exponent = 440;
+
+double greatest_magnitude(const std::vector<double>& values) {
+  // Several running maxima do not wait for each other.
+  std::array<double, 8> greatest{};
+  std::size_t index = 0;
+  for (; index + greatest.size() <= values.size(); index += greatest.size()) {
+    for (std::size_t lane = 0; lane < greatest.size(); ++lane) {
+      greatest[lane] = std::max(greatest[lane], std::abs(values[index + lane]));
+    }
+  }
+  for (; index < values.size(); ++index)
+    greatest[0] = std::max(greatest[0], std::abs(values[index]));
+  return std::ranges::max(greatest);
+}
+
+}  // namespace
+
+void Effort::add(double steps) {
+  constexpr double steps_between_reports = 1e8;
+  // No fit knows its length beforehand, so the share creeps toward 1.
+  constexpr double steps_at_half = 1e10;
+  done_ += steps;
+  if (done_ - reported_ < steps_between_reports) return;
+  reported_ = done_;
+  report_pass(execution_, done_, done_ + steps_at_half);
+}
+
+void Effort::share_out(std::size_t items, double steps_each,
+                       const std::function<void(std::size_t, std::size_t)>& work) {
+  constexpr double steps_per_task = 1e6;
+  const double steps = items * steps_each;
+  const std::size_t tasks = std::min(items, static_cast<std::size_t>(steps / steps_per_task));
+  if (tasks < 2) {
+    work(0, items);
+    add(steps);
+    return;
+  }
+  run_tasks(tasks, worker_count(execution_.threads, tasks), [&](std::int64_t task, int worker) {
+    work(items * task / tasks, items * (task + 1) / tasks);
+    if (worker == 0) add(steps / tasks);
+  });
+}
+
+SafeScale::SafeScale(const Points& points) : original_(points) {
+  int exponent = 0;
+  std::frexp(greatest_magnitude(points.values), &exponent);
+  if (exponent >= least_safe_exponent && exponent <= greatest_safe_exponent) return;
+  exponent_ = greatest_safe_exponent - exponent;
+  scaled_ = points;
+  for (double& value : scaled_->values) value = std::ldexp(value, exponent_);
+  for (double& value : scaled_->members) value = std::ldexp(value, exponent_);
+}
+
+Points SafeScale::scaled(const Centers& centers) const {
+  // A given start may lie anywhere.
+  const double limit = std::ldexp(1.0, greatest_safe_exponent + 1);
+  Points result = no_points(original_.channels);
+  for (const auto& center : centers) append_point(result, center);
+  for (double& value : result.values)
+    value = std::clamp(std::ldexp(value, exponent_), -limit, limit);
+  return result;
+}
+
+Centers SafeScale::restored(const Points& centers) const {
+  Centers result;
+  for (std::size_t index = 0; index < centers.size(); ++index) {
+    for (double& value : result.emplace_back(centers[index].begin(), centers[index].end())) {
+      value = std::ldexp(value, -exponent_);
+    }
+  }
+  return result;
+}
+
+}  // namespace isopleth
