@@ -9,6 +9,7 @@ import numpy as np
 import skfuzzy
 from scipy.spatial.distance import cdist
 from skimage.filters import threshold_multiotsu
+from sklearn.mixture import GaussianMixture
 
 import isopleth
 from bench import samples
@@ -20,6 +21,11 @@ def with_scikit_fuzzy(pixels: Array) -> object:
     return skfuzzy.cmeans(pixels.T.astype(np.float64), 4, 2, error=0.005, maxiter=100, seed=0)[
         1
     ].argmax(0)
+
+
+def with_gaussian_mixture(pixels: Array) -> object:
+    sample = pixels[np.random.default_rng(0).integers(len(pixels), size=20_000)]
+    return GaussianMixture(5, random_state=0).fit(sample).predict(pixels)
 
 
 def with_multiotsu(image: Array) -> object:
@@ -61,6 +67,13 @@ def beside_peers() -> None:
         partial(fcm, video, channel_axis=-1),
         partial(with_scikit_fuzzy, video.reshape(-1, 3)),
         1000,
+    )
+    add(
+        "gmm, RGB 1080p, k=5",
+        "scikit-learn on 20,000 pixels",
+        partial(isopleth.segment, video, k=5, method="gmm", channel_axis=-1),
+        partial(with_gaussian_mixture, video.reshape(-1, 3)),
+        10,
     )
     add(
         "kmeans, 8-bit 512², k=5",

@@ -42,6 +42,18 @@ struct Preparation {
   bool operator==(const Preparation&) const = default;
 };
 
+/// A Gaussian for each class, over a few features: axes[a] . (pixel - origin).
+struct Mixture {
+  std::vector<double> origin;
+  std::vector<std::vector<double>> axes;
+  /// One of each for a class. A covariance is a square matrix, row by row.
+  std::vector<double> weights;
+  std::vector<std::vector<double>> means;
+  std::vector<std::vector<double>> covariances;
+
+  bool operator==(const Mixture&) const = default;
+};
+
 /// Fitted classes: all that labeling needs. Class i, from 0, has label i + 1.
 struct Model {
   std::string method;
@@ -54,6 +66,8 @@ struct Model {
     std::vector<double> thresholds;
     /// Several channels: added to a pixel's squared distance from each center; none if empty.
     std::vector<double> penalties;
+    /// Gives memberships, and for several channels the labels too, in place of the distances.
+    std::optional<Mixture> mixture;
     bool operator==(const Classes&) const = default;
   };
   Classes classes;
@@ -64,14 +78,20 @@ struct Model {
   int median = 1;
   /// Each image is denoised first, and doubtful pixels follow their neighbors.
   bool smooth = false;
+  /// With `smooth`: where labels are speckled, pixels also follow the majority around them.
+  bool despeckle = false;
   /// Each image is first rid of its own smooth field of gain.
   bool bias_field = false;
+  /// Without that: each image is rid of uneven light, if that makes its classes far clearer.
+  bool shading = false;
 
   /// How the fit went, for methods that have these. `starts` are in the image's units.
   Centers starts;
   std::optional<int> iterations;
   /// What the number of classes rests on.
   std::string basis;
+  /// Another number of classes that suits the image almost as well, if the choice was close.
+  std::optional<int> runner_up;
   /// What a user might not expect, such as fewer classes than were asked for. Not saved.
   std::vector<std::string> notices;
 

@@ -18,7 +18,7 @@ struct SegmentOptions {
   std::optional<int> k;
   /// By default "modes"; "kmeans" with `k`; "lloyd" with `init` or `centers`.
   std::string method;
-  /// Another start for "lloyd", "fcm" or "kmedoids".
+  /// Another start for "lloyd", "fcm", "gmm" or "kmedoids".
   std::string init;
   /// Their start outright, in the image's units. One list is cut into as many centers as it holds.
   Centers centers;
@@ -46,7 +46,7 @@ struct SegmentOptions {
   /// The size of a pixel along (z, y, x), for those two; equal sizes if unset.
   std::optional<std::array<double, 3>> spacing;
 
-  /// Also give each pixel's membership in each class. Needs "fcm".
+  /// Also give each pixel's membership in each class. Needs "fcm" or "gmm".
   bool memberships = false;
   /// Also give the field. Needs `bias_field`.
   bool field = false;

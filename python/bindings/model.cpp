@@ -20,6 +20,7 @@ const Binding model_binding([](nb::module_& module) {
       .def_ro("method", &Model::method)
       .def_ro("iterations", &Model::iterations)
       .def_ro("basis", &Model::basis)
+      .def_ro("runner_up", &Model::runner_up)
       .def_rw("notices", &Model::notices)
       .def_prop_ro("k", &Model::k)
       .def_prop_ro("input_channels",

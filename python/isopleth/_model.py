@@ -70,6 +70,12 @@ class Model:
         return str(self._fitted.basis)
 
     @property
+    def runner_up(self) -> int | None:
+        """Another number of classes that suits almost as well, if the choice was close."""
+        runner_up: int | None = self._fitted.runner_up
+        return runner_up
+
+    @property
     def notices(self) -> tuple[str, ...]:
         """What may be unexpected about the fit. They are not saved."""
         return tuple(self._fitted.notices)

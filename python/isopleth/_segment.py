@@ -108,6 +108,11 @@ class Segmentation(HoldsLabels):
         return self.model.basis
 
     @property
+    def runner_up(self) -> int | None:
+        """Another number of classes that suits almost as well, if the choice was close."""
+        return self.model.runner_up
+
+    @property
     def notices(self) -> tuple[str, ...]:
         """What may be unexpected. Each was also given as a `Notice` warning."""
         return self.model.notices
@@ -151,9 +156,9 @@ def segment(
         The size of a pixel along (y, x) or (z, y, x).
     method : str, optional
         "modes" by default, "kmeans" with `k`, and "lloyd" with `init` or `centers`. The others are
-        "fcm", "kmedoids", "kmeans++", "ikm", "hbk", "subtractive", "akm" and "makm".
+        "gmm", "fcm", "kmedoids", "kmeans++", "ikm", "hbk", "subtractive", "akm" and "makm".
     init : str, optional
-        The start of "lloyd", "fcm" or "kmedoids": "random", "kmeans++", "ikm", "hbk" or
+        The start of "lloyd", "gmm", "fcm" or "kmedoids": "random", "kmeans++", "ikm", "hbk" or
         "subtractive".
     centers : array_like, optional
         Their start outright, with a row for each class.
@@ -180,7 +185,7 @@ def segment(
     field : bool
         Also give that field.
     memberships : bool
-        Also give each pixel's share in each class. Needs "fcm".
+        Also give each pixel's share in each class. Needs "fcm" or "gmm".
     threads : int, optional
         The most threads to use; by default one for each core.
     progress : callable, optional

@@ -38,6 +38,7 @@ Json model_record(const Model& model) {
   if (model.iterations) record["iterations"] = *model.iterations;
   if (model.preparation.box) record["window"] = model.preparation.box->window;
   if (!model.basis.empty()) record["basis"] = model.basis;
+  if (model.runner_up) record["runner_up"] = *model.runner_up;
   return record;
 }
 

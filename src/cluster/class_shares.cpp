@@ -14,13 +14,13 @@ constexpr int mixture_steps = 6;
 // More classes than this are steps of a scale, and no kinds of matter.
 constexpr std::size_t most_mixture_classes = 16;
 
-struct Mixture {
+struct SharedSpread {
   Clustering classes;
   /// Twice the variance along one channel; 0 gives each point to its nearest class alone.
   double temperature = 0;
 };
 
-void find_responsibilities(const Mixture& mixture, std::span<const double> point,
+void find_responsibilities(const SharedSpread& mixture, std::span<const double> point,
                            std::vector<double>& shares) {
   for (std::size_t j = 0; j < shares.size(); ++j)
     shares[j] = squared_gap(point, mixture.classes.centers[j]) + mixture.classes.penalties[j];
@@ -31,7 +31,7 @@ void find_responsibilities(const Mixture& mixture, std::span<const double> point
   for (double& share : shares) share /= sum;
 }
 
-Mixture next_mixture(const Mixture& mixture, const Points& points) {
+SharedSpread next_mixture(const SharedSpread& mixture, const Points& points) {
   const Centers& centers = mixture.classes.centers;
   const std::size_t channels = points.channels;
   Centers steps(centers.size(), std::vector<double>(channels));
@@ -49,7 +49,7 @@ Mixture next_mixture(const Mixture& mixture, const Points& points) {
     }
   }
   const double total = std::accumulate(sizes.begin(), sizes.end(), 0.0);
-  Mixture next{{centers}, 2 * squares / total / points.channels};
+  SharedSpread next{{centers}, 2 * squares / total / points.channels};
   for (std::size_t j = 0; j < centers.size(); ++j) {
     for (std::size_t c = 0; c < channels; ++c) next.classes.centers[j][c] += steps[j][c] / sizes[j];
     next.classes.penalties.push_back(next.temperature * std::log(total / sizes[j]));
@@ -72,9 +72,9 @@ bool keeps_every_center(const Clustering& classes) {
 
 Clustering weigh_class_shares(const Points& points, const Centers& centers) {
   if (centers.size() < 2 || centers.size() > most_mixture_classes) return {centers};
-  Mixture mixture{{.centers = centers, .penalties = std::vector<double>(centers.size())}};
+  SharedSpread mixture{{.centers = centers, .penalties = std::vector<double>(centers.size())}};
   for (int step = 0; step < mixture_steps; ++step) {
-    Mixture next = next_mixture(mixture, points);
+    SharedSpread next = next_mixture(mixture, points);
     if (!keeps_every_center(next.classes)) break;
     mixture = std::move(next);
   }

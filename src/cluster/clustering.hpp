@@ -36,6 +36,9 @@ struct Clustering {
   std::vector<double> penalties;
   /// What the number of classes rests on, in a sentence for users.
   std::string basis;
+  std::optional<int> runner_up;
+  /// With a Gaussian for each center.
+  std::optional<Mixture> mixture;
 };
 
 /// Both take at least one point.

@@ -16,7 +16,7 @@ namespace {
 using ModelJson = nlohmann::ordered_json;
 
 constexpr std::string_view model_format = "isopleth-model";
-constexpr int model_version = 1;
+constexpr int model_version = 2;
 constexpr std::size_t model_size_limit = 64 << 20;
 
 // The one list of what a file holds, for writing and for reading.
@@ -35,6 +35,7 @@ void visit_model(AnyModel& model, Visitor& file) {
   file.always("centers", model.classes.centers);
   file.unless_default("thresholds", model.classes.thresholds);
   file.unless_default("penalties", model.classes.penalties);
+  file.since(2, "mixture", model.classes.mixture);
   file.unless_default("fuzziness", model.fuzziness);
   file.always("median", model.median);
   file.unless_default("smooth", model.smooth);
@@ -42,10 +43,20 @@ void visit_model(AnyModel& model, Visitor& file) {
   file.unless_default("starts", model.starts);
   file.unless_default("iterations", model.iterations);
   file.unless_default("basis", model.basis);
+  file.since(2, "runner_up", model.runner_up);
+}
+
+template <class AnyMixture, class Visitor>
+void visit_mixture(AnyMixture& mixture, Visitor& file) {
+  file.always("origin", mixture.origin);
+  file.always("axes", mixture.axes);
+  file.always("weights", mixture.weights);
+  file.always("means", mixture.means);
+  file.always("covariances", mixture.covariances);
 }
 
 struct ModelWriter {
-  ModelJson json{{"format", model_format}, {"version", model_version}};
+  ModelJson json;
 
   template <class T>
   void always(const char* key, const T& value) {
@@ -58,9 +69,21 @@ struct ModelWriter {
   void always(const char* key, const Preparation::BoxFilter& box) {
     json[key] = {{"offset", box.offset}, {"step", box.step}, {"window", box.window}};
   }
+  void always(const char* key, const Mixture& mixture) {
+    ModelWriter part;
+    visit_mixture(mixture, part);
+    json[key] = std::move(part.json);
+  }
   template <class T>
   void unless_default(const char* key, const T& value) {
     if (value != T{}) always(key, value);
+  }
+  // A file has the lowest version that holds its keys, so that older programs read what they can.
+  template <class T>
+  void since(int version, const char* key, const T& value) {
+    if (value == T{}) return;
+    always(key, value);
+    json["version"] = std::max(json["version"].get<int>(), version);
   }
 };
 
@@ -79,6 +102,10 @@ class ModelReader {
   template <class T>
   void unless_default(const char* key, T& value) {
     if (unread_.contains(key)) always(key, value);
+  }
+  template <class T>
+  void since(int /*version*/, const char* key, T& value) {
+    unless_default(key, value);
   }
 
   // A misspelled filter that was passed over would give other labels without a word.
@@ -121,12 +148,19 @@ class ModelReader {
     part.finish();
     return true;
   }
+  static bool take(const ModelJson& json, Mixture& mixture) {
+    if (!json.is_object()) return false;
+    ModelReader part(json);
+    visit_mixture(mixture, part);
+    part.finish();
+    return true;
+  }
 
   ModelJson unread_;
 };
 
 ModelJson parse_model(std::string_view text) {
-  constexpr int deepest_model = 3;
+  constexpr int deepest_model = 4;
   // The parser takes quadratic time for keys and objects, and much memory for each value.
   int keys_left = 1000;
   int values_left = 4 * max_classes * max_channels;
@@ -151,7 +185,7 @@ ModelJson parse_model(std::string_view text) {
 
 std::string model_to_json(const Model& model) {
   validate(model);
-  ModelWriter writer;
+  ModelWriter writer{{{"format", model_format}, {"version", 1}}};
   visit_model(model, writer);
   return writer.json.dump(2) + '\n';
 }

@@ -101,8 +101,8 @@ Method choose_method(const SegmentOptions& options) {
     require_option(!options.gray, "give gray or the color space lab, not both");
     require_option(!method.start.gray_only, "{} works on gray values, not in Lab", finder);
   }
-  require_option(!options.memberships || method.fuzzy, "memberships need the method fcm, not {}",
-                 method.name);
+  require_option(!options.memberships || method.fuzzy || method.mixture,
+                 "memberships need the method fcm or gmm, not {}", method.name);
   require_option(!options.field || options.bias_field, "field needs bias_field");
   return method;
 }

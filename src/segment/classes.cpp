@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "cluster/gmm.hpp"
 #include "segment/nearest.hpp"
 #include "segment/preparation.hpp"
 
@@ -63,6 +64,7 @@ Model::Classes pick_classes(const Clustering& clustering, const std::vector<std:
     classes.centers.push_back(clustering.centers[i]);
     if (!clustering.penalties.empty()) classes.penalties.push_back(clustering.penalties[i]);
   }
+  if (clustering.mixture) classes.mixture = select_classes(*clustering.mixture, chosen);
   return classes;
 }
 
@@ -81,10 +83,14 @@ std::vector<std::size_t> dark_to_bright(Centers centers) {
 
 Model::Classes settle_classes(const Clustering& clustering, const Points& points,
                               const Preparation& preparation) {
+  // A mixture's classes come occupied, and on a line in order.
+  if (clustering.mixture && points.channels == 1)
+    return {clustering.centers, clustering.thresholds, {}, clustering.mixture};
   if (points.channels == 1) return settle_on_line(clustering, points);
 
   const std::vector<std::size_t> order =
       dark_to_bright(to_image_units(clustering.centers, preparation));
+  if (clustering.mixture) return pick_classes(clustering, order);
 
   // Ties go to the lower label, so the second of two equal centers is empty too.
   const std::vector<bool> occupied = occupied_classes(pick_classes(clustering, order), points);
@@ -98,6 +104,10 @@ Model::Classes settle_classes(const Clustering& clustering, const Points& points
 Model::Classes in_three_channels(const Model::Classes& gray, bool weighed, const Points& points) {
   Model::Classes color;
   for (const std::vector<double>& center : gray.centers) color.centers.emplace_back(3, center[0]);
+  if ((color.mixture = gray.mixture)) {
+    color.mixture->origin.assign(3, gray.mixture->origin[0]);
+    color.mixture->axes[0].assign(3, gray.mixture->axes[0][0] / 3);
+  }
   if (!weighed) return color;
   color.penalties.push_back(0);
   for (std::size_t j = 0; j < gray.thresholds.size(); ++j) {

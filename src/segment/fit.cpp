@@ -50,6 +50,7 @@ void borrow_k(Survey& survey, FitSettings& settings, Model& model) {
   settings.k =
       static_cast<int>(settle_classes(found, evidence.points, survey.preparation()).centers.size());
   model.basis = found.basis;
+  model.runner_up = found.runner_up;
 }
 
 std::string fewer_classes_notice(int k, int wanted, std::size_t distinct) {
@@ -105,6 +106,7 @@ Fit fit_study(const Study& study, const SegmentOptions& options, const Execution
   }
   model.iterations = clustering.iterations;
   if (!clustering.basis.empty()) model.basis = clustering.basis;
+  if (clustering.runner_up) model.runner_up = clustering.runner_up;
   if (wanted && model.k() < *wanted) {
     model.notices.push_back(fewer_classes_notice(model.k(), *wanted, evidence.points.size()));
   }

@@ -1,16 +1,52 @@
 #include "segment/memberships.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "cluster/algorithms.hpp"
+#include "cluster/gaussians.hpp"
 #include "filter/pointwise.hpp"
 #include "image/tile_values.hpp"
+#include "segment/nearest.hpp"
 #include "segment/preparation.hpp"
 
 namespace isopleth {
 namespace {
 
+// On a line, a wide class is the likeliest again beyond a narrow one, but the label stays. Such
+// odds are inverted, so that the label's share is the greatest and shares change smoothly.
+void favor_label(std::span<double> shares, std::size_t label) {
+  const double own = shares[label];
+  if (std::ranges::max(shares) <= own) return;
+  for (double& share : shares) share = std::min(share / own, own / share);
+  const double total = std::accumulate(shares.begin(), shares.end(), 0.0);
+  for (double& share : shares) share /= total;
+}
+
+void mixture_memberships(const Tile& tile, const Model::Classes& classes, float* out) {
+  const std::size_t channels = tile.channels;
+  const std::size_t k = classes.centers.size();
+  const MixtureCosts costs(*classes.mixture);
+  const auto& thresholds = classes.thresholds;
+  constexpr std::size_t chunk = 256;
+  std::vector<double> buffer(chunk * channels);
+  std::vector<double> shares(chunk * k);
+  for (std::size_t first = 0; first < tile.box.pixels(); first += chunk) {
+    const std::size_t count = std::min(chunk, tile.box.pixels() - first);
+    const double* values = as_doubles(tile, first * channels, count * channels, buffer.data());
+    costs.posteriors(values, count, shares.data());
+    for (std::size_t i = 0; i < count && (channels == 1 || !classes.penalties.empty()); ++i) {
+      favor_label({&shares[i * k], k},
+                  channels == 1
+                      ? std::ranges::lower_bound(thresholds, values[i]) - thresholds.begin()
+                      : nearest_class(classes, {values + i * channels, channels}).index);
+    }
+    std::copy_n(shares.begin(), count * k, out + first * k);
+  }
+}
+
 void compute_memberships(const Tile& tile, const Model& model, float* out) {
+  if (model.classes.mixture) return mixture_memberships(tile, model.classes, out);
   const std::size_t channels = tile.channels;
   const std::size_t k = model.k();
   constexpr std::size_t chunk = 256;

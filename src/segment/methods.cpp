@@ -3,6 +3,7 @@
 #include <array>
 
 #include "cluster/algorithms.hpp"
+#include "cluster/gmm.hpp"
 #include "cluster/modes.hpp"
 
 namespace isopleth {
@@ -31,6 +32,11 @@ constexpr std::array method_table{
     Method{.name = "kmeans",
            .summary = "the lowest squared error; exact for one channel",
            .solve = solve_kmeans},
+    Method{.name = "gmm",
+           .summary = "a Gaussian mixture, with a covariance for each class",
+           .solve = solve_gmm,
+           .takes_init = true,
+           .mixture = true},
     Method{.name = "lloyd",
            .summary = "Lloyd's k-means from random pixels",
            .start = random_row,

@@ -38,6 +38,8 @@ struct Method {
   bool takes_init = false;
   bool box_filtered = false;
   bool fuzzy = false;
+  /// Its classes are a Gaussian mixture, which gives memberships too.
+  bool mixture = false;
   /// Its centers are real pixels.
   bool needs_members = false;
   /// The most cells for several channels.

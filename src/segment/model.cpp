@@ -6,6 +6,7 @@
 #include <cmath>
 #include <functional>
 
+#include "cluster/gaussians.hpp"
 #include "filter/window.hpp"
 #include "isopleth/error.hpp"
 #include "isopleth/image.hpp"
@@ -54,6 +55,25 @@ void validate_preparation(const Preparation& preparation) {
   }
 }
 
+void validate_mixture(const Mixture& mixture, std::size_t k, std::size_t channels) {
+  const auto is_table = [](const Centers& rows, std::size_t height, std::size_t width) {
+    return rows.size() == height && std::ranges::all_of(rows, [&](const auto& row) {
+             return row.size() == width && all_finite_numbers(row);
+           });
+  };
+  const std::size_t size = mixture.axes.size();
+  require_of_model(size >= 1 && size <= std::min(channels, max_mixture_axes) &&
+                       is_table(mixture.axes, size, channels) &&
+                       is_table({mixture.origin}, 1, channels),
+                   "a mixture needs an origin and 1 to 8 axes, with a value for each channel");
+  require_of_model(is_table({mixture.weights}, 1, k) && is_table(mixture.means, k, size) &&
+                       is_table(mixture.covariances, k, size * size),
+                   "a mixture needs a weight, a mean and a covariance for each class");
+  const std::vector<double> factors = cost_factors(mixture);
+  require_of_model(!factors.empty() && all_finite_numbers(factors),
+                   "a mixture needs positive weights and positive definite covariances");
+}
+
 }  // namespace
 
 Centers Model::centers() const {
@@ -72,7 +92,7 @@ void validate(const Model& model) {
   const auto is_center = [&](const std::vector<double>& center) {
     return center.size() == channels && all_finite_numbers(center);
   };
-  const auto& [centers, thresholds, penalties] = model.classes;
+  const auto& [centers, thresholds, penalties, mixture] = model.classes;
   require_of_model(model.k() <= max_classes, "it has more than 1024 classes");
   require_of_model(
       std::ranges::all_of(centers, is_center) && std::ranges::all_of(model.starts, is_center),
@@ -84,6 +104,7 @@ void validate(const Model& model) {
   require_of_model(penalties.empty() || (channels > 1 && penalties.size() == centers.size() &&
                                          all_finite_numbers(penalties)),
                    "penalties are for several channels, one for each center");
+  if (mixture) validate_mixture(*mixture, centers.size(), channels);
   require_of_model(!model.fuzziness || (*model.fuzziness > 1 && std::isfinite(*model.fuzziness)),
                    "fuzziness must be above 1");
   require_of_model(model.median >= 1 && model.median <= max_median && model.median % 2 == 1,

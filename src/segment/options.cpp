@@ -33,7 +33,7 @@ OptionFields fitting_fields(SegmentOptions& options) {
 
 OptionFields labeling_fields(SegmentOptions& options) {
   return {
-      {"memberships", "", "Also give each pixel's share in each class of fcm",
+      {"memberships", "", "Also give each pixel's share in each class of fcm or gmm",
        &options.memberships},
       {"field", "", "Also give the bias field", &options.field},
   };
@@ -51,8 +51,9 @@ void check_labeling_options(const SegmentOptions& options, const Model& model) {
   }
   if (options.field && !options.bias_field && !model.bias_field)
     throw OptionError("field needs bias_field, or a model that was fitted with it");
-  if (options.memberships && !model.fuzziness) {
-    throw OptionError(fmt::format("memberships need a model of fcm, not of {}", model.method));
+  if (options.memberships && !model.fuzziness && !model.classes.mixture) {
+    throw OptionError(
+        fmt::format("memberships need a model of fcm or gmm, not of {}", model.method));
   }
 }
 

@@ -83,7 +83,7 @@ def test_a_model_saved_on_windows_loads(cli, tmp_path, study):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"version": 2, "novelty": 1}, "newer"),
+        ({"version": 3, "novelty": 1}, "newer"),
         ({"format": "other"}, "not an isopleth model"),
         ({"thresholds": [150, 55]}, "ascending"),
         ({"centers": [[1], [2, 3], [4]]}, "each channel"),
@@ -115,6 +115,12 @@ def test_a_model_that_cannot_be_read_is_named(cli, study, name):
         ("v1-tissue", [10] * 6 + [200] * 6, [1] * 6 + [2] * 6),
         ("v1-box", [(90, 90, 90), (90, 90, 90), (210, 210, 211), (210, 210, 210)], [1, 2, 2, 1]),
         ("v1-penalties", [(0, 9, 0), (60, 9, 60), (70, 9, 70), (100, 9, 100)], [1, 1, 2, 2]),
+        (
+            "v2-mixture",
+            [(50, 0, 50), (62, 9, 38), (90, 0, 90), (10, 0, 10), (0, 0, 9)],
+            [1, 2, 1, 1, 1],
+        ),
+        ("v2-line-mixture", [0, 40, 61, 62, 255], [1, 1, 1, 2, 2]),
         (
             "v1-lab",
             [(250, 0, 0), (0, 0, 250), (250, 0, 0), (0, 0, 250), (0, 0, 250)],

@@ -1,4 +1,4 @@
-"""`lloyd` and `fcm` end where scikit-learn and scikit-fuzzy do from the same start."""
+"""`lloyd`, `gmm` and `fcm` end where scikit-learn and scikit-fuzzy do from the same start."""
 
 import numpy as np
 import pytest
@@ -7,6 +7,9 @@ import skimage.data
 from PIL import Image
 from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
+from sklearn.mixture import GaussianMixture
+
+import isopleth
 
 IMAGES = {"gray": skimage.data.camera, "color": skimage.data.astronaut}
 # No pixel lies halfway between two of these, where rounding would decide its class.
@@ -58,3 +61,25 @@ def test_fcm_agrees_with_scikit_fuzzy(cli, kind, fuzziness):
     )
     ours = centers_from_starts(cli, image, starts, "--method", "fcm", "--fuzziness", fuzziness)
     assert ours == pytest.approx(dark_to_bright(peer), abs=TOLERANCE[kind])
+
+
+def overlapping_gaussians(channels):
+    rng = np.random.default_rng(channels)
+    means = np.array([[0.0], [5], [12]]) + rng.normal(0, 0.5, (3, channels))
+    shapes = np.eye(channels) + rng.normal(0, 0.3, (3, channels, channels))
+    truth = rng.choice(3, 3600, p=[0.6, 0.3, 0.1])
+    noise = rng.normal(size=(len(truth), channels))
+    return means[truth] + np.einsum("nab,nb->na", shapes[truth], noise), means
+
+
+@pytest.mark.parametrize("channels", [1, 3, 8])
+def test_gmm_agrees_with_scikit_learn(channels):
+    pixels, means = overlapping_gaussians(channels)
+    starts = means + 1
+    peer = GaussianMixture(3, means_init=starts, tol=1e-7, random_state=0).fit(pixels)
+    image = pixels.reshape(60, 60, channels)
+    ours = isopleth.segment(image, method="gmm", centers=starts, memberships=True, channel_axis=-1)
+    assert ours.centers.reshape(3, -1) == pytest.approx(peer.means_, abs=0.02)
+    assert np.mean(ours.labels.ravel() == peer.predict(pixels) + 1) > 0.998
+    assert ours.memberships.reshape(-1, 3) == pytest.approx(peer.predict_proba(pixels), abs=0.03)
+    assert np.array_equal(ours.memberships.argmax(-1) + 1, ours.labels)

@@ -1,4 +1,5 @@
 #include "cluster/algorithms.hpp"
+#include "cluster/gmm.hpp"
 
 #include <gtest/gtest.h>
 
@@ -140,6 +141,20 @@ TEST(EveryMethod, GivesTheSameBitsOnEachTargetAndThreadCount) {
         EXPECT_EQ(method.fit(points, settings), expected);
       });
     });
+  }
+}
+
+TEST(Gmm, GivesKFullClassesOnTiesAndAtAnyScale) {
+  const std::function<double(double)> maps[] = {[](double value) { return std::round(value / 8); },
+                                                [](double value) { return 1e15 + value; },
+                                                [](double value) { return value * 1e-290; },
+                                                [](double value) { return (value - 50) * 2e306; }};
+  for (unsigned seed = 0; seed < 120; ++seed) {
+    SCOPED_TRACE(seed);
+    const Points points =
+        mapped_points(blob_points(2 + seed % 41, 1 + seed % 3, seed), maps[seed % 4]);
+    const std::size_t k = 1 + seed * 7 % points.size();
+    EXPECT_EQ(solve_gmm(points, {}, with_k(k)).centers.size(), k);
   }
 }
 

@@ -1,0 +1,294 @@
+#include "cluster/gmm.hpp"
+
+#include <algorithm>
+#include <cfloat>
+#include <cmath>
+#include <numeric>
+
+#include "cluster/algorithms.hpp"
+#include "cluster/clustering.hpp"
+
+namespace isopleth {
+namespace {
+
+// The iteration ends when the mean log-likelihood gains less than this.
+constexpr double gmm_tolerance = 1e-5;
+constexpr int most_gmm_iterations = 300;
+// Of the start's variance within classes. It keeps a class of one value from a density without end.
+constexpr double gmm_floor_share = 1e-4;
+
+double finite_gap(double value, double origin) {
+  return std::clamp(value - origin, -DBL_MAX, DBL_MAX);
+}
+
+// A median, so that an outlier costs the other values no digits.
+std::vector<double> middle_of(const Points& points) {
+  const std::size_t stride = points.size() / 256 + 1;
+  std::vector<double> middle;
+  for (int c = 0; c < points.channels; ++c) {
+    std::vector<double> values;
+    for (std::size_t i = 0; i < points.size(); i += stride) values.push_back(points[i][c]);
+    std::ranges::nth_element(values, values.begin() + std::ssize(values) / 2);
+    middle.push_back(values[values.size() / 2]);
+  }
+  return middle;
+}
+
+// Each channel's mean distance from its middle.
+std::vector<double> channel_spreads(const Points& points) {
+  const std::vector<double> middle = middle_of(points);
+  const double total = std::accumulate(points.weights.begin(), points.weights.end(), 0.0);
+  std::vector<double> spreads(points.channels);
+  for (std::size_t i = 0; i < points.size(); ++i) {
+    const double share = points.weights[i] / total;
+    for (int c = 0; c < points.channels; ++c)
+      spreads[c] += share * std::abs(finite_gap(points[i][c], middle[c]));
+  }
+  return spreads;
+}
+
+// Gram-Schmidt. An axis that adds no direction is dropped.
+void orthonormalize(Centers& axes) {
+  const auto dot = [](const auto& a, const auto& b) {
+    return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
+  };
+  Centers kept;
+  for (std::vector<double>& axis : axes) {
+    const double before = dot(axis, axis);
+    for (const std::vector<double>& earlier : kept) {
+      const double along = dot(axis, earlier);
+      for (std::size_t c = 0; c < axis.size(); ++c) axis[c] -= along * earlier[c];
+    }
+    if (!(dot(axis, axis) > DBL_EPSILON * before)) continue;
+    const double length = std::sqrt(dot(axis, axis));
+    for (double& value : axis) value /= length;
+    kept.push_back(std::move(axis));
+  }
+  if (!kept.empty()) axes = std::move(kept);
+}
+
+// By subspace iteration, whose time grows with the channels and not with their square.
+Centers principal_subspace(const Points& centered, std::size_t count) {
+  constexpr int rounds = 6;
+  const std::size_t channels = centered.channels;
+  Mixture space{std::vector<double>(channels), Centers(count, std::vector<double>(channels))};
+  for (std::size_t c = 0; c < channels; ++c) space.axes[c * count / channels][c] = 1;
+  for (int round = 0; round < rounds; ++round) {
+    const Points features = features_of(centered, space);
+    for (std::vector<double>& axis : space.axes) std::ranges::fill(axis, 0);
+    for (std::size_t i = 0; i < centered.size(); ++i) {
+      const double* point = centered[i].data();
+      for (std::size_t a = 0; a < space.axes.size(); ++a) {
+        const double along = centered.weights[i] * features[i][a];
+        double* axis = space.axes[a].data();
+        for (std::size_t c = 0; c < channels; ++c) axis[c] += along * point[c];
+      }
+    }
+    orthonormalize(space.axes);
+  }
+  return space.axes;
+}
+
+// Some of the points, scaled and less their mean.
+Points centered_subset(const Points& points, const std::vector<double>& origin,
+                       const std::vector<double>& scales) {
+  const std::size_t stride = points.size() / 2048 + 1;
+  Points subset = no_points(points.channels);
+  for (std::size_t i = 0; i < points.size(); i += stride)
+    append_point(subset, points[i], points.weights[i]);
+  const double total = std::accumulate(subset.weights.begin(), subset.weights.end(), 0.0);
+  std::vector<double> mean(origin.size());
+  for (std::size_t i = 0; i < subset.size(); ++i) {
+    subset.weights[i] /= total;
+    for (std::size_t c = 0; c < mean.size(); ++c) {
+      double& value = subset.values[i * mean.size() + c];
+      value = finite_gap(value, origin[c]) * scales[c];
+      mean[c] += subset.weights[i] * value;
+    }
+  }
+  for (std::size_t i = 0; i < subset.values.size(); ++i) subset.values[i] -= mean[i % mean.size()];
+  return subset;
+}
+
+// Where the lower class gives way to the upper one; not finite if it never does.
+double crossing(const double* lower, const double* upper) {
+  const double a = lower[2] - upper[2];
+  const double b = lower[1] - upper[1];
+  const double c = lower[0] - upper[0];
+  const double root = std::sqrt(b * b - 4 * a * c);
+  return b > 0 ? -2 * c / (b + root) : (root - b) / (2 * a);
+}
+
+Clustering classes_on_line(const Points& points, const Mixture& mixture) {
+  std::vector<std::size_t> order(mixture.weights.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](std::size_t j) { return mixture.means[j][0]; });
+  const std::vector<double> factors = cost_factors(mixture);
+  const auto value_at = [&](double feature) {
+    return mixture.origin[0] + feature / mixture.axes[0][0];
+  };
+  Clustering classes;
+  auto first = points.values.begin();
+  for (std::size_t j = 0; j < order.size();) {
+    double threshold = HUGE_VAL;
+    std::size_t dropped = j;
+    if (j + 1 < order.size()) {
+      threshold = value_at(crossing(&factors[3 * order[j]], &factors[3 * order[j + 1]]));
+      if (std::isnan(threshold) && mixture.weights[order[j]] > mixture.weights[order[j + 1]])
+        dropped = j + 1;
+    }
+    const auto last = std::upper_bound(first, points.values.end(), threshold);
+    if (std::isnan(threshold) || last == first) {
+      order.erase(order.begin() + static_cast<std::ptrdiff_t>(dropped));
+      classes.thresholds.clear();
+      first = points.values.begin();
+      j = 0;
+      continue;
+    }
+    if (++j < order.size()) classes.thresholds.push_back(threshold);
+    first = last;
+  }
+  for (const std::size_t j : order) classes.centers.push_back({value_at(mixture.means[j][0])});
+  classes.mixture = select_classes(mixture, order);
+  return classes;
+}
+
+// Equal spheres, whose classes are those of the nearest center.
+void set_spheres(Mixture& mixture, const Centers& centers, double variance) {
+  const std::size_t size = mixture.axes.size();
+  std::vector<double> covariance(size * size);
+  for (std::size_t a = 0; a < size; ++a) covariance[a * size + a] = variance;
+  mixture.weights.assign(centers.size(), 1.0 / static_cast<double>(centers.size()));
+  mixture.means = centers;
+  mixture.covariances.assign(centers.size(), covariance);
+}
+
+// For one feature, about the nearest center.
+double variance_around(const Points& features, const Centers& centers) {
+  double sum = 0;
+  double weight = 0;
+  for (std::size_t i = 0; i < features.size(); ++i) {
+    double least = HUGE_VAL;
+    for (const auto& center : centers) least = std::min(least, squared_gap(features[i], center));
+    sum += features.weights[i] * least;
+    weight += features.weights[i];
+  }
+  return std::max(sum / weight / features.channels, 1e-100);
+}
+
+Centers start_features(const Points& features, const Centers& starts, const Mixture& space,
+                       const FitSettings& settings) {
+  if (starts.empty()) return kmeans_start(features, settings);
+  Points given = no_points(static_cast<int>(space.origin.size()));
+  for (const std::vector<double>& start : starts) append_point(given, start);
+  given = features_of(given, space);
+  Centers centers;
+  for (std::size_t j = 0; j < given.size(); ++j)
+    centers.emplace_back(given[j].begin(), given[j].end());
+  return centers;
+}
+
+}  // namespace
+
+Mixture feature_space(const Points& points, std::span<const double> units, std::size_t most_axes) {
+  Mixture space{middle_of(points)};
+  std::vector<double> scales;
+  for (const double unit : units) scales.push_back(unit > 0 ? std::min(1 / unit, 1e300) : 1);
+  if (scales.size() > most_axes) {
+    space.axes = principal_subspace(centered_subset(points, space.origin, scales), most_axes);
+  } else {
+    space.axes.assign(scales.size(), std::vector<double>(scales.size()));
+    for (std::size_t c = 0; c < scales.size(); ++c) space.axes[c][c] = 1;
+  }
+  for (std::vector<double>& axis : space.axes)
+    std::ranges::transform(axis, scales, axis.begin(), std::multiplies());
+  return space;
+}
+
+Mixture select_classes(const Mixture& mixture, std::span<const std::size_t> chosen) {
+  Mixture selected{mixture.origin, mixture.axes};
+  for (const std::size_t j : chosen) {
+    selected.weights.push_back(mixture.weights[j]);
+    selected.means.push_back(mixture.means[j]);
+    selected.covariances.push_back(mixture.covariances[j]);
+  }
+  return selected;
+}
+
+Clustering mixture_classes(const Points& points, Mixture mixture) {
+  if (points.channels == 1) return classes_on_line(points, mixture);
+  const std::size_t k = mixture.weights.size();
+  const std::size_t channels = points.channels;
+  const MixtureCosts costs(mixture);
+  const double total = std::accumulate(points.weights.begin(), points.weights.end(), 0.0);
+  // Posteriors below this are 0 but for the kernel's limit, which a far outlier would outweigh.
+  constexpr double least_posterior = 1e-9;
+  constexpr std::size_t batch = 8 * mixture_block;
+  std::vector<double> posteriors(batch * k);
+  std::vector<double> shares(k);
+  std::vector<bool> occupied(k);
+  Centers sums(k, std::vector<double>(channels));
+  for (std::size_t i = 0; i < points.size(); ++i) {
+    const double* point = points[i].data();
+    if (i % batch == 0)
+      costs.posteriors(point, std::min(batch, points.size() - i), posteriors.data());
+    const std::span own(&posteriors[i % batch * k], k);
+    occupied[std::ranges::max_element(own) - own.begin()] = true;
+    for (std::size_t j = 0; j < k; ++j) {
+      if (own[j] < least_posterior) continue;
+      const double share = own[j] * (points.weights[i] / total);
+      shares[j] += share;
+      for (std::size_t c = 0; c < channels; ++c)
+        sums[j][c] += share * (point[c] / 2 - mixture.origin[c] / 2);
+    }
+  }
+  Clustering classes;
+  std::vector<std::size_t> kept;
+  for (std::size_t j = 0; j < k; ++j) {
+    if (!occupied[j]) continue;
+    kept.push_back(j);
+    std::vector<double>& center = classes.centers.emplace_back();
+    for (std::size_t c = 0; c < channels; ++c)
+      center.push_back(2 * (mixture.origin[c] / 2 + sums[j][c] / shares[j]));
+  }
+  classes.mixture = select_classes(mixture, kept);
+  return classes;
+}
+
+Clustering solve_gmm(const Points& points, const Centers& starts, const FitSettings& settings) {
+  Mixture spheres = feature_space(points, channel_spreads(points), max_mixture_axes);
+  const Points features = features_of(points, spheres);
+  const Centers centers = start_features(features, starts, spheres, settings);
+  const double variance = variance_around(features, centers);
+  const TermTable table(features);
+  // Narrow spheres give each point wholly to its nearest center.
+  set_spheres(spheres, centers, gmm_floor_share * variance);
+  const Expectation nearest = expect(table, cost_factors(spheres));
+  Effort effort(settings.execution);
+
+  // A class that another one covers has no pixels. More alike shapes leave it some.
+  for (const double shrinkage : {0.0, 0.25, 1.0}) {
+    Mixture mixture = spheres;
+    Expectation state = nearest;
+    int iterations = 0;
+    for (double before = -HUGE_VAL; iterations < most_gmm_iterations;) {
+      maximize(state.moments, {shrinkage, gmm_floor_share * variance}, mixture);
+      const std::vector<double> factors = cost_factors(mixture);
+      if (factors.empty()) break;
+      state = expect(table, factors);
+      effort.add(static_cast<double>(table.size() * factors.size()));
+      ++iterations;
+      if (std::abs(state.log_likelihood - before) < gmm_tolerance) break;
+      before = state.log_likelihood;
+    }
+    if (cost_factors(mixture).empty()) continue;
+    Clustering classes = mixture_classes(points, std::move(mixture));
+    classes.iterations = iterations;
+    if (classes.centers.size() == centers.size()) return classes;
+  }
+  if (!starts.empty()) return solve_gmm(points, {}, settings);
+  set_spheres(spheres, centers, variance);
+  return mixture_classes(points, std::move(spheres));
+}
+
+}  // namespace isopleth

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "cluster/clustering.hpp"
+#include "cluster/gaussians.hpp"
+
+namespace isopleth {
+
+/// A Gaussian mixture of `settings.k` classes by expectation-maximization, from `starts` or,
+/// without them, from k-means.
+Clustering solve_gmm(const Points& points, const Centers& starts, const FitSettings& settings);
+
+/// A mixture without classes yet. Its features are the channels in `units`, or their leading
+/// principal components if there are more than `most_axes`.
+Mixture feature_space(const Points& points, std::span<const double> units, std::size_t most_axes);
+
+/// The classes that a mixture makes of the points. One channel gets thresholds, at which each
+/// class gives way to the next. Classes that no point falls in are dropped.
+Clustering mixture_classes(const Points& points, Mixture mixture);
+
+/// These classes of a mixture, in this order.
+Mixture select_classes(const Mixture& mixture, std::span<const std::size_t> chosen);
+
+}  // namespace isopleth
