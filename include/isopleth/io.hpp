@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "isopleth/image.hpp"
@@ -35,6 +36,11 @@ struct ImageFile {
 /// Reads an image, a volume or the folder of a DICOM series, with values in their stored type.
 /// Throws FileError.
 ImageFile read(const std::filesystem::path& path, const ReadOptions& options = {});
+
+/// `other`, to be used pixel for pixel with `image`: flipped and transposed if their geometries say
+/// so. One frame serves all frames. Throws an Error that names `other_name` if it is on another
+/// grid.
+Image on_grid_of(const Image& image, const Image& other, std::string_view other_name = "the other");
 
 struct WriteOptions {
   /// The values are labels: a PNG or a GeoTIFF gets a palette, so the file is both viewable and

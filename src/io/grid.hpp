@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "isopleth/image.hpp"
+#include "isopleth/io.hpp"
 
 namespace isopleth {
 
@@ -21,11 +21,7 @@ std::optional<Image> reoriented(const ImageView& other, const Geometry& other_ge
 /// That copy for the grid of `image`, or else `other` itself.
 Image oriented_like(const Image& image, const Image& other);
 
-/// `oriented_like`, to be used pixel for pixel with `image`; one frame serves all frames. Throws an
-/// Error about `image` that names `other_name`, such as "the mask m.nii", if it is on another grid.
-Image on_grid_of(const Image& image, const Image& other, std::string_view other_name);
-
-/// Only its check, for images that are not in memory.
+/// The check of `on_grid_of`, for images that are not in memory.
 void check_same_grid(const Shape& shape, const Geometry& geometry, const Shape& other_shape,
                      const Geometry& other_geometry, std::string_view other_name);
 

@@ -199,6 +199,9 @@ def test_ultrasound_regions_give_the_spacing_if_they_agree(tmp_path):
     image = read(region(0.004, 0.5, kind=2) + region(0.02, 0.03) + region(0.02, 0.03))
     assert (image.spacing, image.unit) == (pytest.approx((0.3, 0.2)), "mm")
     assert read(region(0.02, 0.03) + region(0.01, 0.01)).spacing is None
+    reduced = region(0.02, 0.03)
+    reduced[0].RegionLocationMaxX1, reduced[0].RegionLocationMaxY1 = 79, 67
+    assert read(reduced).spacing is None
 
 
 def test_burned_in_text_gets_a_notice(tmp_path):

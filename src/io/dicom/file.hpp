@@ -33,6 +33,8 @@ enum class DicomTag : std::uint32_t {
   imager_pixel_spacing = 0x0018'1164,
   ultrasound_regions = 0x0018'6011,
   region_format = 0x0018'6012,
+  region_right = 0x0018'601C,
+  region_bottom = 0x0018'601E,
   region_unit_x = 0x0018'6024,
   region_unit_y = 0x0018'6026,
   region_step_x = 0x0018'602C,
@@ -112,9 +114,9 @@ struct DicomDataSet {
   /// Binary values of 16 bits.
   std::vector<std::uint16_t> words(DicomTag tag) const;
   int word(DicomTag tag, int absent = 0, std::size_t index = 0) const;
-  /// A binary float or double.
+  /// One binary number of this type.
   template <class T>
-  std::optional<T> real(DicomTag tag) const {
+  std::optional<T> binary(DicomTag tag) const {
     T value;
     if (bytes(tag).size() != sizeof value) return std::nullopt;
     std::memcpy(&value, bytes(tag).data(), sizeof value);

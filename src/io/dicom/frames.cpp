@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "io/bytes.hpp"
 #include "io/input_file.hpp"
@@ -69,8 +70,13 @@ PixelSteps ultrasound_spacing(const DicomDataSet& data) {
         region.word(region_unit_y) != centimeters) {
       continue;
     }
+    const auto passes = [&](DicomTag edge, DicomTag length) {
+      return std::cmp_greater(region.binary<std::uint32_t>(edge).value_or(0), data.word(length));
+    };
+    // The picture was reduced, and its regions were left as they were.
+    if (passes(region_right, columns) && passes(region_bottom, rows)) return std::nullopt;
     const auto step = [&](DicomTag tag) {
-      return millimeters_per_centimeter * std::abs(region.real<double>(tag).value_or(0));
+      return millimeters_per_centimeter * std::abs(region.binary<double>(tag).value_or(0));
     };
     const PixelSteps steps = positive_steps({step(region_step_y), step(region_step_x)});
     if (found && steps != found) return std::nullopt;

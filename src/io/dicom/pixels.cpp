@@ -157,8 +157,8 @@ std::optional<T> dicom_padding(const DicomDataSet& data, bool limit) {
     const int value = std::is_signed_v<T> ? static_cast<std::int16_t>(word) : word;
     return std::in_range<T>(value) ? std::optional<T>(value) : std::nullopt;
   } else {
-    return data.real<T>(sizeof(T) == 4 ? (limit ? float_padding_limit : float_padding)
-                                       : (limit ? double_padding_limit : double_padding));
+    return data.binary<T>(sizeof(T) == 4 ? (limit ? float_padding_limit : float_padding)
+                                         : (limit ? double_padding_limit : double_padding));
   }
 }
 
