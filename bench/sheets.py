@@ -32,7 +32,7 @@ def stretched(colors: Array) -> Array:
 def resized(values: Array) -> Array:
     scale = PANEL_SIDE / max(values.shape[:2])
     rows, columns = ((np.arange(int(n * scale)) / scale).astype(int) for n in values.shape[:2])
-    return values.take(rows, axis=0).take(columns, axis=1)
+    return np.asarray(values[np.ix_(rows, columns)])
 
 
 def painted(colors: Array, labels: Array) -> Array:
