@@ -83,7 +83,7 @@ struct MaskView {
 /// Pixels that someone else owns, in native byte order.
 ///
 /// A pixel is left out, and gets label 0, if its mask is 0, if any channel is NaN or infinite,
-/// or if all channels equal `nodata`.
+/// or if any channel equals `nodata`.
 struct ImageView {
   const void* data = nullptr;
   PixelType type = PixelType::uint8;

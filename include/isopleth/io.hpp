@@ -11,6 +11,24 @@
 
 namespace isopleth {
 
+/// The size of a pixel, as a user gives it.
+struct Spacing {
+  /// One for all axes, or (y, x), or (z, y, x). Without any, the file's own size holds.
+  std::vector<double> sizes;
+  /// Such as "um"; empty if there is none.
+  std::string unit = {};
+};
+
+/// From a text such as "0.65um" or "2,0.5,0.5mm". Throws OptionError.
+Spacing parse_spacing(std::string_view text);
+
+/// Replaces the pixel size of an image of this shape, which keeps its place on a map or in a
+/// scanner. Throws Error if a volume gets only (y, x).
+void set_spacing(Geometry& geometry, const Shape& shape, const Spacing& spacing);
+
+/// Throws OptionError unless `axes` is empty or can be `ReadOptions::axes`.
+void check_axes(std::string_view axes);
+
 struct ReadOptions {
   /// The file holds labels, a mask or ground truth: a palette gives its indices, not its colors,
   /// and a lossy file must be nearly black and white.
@@ -21,6 +39,10 @@ struct ReadOptions {
   int threads = 0;
   /// The UID of the series to read from a DICOM folder that holds several.
   std::string series = {};
+  /// A letter of "tzyxc" for each of the file's axes, in its order, where it is silent or wrong.
+  /// With "c" every channel is data, alpha too.
+  std::string axes = {};
+  Spacing spacing = {};
 };
 
 struct ImageFile {
@@ -41,6 +63,12 @@ ImageFile read(const std::filesystem::path& path, const ReadOptions& options = {
 /// so. One frame serves all frames. Throws an Error that names `other_name` if it is on another
 /// grid.
 Image on_grid_of(const Image& image, const Image& other, std::string_view other_name = "the other");
+
+/// Reads files, or one folder's images, as the slices of a volume. Those of a folder, and a list in
+/// alphabetical order, are taken in natural order: z2 before z10. If the axes start with "t", the
+/// files are time points. Throws FileError.
+ImageFile read_volume(const std::vector<std::filesystem::path>& slices,
+                      const ReadOptions& options = {});
 
 struct WriteOptions {
   /// The values are labels: a PNG or a GeoTIFF gets a palette, so the file is both viewable and

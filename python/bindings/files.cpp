@@ -28,12 +28,15 @@ nb::object mask_array(const Image& image) {
   return array_of(mask);
 }
 
-nb::dict read_array(const std::filesystem::path& path, const nb::dict& keywords) {
+nb::dict read_array(const std::vector<std::filesystem::path>& paths, const nb::dict& keywords) {
   ReadOptions options;
+  bool volume = false;
   std::optional<int> page;
   const OptionFields fields{{.name = "labels", .value = &options.labels},
                             {.name = "page", .value = &page},
-                            {.name = "series", .value = &options.series}};
+                            {.name = "series", .value = &options.series},
+                            {.name = "axes", .value = &options.axes},
+                            {.name = "volume", .value = &volume}};
   options.threads = read_keywords(keywords, fields).threads;
   options.page = page;
   std::vector<std::vector<double>> zeros;
@@ -42,13 +45,16 @@ nb::dict read_array(const std::filesystem::path& path, const nb::dict& keywords)
     zeros = mask_zeros(stored, options.labels);
     lossy = stored.lossy;
   };
-  const ImageFile file = without_gil([&] { return read_adjusted(path, options, find_zeros); });
+  const ImageFile file = without_gil([&] {
+    return volume ? read_volume(paths, options) : read_adjusted(paths.at(0), options, find_zeros);
+  });
   nb::dict parts;
   parts["array"] = array_of(file.image);
   parts["axes"] = array_shape(file.image.shape(), file.image.channels()).axes;
   parts["mask"] = mask_array(file.image);
   parts["nodata"] = file.image.nodata;
   parts["geometry"] = nb::cast(file.image.geometry, nb::rv_policy::copy);
+  parts["channel_names"] = texts_of(file.image.channel_names);
   parts["notices"] = texts_of(file.notices);
   parts["_mask_zeros"] = zeros;
   parts["_lossy"] = lossy && !options.labels;
@@ -66,8 +72,7 @@ StagedFile stage_array(const std::filesystem::path& path, nb::handle image,
 
 const Binding files_binding([](nb::module_& module) {
   nb::class_<Geometry>(module, "Geometry")
-      .def(nb::init<>())
-      .def_rw("spacing", &Geometry::spacing)
+      .def_ro("spacing", &Geometry::spacing)
       .def_rw("unit", &Geometry::unit)
       .def_ro("affine", &Geometry::affine)
       .def("__getstate__", pack<Geometry>)
@@ -75,6 +80,16 @@ const Binding files_binding([](nb::module_& module) {
         new (place) Geometry(unpack<Geometry>(packed));
       });
   module.def("read", read_array);
+  module.def("parse_spacing", [](const std::string& text) {
+    const Spacing spacing = parse_spacing(text);
+    return nb::make_tuple(spacing.sizes, spacing.unit);
+  });
+  module.def("with_spacing", [](nb::handle image, std::int64_t depth,
+                                const std::vector<double>& sizes, const std::string& unit) {
+    Geometry geometry = geometry_of(image);
+    set_spacing(geometry, {.depth = depth}, {sizes, unit});
+    return geometry;
+  });
   nb::class_<StagedFile>(module, "StagedFile").def("commit", &StagedFile::commit);
   module.def("stage", stage_array);
   module.def("lost_geometry_notice", [](const std::filesystem::path& path, nb::handle image) {

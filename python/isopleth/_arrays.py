@@ -12,6 +12,9 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 PIXEL_AXES = "tzyx"
+# What xarray's users call these dimensions.
+CHANNEL_DIMS = ("band", "bands", "c", "channel", "channels", "rgb", "variable", "wavelength")
+TIME_DIMS = ("frame", "t", "time")
 # More rows than this, of 3 or 4 values each, look like a list of colors.
 MOST_ROWS_OF_NARROW_IMAGE = 16
 
@@ -71,6 +74,66 @@ def axes_of(shape: tuple[int, ...], channel_axis: int | None) -> str:
             "channels such as RGB; if it is gray, pass array[..., None] with channel_axis=-1"
         )
     return axes
+
+
+def named_axes(
+    values: Any, shape: tuple[int, ...], channel_axis: int | None, axes: str | None
+) -> str:
+    """The `axes` that the user gives, or those that an xarray's dims or else the shape imply."""
+    if axes is not None:
+        return checked_axes(axes, shape, channel_axis)
+    dims = _dims_of(values)
+    if channel_axis is None and len(dims) > 2:
+        channel_axis = next((i for i, dim in enumerate(dims) if dim in CHANNEL_DIMS), None)
+    if channel_axis is None and dims[-1:] == ["x"]:
+        axes = axes_of((*shape, 1), -1)[:-1]
+    else:
+        axes = axes_of(shape, channel_axis)
+    if dims and "t" not in axes and "z" in axes and dims[axes.index("z")] in TIME_DIMS:
+        return axes.replace("z", "t")
+    return axes
+
+
+def checked_axes(axes: str, shape: tuple[int, ...], channel_axis: int | None) -> str:
+    if not isinstance(axes, str):
+        raise TypeError(f"axes takes letters such as 'zyx', not {axes!r}")
+    if len(axes) != len(shape) or axes.count("c") > 1:
+        raise ValueError(f"axes is {axes!r}; give one letter for each axis of the shape {shape}")
+    if axes.replace("c", "") not in ("x", "yx", "zyx", "tyx", "tzyx"):
+        raise ValueError(
+            f"axes is {axes!r}; beside c they must be yx, zyx, tyx or tzyx, so transpose the array"
+        )
+    if channel_axis is not None and axis_index(channel_axis, len(shape)) != axes.find("c"):
+        raise ValueError(f"channel_axis is {channel_axis}, but axes is {axes!r}; give one of them")
+    return axes
+
+
+def _dims_of(values: Any) -> list[str]:
+    return [str(dim).lower() for dim in values.dims] if hasattr(values, "coords") else []
+
+
+def declared_nodata(values: Any) -> float | None:
+    """The fill value of an xarray, under the names that rioxarray and netCDF give it."""
+    attributes = values.attrs if hasattr(values, "coords") else {}
+    for name in "_FillValue", "missing_value", "nodata", "nodatavals":
+        fill = np.ravel(attributes.get(name, ()))
+        if fill.size > 0 and fill.dtype.kind in "uif":
+            return float(fill[0])
+    return None
+
+
+def declared_channel_names(values: Any, axes: str) -> tuple[str, ...]:
+    """The texts along an xarray's channel dimension."""
+    if "c" not in axes or not hasattr(values, "coords"):
+        return ()
+    names = np.asarray(values[values.dims[axes.index("c")]]).tolist()
+    return tuple(names) if all(isinstance(name, str) for name in names) else ()
+
+
+def without_single_band(mask: Any) -> Any:
+    """rioxarray gives even a mask a dimension of bands."""
+    dims = _dims_of(mask)
+    return mask[0] if len(dims) > 2 and dims[0] in CHANNEL_DIMS and len(mask) == 1 else mask
 
 
 def axis_index(channel_axis: int, ndim: int) -> int:

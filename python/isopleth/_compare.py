@@ -51,6 +51,7 @@ def compare(
     mask: ArrayLike | None = None,
     nodata: float | None = None,
     channel_axis: int | None = None,
+    axes: str | None = None,
     spacing: Spacing | None = None,
     **options: Unpack[CompareOptions],
 ) -> dict[str, Trial]:
@@ -58,7 +59,7 @@ def compare(
 
     Parameters
     ----------
-    image, mask, nodata, channel_axis, spacing
+    image, mask, nodata, channel_axis, axes, spacing
         As for `segment`.
     truth, ignore, ignore_label, match
         As for `evaluate`.
@@ -86,7 +87,7 @@ def compare(
     """
     if report is not None and not os.fspath(report).lower().endswith((".html", ".htm")):
         raise ValueError(f"report is {report}; name an .html file")
-    pixels = as_image(image, mask, nodata, channel_axis, spacing)
+    pixels = as_image(image, mask, nodata, channel_axis, spacing, axes=axes)
     trials = {}
     for parts in _native.compare(pixels, truth_maps(truth, pixels), report, options):
         if parts["error"] is None:

@@ -28,8 +28,16 @@ WHOLE_IMAGE_STEPS = ("smooth", "bias_field")
 class ChunkedImage:
     """An image and its mask as Dask arrays with the same chunks, and with channels last."""
 
-    def __init__(self, values: Any, mask: Any, nodata: float | None, channel_axis: int | None):
-        self.axes, self.values, self.mask, nodata = _lazy_parts(values, mask, nodata, channel_axis)
+    def __init__(
+        self,
+        values: Any,
+        mask: Any,
+        nodata: float | None,
+        channel_axis: int | None,
+        axes: str | None,
+    ):
+        parts = _lazy_parts(values, mask, nodata, channel_axis, axes)
+        self.axes, self.values, self.mask, nodata = parts
         # Without pixels, it lets C++ check the type, channels and options before any task runs.
         nothing = np.empty((0, self.values.shape[-1]), self.values.dtype)
         self.sample = as_image(nothing, nodata=nodata, axes="xc")
@@ -143,22 +151,23 @@ def _lazy(values: Any) -> Any:
 
 
 def _lazy_parts(
-    values: Any, mask: Any, nodata: float | None, channel_axis: int | None
+    values: Any, mask: Any, nodata: float | None, channel_axis: int | None, axes: str | None
 ) -> tuple[str, Any, Any, float | None]:
     """The pixel axes, the values and mask with channels last, and the nodata value."""
     if _arrays.is_lazy(values):
         array = _lazy(values)
-        axes = _arrays.axes_of(array.shape, channel_axis)
+        axes = _arrays.named_axes(values, array.shape, channel_axis, axes)
+        nodata = _arrays.declared_nodata(values) if nodata is None else nodata
         masks = []
     else:
-        image = as_image(values, None, nodata, channel_axis)
+        image = as_image(values, None, nodata, channel_axis, axes=axes)
         array, axes, nodata = _lazy(image.array), image.axes, image.nodata
         masks = [] if image.mask is None else [image.mask]
     array = da.moveaxis(array, axes.index("c"), -1) if "c" in axes else array[..., None]
     axes, shape = axes.replace("c", ""), array.shape[:-1]
 
     if _arrays.is_lazy(mask):
-        mask = _lazy(mask)
+        mask = _lazy(_arrays.without_single_band(mask))
         _arrays.check_mask_shape(mask.shape, shape, axes)
         masks.append(mask.map_blocks(_chunks.marks, meta=np.empty((0,) * mask.ndim, bool)))
     elif mask is not None:

@@ -61,6 +61,7 @@ def extract(
     mask: ArrayLike | None = None,
     nodata: float | None = None,
     channel_axis: int | None = None,
+    axes: str | None = None,
     spacing: Spacing | None = None,
     **options: Unpack[ExtractOptions],
 ) -> Extraction:
@@ -79,7 +80,7 @@ def extract(
         In place of a box, a pixel well inside the object.
     method : str, optional
         A method of `segment`, such as "makm", whose classes replace the 64 color classes.
-    mask, nodata, channel_axis, spacing, threads, progress
+    mask, nodata, channel_axis, axes, spacing, threads, progress
         As for `segment`.
 
     Returns
@@ -101,7 +102,7 @@ def extract(
     >>> isopleth.extract(image, point=(25, 30)).box
     (10, 20, 30, 20)
     """
-    pixels = as_image(image, mask, nodata, channel_axis, spacing)
+    pixels = as_image(image, mask, nodata, channel_axis, spacing, axes=axes)
     found, size, area, box, notices = _native.extract(pixels, options)
     warn_of(notices)
     return Extraction(labels_of(found, pixels), size, area, box, notices)

@@ -1,13 +1,14 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from . import _native
-from ._image import Image, Spacing, as_image, as_labels
+from ._image import Image, Spacing, as_image, as_labels, geometry_with
 from ._labels import are_labels, labels_of
 from ._notices import warn_of
 from ._waiting import interruptibly
@@ -21,9 +22,12 @@ QUICK_ARRAY_BYTES = 16 << 20
 
 
 def read(
-    path: str | os.PathLike[str],
+    path: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
     *,
     labels: bool = False,
+    axes: str | None = None,
+    volume: bool = False,
+    spacing: Spacing | None = None,
     page: int | None = None,
     series: str | None = None,
     threads: int | None = None,
@@ -34,10 +38,17 @@ def read(
     ----------
     path : str or path
         A file, whose format is known from the content, or a folder with one DICOM series in or
-        below it.
+        below it. With `volume`, a folder of images or a list of files.
     labels : bool
         The file holds labels, a mask or ground truth: a palette gives its indices, not its colors,
         and a lossy file must be nearly black and white.
+    axes : str, optional
+        A letter of ``"tzyxc"`` for each of the file's axes, where it is silent or wrong. With
+        ``"c"`` every channel is data, alpha too.
+    volume : bool
+        The files, or the folder's images in natural order, are the slices of one volume.
+    spacing : float, sequence of float or str, optional
+        The size of a pixel in place of the file's, such as ``"0.65um"`` or ``"2,0.5,0.5mm"``.
     page : int, optional
         One page of a multi-page file, from 0. By default pages of one size make a volume.
     series : str, optional
@@ -62,10 +73,17 @@ def read(
     >>> np.asarray(image)
     array([[  300,  4000, 60000]], dtype=uint16)
     """
-    keywords = {"labels": labels, "page": page, "series": series, "threads": threads}
-    decode = partial(_native.read, os.fspath(path), keywords)
-    quick = os.path.isfile(path) and os.path.getsize(path) < QUICK_FILE_BYTES
+    single = isinstance(path, str | bytes | os.PathLike)
+    if not single and not volume:
+        raise TypeError(f"path takes one file, not {type(path).__name__}, unless volume is True")
+    given: Any = [path] if single else path
+    paths = [os.fspath(each) for each in given]
+    keywords = {"labels": labels, "axes": axes, "volume": volume, "page": page, "series": series}
+    decode = partial(_native.read, paths, keywords | {"threads": threads})
+    quick = single and os.path.isfile(paths[0]) and os.path.getsize(paths[0]) < QUICK_FILE_BYTES
     image = Image(**(decode() if quick else interruptibly(decode)))
+    if spacing is not None:
+        image.geometry = geometry_with(spacing, image)
     if labels and image.channel_axis is None:
         image.array = labels_of(image.array, image)
     warn_of(image.notices)
@@ -79,6 +97,7 @@ def write(
     like: Image | None = None,
     labels: bool | None = None,
     channel_axis: int | None = None,
+    axes: str | None = None,
     spacing: Spacing | None = None,
     unit: str = "mm",
     threads: int | None = None,
@@ -98,10 +117,12 @@ def write(
         label arrays that isopleth made, and for views of them.
     channel_axis : int, optional
         The axis that holds channels.
-    spacing : float or sequence of float, optional
+    axes : str, optional
+        A letter of ``"tzyxc"`` for each axis, such as ``"tyx"``.
+    spacing : float, sequence of float or str, optional
         The size of a pixel along (y, x) or (z, y, x), for an array without a geometry.
     unit : str
-        The unit of `spacing`.
+        The unit of `spacing`, if that names none.
     threads : int, optional
         The most threads to use. The bytes do not depend on it.
 
@@ -125,20 +146,16 @@ def write(
         values = array.array if isinstance(array, Image) else array
         labels = isinstance(values, np.ndarray) and are_labels(values)
 
-    if channel_axis is None and (
-        labels or (like is not None and np.shape(array) == like.pixel_shape)
-    ):
+    unnamed = channel_axis is None and axes is None
+    if unnamed and (labels or (like is not None and np.shape(array) == like.pixel_shape)):
         image = as_image(as_labels(array, like), spacing=spacing)
     else:
-        axes = (
-            like.axes
-            if like is not None and channel_axis is None and np.shape(array) == like.shape
-            else None
-        )
+        if unnamed and like is not None and np.shape(array) == like.shape:
+            axes = like.axes
         image = as_image(array, channel_axis=channel_axis, spacing=spacing, axes=axes)
     if like is not None:
         _place_like(image, like, spacing)
-    elif spacing is not None:
+    elif spacing is not None and not image.unit:
         image.geometry.unit = unit
     if labels and path.lower().endswith(".png"):
         image.array = _narrowed(image.array)
@@ -163,7 +180,7 @@ def _count_unmarked(image: Image, labels: bool, keeps_nodata: bool) -> int:
     if image.mask is None and (image.nodata is None or keeps_nodata):
         return 0
     channels = () if image.channel_axis is None else (image.channel_axis,)
-    blank = np.all(image.array == image.nodata, channels)
+    blank = np.any(image.array == image.nodata, channels)
     lost = blank if image.mask is None else blank | (image.mask == 0)
     lost = lost & np.isfinite(image.array).all(channels)
     if keeps_nodata:

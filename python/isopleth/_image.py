@@ -14,7 +14,7 @@ from ._notices import warn_of
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-Spacing = float | Sequence[float]
+Spacing = float | Sequence[float] | str
 
 
 @dataclass(eq=False, repr=False, slots=True)
@@ -32,11 +32,13 @@ class Image(np.lib.mixins.NDArrayOperatorsMixin):
     mask : ndarray or None
         False where a pixel is left out. It has no channel axis.
     nodata : float or None
-        Pixels with this value in all channels are left out.
+        Pixels with this value in any channel are left out.
     geometry : object or None
         The place in the world, which ``write(..., like=image)`` passes on.
     notices : tuple of str
         What was done to the values while reading.
+    channel_names : tuple of str
+        What the file calls each channel; empty if it names none.
     """
 
     array: NDArray[Any]
@@ -45,6 +47,7 @@ class Image(np.lib.mixins.NDArrayOperatorsMixin):
     nodata: float | None = None
     geometry: Any = None
     notices: tuple[str, ...] = ()
+    channel_names: tuple[str, ...] = ()
     # How the file reads as a mask: the pixel values that stand for 0, and whether it is a JPEG.
     _mask_zeros: Sequence[Sequence[float]] = ()
     _lossy: bool = False
@@ -132,20 +135,28 @@ def as_image(
 ) -> Image:
     """Anything that users pass as an image, as C++'s `view_of` takes it.
 
-    `axes` is for an array whose axes are already known, such as the labels of an image.
+    `axes` replaces those that the values declare, or that their shape implies.
     """
     if isinstance(values, Image):
         image = Image(_arrays.pixel_array(values.array), values.axes, values.mask, values.nodata)
-        image.geometry = values.geometry
+        image.geometry, image.channel_names = values.geometry, values.channel_names
         if channel_axis is not None:
             _check_channel_axis(image, channel_axis)
-    elif _arrays.is_picture(values):
+        if axes not in (None, image.axes):
+            raise ValueError(
+                f"axes is {axes!r}, but the image was read with axes {image.axes}; give them to "
+                "read, or pass image.array"
+            )
+    elif _arrays.is_picture(values) and axes is None:
+        if getattr(values, "n_frames", 1) > 1 and values.tell() == 0:
+            warn_of([f"Pillow shows only the first of {values.n_frames} pages; use isopleth.read"])
         colors, alpha = _arrays.split_picture(values)
         image = Image(_arrays.pixel_array(colors), "yxc"[: colors.ndim], alpha)
     else:
         array = _arrays.pixel_array(values)
-        axes = axes or _arrays.axes_of(array.shape, channel_axis)
-        image = Image(array, axes, _arrays.unmasked(values, axes))
+        axes = _arrays.named_axes(values, array.shape, channel_axis, axes)
+        image = Image(array, axes, _arrays.unmasked(values, axes), _arrays.declared_nodata(values))
+        image.channel_names = _arrays.declared_channel_names(values, axes)
 
     if mask is not None:
         marks = marks_of(mask, image)
@@ -155,7 +166,7 @@ def as_image(
             raise TypeError(f"nodata takes a number, not {nodata!r}")
         image.nodata = float(nodata)
     if spacing is not None:
-        image.geometry = _geometry_with(spacing, image.axes)
+        image.geometry = geometry_with(spacing, image)
     return image
 
 
@@ -201,7 +212,7 @@ def marks_of(mask: Any, image: Image) -> NDArray[Any]:
         mask = counted if mask.mask is None else np.logical_and(counted, mask.mask)
     elif hasattr(mask, "filled"):
         mask = mask.filled(0)
-    return _arrays.mask_array(mask, image.pixel_shape, image.axes)
+    return _arrays.mask_array(_arrays.without_single_band(mask), image.pixel_shape, image.axes)
 
 
 def _nonzero_pixels(mask: Image) -> NDArray[Any]:
@@ -221,13 +232,14 @@ def _space_axes(axes: str) -> int:
     return sum(axis in "zyx" for axis in axes)
 
 
-def _geometry_with(spacing: Spacing, axes: str) -> Any:
-    count = _space_axes(axes)
-    sizes = np.asarray(spacing)
+def geometry_with(spacing: Spacing, image: Image) -> Any:
+    """The image's geometry, with another size of its pixels."""
+    count = _space_axes(image.axes)
+    numbers, unit = _native.parse_spacing(spacing) if isinstance(spacing, str) else (spacing, "")
+    sizes = np.atleast_1d(numbers)
     if sizes.dtype.kind not in "uif":
-        raise TypeError(f"spacing takes numbers, not {spacing!r}")
-    if sizes.shape not in ((), (count,)) or not all(0 < size < math.inf for size in sizes.flat):
+        raise TypeError(f"spacing takes numbers, or a text such as '0.65um', not {spacing!r}")
+    if sizes.shape not in ((1,), (count,)) or not all(0 < size < math.inf for size in sizes):
         raise ValueError(f"spacing is {spacing}; give one positive number, or {count}, as z, y, x")
-    geometry = _native.Geometry()
-    geometry.spacing = [1.0] * (3 - count) + np.broadcast_to(sizes, count).astype(float).tolist()
-    return geometry
+    depth = image.shape[image.axes.index("z")] if "z" in image.axes else 1
+    return _native.with_spacing(image, depth, sizes.astype(float).tolist(), unit)

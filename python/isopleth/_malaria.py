@@ -75,6 +75,7 @@ def malaria(
     mask: ArrayLike | None = None,
     nodata: float | None = None,
     channel_axis: int | None = None,
+    axes: str | None = None,
     **options: Unpack[MalariaOptions],
 ) -> Smear:
     """Count the red cells of a stained thin blood smear, and those infected with malaria.
@@ -88,7 +89,9 @@ def malaria(
     mask : array_like, optional
         Pixels are outside the field of view where it is 0.
     nodata : float, optional
-        So are pixels with this value in all channels.
+        So are pixels with this value in any channel.
+    axes : str, optional
+        As for `segment`.
     channel_axis : int, optional
         The axis that holds the colors. A smear is never a volume, so by default it is the last.
     cropped : bool
@@ -121,9 +124,10 @@ def malaria(
     >>> np.round((smear + smear).interval, 3)
     array([0.014, 0.165])
     """
-    if channel_axis is None and isinstance(image, np.ndarray) and image.shape[2:] in ((3,), (4,)):
+    unnamed = channel_axis is None and axes is None
+    if unnamed and isinstance(image, np.ndarray) and image.shape[2:] in ((3,), (4,)):
         channel_axis = -1
-    pixels = as_image(image, mask, nodata, channel_axis)
+    pixels = as_image(image, mask, nodata, channel_axis, axes=axes)
     rows, labels, set_aside = _native.malaria(pixels, options)
     cells = np.array(rows, CELL_FIELDS).view(np.recarray)
     return Smear(

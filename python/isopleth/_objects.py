@@ -70,6 +70,7 @@ def objects(
     mask: ArrayLike | None = None,
     nodata: float | None = None,
     channel_axis: int | None = None,
+    axes: str | None = None,
     spacing: Spacing | None = None,
     **options: Unpack[ObjectsOptions],
 ) -> Objects:
@@ -92,7 +93,7 @@ def objects(
         Drop the objects of fewer pixels.
     spacing : float or sequence of float, optional
         The size of a pixel along (y, x) or (z, y, x); by default that of an `Image`, or 1.
-    mask, nodata, channel_axis, channels, gray, threads, progress
+    mask, nodata, channel_axis, axes, channels, gray, threads, progress
         As for `segment`.
     model, k, **options
         The classes for `class_`, or how to fit them, as for `segment`.
@@ -111,7 +112,7 @@ def objects(
     >>> isopleth.objects(discs, no_split=True).count
     1
     """
-    pixels = as_image(image, mask, nodata, channel_axis, spacing)
+    pixels = as_image(image, mask, nodata, channel_axis, spacing, axes=axes)
     keywords = {"class_" if name == "class" else name: value for name, value in options.items()}
     parts = _native.objects(pixels, native_model(model), keywords)
     warn_of(parts["notices"])

@@ -49,6 +49,7 @@ def regions(
     mask: ArrayLike | None = None,
     nodata: float | None = None,
     channel_axis: int | None = None,
+    axes: str | None = None,
     **options: Unpack[RunOptions],
 ) -> Regions:
     """Cut a 2-D image into connected regions of like color and texture.
@@ -62,7 +63,7 @@ def regions(
         Gray, RGB or any other channels. The scale and offset of the values do not matter.
     n : int, optional
         The number of regions. Without it, it is found.
-    mask, nodata, channel_axis, **options
+    mask, nodata, channel_axis, axes, **options
         As for `segment`; the options are `threads` and `progress`.
 
     Returns
@@ -84,7 +85,7 @@ def regions(
     >>> found.count, found.sizes
     (3, array([5200,  400,  400]))
     """
-    pixels = as_image(image, mask, nodata, channel_axis)
+    pixels = as_image(image, mask, nodata, channel_axis, axes=axes)
     labels, sizes, notices = _native.regions(pixels, {"n": n, **options})
     warn_of(notices)
     return Regions(labels_of(labels, pixels), sizes, notices)

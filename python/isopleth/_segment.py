@@ -130,6 +130,7 @@ def segment(
     mask: ArrayLike | None = None,
     nodata: float | None = None,
     channel_axis: int | None = None,
+    axes: str | None = None,
     spacing: Spacing | None = None,
     **options: Unpack[SegmentOptions],
 ) -> Segmentation:
@@ -149,11 +150,13 @@ def segment(
     mask : array_like, optional
         Pixels are left out where it is 0. It has the shape of the labels, or of one time point.
     nodata : float, optional
-        Pixels with this value in all channels are left out.
+        Pixels with this value in any channel are left out.
     channel_axis : int, optional
         The axis that holds channels: -1 for most color images.
-    spacing : float or sequence of float, optional
-        The size of a pixel along (y, x) or (z, y, x).
+    axes : str, optional
+        Or a letter of ``"tzyxc"`` for each axis, such as ``"cyx"`` or ``"tyx"``.
+    spacing : float, sequence of float or str, optional
+        The size of a pixel along (y, x) or (z, y, x); as a text with a unit: ``"0.65um"``.
     method : str, optional
         "modes" by default, "kmeans" with `k`, and "lloyd" with `init` or `centers`. The others are
         "gmm", "fcm", "kmedoids", "kmeans++", "ikm", "hbk", "subtractive", "akm" and "makm".
@@ -213,12 +216,12 @@ def segment(
     if is_lazy(image):
         from . import _dask
 
-        chunked = _dask.ChunkedImage(image, mask, nodata, channel_axis)
+        chunked = _dask.ChunkedImage(image, mask, nodata, channel_axis, axes)
         result = Segmentation(**_dask.segment(chunked, model, {"k": k, **options}))
         warn_of(result.notices)
         return result
 
-    pixels = as_image(image, mask, nodata, channel_axis, spacing)
+    pixels = as_image(image, mask, nodata, channel_axis, spacing, axes=axes)
     parts = _native.segment(pixels, fitted, {"k": k, **options})
     warn_of(parts["model"].notices)
     parts["labels"] = labels_of(parts["labels"], pixels)
@@ -241,6 +244,7 @@ def fit(
     mask: Sequence[ArrayLike | None] | ArrayLike | None = None,
     nodata: float | None = None,
     channel_axis: int | None = None,
+    axes: str | None = None,
     spacing: Spacing | None = None,
     **options: Unpack[FitOptions],
 ) -> Model:
@@ -256,7 +260,7 @@ def fit(
         One mask for all images, or a list with a mask or None for each.
     spacing : float or sequence of float, optional
         The size of a pixel in all images; by default that of the first.
-    nodata, channel_axis, **options
+    nodata, channel_axis, axes, **options
         As for `segment`.
 
     Returns
@@ -279,10 +283,12 @@ def fit(
     if any(is_lazy(each) for each, *_ in study):
         from . import _dask
 
-        model = _dask.fit([_dask.ChunkedImage(*each) for each in study], {"k": k, **options})
+        model = _dask.fit([_dask.ChunkedImage(*each, axes) for each in study], {"k": k, **options})
     else:
         model = Model(
-            _native.fit([as_image(*each, spacing) for each in study], {"k": k, **options})
+            _native.fit(
+                [as_image(*each, spacing, axes=axes) for each in study], {"k": k, **options}
+            )
         )
     warn_of(model.notices)
     return model

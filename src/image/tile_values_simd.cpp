@@ -133,15 +133,15 @@ void mark_pixels(const T* HWY_RESTRICT values, std::size_t pixels, Count channel
                  T nodata, std::uint8_t* HWY_RESTRICT valid) {
   for (std::size_t i = 0; i < pixels; ++i) {
     bool finite = true;
-    bool differs = !has_nodata;
+    bool differs = true;
     for (int c = 0; c < channels; ++c) {
       const T value = values[i * channels + c];
       if constexpr (std::is_floating_point_v<T>) {
         finite &= std::abs(value) <= std::numeric_limits<T>::max();
       }
-      differs |= value != nodata;
+      differs &= value != nodata;
     }
-    valid[i] = (valid[i] != 0) & finite & differs;
+    valid[i] = (valid[i] != 0) & finite & (differs | !has_nodata);
   }
 }
 

@@ -199,8 +199,13 @@ ImageFile read_adjusted(const std::filesystem::path& path, const ReadOptions& op
     }
     file.format = format.name;
     file.label_extension = own_extension.empty() ? format.label_extension : own_extension;
+    const Image& image = file.image;
+    if (file.label_extension == ".png" && image.shape().frames * image.shape().depth > 1)
+      file.label_extension = ".tif";
+    set_spacing(file.image.geometry, image.shape(), options.spacing);
     return file;
   };
+  check_axes(options.axes);
   return naming_file(path, [&] {
     if (std::error_code reported_on_opening; is_directory(path, reported_on_opening)) {
       return finish(dicom_format, decode_dicom_folder(path, options));

@@ -79,7 +79,7 @@ void check_fits_file(double least_bytes, std::uint64_t file_size, const Shape& s
       claimed_pixels_text(shape), byte_count_text(least_bytes), byte_count_text(file_size)));
 }
 
-Image allocate_claimed(PixelType type, const Shape& shape, int channels) {
+Image allocate_claimed(PixelType type, const Shape& shape, std::int64_t channels) {
   if (std::min({shape.frames, shape.depth, shape.height, shape.width}) < 1) {
     throw Error("the header claims " + claimed_pixels_text(shape));
   }
@@ -89,7 +89,7 @@ Image allocate_claimed(PixelType type, const Shape& shape, int channels) {
   // With a byte for each pixel's label, without which there is no use in decoding it.
   const double row = static_cast<double>(shape.width) * (channels * size_of(type) + 1);
   check_fits_memory(row * shape.height * shape.depth * shape.frames, shape);
-  return {type, shape, channels};
+  return {type, shape, static_cast<int>(channels)};
 }
 
 }  // namespace isopleth

@@ -28,6 +28,6 @@ void check_plane_count(double planes);
 void check_fits_file(double least_bytes, std::uint64_t file_size, const Shape& shape);
 
 /// An image of a size that a file's header claims. Throws Error if it is empty or too large.
-Image allocate_claimed(PixelType type, const Shape& shape, int channels);
+Image allocate_claimed(PixelType type, const Shape& shape, std::int64_t channels);
 
 }  // namespace isopleth

@@ -185,13 +185,21 @@ Image gray_from_equal_channels(const Image& image) {
 ImageFile apply_reading_rules(StoredImage stored, const ReadOptions& options) {
   ImageFile file;
   file.notices = std::move(stored.notices);
+  if (!stored.axis_map) {
+    const std::string_view axes = axes_to_read(options);
+    stored.axis_map = map_axes(axes, stored.image.shape(), stored.image.channels());
+    if (axes.find('c') != axes.npos) stored.meaning.take_as_data(stored.image.channels());
+  }
+  if (!stored.axis_map->keeps('c')) stored.meaning.take_as_data(max_channels);
   if (stored.meaning.model == SampleModel::min_is_white) {
     file.notices.emplace_back(stored.meaning.inverts(options.labels)
                                   ? inversion_notice
                                   : "the file is min-is-white; its labels are taken as stored");
   }
   Image image = interpret_samples(std::move(stored.image), stored.meaning, options.labels);
-  if (is_gray_as_rgb(image)) image = gray_from_equal_channels(image);
+  image = with_axes(image, *stored.axis_map);
+  if (!stored.meaning.keeps_channels && is_gray_as_rgb(image))
+    image = gray_from_equal_channels(image);
   if (options.labels) image = with_transparent_background(image);
   file.image = turn_upright(image, stored.orientation, options.threads);
   return file;

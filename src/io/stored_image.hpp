@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "io/axes.hpp"
 #include "isopleth/io.hpp"
 
 namespace isopleth {
@@ -23,7 +24,16 @@ struct SampleMeaning {
   std::vector<std::array<std::uint16_t, 4>> palette;
   /// The one color, a value for each channel, that stands for alpha 0.
   std::vector<std::uint16_t> transparent_color;
+  /// Three equal channels stay three.
+  bool keeps_channels = false;
 
+  /// Makes every one of the `channels` plain data: no alpha, and no ink.
+  void take_as_data(int channels) {
+    if (channels == 1) return;
+    if (model != Model::min_is_white) model = Model::values;
+    alpha_channel.reset();
+    keeps_channels = true;
+  }
   bool inverts(bool labels) const {
     return model == Model::min_is_white && !(labels && labels_as_stored);
   }
@@ -44,6 +54,8 @@ struct StoredImage {
   std::string_view label_extension = {};
   /// The compression changed the values.
   bool lossy = false;
+  /// Set by a decoder that has obeyed `ReadOptions::axes` itself: what is left to do for them.
+  std::optional<AxisMap> axis_map = {};
 };
 
 /// New pixels under the mask and geometry of `source`.

@@ -60,7 +60,7 @@ void add_folder(const fs::path& folder, const std::string& series, std::vector<I
 OptionFields input_fields(InputOptions& options) {
   return {
       {"mask", "FILE", "Leave out the pixels where this image is 0", &options.mask},
-      {"nodata", "V", "Leave out the pixels that have this value in all channels", &options.nodata},
+      {"nodata", "V", "Leave out the pixels that have this value in any channel", &options.nodata},
       {"page", "N", "Read one page of a multi-page file, from 0", &options.page},
       {"series", "UID", "Read this series of a DICOM folder that holds several", &options.series},
       {"stack", "", "Take the inputs as the channels of one image", &options.stack},

@@ -22,7 +22,7 @@ ImageFile read_nonzero_mask(const std::filesystem::path& path, const ReadOptions
 
 // What such a palette leaves out depends on which entries the whole file uses.
 bool has_late_black(const std::filesystem::path& path, const ReadOptions& options) {
-  const auto palette = read_tiff_layout(InputFile(path), options.page).meaning.palette;
+  const auto palette = read_tiff_layout(InputFile(path), options).meaning.palette;
   const auto black = std::ranges::find_if(
       palette, [](const auto& color) { return color[0] + color[1] + color[2] == 0; });
   return black != palette.begin() && black != palette.end();

@@ -115,7 +115,7 @@ TEST(ViewSource, LeavesOutMaskedNodataAndNonFinitePixels) {
             with_holes(make_image(type, {.height = 9, .width = 131}, channels, [&](std::size_t) {
               const unsigned draw = random() % 20;
               return is_float(type) && draw < 2 ? (draw == 0 ? NAN : -INFINITY)
-                     : draw < 14                ? 7.0
+                     : draw < 4                 ? 7.0
                                                 : 3.0;
             }));
         image.nodata = 7;
@@ -125,7 +125,7 @@ TEST(ViewSource, LeavesOutMaskedNodataAndNonFinitePixels) {
         std::vector<double> kept;
         for (std::size_t i = 0; i < tile.box.pixels(); ++i) {
           const std::span pixel(values.data() + i * channels, channels);
-          const bool valid = counts_in(image, i) && std::ranges::count(pixel, 7) < channels &&
+          const bool valid = counts_in(image, i) && std::ranges::count(pixel, 7) == 0 &&
                              std::isfinite(std::accumulate(pixel.begin(), pixel.end(), 0.0));
           ASSERT_EQ(tile.valid[i] != 0, valid);
           if (valid) kept.insert(kept.end(), pixel.begin(), pixel.end());
@@ -154,7 +154,8 @@ TEST(ViewSource, MatchesNodataAsTheTypeHoldsIt) {
 
 TEST(ViewSource, RefusesViewsThatCannotBeImages) {
   const std::uint8_t pixel = 0;
-  EXPECT_THROW(ViewSource(ImageView::dense(&pixel, {.height = 1, .width = 1}, 257)), Error);
+  EXPECT_THROW(ViewSource(ImageView::dense(&pixel, {.height = 1, .width = 1}, max_channels + 1)),
+               Error);
   EXPECT_THROW(ViewSource(ImageView::dense(&pixel, {.height = -1, .width = 1})), Error);
   EXPECT_THROW(ViewSource(ImageView::dense<float>(nullptr, {.height = 1, .width = 1})), Error);
 }

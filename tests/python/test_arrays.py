@@ -176,7 +176,7 @@ def test_a_mask_of_one_time_point_serves_all():
         (["a"], {}, TypeError, "pixels must be"),
         (None, {}, TypeError, "pixels must be"),
         ("scan.png", {}, TypeError, r"isopleth\.read"),
-        (np.zeros((2, 300)), {"channel_axis": 1}, ValueError, "300 channels"),
+        (np.zeros((2, 4097)), {"channel_axis": 1}, ValueError, "4097 channels"),
         (np.zeros((2, 0)), {"channel_axis": 1}, ValueError, "0 channels"),
         (np.zeros((2, 5)), {"channel_axis": 2}, ValueError, "has 2 axes"),
         (np.zeros((2, 5)), {"channel_axis": True}, TypeError, "integer"),

@@ -2,8 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 
+#include "io/axes.hpp"
 #include "io/text.hpp"
 #include "isopleth/error.hpp"
 
@@ -43,31 +45,24 @@ TiffAxes imagej_axes(std::string_view description, std::int64_t pages, int sampl
 }
 
 // From {"shape": [3, 5, 64, 64], "axes": "CZYX"}.
-TiffAxes tifffile_axes(std::string_view description, std::int64_t pages, int samples) {
-  std::string_view letters = text_between(description, R"("axes": ")", "\"");
-  auto lengths = split_at(text_between(description, R"("shape": [)", "]"), ", ");
-  const bool sample_axis = samples > 1 || (!lengths.empty() && lengths.back() == "1");
-  const std::int64_t page_axes = std::ssize(lengths) - (sample_axis ? 3 : 2);
-  if (letters.empty() && page_axes == 2) letters = "TZ";
-  if (letters.empty() && page_axes > 2) {
-    lengths.resize(page_axes);
-    std::erase(lengths, "1");
-    if (lengths.size() == 2) letters = "TZ";
-    if (lengths.size() > 2 && pages > 1) {
-      throw Error(
-          "its array does not say which axes are time, z and channels; save it with axes, such as "
-          "metadata={'axes': 'TZCYX'}, or choose one page");
-    }
-  }
-  TiffAxes axes;
-  for (std::size_t i = 0; i < std::min(letters.size(), lengths.size()) && pages > 1; ++i) {
-    const std::int64_t length = described_length(lengths[i]);
-    pages /= length;
-    if (letters[i] == 'T') axes.frames = length, axes.frame_step = pages;
-    if (letters[i] == 'Z') axes.depth = length, axes.z_step = pages;
-    if (letters[i] == 'C') axes.channels = length, axes.channel_step = pages;
-  }
-  return axes;
+std::vector<std::int64_t> tifffile_shape(std::string_view description) {
+  std::vector<std::int64_t> lengths;
+  if (!description.starts_with('{')) return lengths;
+  for (const auto length : split_at(text_between(description, R"("shape": [)", "]"), ", "))
+    lengths.push_back(described_length(length));
+  return lengths;
+}
+
+// The leading axes of the array count its pages. They are z, or t and z, until they are named.
+TiffAxes tifffile_axes(std::string_view description, int samples) {
+  std::vector<std::int64_t> lengths = tifffile_shape(description);
+  while (lengths.size() > 2 && lengths.back() == 1) lengths.pop_back();
+  lengths.resize(std::max<std::int64_t>(std::ssize(lengths) - (samples > 1 ? 3 : 2), 0));
+  if (lengths.size() > 2) std::erase(lengths, 1);
+  if (lengths.size() < 2) lengths.insert(lengths.begin(), 1);
+  lengths.resize(3, 1);
+  return {lengths[0], lengths[1], lengths[2], lengths[1] * lengths[2],
+          lengths[2], 1,          "tzcyx",    false};
 }
 
 }  // namespace
@@ -82,17 +77,46 @@ double described_images(std::string_view description, double values_each) {
       text_between(description, R"("truncated": )", ",}") != "true")
     return described_length(imagej_value(description, "images"));
   double values = 1;
-  for (const auto length : split_at(text_between(description, R"("shape": [)", "]"), ", "))
-    values *= described_length(length);
+  for (const std::int64_t length : tifffile_shape(description)) values *= length;
   return std::floor(values / values_each);
 }
 
 TiffAxes described_axes(std::string_view description, std::int64_t pages, int samples) {
   if (is_qptiff(description)) return {.channels = pages, .channel_step = 1};
-  const TiffAxes axes = description.starts_with('{') ? tifffile_axes(description, pages, samples)
+  const TiffAxes axes = description.starts_with('{') ? tifffile_axes(description, samples)
                                                      : imagej_axes(description, pages, samples);
   const bool fits = static_cast<double>(axes.frames) * axes.depth * axes.channels == pages;
   return fits ? axes : TiffAxes{.depth = pages};
+}
+
+std::string axis_names(std::string_view description, std::string_view given) {
+  const std::vector<std::int64_t> lengths = tifffile_shape(description);
+  std::string letters = lower_case(std::string(text_between(description, R"("axes": ")", "\"")));
+  // `info` shows channels last, wherever the file has them.
+  const bool restated = given.ends_with("yxc") && letters.ends_with("yx") &&
+                        std::ranges::is_permutation(given, letters);
+  if (!given.empty() && !restated) letters = given;
+  if (letters.size() != lengths.size()) return std::string(given);
+  std::string names;
+  for (std::size_t i = 0; i < letters.size(); ++i) {
+    if (lengths[i] > 1 || letters[i] == 'y' || letters[i] == 'x') names += letters[i];
+  }
+  // The samples of a color stay channels without being named, and may include alpha.
+  const bool in_color = std::erase(names, 's') > 0;
+  if (in_color && names.find('c') != std::string::npos)
+    throw Error("each of its channels is in color; choose one page");
+  // tifffile has more letters. A wavelength is a channel, and the others take what is free.
+  for (auto name = names.rbegin(); name != names.rend(); ++name) {
+    for (const char other : std::string_view(*name == 'e' && !in_color ? "czt" : "zt")) {
+      if (axis_letters.find(*name) == std::string::npos && names.find(other) == std::string::npos)
+        *name = other;
+    }
+  }
+  const auto is_sound = [&](char name) {
+    return axis_letters.find(name) != std::string::npos && std::ranges::count(names, name) == 1;
+  };
+  const bool has_plane = std::ranges::count(names, 'y') + std::ranges::count(names, 'x') == 2;
+  return has_plane && std::ranges::all_of(names, is_sound) ? names : "";
 }
 
 bool stores_plain_numbers(std::string_view description, std::string_view software) {

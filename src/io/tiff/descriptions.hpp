@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "io/tiff/metadata.hpp"
@@ -13,8 +14,12 @@ namespace isopleth {
 /// The value of a "key=value" line in ImageJ's description; empty if there is none.
 std::string_view imagej_value(std::string_view description, std::string_view key);
 
-/// The axes that ImageJ, tifffile or a QPTIFF scanner declare; a plain volume for any other file.
+/// How ImageJ, tifffile or a QPTIFF scanner count the pages; a plain volume for any other file.
 TiffAxes described_axes(std::string_view description, std::int64_t pages, int samples);
+
+/// The letters for `map_axes`: those `given`, or else the ones that tifffile recorded for its
+/// array.
+std::string axis_names(std::string_view description, std::string_view given);
 
 /// True for the files of tifffile and ImageJ, which do not invert what they mark as min-is-white.
 bool stores_plain_numbers(std::string_view description, std::string_view software);

@@ -129,7 +129,8 @@ std::vector<TiffDirectory> choose_ome_pages(const OmeImage& ome,
                                             TiffLayout& layout) {
   if (ome.directories.empty()) throw Error(ome.problem + "; choose one page");
   const std::int64_t depth = ome.shape.depth;
-  layout.axes = {ome.shape.frames, depth, ome.channels, depth * ome.channels, ome.channels, 1};
+  layout.axes = {ome.shape.frames, depth, ome.channels, depth * ome.channels,
+                 ome.channels,     1,     ome.order};
   layout.notices = ome.notices;
   std::vector<TiffDirectory> chosen(ome.directories.size());
   std::ranges::transform(ome.directories, chosen.begin(), [&](std::int64_t i) { return all[i]; });
@@ -140,9 +141,34 @@ void take_ome_geometry(const OmeImage& ome, TiffLayout& layout) {
   layout.label_extension = ".ome.tif";
   if (ome.geometry.spacing && !layout.geometry.georeference) {
     layout.geometry = ome.geometry;
-    if (layout.axes.depth == 1) (*layout.geometry.spacing)[0] = 1;
+    if (layout.axes.depth == 1) {
+      (*layout.geometry.spacing)[0] = 1;
+      layout.geometry.z_spacing_guessed = false;
+    }
   }
   if (layout.axes.frames > 1) layout.geometry.frame_interval = ome.geometry.frame_interval;
+}
+
+// Axes that only count pages are renamed by counting them in another order.
+void name_tiff_axes(std::string_view names, TiffLayout& layout) {
+  const TiffAxes old = layout.axes;
+  const int samples = layout.pages[0].samples;
+  if (old.channels > 1 && samples > 1)
+    throw Error("each of its channels is in color; choose one page");
+  const AxisMap map = samples > 1 ? map_axes(names, layout.shape(), samples)
+                                  : map_axes(names, layout.shape(), layout.channels(), old.order,
+                                             old.declares_channels);
+  if (!map.keeps('y') || !map.keeps('x') || (samples > 1 && !map.keeps('c'))) {
+    layout.axis_map = map;
+  } else {
+    const std::array<std::int64_t, 5> lengths{old.frames, old.depth, 0, 0, old.channels};
+    const std::array<std::int64_t, 5> steps{old.frame_step, old.z_step, 0, 0, old.channel_step};
+    const auto [t, z, y, x, c] = map.source;
+    layout.axes = {lengths[t], lengths[z], lengths[c], steps[t], steps[z], steps[c]};
+  }
+  // The palette of a hyperstack only says how to show its first channel.
+  if (layout.axes.channels > 1) layout.meaning = {};
+  if (names.find('c') != std::string::npos) layout.meaning.take_as_data(layout.channels());
 }
 
 // GIS programs mark missing values with the lowest float, but declare it with too few digits.
@@ -154,7 +180,8 @@ double unrounded_float_limit(double nodata) {
 
 }  // namespace
 
-TiffLayout read_tiff_layout(const InputFile& file, std::optional<std::int64_t> page) {
+TiffLayout read_tiff_layout(const InputFile& file, const ReadOptions& options) {
+  const std::optional<std::int64_t> page = options.page;
   TiffHandle tiff(file);
   const std::string description = read_tiff_description(tiff);
   const bool labels_as_stored =
@@ -186,16 +213,18 @@ TiffLayout read_tiff_layout(const InputFile& file, std::optional<std::int64_t> p
   layout.meaning.labels_as_stored = labels_as_stored;
 
   enter_tiff_directory(tiff, chosen[0]);
+  std::string names(axes_to_read(options));
   if (!page && !ome) {
-    layout.axes =
-        described_axes(read_tiff_description(tiff), std::ssize(chosen), layout.pages[0].samples);
+    const std::string own = read_tiff_description(tiff);
+    layout.axes = described_axes(own, std::ssize(chosen), layout.pages[0].samples);
+    names = axis_names(own, names);
+    if (!layout.axes.declares_channels && names.empty() && layout.axes.channels > 1) {
+      throw Error(
+          "its array does not say which axes are time, z and channels; give the axes, such as "
+          "tzcyx, or choose one page");
+    }
   }
-  if (layout.axes.channels > 1) {
-    if (layout.pages[0].samples > 1)
-      throw Error("each of its channels is in color; choose one page");
-    // The palette of a hyperstack only says how to show its first channel.
-    layout.meaning = {};
-  }
+  name_tiff_axes(names, layout);
   layout.orientation = tiff.field<std::uint16_t>(TIFFTAG_ORIENTATION, ORIENTATION_TOPLEFT);
   layout.nodata = read_tiff_nodata(tiff);
   layout.geometry = read_tiff_geometry(tiff, layout.axes.depth > 1);

@@ -15,6 +15,8 @@ struct TiffLayout {
   /// In the order of `axes`. They agree in size and samples, but each has its own blocks.
   std::vector<TiffPage> pages;
   TiffAxes axes;
+  /// What the order of the pages cannot do to give the axes their names; it needs the whole image.
+  AxisMap axis_map;
   /// GDAL's mask of a single page: 0 where a pixel is left out.
   std::optional<TiffPage> mask;
   SampleMeaning meaning;
@@ -37,7 +39,7 @@ struct TiffLayout {
   }
 };
 
-/// The pages of the largest size, or the one `page`. Reduced copies and masks count as no page.
-TiffLayout read_tiff_layout(const InputFile& file, std::optional<std::int64_t> page);
+/// The pages of the largest size, or the one chosen. Reduced copies and masks count as no page.
+TiffLayout read_tiff_layout(const InputFile& file, const ReadOptions& options);
 
 }  // namespace isopleth

@@ -17,6 +17,9 @@ struct TiffAxes {
   std::int64_t frame_step = 0;
   std::int64_t z_step = 1;
   std::int64_t channel_step = 0;
+  /// That of the axes in the file, for `map_axes`.
+  std::string order = "tzcyx";
+  bool declares_channels = true;
 };
 
 // Each of these works on the handle's current directory.

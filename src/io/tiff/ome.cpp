@@ -8,6 +8,7 @@
 #include <pugixml.hpp>
 #include <set>
 
+#include "io/axes.hpp"
 #include "io/resolution.hpp"
 #include "io/text.hpp"
 
@@ -43,7 +44,7 @@ std::pair<double, std::string> ome_quantity(pugi::xml_node pixels, const std::st
           pixels.attribute((name + "Unit").c_str()).value()};
 }
 
-Geometry ome_geometry(pugi::xml_node pixels, bool is_volume) {
+Geometry ome_geometry(pugi::xml_node pixels) {
   Geometry geometry;
   const auto [interval, time_unit] = ome_quantity(pixels, "TimeIncrement");
   if (interval > 0) geometry.frame_interval = in_seconds(interval, time_unit);
@@ -60,8 +61,8 @@ Geometry ome_geometry(pugi::xml_node pixels, bool is_volume) {
   const double y = length("PhysicalSizeY");
   const double z = length("PhysicalSizeZ");
   if (x == 0 || y == 0) return {.frame_interval = geometry.frame_interval};
-  geometry.spacing = {is_volume ? z : 1, y, x};
-  if (z == 0) guess_z_spacing(geometry, is_volume);
+  geometry.spacing = {z, y, x};
+  if (z == 0) guess_z_spacing(geometry, true);
   return geometry;
 }
 
@@ -127,7 +128,10 @@ OmeImage ome_image(pugi::xml_node pixels, const std::map<OmePlace, std::int64_t>
   const OmePlace found{std::ssize(present[0]), std::ssize(present[1]), std::ssize(present[2])};
   image.shape = {found[0], found[1], ome_count(pixels, "SizeY", 0), ome_count(pixels, "SizeX", 0)};
   image.channels = found[2];
-  image.geometry = ome_geometry(pixels, found[1] > 1);
+  image.geometry = ome_geometry(pixels);
+  image.order = lower_case(pixels.attribute("DimensionOrder").value());
+  std::ranges::reverse(image.order);
+  if (!std::ranges::is_permutation(image.order, axis_letters)) image.order = "tczyx";
   const bool has_gap = *present[1].rbegin() - *present[1].begin() >= found[1];
   if (has_gap || static_cast<double>(found[0]) * found[1] * found[2] != planes.size()) {
     image.directories.clear();

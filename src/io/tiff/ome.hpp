@@ -19,6 +19,9 @@ struct OmeImage {
   /// order, for the reason in `problem`.
   std::vector<std::int64_t> directories;
   std::string problem;
+  /// That of the axes in the file, such as "tzcyx".
+  std::string order;
+  /// As for a volume.
   Geometry geometry;
   std::vector<std::string> notices;
 };

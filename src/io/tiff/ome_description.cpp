@@ -20,7 +20,9 @@ std::string ome_size_attributes(const Shape& shape, const Geometry& geometry) {
     // Micrometers are the default, and their symbol is not ASCII, as a TIFF text should be.
     if (geometry.unit == "um") continue;
     text += fmt::format(R"( PhysicalSize{}Unit="{}")", "ZYX"[axis],
-                        geometry.unit == "inch" ? "in" : geometry.unit);
+                        geometry.unit == "inch"       ? "in"
+                        : geometry.unit == "angstrom" ? "&#197;"
+                                                      : geometry.unit);
   }
   return text;
 }

@@ -49,11 +49,13 @@ Shape tiff_grain(const TiffPage& page, double pixel_size, double cache_size) {
 std::shared_ptr<TiffParts> TiffParts::open(const std::filesystem::path& path,
                                            const ReadOptions& options) {
   if (!holds_tiff(path)) return nullptr;
-  return naming_file(path, [&] { return std::make_shared<TiffParts>(path, options); });
+  check_axes(options.axes);
+  auto parts = naming_file(path, [&] { return std::make_shared<TiffParts>(path, options); });
+  return parts->layout_.axis_map == AxisMap{} ? parts : nullptr;
 }
 
 TiffParts::TiffParts(const std::filesystem::path& path, const ReadOptions& options)
-    : file_(path), options_(options), layout_(read_tiff_layout(file_, options.page)) {}
+    : file_(path), options_(options), layout_(read_tiff_layout(file_, options)) {}
 
 Shape TiffParts::shape() const {
   return upright_shape(layout_.shape(), layout_.orientation);
@@ -97,7 +99,8 @@ Layout TiffParts::start(double cache_size) {
 
 void TiffParts::settle_channels(const Layout& layout, const Execution& execution) {
   // A mask means the same in gray and in color.
-  if (options_.labels || !is_gray_as_rgb(read({.height = 1, .width = 1}))) return;
+  if (options_.labels || layout_.meaning.keeps_channels) return;
+  if (!is_gray_as_rgb(read({.height = 1, .width = 1}))) return;
   try {
     TilePass(layout, execution).run([&](const Box& box, Scratch&, int) {
       if (!is_gray_as_rgb(read(box))) throw ColorFound();
@@ -120,9 +123,11 @@ ImageFile TiffParts::header() const {
     StoredImage stored{read_samples(stored_box(first, shape(), layout_.orientation)),
                        layout_.meaning, layout_.orientation, layout_.notices};
     stored.image.geometry = layout_.geometry;
+    stored.axis_map = AxisMap{};
     const ImageFile ruled = apply_reading_rules(std::move(stored), options_);
     ImageFile file{read(first), "tiff", std::string(layout_.label_extension), ruled.notices};
     file.image.geometry = ruled.image.geometry;
+    set_spacing(file.image.geometry, shape(), options_.spacing);
     return file;
   });
 }

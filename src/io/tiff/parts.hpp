@@ -11,7 +11,8 @@ namespace isopleth {
 /// A TIFF whose image is read a box at a time, by the rules of `read`. Throws FileError.
 class TiffParts {
  public:
-  /// Null if the file is of another format. No pixel is decoded.
+  /// Null if the file is of another format, or if its axes need the whole image. No pixel is
+  /// decoded.
   static std::shared_ptr<TiffParts> open(const std::filesystem::path& path,
                                          const ReadOptions& options);
   TiffParts(const std::filesystem::path& path, const ReadOptions& options);

@@ -44,13 +44,14 @@ std::vector<PlacedTiffPage> place_tiff_pages(const TiffLayout& layout, Image& im
 }  // namespace
 
 StoredImage decode_tiff(const InputFile& file, const ReadOptions& options) {
-  const TiffLayout layout = read_tiff_layout(file, options.page);
+  const TiffLayout layout = read_tiff_layout(file, options);
   StoredImage stored{allocate_claimed(layout.type(), layout.shape(), layout.channels()),
                      layout.meaning,
                      layout.orientation,
                      layout.notices,
                      layout.label_extension,
-                     layout.lossy};
+                     layout.lossy,
+                     layout.axis_map};
   stored.image.geometry = layout.geometry;
   if (layout.nodata && std::isfinite(*layout.nodata)) stored.image.nodata = layout.nodata;
 
