@@ -5,35 +5,85 @@
 #include <string_view>
 #include <vector>
 
+#include "cli/terminal.hpp"
 #include "segment/option_field.hpp"
+#include "workflow/job.hpp"
 
 namespace isopleth::cli {
-
-/// What every command takes.
-struct Arguments {
-  std::vector<std::string> inputs;
-  bool json = false;
-  bool quiet = false;
-  int threads = 0;
-};
 
 struct OptionGroup {
   std::string_view title;
   OptionFields fields;
 };
 
-/// A command owns the values of its options. The parser fills them, and then it runs.
+/// A command owns the values of its own options, which the parser fills. `run_command` does the
+/// rest: it finds and reads the inputs, runs them in parallel, guards and commits the outputs, and
+/// prints the replies.
 class Command {
  public:
+  /// Which files of a folder are its inputs.
+  enum class Reads { images, labels, outputs_too };
+
   virtual ~Command() = default;
 
   virtual std::string_view summary() const = 0;
   /// The end of its help: examples, and what the options' lines leave out.
   virtual std::string details() const = 0;
+  /// Without those of `Arguments`, which every command has.
   virtual std::vector<OptionGroup> options() = 0;
-  /// Returns the exit status. An OptionError is a usage error.
-  virtual int run(const Arguments& arguments) = 0;
+
+  virtual Reads reads() const { return Reads::images; }
+  /// Files or folders of truths, which are passed over where they lie among the inputs.
+  virtual std::vector<std::string> truths() const { return {}; }
+
+  /// Checks the options, and tells the job what else is read and written. An OptionError is a usage
+  /// error.
+  virtual void start(Job& job, const Arguments& arguments) = 0;
+  /// Returns the exit status.
+  virtual int run(const Job& job, const Arguments& arguments) = 0;
 };
+
+/// A command that works on each input by itself. One that fails does not stop the others.
+class BatchCommand : public Command {
+ public:
+  int run(const Job& job, const Arguments& arguments) final;
+
+ protected:
+  virtual BatchShare share(const Job& /*job*/, int threads) const { return {threads}; }
+  /// From any thread, once for each input. The task's outputs appear when it returns, and the reply
+  /// gets the input's name and the task's notices.
+  virtual Reply run_one(Task& task) = 0;
+  /// For what is kept of an input, to replace it with the cause of its failure. One at a time.
+  virtual void failed(std::size_t /*index*/, const std::string& /*name*/,
+                      const std::string& /*cause*/) {}
+  /// Says what there is to say about all inputs. `written` has the job's shared texts; there are
+  /// none if every input failed.
+  virtual void finish(const Job& /*job*/, const Arguments& /*arguments*/,
+                      const std::vector<std::filesystem::path>& /*written*/) {}
+};
+
+/// A command that makes labels and a picture of their outlines.
+class OutlineCommand : public BatchCommand {
+ public:
+  void start(Job& job, const Arguments& arguments) override;
+
+ protected:
+  OptionFields output_fields();
+  /// Returns an image's labels, and tells in the reply what it found; its text is a phrase such as
+  /// "12 regions".
+  virtual Image find_labels(const Image& image, const Execution& execution, Reply& reply) const = 0;
+
+ private:
+  Reply run_one(Task& task) final;
+
+  std::string output_;
+  bool no_picture_ = false;
+};
+
+/// The command's own options, and those that all share.
+std::vector<OptionGroup> all_options(Command& command, Arguments& arguments);
+/// Returns the exit status.
+int run_command(Command& command, const Arguments& arguments);
 
 struct CommandRow {
   std::string_view name;

@@ -1,12 +1,11 @@
 #include <fmt/core.h>
 
-#include "cli/model_reply.hpp"
-#include "cli/score_text.hpp"
-#include "cli/terminal.hpp"
+#include "cli/command.hpp"
+#include "cli/summaries.hpp"
+#include "isopleth/report.hpp"
 #include "measure/compare_options.hpp"
 #include "measure/evaluate_options.hpp"
 #include "measure/score_table.hpp"
-#include "workflow/compare_files.hpp"
 
 namespace isopleth::cli {
 namespace {
@@ -35,12 +34,12 @@ std::string comparison_table(const std::vector<ComparisonRow>& rows, bool has_tr
   return format_table(table, true) + refusals;
 }
 
-Reply comparison_reply(const Input& input, const Input& truths, const ComparedFile& file) {
+Reply comparison_reply(const Input& input, const Input& truths, std::span<const Trial> trials) {
   const bool has_truth = !truths.files.empty();
-  Reply reply{Json::object(), "", file.notices};
+  Reply reply{Json::object()};
   if (has_truth) reply.record["truth"] = path_list(truths.files);
   std::vector<ComparisonRow> rows;
-  for (const Trial& trial : file.trials) {
+  for (const Trial& trial : trials) {
     Json record = comparison_record(rows.emplace_back(row_of(trial)), has_truth);
     if (trial.error.empty()) {
       record.update(class_record(trial.scores));
@@ -54,7 +53,7 @@ Reply comparison_reply(const Input& input, const Input& truths, const ComparedFi
   return reply;
 }
 
-class CompareCommand : public Command {
+class CompareCommand : public BatchCommand {
  public:
   std::string_view summary() const override {
     return "Run several methods on your images, and report their scores side by side";
@@ -70,43 +69,76 @@ Examples:
   }
 
   std::vector<OptionGroup> options() override {
-    return {{"Clustering", compare_fields(job_.options)},
-            {"Scoring",
-             {{"truth", "PATH", "One ground truth or several, or folders of them", &job_.truths}}},
-            {"Scoring", evaluate_fields(job_.options.evaluate)},
-            {"Reading", input_fields(job_.reading)},
-            {"Output",
-             {{"output", "REPORT.html", "Write a report with pictures and charts", &job_.report},
-              {"csv", "FILE", "Write a row for each image and method", &job_.csv}}}};
+    return {
+        {"Clustering", compare_fields(options_)},
+        {"Scoring",
+         {{"truth", "PATH", "One ground truth or several, or folders of them", &truth_arguments_}}},
+        {"Scoring", evaluate_fields(options_.evaluate)},
+        {"Output",
+         {{"output", "REPORT.html", "Write a report with pictures and charts", &output_},
+          {"csv", "FILE", "Write a row for each image and method", &csv_}}}};
   }
 
-  int run(const Arguments& arguments) override {
-    const std::vector<Input> inputs =
-        without_truths(list_inputs(arguments.inputs, job_.reading), job_.truths);
-    FileComparer comparer(job_, inputs);
-    const std::string caveat = job_.truths.empty() ? "" : matching_caveat(job_.options.evaluate);
-    const int status =
-        reply_to_each(arguments, inputs, [&](std::size_t index, const Execution& execution) {
-          Reply reply = comparison_reply(inputs[index], comparer.truths().partners[index],
-                                         comparer.run(index, execution));
-          if (!caveat.empty()) reply.record["upper_bound"] = true;
-          return reply;
-        });
-    if (inputs.size() > 1) print_unpaired(arguments, comparer.truths());
-    if (!caveat.empty()) print_notices(arguments, "compare", {caveat});
+  std::vector<std::string> truths() const override { return truth_arguments_; }
 
-    std::string text;
-    const ComparisonReport& report = comparer.report();
-    if (const auto means = report.summary(); inputs.size() > 1 && !means.empty())
-      text = "means over the images\n" + comparison_table(means, report.has_truth());
-    for (const std::string& output : comparer.finish())
-      text += fmt::format("wrote {}\n", printable(output));
-    if (!arguments.json && !arguments.quiet) print_result(text);
-    return status;
+  void start(Job& job, const Arguments& /*arguments*/) override {
+    check_options(options_, !truth_arguments_.empty());
+    if (!truth_arguments_.empty()) caveat_ = matching_caveat(options_.evaluate);
+    truths_ = job.pair(truth_arguments_, Partner::truth);
+    report_.emplace(job.inputs().size(), options_);
+    if (output_.ends_with('/') || std::filesystem::is_directory(output_))
+      output_ = (std::filesystem::path(output_) / "report.html").string();
+    job.add_shared(output_, report_kind, [this] { return report_->html(); });
+    job.add_shared(csv_, table_kind("input,method,k,runs,", ",error"),
+                   [this] { return report_->csv(); });
   }
 
  private:
-  CompareJob job_;
+  Reply run_one(Task& task) override {
+    const Image image = task.load().image;
+    const int threads = task.execution.threads;
+    const Input& truth_files = truths_.partners[task.index];
+    const LabelFiles truths(truth_files, task.loader, &image, threads);
+    truths.check_grids(image);
+    task.add_notices(truths.notices);
+    CompareOptions options = options_;
+    options.segment.spacing = image.geometry.spacing;
+    options.execution = task.execution;
+    const std::vector<Trial> trials = compare(image.view(), truths.views, options);
+    report_->add_scores(task.index, task.input.path().string(), trials);
+    if (!output_.empty()) {
+      report_->add_pictures(task.index, image.view(), image.geometry, truths.views, trials,
+                            {threads});
+    }
+    Reply reply = comparison_reply(task.input, truth_files, trials);
+    if (!caveat_.empty()) reply.record["upper_bound"] = true;
+    return reply;
+  }
+
+  void failed(std::size_t index, const std::string& name, const std::string& cause) override {
+    report_->add_failure(index, name, cause);
+  }
+
+  void finish(const Job& job, const Arguments& arguments,
+              const std::vector<std::filesystem::path>& written) override {
+    const bool several = job.inputs().size() > 1;
+    if (several) print_unpaired(arguments, truths_);
+    if (!caveat_.empty()) print_notices(arguments, "compare", {caveat_});
+    std::string text;
+    if (const auto means = report_->summary(); several && !means.empty())
+      text = "means over the images\n" + comparison_table(means, report_->has_truth());
+    for (const std::filesystem::path& path : written)
+      text += fmt::format("wrote {}\n", printable(path.string()));
+    if (!arguments.json && !arguments.quiet) print_result(text);
+  }
+
+  CompareOptions options_;
+  std::vector<std::string> truth_arguments_;
+  std::string output_;
+  std::string csv_;
+  std::string caveat_;
+  Pairing truths_;
+  std::optional<ComparisonReport> report_;
 };
 
 }  // namespace

@@ -1,10 +1,12 @@
 #include <fmt/core.h>
 
-#include "cli/score_text.hpp"
-#include "cli/terminal.hpp"
+#include "cli/command.hpp"
+#include "cli/summaries.hpp"
+#include "io/grid.hpp"
+#include "isopleth/error.hpp"
 #include "measure/evaluate_options.hpp"
 #include "measure/score_table.hpp"
-#include "workflow/evaluate_files.hpp"
+#include "report/text.hpp"
 
 namespace isopleth::cli {
 namespace {
@@ -45,7 +47,7 @@ std::string evaluation_line(const Input& input, const Evaluation& result) {
   return text + '\n';
 }
 
-class EvaluateCommand : public Command {
+class EvaluateCommand : public BatchCommand {
  public:
   std::string_view summary() const override {
     return "Score any tool's labels against the image and against ground truth";
@@ -62,68 +64,130 @@ Examples:
   }
 
   std::vector<OptionGroup> options() override {
-    OptionFields reading = input_fields(job_.reading);
-    std::erase_if(reading, [](const OptionField& field) { return field.name == "stack"; });
-    return {{"Scoring",
-             {{"image", "PATH", "The image that was segmented, or a folder of them", &job_.images},
-              {"truth", "PATH", "One ground truth or several, or folders of them", &job_.truths}}},
-            {"Scoring", evaluate_fields(job_.options)},
-            {"Reading", reading},
-            {"Output", {{"csv", "FILE", "Write a row of scores for each input", &job_.csv}}}};
+    return {
+        {"Scoring",
+         {{"image", "PATH", "The image that was segmented, or a folder of them", &image_arguments_},
+          {"truth", "PATH", "One ground truth or several, or folders of them", &truth_arguments_}}},
+        {"Scoring", evaluate_fields(options_)},
+        {"Output", {{"csv", "FILE", "Write a row of scores for each input", &csv_}}}};
   }
 
-  int run(const Arguments& arguments) override {
-    const std::vector<Input> inputs =
-        without_truths(list_label_inputs(arguments.inputs), job_.truths);
-    const bool single = inputs.size() == 1 && inputs[0].path() == arguments.inputs[0];
-    FileEvaluator evaluator(job_, inputs);
-    const std::string caveat = matching_caveat(job_.options);
-    const int status =
-        reply_to_each(arguments, inputs, [&](std::size_t index, const Execution& execution) {
-          const Evaluation& result = evaluator.run(index, execution);
-          Reply reply{Json::object(), "", result.notices};
-          for (const auto& image : evaluator.images().partners[index].files)
-            reply.record["image"] = image.string();
-          if (result.has_truth)
-            reply.record["truth"] = path_list(evaluator.truths().partners[index].files);
-          if (arguments.json) reply.record.update(record_of(result));
-          if (!single) std::erase(reply.notices, caveat);
-          reply.text = single ? evaluation_text(inputs[index].path().string(), result)
-                              : evaluation_line(inputs[index], result);
-          return reply;
-        });
-    if (!single) print_pooled(arguments, evaluator);
-    evaluator.finish();
-    return status;
+  Reads reads() const override { return Reads::labels; }
+  std::vector<std::string> truths() const override { return truth_arguments_; }
+
+  void start(Job& job, const Arguments& arguments) override {
+    check_options(options_, !truth_arguments_.empty());
+    if (job.reading().nodata && image_arguments_.empty())
+      throw OptionError("--nodata is for the image; for label maps use --ignore or --ignore-label");
+    images_ = job.pair(image_arguments_, Partner::image);
+    truths_ = job.pair(truth_arguments_, Partner::truth);
+    unpair_images_taken_as_truths(images_, truths_);
+    job.add_shared(csv_, table_kind("input,pixels,k,"), [this, &job] { return table(job); });
+    single_ = job.inputs().size() == 1 && job.inputs()[0].path() == arguments.inputs[0];
+    json_ = arguments.json;
+    results_.resize(job.inputs().size());
   }
 
  private:
+  Evaluation score(const Task& task) const {
+    const int threads = task.execution.threads;
+    const Input& image_file = images_.partners[task.index];
+    if (!image_file.problem.empty()) throw Error(image_file.problem);
+    ImageFile image{.notices = task.loader.mask_notices()};
+    std::optional<ImageView> view;
+    if (!image_file.files.empty()) {
+      image = task.loader.load(image_file, threads);
+      view = image.image.view();
+    }
+    const LabelFiles labels(task.input, task.loader, view ? &image.image : nullptr, threads);
+    const Image& found = labels.images[0];
+    const LabelFiles truths(truths_.partners[task.index], task.loader, view ? &image.image : &found,
+                            threads);
+    truths.check_grids(found);
+    if (view) {
+      check_same_grid(found.shape(), found.geometry, view->shape, image.image.geometry,
+                      "the image " + image_file.path().string());
+      truths.check_grids(image.image);
+    }
+    EvaluateOptions options = options_;
+    options.execution = task.execution;
+    Evaluation result = evaluate(labels.views[0], view, truths.views, options);
+    for (const auto& notices : {labels.notices, truths.notices, image_file.notices, image.notices})
+      result.notices.insert(result.notices.end(), notices.begin(), notices.end());
+    return result;
+  }
+
+  Reply run_one(Task& task) override {
+    const Evaluation& result = results_[task.index].emplace(score(task));
+    Reply reply{Json::object(), "", result.notices};
+    for (const auto& image : images_.partners[task.index].files)
+      reply.record["image"] = image.string();
+    if (result.has_truth) reply.record["truth"] = path_list(truths_.partners[task.index].files);
+    if (json_) reply.record.update(record_of(result));
+    if (!single_) std::erase(reply.notices, matching_caveat(options_));
+    reply.text = single_ ? evaluation_text(task.input.path().string(), result)
+                         : evaluation_line(task.input, result);
+    return reply;
+  }
+
   Json record_of(const Evaluation& result) const {
     Json record = Json::object();
-    if (result.has_truth) record["match"] = job_.options.match;
-    if (result.has_truth && !matching_caveat(job_.options).empty()) record["upper_bound"] = true;
+    if (result.has_truth) record["match"] = options_.match;
+    if (result.has_truth && !matching_caveat(options_).empty()) record["upper_bound"] = true;
     record.update(evaluation_record(result));
     return record;
   }
 
-  void print_pooled(const Arguments& arguments, const FileEvaluator& evaluator) const {
+  std::string table(const Job& job) const {
+    const std::vector<ScoreRow> rows =
+        score_rows(!image_arguments_.empty(), !truth_arguments_.empty());
+    CsvWriter csv;
+    csv.text("input").text("pixels").text("k");
+    for (const ScoreRow& row : rows) csv.text(row.name);
+    csv.end_row();
+    for (std::size_t i = 0; i < results_.size(); ++i) {
+      const std::optional<Evaluation>& result = results_[i];
+      if (!result) continue;
+      csv.text(job.inputs()[i].path().string()).number(result->pixels).number(result->k);
+      for (const ScoreRow& row : rows) csv.number((*result).*row.member);
+      csv.end_row();
+    }
+    return csv.str();
+  }
+
+  void finish(const Job& /*job*/, const Arguments& arguments,
+              const std::vector<std::filesystem::path>& /*written*/) override {
+    if (single_) return;
     std::vector<std::filesystem::path> unpaired;
-    for (const Pairing* pairing : {&evaluator.images(), &evaluator.truths()}) {
+    for (const Pairing* pairing : {&images_, &truths_}) {
       print_unpaired(arguments, *pairing);
       unpaired.insert(unpaired.end(), pairing->unpaired.begin(), pairing->unpaired.end());
     }
-    const std::size_t count = evaluator.scored();
-    if (count == 0) return;
-    const Evaluation pooled = evaluator.pooled();
-    Reply reply{{{"input", "pooled"}, {"pooled", true}, {"images", count}}};
+    std::vector<Evaluation> scored;
+    for (std::optional<Evaluation>& result : results_) {
+      if (result) scored.push_back(std::move(*result));
+    }
+    if (scored.empty()) return;
+    const Evaluation pooled = pool(scored);
+    Reply reply{{{"input", "pooled"}, {"pooled", true}, {"images", scored.size()}}};
     reply.record.update(record_of(pooled));
     reply.record["unpaired"] = path_list(unpaired);
-    reply.text = '\n' + evaluation_text("pooled over " + count_text(count, "input"), pooled);
-    if (reply.record.contains("upper_bound")) reply.notices = {matching_caveat(job_.options)};
+    reply.text =
+        '\n' + evaluation_text("pooled over " + count_text(std::ssize(scored), "input"), pooled);
+    if (reply.record.contains("upper_bound")) reply.notices = {matching_caveat(options_)};
     print_reply(arguments, "pooled", reply);
   }
 
-  EvaluateJob job_;
+  EvaluateOptions options_;
+  std::vector<std::string> image_arguments_;
+  std::vector<std::string> truth_arguments_;
+  std::string csv_;
+  Pairing images_;
+  Pairing truths_;
+  /// One file was named, so its scores are shown in full.
+  bool single_ = false;
+  bool json_ = false;
+  std::vector<std::optional<Evaluation>> results_;
 };
 
 }  // namespace

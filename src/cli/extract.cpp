@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "cli/outlined_reply.hpp"
+#include "cli/command.hpp"
 #include "regions/options.hpp"
 
 namespace isopleth::cli {
@@ -20,7 +20,7 @@ Reply extraction_reply(const Extraction& found, const Geometry& geometry) {
   return reply;
 }
 
-class ExtractCommand : public Command {
+class ExtractCommand : public OutlineCommand {
  public:
   std::string_view summary() const override {
     return "Cut out the object or lesion in a box or at a point, as a 0/1 mask";
@@ -37,26 +37,24 @@ Examples:
   }
 
   std::vector<OptionGroup> options() override {
-    return {{"Object", extract_fields(options_)},
-            {"Reading", input_fields(job_.reading)},
-            {"Output", output_fields(job_)}};
+    return {{"Object", extract_fields(options_)}, {"Output", output_fields()}};
   }
 
-  int run(const Arguments& arguments) override {
+  void start(Job& job, const Arguments& arguments) override {
     check_options(options_);
-    return outline_each(arguments, job_,
-                        [&](const Image& image, const Execution& part, Reply& reply) {
-                          ExtractOptions options = options_;
-                          options.execution = part;
-                          const Extraction found = extract(image.view(), options);
-                          reply = extraction_reply(found, image.geometry);
-                          return found.mask;
-                        });
+    OutlineCommand::start(job, arguments);
   }
 
  private:
+  Image find_labels(const Image& image, const Execution& execution, Reply& reply) const override {
+    ExtractOptions options = options_;
+    options.execution = execution;
+    const Extraction found = extract(image.view(), options);
+    reply = extraction_reply(found, image.geometry);
+    return found.mask;
+  }
+
   ExtractOptions options_;
-  OutlinedJob job_;
 };
 
 }  // namespace

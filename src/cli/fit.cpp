@@ -1,13 +1,12 @@
 #include <fmt/core.h>
 
-#include "cli/model_reply.hpp"
-#include "cli/terminal.hpp"
+#include "cli/command.hpp"
+#include "cli/summaries.hpp"
 #include "isopleth/error.hpp"
 #include "isopleth/model_file.hpp"
 #include "segment/methods.hpp"
 #include "segment/options.hpp"
 #include "workflow/fit_files.hpp"
-#include "workflow/outputs.hpp"
 
 namespace isopleth::cli {
 namespace {
@@ -27,20 +26,19 @@ Examples:
 
   std::vector<OptionGroup> options() override {
     return {{"Clustering", fitting_fields(options_)},
-            {"Reading", input_fields(reading_)},
             {"Output", {{"output", "MODEL.json", "The model file to write (required)", &output_}}}};
   }
 
-  int run(const Arguments& arguments) override {
+  void start(Job& job, const Arguments& /*arguments*/) override {
     if (output_.empty()) throw OptionError("name the model file to write with -o");
     choose_method(options_);
-    const std::vector<Input> inputs = list_inputs(arguments.inputs, reading_);
-    const Loader loader(reading_);
-    ProtectedFiles(inputs, {reading_.mask}).prepare(output_, TextOutput::model);
-    print_input_notices(arguments, inputs);
-    options_.execution = execution_of(arguments);
-    const FittedFiles fitted = fit_files(inputs, loader, options_);
+    job.add_shared(output_, model_kind, [this] { return model_to_json(model_); });
+  }
 
+  int run(const Job& job, const Arguments& arguments) override {
+    options_.execution = execution_of(arguments);
+    const FittedFiles fitted = fit_files(job, options_);
+    const std::vector<Input>& inputs = job.inputs();
     std::vector<std::string> used;
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       print_notices(arguments, inputs[i].path(), fitted.notices[i]);
@@ -51,8 +49,10 @@ Examples:
       }
     }
     if (!fitted.model) return 1;
-    save_model(output_, *fitted.model);
-    print_reply(arguments, output_, reply_for(*fitted.model, used));
+    model_ = *fitted.model;
+    Reply reply = reply_for(model_, used);
+    job.write_shared(reply.notices);
+    print_reply(arguments, output_, reply);
     return used.size() == inputs.size() ? 0 : 1;
   }
 
@@ -69,8 +69,8 @@ Examples:
   }
 
   SegmentOptions options_;
-  InputOptions reading_;
   std::string output_;
+  Model model_;
 };
 
 }  // namespace

@@ -2,14 +2,10 @@
 
 #include <numeric>
 
-#include "cli/reply.hpp"
-#include "cli/terminal.hpp"
+#include "cli/command.hpp"
 #include "image/describe.hpp"
 #include "image/driver.hpp"
 #include "io/georeference.hpp"
-#include "workflow/batch_share.hpp"
-#include "workflow/loader.hpp"
-#include "workflow/memory_limit.hpp"
 
 namespace isopleth::cli {
 namespace {
@@ -74,7 +70,7 @@ Reply describe_file(const Input& input, const OpenedFile& opened, const Executio
   return reply;
 }
 
-class InfoCommand : public Command {
+class InfoCommand : public BatchCommand {
  public:
   std::string_view summary() const override {
     return "Show how files are read: shape, axes, type, spacing, nodata";
@@ -84,23 +80,20 @@ class InfoCommand : public Command {
     return "Examples:\n  isopleth info scan.png\n  isopleth info slides/ --json";
   }
 
-  std::vector<OptionGroup> options() override { return {{"Reading", input_fields(reading_)}}; }
+  std::vector<OptionGroup> options() override { return {}; }
 
-  int run(const Arguments& arguments) override {
-    const std::vector<Input> inputs = list_inputs(arguments.inputs, reading_, true);
-    const Loader loader(reading_);
-    const BatchShare share = share_threads(inputs, loader, arguments.threads, tile_memory);
-    Arguments batch = arguments;
-    batch.threads = share.inputs_at_once;
-    return reply_to_each(batch, inputs, [&](std::size_t index, const Execution& own) {
-      const Execution execution = share.for_input(own);
-      const OpenedFile file = loader.open(inputs[index], execution);
-      return describe_file(inputs[index], file, file.rest_of(execution, tile_memory));
-    });
-  }
+  Reads reads() const override { return Reads::outputs_too; }
+  void start(Job& /*job*/, const Arguments& /*arguments*/) override {}
 
  private:
-  InputOptions reading_;
+  BatchShare share(const Job& job, int threads) const override {
+    return job.share_threads(threads, tile_memory);
+  }
+
+  Reply run_one(Task& task) override {
+    const OpenedFile file = task.loader.open(task.input, task.execution);
+    return describe_file(task.input, file, file.rest_of(task.execution, tile_memory));
+  }
 };
 
 }  // namespace

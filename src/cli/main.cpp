@@ -5,9 +5,7 @@
 #include <csignal>
 
 #include "cli/command.hpp"
-#include "cli/hints.hpp"
-#include "cli/terminal.hpp"
-#include "cli/values.hpp"
+#include "cli/words.hpp"
 #include "isopleth/error.hpp"
 
 namespace isopleth::cli {
@@ -67,13 +65,7 @@ void add_options(CLI::App& app, Command& command, Arguments& arguments) {
       ->allow_extra_args()
       ->required();
   app.get_help_ptr()->group("General");
-  std::vector<OptionGroup> groups = command.options();
-  groups.push_back(
-      {"General",
-       {{"json", "", "Print one JSON object for each input, a line each", &arguments.json},
-        {"quiet", "", "Print no table, notices or progress", &arguments.quiet},
-        {"threads", "N", "The most threads to use; 0 takes every core", &arguments.threads}}});
-  for (const OptionGroup& group : groups) {
+  for (const OptionGroup& group : all_options(command, arguments)) {
     for (const OptionField& field : group.fields) add_field(app, group.title, field);
   }
   app.footer(command.details());
@@ -128,7 +120,7 @@ int run_program(std::vector<std::string> words) {
     }
     if (arguments.threads < 0) return usage_error("--threads cannot be negative");
     const std::string hint = output_hint(arguments.inputs);
-    const int status = chosen->run(arguments);
+    const int status = run_command(*chosen, arguments);
     const CLI::Option* output = parser->get_option_no_throw("--output");
     if (!hint.empty() && output != nullptr && output->empty()) print_message("notice: " + hint);
     return status;
@@ -161,6 +153,7 @@ int main(int argc, char** argv) {
   mallopt(M_TRIM_THRESHOLD, 32 << 20);
 #endif
   try {
+    isopleth::cli::stop_cleanly_on_signals();
     return isopleth::cli::run_program({argv + std::min(argc, 1), argv + argc});
   } catch (const std::exception& error) {
     isopleth::cli::print_message(std::string("error: ") + error.what());

@@ -1,9 +1,9 @@
 #include <fmt/core.h>
 
-#include "cli/reply.hpp"
-#include "cli/terminal.hpp"
+#include "cli/command.hpp"
+#include "io/text.hpp"
 #include "malaria/options.hpp"
-#include "workflow/malaria_files.hpp"
+#include "report/smear_report.hpp"
 
 namespace isopleth::cli {
 namespace {
@@ -53,7 +53,7 @@ void print_smear_totals(const Arguments& arguments, const InfectionCount& total,
   print_result(text + "For research, not for diagnosis: check the flagged cells in the report.\n");
 }
 
-class MalariaCommand : public Command {
+class MalariaCommand : public BatchCommand {
  public:
   std::string_view summary() const override {
     return "Count the red cells of thin blood smears, and the infected ones";
@@ -70,34 +70,67 @@ Examples:
   }
 
   std::vector<OptionGroup> options() override {
-    return {{"Counting", malaria_fields(job_.options)},
-            {"Reading", input_fields(job_.reading)},
+    return {{"Counting", malaria_fields(options_)},
             {"Output",
              {{"output", "OUT", "A folder, the report (.html), or a label file for one input",
-               &job_.output},
-              {"csv", "FILE", "Also write a table with a row for each cell", &job_.csv}}}};
+               &output_},
+              {"csv", "FILE", "Also write a table with a row for each cell", &csv_}}}};
   }
 
-  int run(const Arguments& arguments) override {
-    const std::vector<Input> inputs = list_inputs(arguments.inputs, job_.reading);
-    SmearBatch batch(job_, inputs);
+  void start(Job& job, const Arguments& arguments) override {
+    check_options(options_);
+    // The images' outputs go beside a report that was named.
+    std::filesystem::path report = output_;
+    const bool names_report = lower_case(report.extension().string()) == ".html";
+    job.name_outputs(names_report ? std::filesystem::path(report).remove_filename().string()
+                                  : output_);
+    if (!names_report) report = job.names().beside(0, "malaria", ".html");
+    if (!names_report && job.inputs().size() > 1) report.replace_filename("malaria.html");
+    job.add_shared(report, report_kind, [this] { return smear_report(records_); });
+    job.add_shared(csv_, table_kind("input,cell,x,y,", ",score"),
+                   [this] { return cells_csv(records_); });
+    records_.resize(job.inputs().size());
     if (!arguments.json && !arguments.quiet)
       print_result(fmt::format(smear_row_format, "cells", "infected", "parasitemia", "95% interval",
                                "input"));
-    const int status =
-        reply_to_each(arguments, inputs, [&](std::size_t index, const Execution& execution) {
-          Reply reply;
-          const SmearRecord& record = batch.run(index, execution, reply.notices);
-          reply.record = smear_json(record);
-          reply.text = smear_row(record.smear.count, record.input);
-          return reply;
-        });
-    print_smear_totals(arguments, batch.total(), batch.finish());
-    return status;
   }
 
  private:
-  MalariaJob job_;
+  Reply run_one(Task& task) override {
+    const ImageFile file = task.load();
+    const Image& image = file.image;
+    SmearRecord& record = records_[task.index] = {task.input.path().string()};
+    // Cropped cells come by the thousand, and the report shows them.
+    if (!options_.cropped || task.job.names().labels(task.index, ".png") == output_) {
+      task.claim_labels(image.shape(), file.label_extension);
+      record.outlines = task.claim("outlines", ".png");
+    }
+    MalariaOptions options = options_;
+    options.execution = task.execution;
+    const Execution drawing{task.execution.threads};
+    record.smear = malaria(image.view(), options);
+    record.pictures = suspicious_cells(image, record.smear, drawing);
+    if (!record.outlines.empty()) {
+      record.labels = task.add_labels(record.smear.labels, file);
+      task.outputs.add_image(record.outlines, smear_outlines(image, record.smear, drawing));
+    }
+    record.smear.labels = {};
+    return {smear_json(record), smear_row(record.smear.count, record.input)};
+  }
+
+  void failed(std::size_t index, const std::string& name, const std::string& cause) override {
+    records_[index] = {name, cause};
+  }
+
+  void finish(const Job& /*job*/, const Arguments& arguments,
+              const std::vector<std::filesystem::path>& written) override {
+    print_smear_totals(arguments, total_count(records_), written);
+  }
+
+  MalariaOptions options_;
+  std::string output_;
+  std::string csv_;
+  std::vector<SmearRecord> records_;
 };
 
 }  // namespace

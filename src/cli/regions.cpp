@@ -1,11 +1,10 @@
-#include "cli/outlined_reply.hpp"
-#include "cli/terminal.hpp"
+#include "cli/command.hpp"
 #include "regions/options.hpp"
 
 namespace isopleth::cli {
 namespace {
 
-class RegionsCommand : public Command {
+class RegionsCommand : public OutlineCommand {
  public:
   std::string_view summary() const override {
     return "Cut each photograph into connected regions of like color and texture";
@@ -19,26 +18,24 @@ class RegionsCommand : public Command {
   }
 
   std::vector<OptionGroup> options() override {
-    return {{"Regions", region_fields(options_)},
-            {"Reading", input_fields(job_.reading)},
-            {"Output", output_fields(job_)}};
+    return {{"Regions", region_fields(options_)}, {"Output", output_fields()}};
   }
 
-  int run(const Arguments& arguments) override {
+  void start(Job& job, const Arguments& arguments) override {
     check_options(options_);
-    return outline_each(arguments, job_,
-                        [&](const Image& image, const Execution& part, Reply& reply) {
-                          const Regions found = regions(image.view(), {options_.n, part});
-                          reply = {{{"count", found.count()}, {"sizes", found.sizes}},
-                                   count_text(found.count(), "region"),
-                                   found.notices};
-                          return found.labels;
-                        });
+    OutlineCommand::start(job, arguments);
   }
 
  private:
+  Image find_labels(const Image& image, const Execution& execution, Reply& reply) const override {
+    const Regions found = regions(image.view(), {options_.n, execution});
+    reply = {{{"count", found.count()}, {"sizes", found.sizes}},
+             count_text(found.count(), "region"),
+             found.notices};
+    return found.labels;
+  }
+
   RegionOptions options_;
-  OutlinedJob job_;
 };
 
 }  // namespace

@@ -2,8 +2,10 @@
 
 #include <numeric>
 
-#include "cli/model_reply.hpp"
-#include "cli/terminal.hpp"
+#include "cli/command.hpp"
+#include "cli/summaries.hpp"
+#include "isopleth/model_file.hpp"
+#include "segment/methods.hpp"
 #include "segment/options.hpp"
 #include "segment/preparation.hpp"
 #include "workflow/segment_files.hpp"
@@ -69,7 +71,7 @@ Json segmentation_record(const SegmentedFile& file) {
   return record;
 }
 
-class SegmentCommand : public Command {
+class SegmentCommand : public BatchCommand {
  public:
   std::string_view summary() const override {
     return "Find the classes of each image and label its pixels";
@@ -86,32 +88,40 @@ Examples:
 
   std::vector<OptionGroup> options() override {
     return {
-        {"Clustering", fitting_fields(job_.options)},
+        {"Clustering", fitting_fields(plan_.options)},
         {"Clustering",
-         {{"model", "FILE", "Apply a model from 'isopleth fit' instead of fitting", &job_.model}}},
-        {"Reading", input_fields(job_.reading)},
+         {{"model", "FILE", "Apply a model from 'isopleth fit' instead of fitting", &model_}}},
         {"Output",
-         {output_field(job_.output),
-          {"overlay", "", "Also write the classes in color over the image", &job_.overlay},
-          {"quantized", "", "Also write the image with each pixel as its center", &job_.quantized},
-          {"masks", "", "Also write a 0/255 mask for each class", &job_.masks}}},
-        {"Output", labeling_fields(job_.options)}};
+         {output_field(output_),
+          {"overlay", "", "Also write the classes in color over the image", &plan_.overlay},
+          {"quantized", "", "Also write the image with each pixel as its center", &plan_.quantized},
+          {"masks", "", "Also write a 0/255 mask for each class", &plan_.masks}}},
+        {"Output", labeling_fields(plan_.options)}};
   }
 
-  int run(const Arguments& arguments) override {
-    const std::vector<Input> inputs = list_inputs(arguments.inputs, job_.reading);
-    const FileSegmenter segmenter(job_, inputs);
-    const BatchShare share = segmenter.share(arguments.threads);
-    Arguments batch = arguments;
-    batch.threads = share.inputs_at_once;
-    return reply_to_each(batch, inputs, [&](std::size_t index, const Execution& execution) {
-      const SegmentedFile file = segmenter.run(index, share.for_input(execution));
-      return Reply{segmentation_record(file), segmentation_text(inputs[index], file), file.notices};
-    });
+  void start(Job& job, const Arguments& /*arguments*/) override {
+    if (model_.empty()) {
+      choose_method(plan_.options);
+    } else {
+      check_labeling_options(plan_.options, plan_.model.emplace(load_model(model_)));
+    }
+    job.protect(model_);
+    job.name_outputs(output_);
   }
 
  private:
-  SegmentJob job_;
+  BatchShare share(const Job& job, int threads) const override {
+    return share_threads(job, plan_, threads);
+  }
+
+  Reply run_one(Task& task) override {
+    const SegmentedFile file = segment_file(task, plan_);
+    return {segmentation_record(file), segmentation_text(task.input, file)};
+  }
+
+  SegmentPlan plan_;
+  std::string model_;
+  std::string output_;
 };
 
 }  // namespace

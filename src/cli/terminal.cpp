@@ -7,9 +7,13 @@
 #include <atomic>
 #include <chrono>
 #include <cmath>
+#include <csignal>
 #include <cstdio>
 #include <memory>
 #include <system_error>
+#include <thread>
+
+#include "io/atomic_file.hpp"
 
 namespace isopleth::cli {
 namespace {
@@ -25,32 +29,6 @@ std::string duration_text(double seconds) {
   if (whole < 100) return fmt::format("{} s", whole);
   if (whole < 6000) return fmt::format("{} min", (whole + 30) / 60);
   return fmt::format("{:.1f} h", seconds / 3600);
-}
-
-}  // namespace
-
-std::string printable(std::string_view text) {
-  std::string shown;
-  for (const unsigned char byte : text) {
-    if (byte < ' ' || byte == 0x7F) {
-      shown += fmt::format("\\x{:02x}", byte);
-    } else {
-      shown += static_cast<char>(byte);
-    }
-  }
-  return shown;
-}
-
-void print_result(std::string_view text) {
-  clear_progress();
-  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
-    throw std::system_error(errno, std::generic_category(), "cannot write to standard output");
-  }
-}
-
-void print_message(std::string_view line) {
-  clear_progress();
-  std::fprintf(stderr, "isopleth: %s\n", printable(line).c_str());
 }
 
 std::function<void(double)> progress_line() {
@@ -70,6 +48,65 @@ std::function<void(double)> progress_line() {
                100 * done, duration_text(elapsed * (1 - done) / done));
     progress_shown = true;
   };
+}
+
+// So that the shell learns why the process ended.
+void end_by_signal(int number) {
+  abandon_staged_files();
+  clear_progress();
+  std::signal(number, SIG_DFL);
+  sigset_t signal;
+  sigemptyset(&signal);
+  sigaddset(&signal, number);
+  pthread_sigmask(SIG_UNBLOCK, &signal, nullptr);
+  std::raise(number);
+}
+
+void print_record(const Json& record) {
+  print_result(json_text(record) + '\n');
+}
+
+}  // namespace
+
+std::string printable(std::string_view text) {
+  std::string shown;
+  for (const unsigned char byte : text) {
+    if (byte < ' ' || byte == 0x7F) {
+      shown += fmt::format("\\x{:02x}", byte);
+    } else {
+      shown += static_cast<char>(byte);
+    }
+  }
+  return shown;
+}
+
+void print_result(std::string_view text) {
+  clear_progress();
+  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
+    // The reader has all that it wants, as `head` does.
+    if (errno == EPIPE) end_by_signal(SIGPIPE);
+    throw std::system_error(errno, std::generic_category(), "cannot write to standard output");
+  }
+}
+
+void print_message(std::string_view line) {
+  clear_progress();
+  std::fprintf(stderr, "isopleth: %s\n", printable(line).c_str());
+}
+
+void stop_cleanly_on_signals() {
+  sigset_t stops;
+  sigemptyset(&stops);
+  for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGPIPE}) {
+    // As after nohup, a signal that is ignored stays so.
+    struct sigaction action {};
+    sigaction(number, nullptr, &action);
+    if (action.sa_handler != SIG_IGN) sigaddset(&stops, number);
+  }
+  pthread_sigmask(SIG_BLOCK, &stops, nullptr);
+  std::thread([stops] {
+    if (int number = 0; sigwait(&stops, &number) == 0) end_by_signal(number);
+  }).detach();
 }
 
 std::string count_text(std::int64_t count, std::string_view noun, std::string_view ending) {
@@ -92,6 +129,35 @@ std::string format_table(const std::vector<std::vector<std::string>>& rows, bool
     text += '\n';
   }
   return text;
+}
+
+Execution execution_of(const Arguments& arguments) {
+  return {arguments.threads, arguments.quiet ? nullptr : progress_line()};
+}
+
+void print_notices(const Arguments& arguments, const std::filesystem::path& subject,
+                   const std::vector<std::string>& notices) {
+  if (arguments.quiet) return;
+  const std::string start = subject.empty() ? "notice: " : "notice: " + subject.string() + ": ";
+  for (const std::string& notice : notices) print_message(start + notice);
+}
+
+void print_reply(const Arguments& arguments, const std::filesystem::path& subject,
+                 const Reply& reply) {
+  print_notices(arguments, subject, reply.notices);
+  if (arguments.json) {
+    Json record = reply.record;
+    if (!reply.notices.empty()) record["notices"] = reply.notices;
+    print_record(record);
+  } else if (!arguments.quiet) {
+    print_result(reply.text);
+  }
+}
+
+void print_failure(const Arguments& arguments, const std::filesystem::path& input,
+                   const std::string& message) {
+  print_message("error: " + message);
+  if (arguments.json) print_record({{"input", input.string()}, {"error", message}});
 }
 
 }  // namespace isopleth::cli

@@ -1,33 +1,48 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <span>
+#include <string>
 #include <string_view>
 
 namespace isopleth {
+
+/// Whether a file gets the mark of the command's outputs. What the library writes is its user's
+/// own.
+enum class Marked : bool { no, yes };
 
 /// A file that appears at its path whole, on `commit`, or not at all. Until then it has no name
 /// where the file system allows that, so a killed process leaves nothing. Throws FileError.
 class StagedFile {
  public:
-  explicit StagedFile(std::filesystem::path path);
+  explicit StagedFile(std::filesystem::path path, Marked marked = Marked::no);
   StagedFile(StagedFile&& other) noexcept;
   StagedFile& operator=(StagedFile&&) = delete;
   ~StagedFile();
 
   const std::filesystem::path& path() const { return path_; }
+  bool marked() const { return marked_ == Marked::yes; }
 
+  /// These five are for use before `finish`.
   void append(std::string_view bytes);
-  /// For libraries that seek. Valid until `finish`.
+  void write_at(std::uint64_t offset, std::string_view bytes);
+  /// Shorter than `count` at the end of the file.
+  std::string part(std::uint64_t offset, std::uint64_t count) const;
+  std::uint64_t size() const;
   int descriptor() const { return descriptor_; }
+
   /// Ends the writing. Any number of finished files can wait for their commit.
   void finish();
+  /// After `finish`, of a marked file: another file is at its path, with other bytes.
+  bool changes_a_file() const { return changes_a_file_; }
   void commit();
 
-  /// Does all that can fail for want of space before the first file appears.
-  friend void commit_all(std::span<StagedFile> files);
+  friend void commit_all(std::span<StagedFile> files,
+                         std::span<const std::filesystem::path> obsolete);
 
  private:
+  void take_temporary_name();
   void close_under_temporary_name();
   [[noreturn]] void fail() const;
 
@@ -36,9 +51,17 @@ class StagedFile {
   std::filesystem::path target_;
   std::filesystem::path temporary_;
   int descriptor_ = -1;
+  Marked marked_;
+  bool changes_a_file_ = false;
 };
 
-void commit_all(std::span<StagedFile> files);
+/// Does all that can fail for want of space before the first file appears, and at last removes the
+/// obsolete ones.
+void commit_all(std::span<StagedFile> files, std::span<const std::filesystem::path> obsolete = {});
+
+/// For a process that is about to end: waits for the commits that have begun, lets no other begin,
+/// and removes the temporary files.
+void abandon_staged_files();
 
 StagedFile stage_file(const std::filesystem::path& path, std::string_view content);
 void write_file(const std::filesystem::path& path, std::string_view content);

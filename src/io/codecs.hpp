@@ -54,10 +54,17 @@ StoredImage decode_pnm(const InputFile& file, const ReadOptions& options);
 StoredImage decode_tiff(const InputFile& file, const ReadOptions& options);
 StoredImage decode_webp(const InputFile& file, const ReadOptions& options);
 
+/// The file that holds the voxels of a header.
+std::filesystem::path nifti_voxel_path(std::filesystem::path header);
+std::filesystem::path nrrd_voxel_path(const InputFile& file);
+
 /// What keeps such pixels out of the format, such as "a volume"; empty if nothing does.
 std::string ome_obstacle(const Shape& shape, PixelType type, int channels);
 std::string png_obstacle(const Shape& shape, PixelType type, int channels);
 std::string tiff_obstacle(const Shape& shape, PixelType type, int channels);
+
+/// With its length and CRC.
+std::string png_chunk(std::string_view type, std::string_view data);
 
 void encode_nifti(StagedFile& file, const ImageView& image, const Geometry& geometry,
                   const WriteOptions& options);

@@ -11,6 +11,7 @@
 #include "io/bytes.hpp"
 #include "io/deflate_piece.hpp"
 #include "io/limits.hpp"
+#include "io/mark.hpp"
 #include "io/ordered_blocks.hpp"
 
 namespace isopleth {
@@ -159,9 +160,15 @@ void bunzip2(std::string_view packed, std::span<std::byte> to) {
 
 void append_pieces(StagedFile& file, std::int64_t count, bool gzip, int threads,
                    const std::function<std::vector<std::uint8_t>(std::int64_t)>& piece) {
-  constexpr std::string_view header_without_name_or_time("\x1f\x8b\x08\0\0\0\0\0\0\xff", 10);
   constexpr std::string_view empty_last_block("\x03\0", 2);
-  if (gzip) file.append(header_without_name_or_time);
+  // Without a name or a time.
+  std::string header("\x1f\x8b\x08\0\0\0\0\0\0\xff", 10);
+  if (file.marked() && file.size() == 0) {
+    constexpr char has_comment = 0x10;
+    header[3] = has_comment;
+    header.append(blank_mark) += '\0';
+  }
+  if (gzip) file.append(header);
   std::uint32_t crc = 0;
   std::uint32_t size = 0;
   encode_in_order(

@@ -10,6 +10,7 @@
 #include "io/dicom/series.hpp"
 #include "io/drawn_masks.hpp"
 #include "io/grid.hpp"
+#include "io/mark.hpp"
 #include "io/sidecars.hpp"
 #include "io/text.hpp"
 #include "isopleth/error.hpp"
@@ -244,10 +245,10 @@ void check_writable(const std::filesystem::path& path, const Shape& shape, Pixel
 }
 
 StagedFile stage(const std::filesystem::path& path, const ImageView& image,
-                 const Geometry& geometry, const WriteOptions& options) {
+                 const Geometry& geometry, const WriteOptions& options, Marked marked) {
   check_writable(path, image.shape, image.type, image.channels);
   return naming_file(path, [&] {
-    StagedFile file(path);
+    StagedFile file(path, marked);
     const auto encode = format_by_extension(path)->encode;
     // A viewer would misplace uneven slices under the affine that these two formats hold.
     if (!geometry.slice_positions.empty() && (encode == encode_nifti || encode == encode_nrrd)) {
@@ -256,6 +257,7 @@ StagedFile stage(const std::filesystem::path& path, const ImageView& image,
     } else {
       encode(file, image, geometry, options);
     }
+    seal_mark(file);
     file.finish();
     return file;
   });

@@ -29,6 +29,7 @@ std::string lost_geometry_notice(const std::filesystem::path& path, const Geomet
 
 /// `write` without the commit, so that several outputs can appear together with `commit_all`.
 StagedFile stage(const std::filesystem::path& path, const ImageView& image,
-                 const Geometry& geometry = {}, const WriteOptions& options = {});
+                 const Geometry& geometry = {}, const WriteOptions& options = {},
+                 Marked marked = Marked::no);
 
 }  // namespace isopleth

@@ -256,11 +256,6 @@ VoxelArray nifti_array(const NiftiHeader& header) {
           .skip = static_cast<std::uint64_t>(header.voxel_offset)};
 }
 
-std::filesystem::path nifti_voxel_path(std::filesystem::path header) {
-  if (header.extension() == ".gz") return header.replace_extension().replace_extension(".img.gz");
-  return header.replace_extension(header.extension() == ".HDR" ? ".IMG" : ".img");
-}
-
 bool is_nifti_rgb(const ImageView& image) {
   return image.channels == 3 && image.type == PixelType::uint8;
 }
@@ -315,6 +310,11 @@ std::string nifti_header_bytes(const ImageView& image, const NiftiForms& forms, 
 }
 
 }  // namespace
+
+std::filesystem::path nifti_voxel_path(std::filesystem::path header) {
+  if (header.extension() == ".gz") return header.replace_extension().replace_extension(".img.gz");
+  return header.replace_extension(header.extension() == ".HDR" ? ".IMG" : ".img");
+}
 
 StoredImage decode_nifti(const InputFile& file, const ReadOptions&) {
   const NiftiHeader header = read_nifti_header(file);

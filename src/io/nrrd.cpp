@@ -17,6 +17,7 @@
 #include "io/codecs.hpp"
 #include "io/input_file.hpp"
 #include "io/limits.hpp"
+#include "io/mark.hpp"
 #include "io/resolution.hpp"
 #include "io/text.hpp"
 #include "io/voxels.hpp"
@@ -431,6 +432,12 @@ std::string nrrd_spacings(const ImageView& image, const Geometry& geometry, int 
 
 }  // namespace
 
+std::filesystem::path nrrd_voxel_path(const InputFile& file) {
+  const NrrdHeader header(file);
+  const std::string_view name = header.text("datafile");
+  return name.empty() ? file.path() : file.path().parent_path() / name;
+}
+
 StoredImage decode_nrrd(const InputFile& file, const ReadOptions&) {
   const NrrdHeader header(file);
   NrrdAxes axes = read_nrrd_axes(header);
@@ -468,8 +475,9 @@ void encode_nrrd(StagedFile& file, const ImageView& image, const Geometry& geome
   add_axis(image.shape.height, "domain");
   if (space_axes == 3) add_axis(image.shape.depth, "domain");
   if (image.shape.frames > 1) add_axis(image.shape.frames, "time");
+  file.append(file.marked() ? fmt::format("NRRD0004\n# {}\n", blank_mark) : "NRRD0004\n");
   file.append(fmt::format(
-      "NRRD0004\ntype: {}\ndimension: {}\nsizes: {}\nkinds: {}\n{}endian: {}\nencoding: gzip\n\n",
+      "type: {}\ndimension: {}\nsizes: {}\nkinds: {}\n{}endian: {}\nencoding: gzip\n\n",
       c_type_name(image.type), sizes.size(), fmt::join(sizes, " "), fmt::join(kinds, " "),
       placed.affine    ? nrrd_placement(image, placed, space_axes)
       : placed.spacing ? nrrd_spacings(image, placed, space_axes)

@@ -24,11 +24,6 @@ std::string png_number(std::uint32_t value) {
   return {char(value >> 24), char(value >> 16), char(value >> 8), char(value)};
 }
 
-std::string png_chunk(std::string_view type, std::string_view data) {
-  std::string chunk = png_number(data.size()).append(type).append(data);
-  return chunk += png_number(libdeflate_crc32(0, &chunk[4], chunk.size() - 4));
-}
-
 std::string png_resolution_chunk(const Geometry& geometry) {
   if (!geometry.spacing) return {};
   const auto [z, y, x] = *geometry.spacing;
@@ -147,6 +142,11 @@ struct PngPiece {
 };
 
 }  // namespace
+
+std::string png_chunk(std::string_view type, std::string_view data) {
+  std::string chunk = png_number(data.size()).append(type).append(data);
+  return chunk += png_number(libdeflate_crc32(0, &chunk[4], chunk.size() - 4));
+}
 
 std::string png_obstacle(const Shape& shape, PixelType type, int channels) {
   // libpng, and so most programs, read no larger image.

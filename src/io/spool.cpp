@@ -1,13 +1,35 @@
 #include "io/spool.hpp"
 
-#include <unistd.h>
+#include <libdeflate.h>
 
-#include <cerrno>
+#include <memory>
 #include <utility>
 
 #include "isopleth/error.hpp"
 
 namespace isopleth {
+namespace {
+
+std::string deflated(std::string_view bytes) {
+  constexpr int fastest_level = 1;
+  thread_local const std::unique_ptr<libdeflate_compressor, decltype(&libdeflate_free_compressor)>
+      compressor(libdeflate_alloc_compressor(fastest_level), libdeflate_free_compressor);
+  if (!compressor) throw std::bad_alloc();
+  std::string packed(libdeflate_deflate_compress_bound(compressor.get(), bytes.size()), '\0');
+  return packed.substr(0, libdeflate_deflate_compress(compressor.get(), bytes.data(), bytes.size(),
+                                                      packed.data(), packed.size()));
+}
+
+bool inflate_to(std::string& bytes, std::size_t size) {
+  const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> inflater(
+      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
+  if (!inflater) throw std::bad_alloc();
+  const std::string packed = std::exchange(bytes, std::string(size, '\0'));
+  return libdeflate_deflate_decompress(inflater.get(), packed.data(), packed.size(), bytes.data(),
+                                       size, nullptr) == LIBDEFLATE_SUCCESS;
+}
+
+}  // namespace
 
 Spool::Item Spool::write(std::string_view bytes) {
   const std::lock_guard lock(mutex_);
@@ -16,20 +38,22 @@ Spool::Item Spool::write(std::string_view bytes) {
 }
 
 Spool::Item Spool::hold(std::string bytes) {
-  const std::ptrdiff_t room_left = room_ -= std::ssize(bytes);
-  if (room_left >= 0) return {.held = std::move(bytes)};
+  const std::uint64_t plain_size = room_ - std::ssize(bytes) < memory_ / 2 ? bytes.size() : 0;
+  if (plain_size > 0) bytes = deflated(bytes);
+  if ((room_ -= std::ssize(bytes)) >= 0)
+    return {.held = std::move(bytes), .plain_size = plain_size};
   room_ += std::ssize(bytes);
-  return write(bytes);
+  Item item = write(bytes);
+  item.plain_size = plain_size;
+  return item;
 }
 
 std::string Spool::take(Item item) {
   room_ += std::ssize(item.held);
-  if (item.size == 0) return std::move(item.held);
-  std::string bytes(item.size, '\0');
-  const ssize_t got = pread(file_.descriptor(), bytes.data(), bytes.size(), item.offset);
-  if (got == std::ssize(bytes)) return bytes;
-  const std::error_code code(got < 0 ? errno : EIO, std::generic_category());
-  throw FileError(file_.path(), "cannot be written: " + code.message(), code);
+  std::string bytes = item.size == 0 ? std::move(item.held) : file_.part(item.offset, item.size);
+  if (bytes.size() >= item.size && (item.plain_size == 0 || inflate_to(bytes, item.plain_size)))
+    return bytes;
+  throw FileError(file_.path(), "cannot be written: its temporary file was damaged");
 }
 
 }  // namespace isopleth

@@ -17,13 +17,17 @@ class Spool {
     std::uint64_t size = 0;
     /// The bytes themselves, if they stayed in memory.
     std::string held = {};
+    /// Their size before `hold` compressed them, or 0.
+    std::uint64_t plain_size = 0;
   };
 
-  /// The file lies on the disk of `output`, which its errors name.
-  Spool(const std::filesystem::path& output, double memory) : file_(output), room_(memory) {}
+  /// The file lies on the disk of `output`, which its errors name. It counts as marked, so that
+  /// `abandon_staged_files` removes it.
+  Spool(const std::filesystem::path& output, double memory)
+      : file_(output, Marked::yes), memory_(memory), room_(memory) {}
 
   Item write(std::string_view bytes);
-  /// Like `write`, but in memory while there is room.
+  /// Like `write`, but in memory while there is room, and compressed once that runs short.
   Item hold(std::string bytes);
   std::string take(Item item);
 
@@ -31,6 +35,7 @@ class Spool {
   StagedFile file_;
   std::mutex mutex_;
   std::uint64_t size_ = 0;
+  std::int64_t memory_;
   std::atomic<std::int64_t> room_;
 };
 

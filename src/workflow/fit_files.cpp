@@ -5,9 +5,6 @@
 #include "segment/fit.hpp"
 #include "segment/preparation.hpp"
 #include "segment/tissue/tissue.hpp"
-#include "workflow/batch.hpp"
-#include "workflow/batch_share.hpp"
-#include "workflow/memory_limit.hpp"
 
 namespace isopleth {
 namespace {
@@ -27,16 +24,14 @@ using SourceMaker = std::function<SourcePtr(const Image&, int threads)>;
 
 class FileStudy {
  public:
-  FileStudy(const std::vector<Input>& inputs, const Loader& loader, FittedFiles& record,
-            SourceMaker source_of)
-      : inputs_(inputs), loader_(loader), record_(record), source_of_(std::move(source_of)) {}
+  FileStudy(const Job& job, FittedFiles& record, SourceMaker source_of)
+      : job_(job), inputs_(job.inputs()), record_(record), source_of_(std::move(source_of)) {}
 
   /// Nothing if no image can be read.
   std::optional<Fit> fit(const SegmentOptions& options) {
     thread_memory_ = fitting_memory(options);
     const int threads = options.execution.threads;
-    share_ =
-        source_of_ ? BatchShare{threads} : share_threads(inputs_, loader_, threads, thread_memory_);
+    share_ = source_of_ ? BatchShare{threads} : job_.share_threads(threads, thread_memory_);
     for (std::optional<ImageKind> kind = first_kind(options.execution.threads); kind;) {
       try {
         return fit_study(as_study(*kind), options, options.execution);
@@ -52,7 +47,7 @@ class FileStudy {
   std::optional<OpenedFile> load(std::size_t index, int threads) {
     if (!record_.failures[index].empty()) return std::nullopt;
     try {
-      OpenedFile file = open(inputs_[index], threads);
+      OpenedFile file = open(job_.loader(index), inputs_[index], threads);
       record_.notices[index] = std::move(file.header.notices);
       return file;
     } catch (const std::exception& failure) {
@@ -62,10 +57,10 @@ class FileStudy {
   }
 
  private:
-  OpenedFile open(const Input& input, int threads) const {
-    if (!source_of_) return loader_.open(input, {threads});
-    if (const auto parts = loader_.open_parts(input)) require_tissue_memory(*parts, 0);
-    OpenedFile file{loader_.load(input, threads), nullptr};
+  OpenedFile open(const Loader& loader, const Input& input, int threads) const {
+    if (!source_of_) return loader.open(input, {threads});
+    if (const auto parts = loader.open_parts(input)) require_tissue_memory(*parts, 0);
+    OpenedFile file{loader.load(input, threads), nullptr};
     file.source = source_of_(file.header.image, threads);
     return file;
   }
@@ -121,8 +116,8 @@ class FileStudy {
     }
   }
 
+  const Job& job_;
   const std::vector<Input>& inputs_;
-  const Loader& loader_;
   FittedFiles& record_;
   SourceMaker source_of_;
   std::size_t first_index_ = 0;
@@ -136,8 +131,7 @@ SourcePtr plain_source(const Image& image, int /*threads*/) {
 }
 
 // Each pass restores the images anew, so that they need not all be in memory.
-Model fit_restored_files(const std::vector<Input>& inputs, const Loader& loader,
-                         const SegmentOptions& options, FittedFiles& record) {
+Model fit_restored_files(const Job& job, const SegmentOptions& options, FittedFiles& record) {
   const auto fit = [&](bool denoised, const SegmentOptions& plain) {
     const auto source_of = [&](const Image& image, int threads) {
       Model plan = restoration_plan(options, image.channels());
@@ -146,24 +140,24 @@ Model fit_restored_files(const std::vector<Input>& inputs, const Loader& loader,
                      image.geometry.spacing.value_or(unit_spacing), {threads})
           .denoised;
     };
-    return FileStudy(inputs, loader, record, source_of).fit(plain).value_or(Fit());
+    return FileStudy(job, record, source_of).fit(plain).value_or(Fit());
   };
   return fit_restored(fit, options);
 }
 
 }  // namespace
 
-FittedFiles fit_files(const std::vector<Input>& inputs, const Loader& loader,
-                      const SegmentOptions& options) {
+FittedFiles fit_files(const Job& job, const SegmentOptions& options) {
+  const std::vector<Input>& inputs = job.inputs();
   FittedFiles fitted;
   fitted.failures.resize(inputs.size());
   fitted.notices.resize(inputs.size());
   const bool restores = options.smooth || options.bias_field;
-  FileStudy files(inputs, loader, fitted, restores ? SourceMaker(plain_source) : nullptr);
+  FileStudy files(job, fitted, restores ? SourceMaker(plain_source) : nullptr);
   if (!restores) {
     if (std::optional<Fit> found = files.fit(options)) fitted.model = std::move(found->model);
   } else if (inputs.size() > 1) {
-    Model model = fit_restored_files(inputs, loader, options, fitted);
+    Model model = fit_restored_files(job, options, fitted);
     if (std::ranges::count(fitted.failures, "") > 0) fitted.model = std::move(model);
   } else if (const std::optional<OpenedFile> only = files.load(0, options.execution.threads)) {
     SegmentOptions own = options;

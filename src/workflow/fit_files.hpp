@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "isopleth/segment.hpp"
-#include "workflow/loader.hpp"
+#include "workflow/job.hpp"
 
 namespace isopleth {
 
@@ -17,7 +17,6 @@ struct FittedFiles {
 };
 
 /// Fits one model to all the inputs that can be read, holding only one for each thread in memory.
-FittedFiles fit_files(const std::vector<Input>& inputs, const Loader& loader,
-                      const SegmentOptions& options);
+FittedFiles fit_files(const Job& job, const SegmentOptions& options);
 
 }  // namespace isopleth

@@ -3,43 +3,103 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
+#include <map>
 #include <set>
 
 #include "io/dicom/series.hpp"
 #include "io/formats.hpp"
+#include "io/mark.hpp"
+#include "io/text.hpp"
+#include "io/visible_files.hpp"
 #include "isopleth/error.hpp"
-#include "workflow/file_names.hpp"
-#include "workflow/folders.hpp"
-#include "workflow/own_outputs.hpp"
 
 namespace isopleth {
 namespace {
 
 namespace fs = std::filesystem;
 
+// A folder with a DICOM volume is one image; with `series`, nothing else counts.
+std::vector<fs::path> images_in(const fs::path& folder, const std::string& series) {
+  const std::vector<fs::path> files = visible_files(folder);
+  std::vector<fs::path> images = dicom_images_in(folder, files, series);
+  if (!series.empty()) return images;
+  for (const fs::path& path : files) {
+    if (has_image_extension(path) && !seems_dicom(path)) images.push_back(path);
+  }
+  std::ranges::sort(images);
+  return images;
+}
+
+std::string no_images_problem(const fs::path& folder) {
+  std::vector<fs::path> holders = visible_folders_below(folder);
+  std::erase_if(holders, [](const fs::path& below) {
+    return std::ranges::none_of(files_if_folder(below), has_image_extension);
+  });
+  const std::string problem = "there are no images directly in this folder";
+  return holders.empty() ? problem : problem + "; name those that hold some: " + first_few(holders);
+}
+
+// What stands before the extension in the names of our outputs; a class's number may follow.
+constexpr std::array<std::string_view, 7> output_roles{
+    ".outlines", ".labels", ".overlay", ".quantized", ".memberships", ".field", ".class-"};
+
+// NAME for NAME.labels.EXT, NAME.overlay.EXT and the like.
+std::optional<std::string> source_name(const fs::path& path) {
+  const fs::path name = base_name(path);
+  std::string role = name.extension().string();
+  if (role.find('-') != std::string::npos) role.erase(role.find_last_not_of("0123456789") + 1);
+  if (std::ranges::count(output_roles, role) == 0) return std::nullopt;
+  return name.stem().string();
+}
+
+// Moves the labels, and what was made with them, out of a folder's images.
+std::vector<fs::path> take_outputs(std::vector<fs::path>& images) {
+  std::map<std::string, fs::path> labels;
+  for (const fs::path& path : images) {
+    if (base_name(path).ends_with(".labels")) labels.emplace(source_name(path).value_or(""), path);
+  }
+  const auto is_input = [&](const fs::path& path) {
+    const std::optional<std::string> source = source_name(path);
+    if (!source) return true;
+    if (base_name(path).ends_with(".labels") || has_mark(path)) return false;
+    // Labels without a mark may have come with this file, unless it has labels of its own.
+    const auto beside = labels.find(*source);
+    return beside == labels.end() || has_mark(beside->second) || labels.contains(base_name(path));
+  };
+  const auto rest = std::ranges::stable_partition(images, is_input);
+  std::vector<fs::path> outputs(rest.begin(), rest.end());
+  images.erase(rest.begin(), rest.end());
+  return outputs;
+}
+
 // As after `isopleth segment *.png`, run for the second time.
-void skip_outputs_of_others(std::vector<Input>& inputs) {
+void skip_outputs_of_others(std::vector<Input>& inputs, std::vector<std::string>& notices) {
   std::set<std::string> sources;
   for (const Input& input : inputs) {
     if (input.path().empty()) continue;
     for (const std::string& name : output_names(input.path())) sources.insert(name);
   }
-  OwnOutputs own;
   std::vector<fs::path> skipped;
   std::erase_if(inputs, [&](const Input& input) {
-    const std::optional<std::string> source = own.source_name(input.path());
-    if (!source || !sources.contains(*source) || !has_image_extension(input.path())) return false;
+    const std::optional<std::string> source = source_name(input.path());
+    if (!source || !sources.contains(*source) || !has_intact_mark(input.path())) return false;
     skipped.push_back(input.path());
     return true;
   });
   if (skipped.empty()) return;
-  inputs.at(0).notices.push_back("skipped as isopleth's outputs for other inputs: " +
-                                 first_few(skipped));
+  notices.push_back("skipped as isopleth's outputs for other inputs: " + first_few(skipped));
 }
 
-void add_folder(const fs::path& folder, const std::string& series, std::vector<Input>& inputs) {
-  std::vector<std::string> notices;
+void add_folder(const fs::path& folder, const std::string& series, std::vector<Input>& inputs,
+                std::vector<std::string>& notices) {
   std::vector<fs::path> images = images_in(folder, series);
+  std::vector<fs::path> outputs = take_outputs(images);
+  for (fs::path& output : outputs) output = output.filename();
+  if (!outputs.empty()) {
+    notices.push_back(fmt::format("{}: skipped as labels, or as made with them: {}",
+                                  folder.string(), first_few(outputs)));
+  }
   if (images.empty()) {
     images = dicom_images_below(folder, series);
     if (!images.empty())
@@ -49,32 +109,53 @@ void add_folder(const fs::path& folder, const std::string& series, std::vector<I
   if (images.empty() && !series.empty()) images = {folder};
   if (std::string notice = unread_images_notice(folder); !notice.empty())
     notices.push_back(std::move(notice));
-  const std::size_t first = inputs.size();
   if (images.empty()) inputs.push_back({{folder}, no_images_problem(folder)});
   for (const fs::path& image : images) inputs.push_back({{image}});
-  inputs[first].notices = std::move(notices);
 }
 
 }  // namespace
 
+std::string unread_images_notice(const fs::path& folder) {
+  std::vector<fs::path> names;
+  for (const fs::path& path : files_if_folder(folder)) {
+    if (has_unread_image_extension(path)) names.push_back(path.filename());
+  }
+  if (names.empty()) return {};
+  return fmt::format("{}: skipped for their format: {}; convert them to PNG, TIFF or NIfTI",
+                     folder.string(), first_few(names));
+}
+
+std::string first_few(const std::vector<fs::path>& paths) {
+  constexpr std::size_t most_shown = 5;
+  const std::size_t shown = std::min(paths.size(), most_shown);
+  std::string text;
+  for (std::size_t i = 0; i < shown; ++i) text += (i > 0 ? ", " : "") + paths[i].string();
+  return shown == paths.size() ? text : fmt::format("{} and {} more", text, paths.size() - shown);
+}
+
 OptionFields input_fields(InputOptions& options) {
   return {
-      {"mask", "FILE", "Leave out the pixels where this image is 0", &options.mask},
+      {"mask", "PATH",
+       "Leave out the pixels where this image is 0; or a folder of masks, paired by name",
+       &options.mask},
       {"nodata", "V", "Leave out the pixels that have this value in any channel", &options.nodata},
       {"page", "N", "Read one page of a multi-page file, from 0", &options.page},
       {"series", "UID", "Read this series of a DICOM folder that holds several", &options.series},
+      {"spacing", "SIZES", "Pixel size in place of the file's: 0.5, or Y,X, or Z,Y,X",
+       &options.spacing},
       {"stack", "", "Take the inputs as the channels of one image", &options.stack},
   };
 }
 
 std::vector<Input> list_inputs(const std::vector<std::string>& arguments,
-                               const InputOptions& options, bool keep_outputs) {
+                               const InputOptions& options, std::vector<std::string>& notices,
+                               bool keep_outputs) {
   std::vector<Input> inputs;
   for (const std::string& argument : arguments) {
     std::error_code reported_on_reading;
     if (fs::is_directory(argument, reported_on_reading)) {
       try {
-        add_folder(argument, options.series, inputs);
+        add_folder(argument, options.series, inputs, notices);
       } catch (const FileError& error) {
         inputs.push_back({{argument}, error.code().message()});
       }
@@ -82,15 +163,38 @@ std::vector<Input> list_inputs(const std::vector<std::string>& arguments,
       inputs.push_back({.files = {argument}, .named = true});
     }
   }
-  if (!keep_outputs) skip_outputs_of_others(inputs);
-  if (!options.stack) return inputs;
-  Input stacked;
+  if (!keep_outputs) skip_outputs_of_others(inputs, notices);
+  return options.stack || options.volume ? joined(inputs) : inputs;
+}
+
+std::vector<Input> joined(const std::vector<Input>& inputs) {
+  Input all;
   for (const Input& input : inputs) {
     if (!input.problem.empty()) return {input};
-    stacked.files.push_back(input.path());
-    stacked.notices.insert(stacked.notices.end(), input.notices.begin(), input.notices.end());
+    all.files.push_back(input.path());
   }
-  return {stacked};
+  return {all};
+}
+
+std::array<std::string, 4> output_names(const fs::path& input) {
+  const fs::path path = fs::absolute(input).lexically_normal();
+  const std::string name = base_name(path);
+  const std::string placed = fmt::format("{}-{}", path.parent_path().filename().string(), name);
+  const std::string kind = path.has_extension() ? '-' + path.extension().string().substr(1) : "";
+  return {name, placed, name + kind, placed + kind};
+}
+
+std::string base_name(const fs::path& path) {
+  if (std::error_code missing; fs::is_directory(path, missing))
+    return fs::canonical(path, missing).filename().string();
+  const std::string name = path.filename().string();
+  return name.substr(0, name.size() - whole_extension(path).size());
+}
+
+std::string whole_extension(const fs::path& file) {
+  const std::string last = file.extension().string();
+  const std::string before = file.stem().extension().string();
+  return lower_case(last) == ".gz" || lower_case(before) == ".ome" ? before + last : last;
 }
 
 }  // namespace isopleth

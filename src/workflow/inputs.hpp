@@ -1,5 +1,8 @@
 #pragma once
 
+// The images that a command's arguments name.
+
+#include <array>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -11,11 +14,11 @@ namespace isopleth {
 
 /// One image to work on.
 struct Input {
-  /// One file, or several that are the channels of the image.
+  /// One file, or several that are the image's channels or slices.
   std::vector<std::filesystem::path> files;
   /// Why there is nothing to read, such as a folder without images.
   std::string problem;
-  /// About how the files were found, such as which others were passed over.
+  /// For a partner: how it was paired, if that was a guess.
   std::vector<std::string> notices = {};
   /// It was an argument itself, and not found in a folder.
   bool named = false;
@@ -29,15 +32,38 @@ struct InputOptions {
   std::optional<double> nodata;
   std::optional<int> page;
   std::string series;
+  std::vector<double> spacing;
   bool stack = false;
+  bool volume = false;
 };
 
 OptionFields input_fields(InputOptions& options);
 
-/// Files as they are, and for a folder its images, or else the DICOM images below it. With `stack`,
-/// all of them make one input. Unless `keep_outputs`, an output of ours is skipped even if it is
-/// named, when its source is an input too.
+/// Files as they are, and for a folder its images, or else the DICOM images below it. With `stack`
+/// or `volume`, all of them make one input. Unless `keep_outputs`, an unedited output of ours is
+/// skipped even if it is named, when its source is an input too. `notices` gets all that is
+/// skipped.
 std::vector<Input> list_inputs(const std::vector<std::string>& arguments,
-                               const InputOptions& options = {}, bool keep_outputs = false);
+                               const InputOptions& options, std::vector<std::string>& notices,
+                               bool keep_outputs = false);
+
+/// One input of all their files; or the first that has a problem.
+std::vector<Input> joined(const std::vector<Input>& inputs);
+
+/// Names the images in a folder that a scan passes over for their format; empty if there are none.
+std::string unread_images_notice(const std::filesystem::path& folder);
+
+/// Such as "a, b, c, d, e and 3 more".
+std::string first_few(const std::vector<std::filesystem::path>& paths);
+
+/// What an input's outputs may be called, best first. For a/x.png: x, a-x, x-png and a-x-png.
+std::array<std::string, 4> output_names(const std::filesystem::path& input);
+
+/// The file's name without its extension, which may have two parts as in `.nii.gz`. A folder keeps
+/// its whole name.
+std::string base_name(const std::filesystem::path& path);
+
+/// What `base_name` takes off the name of a file.
+std::string whole_extension(const std::filesystem::path& file);
 
 }  // namespace isopleth

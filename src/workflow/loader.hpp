@@ -1,31 +1,38 @@
 #pragma once
 
+#include <filesystem>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "isopleth/io.hpp"
-#include "workflow/input_parts.hpp"
 #include "workflow/inputs.hpp"
-#include "workflow/job_mask.hpp"
+#include "workflow/streaming.hpp"
 
 namespace isopleth {
+
+class JobMask;
 
 /// Reads inputs with the options' page, nodata value and mask. Any thread may use it.
 class Loader {
  public:
-  /// Reads the mask. Throws FileError or OptionError.
+  /// It has no mask yet. Throws OptionError.
   explicit Loader(InputOptions options);
+  /// Reads the mask. `notices` say how it was found. Throws FileError.
+  Loader with_mask(const std::filesystem::path& mask, std::vector<std::string> notices = {}) const;
+
+  const InputOptions& options() const { return options_; }
 
   ImageFile load(const Input& input, int threads) const;
   /// Labels or a truth. The page applies only if the file has several. What was written on even
   /// slices for `image`, which may be null, comes back on that image's own.
   ImageFile load_labels(const std::filesystem::path& path, const Image* image, int threads) const;
   /// `load` and `stream` include them.
-  std::vector<std::string> mask_notices() const;
+  const std::vector<std::string>& mask_notices() const { return mask_notices_; }
 
   /// Nothing if the input cannot be streamed.
   std::optional<InputParts> open_parts(const Input& input) const;
-  /// The source gives the pixels that `load` would. It needs this loader.
+  /// The source gives the pixels that `load` would.
   OpenedFile stream(const Input& input, const InputParts& parts, const Execution& execution) const;
   /// Streams the input if it would pass the memory limit, and else loads it.
   OpenedFile open(const Input& input, const Execution& execution) const;
@@ -40,6 +47,21 @@ class Loader {
 
   InputOptions options_;
   std::shared_ptr<const JobMask> mask_;
+  std::vector<std::string> mask_notices_;
+};
+
+/// The label maps in a list of files.
+struct LabelFiles {
+  /// Throws Error with the problem, if the list has one. `image` is as for `Loader::load_labels`.
+  LabelFiles(const Input& files, const Loader& loader, const Image* image, int threads);
+
+  /// Throws Error unless, as truths, they lie on the grid of `other`.
+  void check_grids(const Image& other) const;
+
+  std::vector<std::filesystem::path> paths;
+  std::vector<Image> images;
+  std::vector<ImageView> views;
+  std::vector<std::string> notices;
 };
 
 }  // namespace isopleth

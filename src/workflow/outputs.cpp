@@ -2,25 +2,84 @@
 
 #include <fmt/core.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
-#include <map>
-#include <optional>
+#include <cerrno>
+#include <stdexcept>
 
+#include "io/codecs.hpp"
+#include "io/dicom/series.hpp"
 #include "io/formats.hpp"
+#include "io/mark.hpp"
 #include "io/text.hpp"
 #include "isopleth/error.hpp"
-#include "workflow/file_names.hpp"
 
 namespace isopleth {
 namespace {
 
 namespace fs = std::filesystem;
 
-std::optional<std::pair<std::uint64_t, std::uint64_t>> identity_of(const fs::path& path) {
-  struct stat status {};
-  if (stat(path.c_str(), &status) != 0) return std::nullopt;
-  return std::pair(status.st_dev, status.st_ino);
+fs::path data_file_of(const fs::path& path) {
+  if (has_extension(path, ".hdr") || has_extension(path, ".hdr.gz")) return nifti_voxel_path(path);
+  if (!has_extension(path, ".nhdr") && !has_extension(path, ".nrrd")) return path;
+  try {
+    return nrrd_voxel_path(InputFile(path));
+  } catch (const Error&) {
+    // Reading it gives the reason.
+    return path;
+  }
+}
+
+// As GIS programs and converters of DICOM name them: x.tif.aux.xml, x.tfw, x.json.
+bool is_named_as_sidecar(const fs::path& path, const fs::path& image) {
+  const std::string name = lower_case(path.filename().string());
+  const std::string stem = lower_case(base_name(image));
+  if (!name.starts_with(stem)) return false;
+  const std::string own = lower_case(whole_extension(image));
+  const std::string world = own.size() < 2 ? "" : std::string{'.', own[1], own.back(), 'w'};
+  const std::string endings[] = {own + ".aux.xml", own + ".msk", own + ".ovr", own + 'w', world,
+                                 ".wld",           ".prj"};
+  const std::string ending = name.substr(stem.size());
+  if (own.starts_with(".nii")) return ending == ".json" || ending == ".bval" || ending == ".bvec";
+  return std::ranges::count(endings, ending) > 0;
+}
+
+bool starts_as_kind(std::string_view text, const TextKind& kind) {
+  return text.starts_with(kind.start) &&
+         text.substr(0, text.find_first_of("\r\n")).ends_with(kind.first_line_end);
+}
+
+bool is_own_output(const fs::path& path, const TextKind* kind) {
+  if (kind == nullptr || kind->start.empty()) return has_intact_mark(path);
+  // Room for the header of a table of the most channels.
+  constexpr std::size_t longest_first_line = 1 << 21;
+  try {
+    return starts_as_kind(InputFile(path).head(longest_first_line), *kind);
+  } catch (const FileError&) {
+    return false;
+  }
+}
+
+// By its permissions too, since root may write any file.
+bool is_writable(const fs::path& path) {
+  std::error_code missing;
+  return access(path.c_str(), W_OK) == 0 &&
+         (fs::status(path, missing).permissions() & fs::perms::owner_write) != fs::perms::none;
+}
+
+[[noreturn]] void throw_unwritable(const fs::path& path) {
+  const std::error_code code(errno, std::generic_category());
+  throw FileError(path, "cannot be written: " + code.message(), code);
+}
+
+fs::path folder_of(const fs::path& path) {
+  return path.parent_path() / ".";
+}
+
+bool in_one_folder(const fs::path& first, const fs::path& second) {
+  std::error_code missing;
+  return fs::equivalent(folder_of(first), folder_of(second), missing);
 }
 
 // Inputs of one name get their folder's name before it, or their extension after it, or both, or
@@ -63,59 +122,12 @@ std::string extension_for(const Image& image, const std::string& preferred) {
   }
 }
 
-ProtectedFiles::ProtectedFiles(const std::vector<Input>& inputs,
-                               const std::vector<std::string>& others) {
-  const auto protect = [&](const fs::path& path) {
-    if (const auto identity = identity_of(path)) identities_.insert(*identity);
-  };
-  for (const Input& input : inputs) std::ranges::for_each(input.files, protect);
-  std::ranges::for_each(others, protect);
-}
-
-bool ProtectedFiles::holds(const fs::path& path) const {
-  const auto identity = identity_of(path);
-  return identity && identities_.contains(*identity);
-}
-
-const fs::path& ProtectedFiles::prepare(const fs::path& output) const {
-  // First, as a path through a folder that is still missing leads nowhere.
-  std::error_code failure;
-  if (output.has_parent_path()) fs::create_directories(output.parent_path(), failure);
-  if (failure)
-    throw FileError(output.parent_path(), "cannot make this folder: " + failure.message(), failure);
-
-  if (holds(output)) {
-    throw FileError(output, "this output would overwrite an input; choose another with -o");
-  }
-  return output;
-}
-
-void ProtectedFiles::prepare(const fs::path& output, TextOutput kind) const {
-  if (output.empty()) return;
-  constexpr std::array<std::string_view, 3> nouns{"table", "report", "model"};
-  constexpr std::array<std::string_view, 3> endings{".csv", ".html", ".json"};
-  const auto own = static_cast<std::size_t>(kind);
-  const auto refuse = [&](std::string_view cause) {
-    throw OptionError(fmt::format("{} {}; give the {} a name that ends in {}", output.string(),
-                                  cause, nouns[own], endings[own]));
-  };
-  // With a forgotten name, as in `--csv *.png`, the first image would be lost.
-  if (has_image_extension(output) || has_unread_image_extension(output)) refuse("names an image");
-  for (std::size_t other = 0; other < endings.size(); ++other) {
-    if (other != own && lower_case(output.extension().string()) == endings[other])
-      refuse(fmt::format("names a {}", nouns[other]));
-  }
-  if (std::error_code missing; !output.has_filename() || fs::is_directory(output, missing))
-    refuse("names a folder");
-  if (holds_image(prepare(output))) refuse("holds an image");
-}
-
 OptionField output_field(std::string& output) {
   return {"output", "OUT",
           "A label file for one input, or a folder; by default NAME.labels.EXT here", &output};
 }
 
-OutputPlan::OutputPlan(const std::vector<Input>& inputs, const std::string& output)
+OutputNames::OutputNames(const std::vector<Input>& inputs, const std::string& output)
     : folder_(output), names_(distinct_names(inputs)) {
   std::error_code missing;
   if (!folder_.has_extension() || fs::is_directory(folder_, missing)) return;
@@ -136,13 +148,156 @@ OutputPlan::OutputPlan(const std::vector<Input>& inputs, const std::string& outp
   if (names_[0].ends_with(".labels")) names_[0] = fs::path(names_[0]).stem().string();
 }
 
-fs::path OutputPlan::labels(std::size_t input, std::string_view extension) const {
+fs::path OutputNames::labels(std::size_t input, std::string_view extension) const {
   return file_.empty() ? beside(input, "labels", extension) : file_;
 }
 
-fs::path OutputPlan::beside(std::size_t input, std::string_view role,
-                            std::string_view extension) const {
+fs::path OutputNames::beside(std::size_t input, std::string_view role,
+                             std::string_view extension) const {
   return folder_ / fmt::format("{}.{}{}", names_[input], role, extension);
+}
+
+void OutputGuard::protect(const fs::path& path) {
+  const std::optional<FileStamp> stamp = stamp_of(path);
+  if (!stamp || !identities_.insert(stamp->identity).second) return;
+  inputs_.push_back(path);
+  protect(data_file_of(path));
+}
+
+bool OutputGuard::is_read(const fs::path& path) const {
+  const std::optional<FileStamp> stamp = stamp_of(path);
+  return stamp && identities_.contains(stamp->identity);
+}
+
+bool OutputGuard::belongs_to_an_input(const fs::path& path) const {
+  std::error_code missing;
+  const fs::path file = fs::weakly_canonical(path, missing);
+  if (is_read(folder_of(file)) && seems_dicom(file)) return true;
+  return std::ranges::any_of(inputs_, [&](const fs::path& input) {
+    return is_named_as_sidecar(file, input) && in_one_folder(file, input);
+  });
+}
+
+void OutputGuard::reserve(const fs::path& path, const TextKind& kind) {
+  const auto refuse = [&](std::string_view cause) {
+    throw OptionError(fmt::format("{} {}; give the {} a name that ends in {}", path.string(), cause,
+                                  kind.noun, kind.extension));
+  };
+  // With a forgotten name, as in `--csv *.png`, the first image would be lost.
+  if (has_image_extension(path) || has_unread_image_extension(path)) refuse("names an image");
+  for (const TextKind& other : {table_kind(""), report_kind, model_kind}) {
+    if (other.noun != kind.noun && has_extension(path, other.extension))
+      refuse(fmt::format("names a {}", other.noun));
+  }
+  if (std::error_code missing; !path.has_filename() || fs::is_directory(path, missing))
+    refuse("names a folder");
+  try {
+    if (holds_image(path)) refuse("holds an image");
+    check(path, &kind);
+  } catch (const FileError& refusal) {
+    throw OptionError(refusal.what());
+  }
+  reserved_.emplace(path, &kind);
+}
+
+void OutputGuard::check(const fs::path& path, const TextKind* kind) const {
+  // First, as a path through a folder that is still missing leads nowhere.
+  std::error_code failure;
+  if (path.has_parent_path()) fs::create_directories(path.parent_path(), failure);
+  if (failure)
+    throw FileError(path.parent_path(), "cannot make this folder: " + failure.message(), failure);
+
+  for (const auto& [other, its_kind] : reserved_) {
+    if (its_kind != kind && other.filename() == path.filename() && in_one_folder(other, path))
+      throw FileError(path, "two outputs have this name; they need different names");
+  }
+  struct stat status {};
+  const bool taken = lstat(path.c_str(), &status) == 0;
+  if (!taken && errno != ENOENT) throw_unwritable(path);
+  const fs::path target = S_ISLNK(status.st_mode) ? fs::weakly_canonical(path, failure) : path;
+  if (access(folder_of(target).c_str(), W_OK) != 0) throw_unwritable(path);
+  if (!taken) return;
+  if (fs::exists(path, failure) && !fs::is_regular_file(path, failure))
+    throw FileError(path, "is a folder, pipe or device; name a file to write");
+
+  const bool input = is_read(path);
+  const bool own = !input && is_own_output(path, kind);
+  if (input || (!own && belongs_to_an_input(path)))
+    throw FileError(path, "this output would overwrite an input; choose another name");
+  if (overwrite_ || (own && is_writable(path))) return;
+  const char* cause = own              ? "is read-only"
+                      : has_mark(path) ? "was edited after isopleth wrote it"
+                                       : "exists, and is not an unedited output of isopleth";
+  throw FileError(path, fmt::format("this file {}; choose another name, or replace it with "
+                                    "--overwrite",
+                                    cause));
+}
+
+bool OutputGuard::may_remove(const fs::path& path) const {
+  return !is_read(path) && has_intact_mark(path) && is_writable(path);
+}
+
+fs::path OutputSet::claim(fs::path path, const TextKind* kind) {
+  // A file is read for its mark only once, unless it changes during the work.
+  const std::optional<FileStamp> earlier = stamp_of(path);
+  if (const auto known = claims_.find(path); known == claims_.end()) {
+    guard_.check(path, kind);
+    claims_[path] = {earlier, kind};
+  } else if (known->second.earlier != earlier) {
+    guard_.check(path, known->second.kind);
+    known->second.earlier = earlier;
+  }
+  return path;
+}
+
+void OutputSet::add_labels(const fs::path& path, const Image& labels, const Geometry& geometry) {
+  add(stage(claim(path), labels.view(), geometry, {.labels = true, .threads = threads_},
+            Marked::yes));
+  if (std::string notice = lost_geometry_notice(path, geometry); !notice.empty())
+    notices_.push_back(std::move(notice));
+}
+
+void OutputSet::add_image(const fs::path& path, const Image& image, const Geometry& geometry) {
+  add(stage(claim(path), image.view(), geometry, {.threads = threads_}, Marked::yes));
+}
+
+void OutputSet::add_text(const fs::path& path, const TextKind& kind, std::string_view text) {
+  if (!starts_as_kind(text, kind))
+    throw std::logic_error(fmt::format("{} does not start as its TextKind says", path.string()));
+  StagedFile file(claim(path, &kind), Marked::yes);
+  file.append(text);
+  if (kind.noun == report_kind.noun) file.append(fmt::format("<!-- {} -->\n", blank_mark));
+  if (kind.start.empty()) seal_mark(file);
+  file.finish();
+  add(std::move(file));
+}
+
+void OutputSet::add(StagedFile file) {
+  files_.push_back(std::move(file));
+}
+
+void OutputSet::remove(const fs::path& path) {
+  obsolete_.push_back(path);
+}
+
+void OutputSet::commit() {
+  std::vector<fs::path> changed;
+  for (const StagedFile& file : files_) {
+    claim(file.path());
+    if (file.changes_a_file()) changed.push_back(file.path());
+  }
+  const auto others = std::ranges::stable_partition(
+      obsolete_, [&](const fs::path& path) { return guard_.may_remove(path); });
+  const std::vector<fs::path> kept(others.begin(), others.end());
+  obsolete_.erase(others.begin(), others.end());
+  commit_all(files_, obsolete_);
+
+  const auto tell = [&](std::string_view what, const std::vector<fs::path>& paths) {
+    if (!paths.empty()) notices_.push_back(fmt::format("{}: {}", what, first_few(paths)));
+  };
+  tell("replaced with different content", changed);
+  tell("removed, as left over from an earlier run", obsolete_);
+  tell("not from this run, and left in place", kept);
 }
 
 }  // namespace isopleth

@@ -6,13 +6,146 @@
 #include <cctype>
 #include <map>
 #include <set>
-#include "workflow/file_names.hpp"
-#include "workflow/folders.hpp"
+#include <string_view>
+
+#include "io/formats.hpp"
+#include "io/text.hpp"
+#include "io/visible_files.hpp"
 
 namespace isopleth {
 namespace {
 
 namespace fs = std::filesystem;
+
+/// A file's name as what it shows and what it is: "Case7_seg.nii.gz" is the truth of "case7".
+struct NameParts {
+  enum class Role { none, image, truth, result };
+
+  std::string subject;
+  Role role = Role::none;
+  /// Digits after the role: a rater's number in x_gt2, but an image's in cells_mask_2.
+  std::string number;
+  /// What the subject's first word says, as in mask_7.
+  Role first_role = Role::none;
+  /// The subject without such a word.
+  std::string core = {};
+
+  std::string numbered_subject() const { return number.empty() ? subject : subject + '/' + number; }
+};
+
+struct PartnerFile {
+  fs::path path;
+  NameParts name;
+  /// The number of its folder. Each may give an input one truth, or a numbered set of them.
+  std::size_t source = 0;
+  /// It was an argument itself, and not found in a folder.
+  bool named = false;
+  bool used = false;
+};
+
+constexpr std::string_view name_separators = "_-. ";
+
+std::string without_number(std::string name) {
+  return name.erase(name.find_last_not_of("0123456789") + 1);
+}
+
+// The name up to its last separator; empty if it has none.
+std::string without_suffix(const std::string& name) {
+  const std::size_t separator = name.find_last_of(name_separators);
+  return name.substr(0, separator == std::string::npos ? 0 : separator);
+}
+
+NameParts::Role role_of_word(const std::string& word) {
+  using enum NameParts::Role;
+  const auto among = [&](std::initializer_list<std::string_view> words) {
+    return std::ranges::count(words, word) > 0;
+  };
+  if (among({"seg", "segmentation", "mask", "masks", "gt", "truth", "groundtruth", "label",
+             "annotation", "manual", "strokes"}))
+    return truth;
+  if (among({"labels", "pred", "prediction", "result"})) return result;
+  return among({"image", "img", "raw"}) ? image : none;
+}
+
+// The last word may name a role, and have a number: _gt, _gt2 or _gt_2.
+NameParts split_last_role(const std::string& name) {
+  std::string rest = without_number(name);
+  const std::string number = name.substr(rest.size());
+  if (!number.empty() && !rest.empty() && name_separators.find(rest.back()) != std::string::npos)
+    rest.pop_back();
+  const std::string subject = without_suffix(rest);
+  if (subject.empty()) return {name};
+  const NameParts::Role role = role_of_word(rest.substr(subject.size() + 1));
+  return role == NameParts::Role::none ? NameParts{name} : NameParts{subject, role, number};
+}
+
+// The first word ends at a separator or a digit: mask_7 or mask7.
+NameParts with_first_role(NameParts parts) {
+  const std::string& subject = parts.core = parts.subject;
+  const std::size_t end = subject.find_first_not_of("abcdefghijklmnopqrstuvwxyz");
+  const std::size_t rest = subject.find_first_not_of(name_separators, end);
+  if (rest == std::string::npos) return parts;
+  parts.first_role = role_of_word(subject.substr(0, end));
+  if (parts.first_role != NameParts::Role::none) parts.core.erase(0, rest);
+  return parts;
+}
+
+NameParts split_base_name(std::string name) {
+  const NameParts parts = split_last_role(lower_case(std::move(name)));
+  // As in x_image.labels.png.
+  const NameParts inner = split_last_role(parts.subject);
+  if (inner.role != NameParts::Role::image || !parts.number.empty()) return with_first_role(parts);
+  return with_first_role({inner.subject, parts.role, inner.number});
+}
+
+NameParts split_name(const fs::path& path) {
+  return split_base_name(base_name(path));
+}
+
+// The name less a last word for a part of a data set, as in 21_training.
+std::string without_subset(const std::string& name) {
+  const std::string rest = without_suffix(name);
+  if (rest.empty()) return name;
+  const std::string word = name.substr(rest.size() + 1);
+  return word == "training" || word == "train" || word == "test" ? rest : name;
+}
+
+// True for such names as x_gt1.png and x_gt2.png.
+bool differ_in_number(const fs::path& first, const fs::path& second) {
+  const std::string one = base_name(first);
+  const std::string other = base_name(second);
+  return one != other && without_number(one) == without_number(other);
+}
+
+// The files that `list_inputs` skips because we wrote them as labels.
+std::vector<Input> own_label_files(const fs::path& folder) {
+  std::vector<Input> inputs;
+  for (const fs::path& path : files_if_folder(folder)) {
+    if (base_name(path).ends_with(".labels") && has_image_extension(path))
+      inputs.push_back({{path}});
+  }
+  return inputs;
+}
+
+std::vector<PartnerFile> list_partner_files(const std::vector<std::string>& arguments,
+                                            Partner partner) {
+  std::vector<PartnerFile> files;
+  std::map<fs::path, std::size_t> sources;
+  for (const std::string& argument : arguments) {
+    std::vector<Input> found =
+        partner == Partner::image ? std::vector<Input>() : own_label_files(argument);
+    std::vector<std::string> untold;
+    for (const Input& input : list_inputs({argument}, {}, untold)) {
+      if (input.problem.empty()) found.push_back(input);
+    }
+    for (const Input& input : found) {
+      const fs::path& path = input.path();
+      const std::size_t source = sources.emplace(path.parent_path(), sources.size()).first->second;
+      files.push_back({path, split_name(path), source, path == argument});
+    }
+  }
+  return files;
+}
 
 bool is_same_file(const fs::path& first, const fs::path& second) {
   std::error_code missing;
@@ -32,7 +165,16 @@ NameParts::Role either_role(const NameParts& name) {
 }
 
 std::string_view noun_of(Partner partner) {
-  return partner == Partner::truth ? "truth" : "image";
+  constexpr std::string_view nouns[] = {"image", "truth", "mask", "file of strokes"};
+  return nouns[static_cast<int>(partner)];
+}
+
+std::string unpaired_problem(Partner partner) {
+  return fmt::format(
+      "no {} has a name that pairs with it; for x, name it {}, or list as many files as inputs, in "
+      "their order",
+      noun_of(partner),
+      partner == Partner::image ? "x, x_image or image_x" : "x, x_mask, x_gt, x_seg or mask_x");
 }
 
 class NameMatcher {
@@ -126,7 +268,7 @@ class NameMatcher {
     std::erase_if(others, [&](Ranked other) {
       const fs::path& path = other.file->path;
       // The plain x.png beside x.labels.png is its image, even if its truth is missing.
-      const bool plain = partner_ == Partner::truth &&
+      const bool plain = partner_ != Partner::image &&
                          other.file->name.role == NameParts::Role::none &&
                          other.file->name.first_role != NameParts::Role::truth;
       return is_same_file(path, input.path()) ||
@@ -161,12 +303,35 @@ class NameMatcher {
 
 }  // namespace
 
-std::string unpaired_problem(Partner partner) {
-  return fmt::format(
-      "no {} has a name that pairs with it; for x, name it {}, or list as many files as inputs, in "
-      "their order",
-      noun_of(partner),
-      partner == Partner::truth ? "x, x_mask, x_gt, x_seg or mask_x" : "x, x_image or image_x");
+std::vector<Input> list_label_inputs(const std::vector<std::string>& arguments,
+                                     const InputOptions& options,
+                                     std::vector<std::string>& notices) {
+  std::vector<Input> inputs;
+  for (const std::string& argument : arguments) {
+    std::vector<Input> found = own_label_files(argument);
+    if (found.empty()) found = list_inputs({argument}, {}, notices);
+    inputs.insert(inputs.end(), found.begin(), found.end());
+  }
+  return options.volume ? joined(inputs) : inputs;
+}
+
+std::vector<Input> without_truths(const std::vector<Input>& inputs,
+                                  const std::vector<std::string>& truth_arguments) {
+  if (truth_arguments.empty()) return inputs;
+  const auto resolved = [](const fs::path& path) {
+    std::error_code reported_on_reading;
+    return fs::weakly_canonical(path, reported_on_reading);
+  };
+  std::set<fs::path> truths;
+  for (const PartnerFile& file : list_partner_files(truth_arguments, Partner::truth)) {
+    using enum NameParts::Role;
+    const bool by_name =
+        file.name.role == truth || (file.name.role == none && file.name.first_role == truth);
+    if (file.named || by_name) truths.insert(resolved(file.path));
+  }
+  std::vector<Input> rest = inputs;
+  std::erase_if(rest, [&](const Input& input) { return truths.contains(resolved(input.path())); });
+  return rest.empty() ? inputs : rest;
 }
 
 Pairing pair_by_name(const std::vector<Input>& inputs, const std::vector<std::string>& arguments,
@@ -219,13 +384,17 @@ Pairing pair_by_name(const std::vector<Input>& inputs, const std::vector<std::st
   return pairing;
 }
 
-std::vector<Input> with_partners(std::vector<Input> inputs,
-                                 std::initializer_list<const Pairing*> pairings) {
-  for (const Pairing* pairing : pairings) {
-    inputs.insert(inputs.end(), pairing->partners.begin(), pairing->partners.end());
-    inputs.push_back({pairing->unpaired});
+void unpair_images_taken_as_truths(const Pairing& images, Pairing& truths) {
+  std::vector<Input*> taken;
+  for (std::size_t i = 0; i < truths.partners.size(); ++i) {
+    Input& truth = truths.partners[i];
+    const Input& image = images.partners[i];
+    if (!truth.files.empty() && !image.files.empty() && is_same_file(truth.path(), image.path()))
+      taken.push_back(&truth);
   }
-  return inputs;
+  // Where all are, that is what was asked for.
+  if (taken.size() == truths.partners.size()) return;
+  for (Input* truth : taken) truth->problem = unpaired_problem(Partner::truth);
 }
 
 }  // namespace isopleth

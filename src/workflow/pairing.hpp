@@ -1,12 +1,26 @@
 #pragma once
 
+// Which images, truths and masks belong to which inputs.
+
 #include <filesystem>
 #include <string>
 #include <vector>
 
-#include "workflow/partner_files.hpp"
+#include "workflow/inputs.hpp"
 
 namespace isopleth {
+
+/// As `list_inputs`, but for label maps: of a folder that has files named NAME.labels.EXT, those.
+std::vector<Input> list_label_inputs(const std::vector<std::string>& arguments,
+                                     const InputOptions& options,
+                                     std::vector<std::string>& notices);
+
+/// What a file is to the input that it is paired with.
+enum class Partner { image, truth, mask, strokes };
+
+/// The inputs less those that are, by their names, the truths of others.
+std::vector<Input> without_truths(const std::vector<Input>& inputs,
+                                  const std::vector<std::string>& truth_arguments);
 
 struct Pairing {
   /// For each input: its files, or else why it has none.
@@ -24,11 +38,7 @@ struct Pairing {
 Pairing pair_by_name(const std::vector<Input>& inputs, const std::vector<std::string>& arguments,
                      Partner partner);
 
-/// That an input has no such partner, with the rule for names.
-std::string unpaired_problem(Partner partner);
-
-/// The inputs with all their partners, paired or not, as files that no output may replace.
-std::vector<Input> with_partners(std::vector<Input> inputs,
-                                 std::initializer_list<const Pairing*> pairings);
+/// In a folder of images and their truths, an image does not stand in for a missing truth.
+void unpair_images_taken_as_truths(const Pairing& images, Pairing& truths);
 
 }  // namespace isopleth

@@ -3,90 +3,186 @@
 #include <fmt/core.h>
 
 #include "image/driver.hpp"
+#include "image/pixel_type.hpp"
+#include "io/codecs.hpp"
 #include "io/formats.hpp"
-#include "isopleth/error.hpp"
-#include "isopleth/model_file.hpp"
 #include "report/pictures.hpp"
-#include "segment/methods.hpp"
-#include "segment/options.hpp"
-#include "workflow/file_names.hpp"
-#include "workflow/staged_outputs.hpp"
+#include "segment/fit.hpp"
+#include "segment/label.hpp"
+#include "segment/memberships.hpp"
+#include "workflow/streamed_outputs.hpp"
 
 namespace isopleth {
 namespace {
 
-std::optional<Model> checked_model(const SegmentJob& job) {
-  if (job.model.empty()) {
-    choose_method(job.options);
-    return std::nullopt;
+std::string mask_role(int label) {
+  return fmt::format("class-{}", label);
+}
+
+std::optional<int> known_k(const SegmentPlan& plan) {
+  return plan.model ? plan.model->k() : plan.options.k;
+}
+
+// Of each pixel, when the outputs are made in memory.
+double output_size(const SegmentPlan& plan, double pixel_size) {
+  constexpr int k_if_unknown = 8;
+  constexpr double overlay_size = 8;
+  const int k = known_k(plan).value_or(k_if_unknown);
+  // Pictures are made one after another.
+  const double picture = std::max(
+      {plan.overlay ? overlay_size : 0, plan.quantized ? pixel_size : 0, plan.masks ? 1.0 : 0});
+  // Masked memberships have a mask of their own.
+  return size_of(label_type(k)) + picture + (plan.options.memberships ? k * sizeof(float) + 1 : 0);
+}
+
+double thread_memory(const SegmentPlan& plan) {
+  return plan.model ? tile_memory : fitting_memory(plan.options);
+}
+
+bool restores_tissue(const SegmentPlan& plan) {
+  return plan.options.smooth || plan.options.bias_field ||
+         (plan.model && (plan.model->smooth || plan.model->bias_field));
+}
+
+// Claims the outputs, as far as their names are known before the classes. Returns the labels' path.
+std::filesystem::path claim_outputs(Task& task, const SegmentPlan& plan, const Shape& shape,
+                                    std::string_view label_extension) {
+  std::filesystem::path labels = task.claim_labels(shape, label_extension);
+  const std::string extension = whole_extension(labels);
+  // A PNG holds no floats.
+  const std::string for_floats = has_extension(labels, ".png") ? ".tif" : extension;
+  if (plan.overlay) task.claim("overlay", ".png");
+  if (plan.quantized) task.claim("quantized", extension);
+  for (int label = 1; plan.masks && label <= known_k(plan).value_or(1); ++label)
+    task.claim(mask_role(label), extension);
+  if (plan.options.memberships) task.claim("memberships", for_floats);
+  if (plan.options.field) task.claim("field", for_floats);
+  return labels;
+}
+
+SegmentedFile segment_in_memory(Task& task, const SegmentPlan& plan, const Execution& execution) {
+  const ImageFile file = task.loader.load(task.input, execution.threads);
+  task.add_notices(file.notices);
+  const Image& image = file.image;
+  SegmentedFile done{.labels = claim_outputs(task, plan, image.shape(), file.label_extension)};
+
+  SegmentOptions options = plan.options;
+  options.execution = execution;
+  options.spacing = image.geometry.spacing;
+  Segmentation& result = done.result;
+  result =
+      plan.model ? predict(*plan.model, image.view(), options) : segment(image.view(), options);
+  task.add_notices(result.model.notices);
+  done.sizes = class_sizes(result, image.shape(), image.geometry);
+
+  task.outputs.add_labels(done.labels, result.labels, image.geometry);
+  const auto add = [&](std::string_view role, const Image& extra, const std::string& extension,
+                       const Geometry& geometry) {
+    done.extras.push_back(task.claim(role, extension_for(extra, extension)));
+    task.outputs.add_image(done.extras.back(), extra, geometry);
+  };
+  const std::string extension = whole_extension(done.labels);
+  if (plan.overlay)
+    add("overlay", overlay_picture(image, result.labels, {execution.threads}), ".png", {});
+  if (plan.quantized) {
+    add("quantized", quantized_image(result.labels, result.centers, image.type()), extension,
+        image.geometry);
   }
-  Model model = load_model(job.model);
-  check_labeling_options(job.options, model);
-  return model;
+  for (int label = 1; plan.masks && label <= result.model.k(); ++label)
+    add(mask_role(label), class_mask(result.labels, label), extension, image.geometry);
+  if (options.memberships && result.model.k() > 0)
+    add("memberships", result.memberships, extension, image.geometry);
+  if (options.field) add("field", result.field, extension, image.geometry);
+
+  result.labels = result.memberships = result.field = {};
+  return done;
+}
+
+SegmentedFile segment_streamed(Task& task, const SegmentPlan& plan, const InputParts& parts) {
+  const Progress progress(task.execution, (plan.model ? 1 : 2) + plan.options.memberships);
+  const Execution& execution = progress.execution();
+  SegmentedFile done{.labels = claim_outputs(task, plan, parts.shape, parts.label_extension)};
+  const OpenedFile file = task.loader.stream(task.input, parts, execution);
+  const MemoryBudget budget = memory_budget();
+  const bool memberships = plan.options.memberships;
+
+  Fit found = plan.model ? Fit{*plan.model, {}}
+                         : fit_study(study_of({file.source}), plan.options,
+                                     budget.limit(execution, fitting_memory(plan.options)));
+  if (plan.model) found.model.notices.clear();
+  const Model& model = done.result.model = std::move(found.model);
+  task.add_notices(file.header.notices);
+  task.add_notices(model.notices);
+
+  StreamedOutputs outputs(file, done.labels, label_type(model.k()));
+  const std::string extension = whole_extension(done.labels);
+  const auto extra = [&](std::string_view role, const std::string& ending) {
+    return done.extras.emplace_back(task.claim(role, ending));
+  };
+  if (plan.overlay) outputs.add_overlay(extra("overlay", ".png"));
+  if (plan.quantized) {
+    outputs.add_from_labels(extra("quantized", extension),
+                            [&, centers = model.centers()](const Image& labels) {
+                              return quantized_image(labels, centers, file.header.image.type());
+                            });
+  }
+  for (int label = 1; plan.masks && label <= model.k(); ++label) {
+    outputs.add_from_labels(extra(mask_role(label), extension),
+                            [label](const Image& labels) { return class_mask(labels, label); });
+  }
+  const Tally tally = label_image(file.source, model, outputs, budget.limit(execution, tile_memory),
+                                  plan.model ? nullptr : &found.points);
+  if (memberships && model.k() > 0) {
+    // For each class: its share of a tile, and of a block as it is put together and compressed.
+    constexpr double memory_per_class = 5e6;
+    outputs.add_rendered(extra("memberships", extension), *memberships_of(file.source, model),
+                         budget.limit(execution, tile_memory + memory_per_class * model.k()));
+  }
+  outputs.stage_in(task.outputs, budget.limit(execution, tile_memory).threads);
+  done.result.centers = model.centers();
+  done.result.excluded = tally.counts[0];
+  done.result.counts.assign(tally.counts.begin() + 1, tally.counts.end());
+  done.result.sse = tally.errors.value();
+  done.sizes = class_sizes(done.result, parts.shape, file.header.image.geometry);
+  return done;
+}
+
+SegmentedFile segment_as_memory_allows(Task& task, const SegmentPlan& plan) {
+  const std::optional<InputParts> parts = task.loader.open_parts(task.input);
+  if (!parts) return segment_in_memory(task, plan, task.execution);
+  const MemoryBudget budget = memory_budget();
+  const double added = output_size(plan, parts->pixel_size);
+  if (restores_tissue(plan)) {
+    require_tissue_memory(*parts, added);
+    return segment_in_memory(task, plan, task.execution);
+  }
+  const double size = parts->size_with(added);
+  if (!is_tiff_extension(task.job.names().labels(task.index, parts->label_extension))) {
+    require_memory(size, parts->shape, "labels in a .tif are made without loading the image");
+    return segment_in_memory(task, plan, task.execution);
+  }
+  if (size > budget.whole_images) return segment_streamed(task, plan, *parts);
+  return segment_in_memory(task, plan, budget.limit(task.execution, thread_memory(plan)));
 }
 
 }  // namespace
 
-FileSegmenter::FileSegmenter(SegmentJob job, const std::vector<Input>& inputs)
-    : job_(std::move(job)),
-      inputs_(inputs),
-      model_(checked_model(job_)),
-      plan_(inputs, job_.output),
-      protected_(inputs, {job_.reading.mask, job_.model}),
-      loader_(job_.reading) {}
-
-SegmentedFile FileSegmenter::run(std::size_t input, const Execution& execution) const {
-  SegmentedFile done = run_as_memory_allows(input, execution);
-  // The new masks replace the earlier set whole: those of a run with more classes would overlap
-  // them.
-  for (int label = done.result.model.k() + 1; job_.masks; ++label) {
-    const auto stale =
-        plan_.beside(input, fmt::format("class-{}", label), whole_extension(done.labels));
-    std::error_code stays;
-    if (protected_.holds(stale) || !std::filesystem::remove(stale, stays)) break;
-  }
-  return done;
+BatchShare share_threads(const Job& job, const SegmentPlan& plan, int threads) {
+  if (restores_tissue(plan)) return {threads};
+  return job.share_threads(threads, thread_memory(plan), [&](const InputParts& parts) {
+    return parts.size_with(output_size(plan, parts.pixel_size));
+  });
 }
 
-SegmentedFile FileSegmenter::run_in_memory(std::size_t input, const Execution& execution) const {
-  ImageFile file = loader_.load(inputs_[input], execution.threads);
-  const Image& image = file.image;
-  SegmentedFile done{.labels = plan_.labels(input, file.label_extension),
-                     .notices = std::move(file.notices)};
-  check_writable(done.labels, image.shape(), PixelType::uint8);
-
-  SegmentOptions options = job_.options;
-  options.execution = execution;
-  options.spacing = image.geometry.spacing;
-  Segmentation& result = done.result;
-  result = model_ ? predict(*model_, image.view(), options) : segment(image.view(), options);
-  done.notices.insert(done.notices.end(), result.model.notices.begin(), result.model.notices.end());
-  done.sizes = class_sizes(result, image.shape(), image.geometry);
-
-  StagedOutputs outputs(protected_, execution.threads);
-  outputs.add_labels(done.labels, result.labels, image.geometry, done.notices);
-  const auto add = [&](std::string_view role, const Image& extra, const std::string& extension,
-                       const Geometry& geometry) {
-    done.extras.push_back(plan_.beside(input, role, extension_for(extra, extension)));
-    outputs.add_image(done.extras.back(), extra, geometry);
-  };
-  const std::string extension = whole_extension(done.labels);
-  if (job_.overlay)
-    add("overlay", overlay_picture(image, result.labels, {execution.threads}), ".png", {});
-  if (job_.quantized) {
-    add("quantized", quantized_image(result.labels, result.centers, image.type()), extension,
-        image.geometry);
+SegmentedFile segment_file(Task& task, const SegmentPlan& plan) {
+  SegmentedFile done = segment_as_memory_allows(task, plan);
+  // The masks of a run with more classes would overlap the new ones.
+  for (int label = done.result.model.k() + 1; plan.masks; ++label) {
+    const std::filesystem::path earlier =
+        task.job.names().beside(task.index, mask_role(label), whole_extension(done.labels));
+    if (!stamp_of(earlier)) break;
+    task.outputs.remove(earlier);
   }
-  for (int label = 1; job_.masks && label <= result.model.k(); ++label) {
-    add(fmt::format("class-{}", label), class_mask(result.labels, label), extension,
-        image.geometry);
-  }
-  if (options.memberships && result.model.k() > 0)
-    add("memberships", result.memberships, extension, image.geometry);
-  if (options.field) add("field", result.field, extension, image.geometry);
-  outputs.commit();
-
-  result.labels = result.memberships = result.field = {};
   return done;
 }
 

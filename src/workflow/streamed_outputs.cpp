@@ -6,7 +6,6 @@
 #include "image/driver.hpp"
 #include "io/formats.hpp"
 #include "report/pictures.hpp"
-#include "workflow/memory_limit.hpp"
 
 namespace isopleth {
 
@@ -73,19 +72,15 @@ void StreamedOutputs::store(const Box& box, const void* labels) {
   overlay_->labels.add({box, label_type_, 1, labels});
 }
 
-void StreamedOutputs::commit(int threads) {
-  std::vector<StagedFile> files;
-  files.reserve(outputs_.size() + 1);
+void StreamedOutputs::stage_in(OutputSet& set, int threads) {
   for (const Output& output : outputs_) {
-    files.push_back(output.sink->stage(output.path, input_.header.image.geometry,
-                                       {.labels = files.empty(), .threads = threads}));
+    set.add(output.sink->stage(output.path, input_.header.image.geometry,
+                               {.labels = &output == outputs_.data(), .threads = threads},
+                               Marked::yes));
   }
-  if (overlay_) {
-    const Image picture =
-        overlay_picture(overlay_->image.image(), overlay_->labels.image(), {threads});
-    files.push_back(stage(overlay_->path, picture.view(), {}, {.threads = threads}));
-  }
-  commit_all(files);
+  if (!overlay_) return;
+  set.add_image(overlay_->path,
+                overlay_picture(overlay_->image.image(), overlay_->labels.image(), {threads}));
 }
 
 }  // namespace isopleth

@@ -5,7 +5,8 @@
 
 #include "io/tiff/sink.hpp"
 #include "report/pictures.hpp"
-#include "workflow/input_parts.hpp"
+#include "workflow/outputs.hpp"
+#include "workflow/streaming.hpp"
 
 namespace isopleth {
 
@@ -27,8 +28,8 @@ class StreamedOutputs : public TileSink {
   void* memory(const Box& box, Scratch& scratch) override;
   void store(const Box& box, const void* labels) override;
 
-  /// All of them appear, or none.
-  void commit(int threads);
+  /// Once all the labels are stored.
+  void stage_in(OutputSet& set, int threads);
 
  private:
   struct Output {

@@ -247,7 +247,7 @@ def test_wrong_usage_loses_nothing(cli, made):
     assert "kmeans or fcm" in cli("malaria", "a.png", "--method", "ikm", status=2).stderr
     cli("malaria", "a.png", "--csv", "a.png", status=2)
     assert "overwrite" in cli("malaria", "a.png", "-o", "a.png", status=1).stderr
-    assert "overwrite" in cli("malaria", "a.dat", "--csv", "a.dat", status=1).stderr
+    assert "holds an image" in cli("malaria", "a.dat", "--csv", "a.dat", status=2).stderr
     assert (cli.folder / "a.png").read_bytes() == (cli.folder / "a.dat").read_bytes() == before
 
 

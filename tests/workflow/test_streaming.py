@@ -242,10 +242,22 @@ def test_full_disk_keeps_the_old_labels(cli):
     tifffile.imwrite(cli.folder / "in.tif", scene(), **TILED)
     (cli.folder / "in.labels.tif").write_bytes(b"old")
     no_room = limited(resource.RLIMIT_FSIZE, 1000)
-    done = cli("segment", "in.tif", "--masks", env=STREAMED, status=1, **no_room)
+    done = cli("segment", "in.tif", "--masks", "--overwrite", env=STREAMED, status=1, **no_room)
     assert "in.labels.tif: cannot be written" in done.stderr
     assert sorted(outputs(cli.folder)) == ["in.labels.tif", "in.tif"]
     assert (cli.folder / "in.labels.tif").read_bytes() == b"old"
+
+
+def test_a_wide_image_in_strips_needs_little_more_disk_than_its_outputs(cli):
+    # Each strip of the output waits for all the panels in which the image is read.
+    shades = np.random.default_rng(0).integers(0, 3, 100).repeat(64) * 100
+    image = np.broadcast_to(shades[:, None] + [0, 9, 20], (400, 6400, 3)).astype(np.uint8)
+    tifffile.imwrite(cli.folder / "in.tif", image, tile=(128, 128), compression="zlib")
+    cli("segment", "in.tif", "-k", 3, "--quantized", "-o", "whole/")
+    files = outputs(cli.folder / "whole")
+    room = limited(resource.RLIMIT_FSIZE, 5 * sum(map(len, files.values())))
+    cli("segment", "in.tif", "-k", 3, "--quantized", "-o", "parts/", env=STREAMED, **room)
+    assert outputs(cli.folder / "parts") == files
 
 
 def write_sparse(path, side):

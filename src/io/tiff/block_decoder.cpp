@@ -252,6 +252,7 @@ void TiffBlockDecoder::decode_rows(const TiffPage& page, const TiffBlock& rows, 
     if (sum_rows_ != nullptr) sum_rows_(stored, row_size, row_size);
     unpack(page, line, stored, to, strides);
   }
+  file_.check_unchanged();
 }
 
 void TiffBlockDecoder::read_shifted(const TiffPage& page, std::uint64_t offset, std::byte* to,

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <csignal>
 #include <cstdio>
 #include <cstring>
 #include <memory>
@@ -13,6 +14,30 @@
 #include "io/bytes.hpp"
 
 namespace isopleth {
+namespace {
+
+thread_local volatile std::sig_atomic_t lost_mapped_page = 0;
+
+// Touching a mapped page that the file no longer has would end the process. Zeros take its place,
+// and `TiffHandle::check` then fails. Only streaming maps files, so only the command gets this.
+void survive_lost_pages() {
+  static const auto page_size = static_cast<std::uintptr_t>(sysconf(_SC_PAGESIZE));
+  struct sigaction action {};
+  action.sa_flags = SA_SIGINFO;
+  action.sa_sigaction = [](int number, siginfo_t* fault, void*) {
+    char* page = static_cast<char*>(fault->si_addr);
+    page -= reinterpret_cast<std::uintptr_t>(page) % page_size;
+    lost_mapped_page = 1;
+    if (fault->si_code != BUS_ADRERR ||
+        mmap(page, page_size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != page) {
+      std::signal(number, SIG_DFL);
+      std::raise(number);
+    }
+  };
+  sigaction(SIGBUS, &action, nullptr);
+}
+
+}  // namespace
 
 struct TiffHandle::Callbacks {
   static TiffHandle& of(thandle_t handle) { return *static_cast<TiffHandle*>(handle); }
@@ -21,9 +46,10 @@ struct TiffHandle::Callbacks {
     TiffHandle& self = of(handle);
     const bool inside = self.position_ <= self.size_;
     const tmsize_t got = self.output_ ? pread(self.output_->descriptor(), to, count, self.position_)
-                         : inside     ? self.input_->read_at(self.position_, to, count)
-                                      : 0;
+                         : inside ? read_fully(self.input_->descriptor(), self.position_, to, count)
+                                  : 0;
     if (got < 0) self.system_error_ = errno;
+    self.has_read_ = true;
     if (got < count && self.input_) self.read_past_end_ = true;
     if (got > 0) self.position_ += got;
     return got;
@@ -53,6 +79,7 @@ struct TiffHandle::Callbacks {
 
   static int map(thandle_t handle, void** start, toff_t* size) {
     TiffHandle& self = of(handle);
+    survive_lost_pages();
     *size = self.size_;
     *start = mmap(nullptr, *size, PROT_READ, MAP_SHARED, self.input_->descriptor(), 0);
     if (*start == MAP_FAILED) return 0;
@@ -117,6 +144,10 @@ void TiffHandle::release_mapped_pages() {
 }
 
 void TiffHandle::check(bool succeeded) {
+  if (lost_mapped_page != 0) system_error_ = EIO;
+  lost_mapped_page = 0;
+  if (input_ && (std::exchange(has_read_, false) || !succeeded || system_error_ != 0))
+    input_->check_unchanged();
   const std::string message = std::exchange(message_, {});
   const std::string failure = input_ ? "cannot be read: " : "cannot be written: ";
   if (system_error_ != 0) {

@@ -53,6 +53,8 @@ class TiffHandle {
   void* mapping_ = nullptr;
   std::string message_;
   bool lost_data_ = false;
+  /// Since the last `check`.
+  bool has_read_ = false;
   bool read_past_end_ = false;
   int system_error_ = 0;
 };

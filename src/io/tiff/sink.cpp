@@ -4,6 +4,7 @@
 
 #include "image/copy.hpp"
 #include "io/codecs.hpp"
+#include "io/mark.hpp"
 
 namespace isopleth {
 
@@ -76,13 +77,14 @@ void TiffSink::pack(std::int64_t index, decltype(TiffContent::fill) fill) {
 }
 
 StagedFile TiffSink::stage(const std::filesystem::path& path, const Geometry& geometry,
-                           const WriteOptions& options) {
+                           const WriteOptions& options, Marked marked) {
   content_.packed = [this](std::int64_t index) {
     return spool_.take({packed_[index][0], packed_[index][1]});
   };
   return naming_file(path, [&] {
-    StagedFile file(path);
+    StagedFile file(path, marked);
     write_tiff_blocks(file, content_, geometry, options);
+    seal_mark(file);
     file.finish();
     return file;
   });

@@ -20,7 +20,7 @@ class TiffSink : public TileSink {
 
   /// Once, after every pixel is stored.
   StagedFile stage(const std::filesystem::path& path, const Geometry& geometry,
-                   const WriteOptions& options);
+                   const WriteOptions& options, Marked marked = Marked::no);
 
  private:
   struct OpenBlock {

@@ -1,10 +1,14 @@
 #pragma once
 
+// How models and scores are put into words, where several commands tell of them.
+
 #include <string>
 #include <vector>
 
-#include "cli/reply.hpp"
+#include "cli/terminal.hpp"
 #include "isopleth/model.hpp"
+#include "report/score_records.hpp"
+#include "workflow/pairing.hpp"
 
 namespace isopleth::cli {
 
@@ -19,5 +23,12 @@ std::vector<std::vector<std::string>> class_rows(const Model& model);
 
 /// The list of methods, for help texts.
 std::string methods_help();
+
+/// About four digits; a dash for NaN.
+std::string score_text(double value);
+
+Json path_list(const std::vector<std::filesystem::path>& paths);
+
+void print_unpaired(const Arguments& arguments, const Pairing& pairing);
 
 }  // namespace isopleth::cli
