@@ -1,4 +1,5 @@
-"""`evaluate` on 4096 x 4096 pixels, beside scikit-learn and scikit-image."""
+"""`evaluate` on 4096 x 4096 pixels, beside scikit-learn and scikit-image, and `hd95` on
+256 x 256 x 256 voxels beside SimpleITK."""
 
 from collections.abc import Callable
 from functools import partial
@@ -6,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import SimpleITK as sitk
 from numpy.typing import NDArray
 from scipy import ndimage, optimize
 from skimage import measure
@@ -18,6 +20,7 @@ from bench.harness import Table, median_ms, speedup
 SIDE = 4096
 CLASSES = 8
 MUST = 10
+HD95_MUST = 5
 
 Array = NDArray[Any]
 
@@ -47,6 +50,24 @@ def peer_against_image(labels: Array, image: Array) -> None:
         np.bincount(regions, weights)
 
 
+def peer_hd95(labels: Array, truth: Array) -> float:
+    """Of one class, where ours also has the background's, and all other scores."""
+    images = [sitk.GetImageFromArray(each) for each in (labels, truth)]
+    surfaces = [sitk.GetArrayFromImage(sitk.LabelContour(each)) > 0 for each in images]
+    maps = [sitk.SignedMaurerDistanceMap(each, squaredDistance=False) for each in images]
+    return max(
+        float(np.percentile(np.abs(sitk.GetArrayViewFromImage(distances)[surface]), 95))
+        for distances, surface in zip(maps, surfaces[::-1], strict=True)
+    )
+
+
+def organ(random: np.random.Generator) -> Array:
+    """A ball with bumps of its own."""
+    z, y, x = np.ogrid[-128:128, -128:128, -128:128]
+    bumps = ndimage.zoom(random.normal(0, 4, (16, 16, 16)).astype(np.float32), 16, order=1)
+    return np.asarray(np.sqrt(z**2 + y**2 + x**2) < 80 + bumps, np.uint8)
+
+
 def run(data: Path | None) -> None:
     random = np.random.default_rng(0)
     field = ndimage.zoom(random.random((32, 32), np.float32), SIDE // 32, order=1)
@@ -62,8 +83,12 @@ def run(data: Path | None) -> None:
         peer_against_image(labels, image)
 
     def add(name: str, ours: tuple[Any, ...], peer: Callable[[], None]) -> None:
-        times = median_ms(partial(isopleth.evaluate, *ours)), median_ms(peer)
-        table.row(name, *speedup(*times, MUST))
+        theirs = median_ms(peer)
+        same_work = median_ms(partial(isopleth.evaluate, *ours, no_boundaries=True))
+        table.row(name, *speedup(same_work, theirs, MUST))
+        if len(ours) == 3:
+            default = median_ms(partial(isopleth.evaluate, *ours))
+            table.row("  with boundaries, which the peers lack", *speedup(default, theirs, MUST))
 
     table = Table("work", "isopleth, ms", "peers, ms", "ratio", "target")
     add("8 classes, every metric", (labels, image, truth), both)
@@ -76,3 +101,7 @@ def run(data: Path | None) -> None:
         (shifted, None, objects),
         partial(peer_for_objects, shifted, objects),
     )
+    found, wanted = organ(random), organ(random)
+    ours = median_ms(partial(isopleth.evaluate, found, None, wanted))
+    theirs = median_ms(partial(peer_hd95, found, wanted))
+    table.row("hd95 of a volume", *speedup(ours, theirs, HD95_MUST))

@@ -11,6 +11,7 @@
 #include "isopleth/image.hpp"
 #include "isopleth/io.hpp"
 #include "isopleth/malaria.hpp"
+#include "isopleth/measure.hpp"
 #include "isopleth/model.hpp"
 #include "isopleth/model_file.hpp"
 #include "isopleth/objects.hpp"

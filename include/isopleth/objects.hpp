@@ -4,11 +4,11 @@
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "isopleth/execution.hpp"
 #include "isopleth/image.hpp"
+#include "isopleth/measure.hpp"
 #include "isopleth/model.hpp"
 #include "isopleth/segment.hpp"
 
@@ -32,25 +32,9 @@ struct ObjectsOptions {
   std::optional<std::array<double, 3>> spacing;
 
   Execution execution;
-};
 
-/// Measurements with a row for each object, in the order of their labels.
-///
-/// The columns of an image are `label`, `area`, `pixels`, `centroid_y`, `centroid_x`, `box_y`,
-/// `box_x`, `box_height`, `box_width`, `perimeter`, `eccentricity`, `major_axis`, `minor_axis` and
-/// `intensity_mean`, `_std`, `_min` and `_max`; with several channels, those four end in `_0`, `_1`
-/// and so on. A volume has `volume` and `surface` for `area` and `perimeter`, and also
-/// `centroid_z`, `box_z` and `box_depth`. Time points add `frame`. Boxes are in pixels, and all
-/// other lengths in the unit of the spacing.
-struct ObjectTable {
-  std::vector<std::string> columns;
-  /// float64, as high as there are objects and as wide as there are columns.
-  Image values;
-
-  /// Nothing if there is no such column.
-  std::optional<std::size_t> find(std::string_view column) const;
-  /// Throws Error if there is no such column.
-  std::vector<double> column(std::string_view name) const;
+  /// `spacing` takes the place of its geometry's, and `execution` of its own.
+  MeasureOptions measurements;
 };
 
 struct Objects {
@@ -62,6 +46,8 @@ struct Objects {
   /// or "class". Of time points, in the last.
   std::string foreground;
   std::vector<std::string> notices;
+  /// As in `Measurements`.
+  std::optional<double> positive_share;
 };
 
 /// Finds the objects of an image or volume, separates those that touch, and measures them. An image

@@ -21,8 +21,8 @@ struct ClassSizes {
 std::optional<ClassSizes> class_sizes(const Segmentation& result, const Shape& shape,
                                       const Geometry& geometry);
 
-/// For objects that were measured with the geometry's spacing: makes their volumes those between
-/// tilted or unevenly spaced slices, and adds a notice for what rests on a guess.
+/// For objects that were measured with only the geometry's spacing: makes their volumes those
+/// between tilted or unevenly spaced slices, and adds a notice for what rests on a guess.
 void correct_for_slices(Objects& objects, const Geometry& geometry);
 
 }  // namespace isopleth

@@ -8,20 +8,12 @@
 #include "io/atomic_file.hpp"
 #include "isopleth/report.hpp"
 #include "keywords.hpp"
-#include "measure/compare_options.hpp"
-#include "measure/evaluate_options.hpp"
-#include "measure/score_table.hpp"
+#include "measure.hpp"
+#include "measure/options.hpp"
+#include "measure/scores.hpp"
 
 namespace isopleth::python {
 namespace {
-
-nb::object label_object(Label label) {
-  if (label < 0 && label >= INT64_MIN && label == std::int64_t(label))
-    return nb::int_(std::int64_t(label));
-  if (label >= 0 && label <= UINT64_MAX && label == std::uint64_t(label))
-    return nb::int_(std::uint64_t(label));
-  return nb::float_(static_cast<double>(label));
-}
 
 void add_class_scores(const Evaluation& result, nb::dict& parts) {
   nb::list classes;
@@ -37,13 +29,34 @@ void add_class_scores(const Evaluation& result, nb::dict& parts) {
     std::ranges::transform(result.classes, values.begin(), row.of);
     parts[text_of(row.name)] = array_of(values);
   }
+  parts["confusion"] = nb::none();
+  if (!result.confusion.empty())
+    parts["confusion"] = nb::cast(array_of(result.confusion)).attr("reshape")(support.size(), -1);
+  parts["true_objects"] = result.objects.truth;
+  parts["found_objects"] = result.objects.found;
+  parts["matched_objects"] = result.objects.matched;
+  parts["unit"] = text_of(result.unit);
   nb::dict matching;
   for (const auto& [label, truth] : result.matching)
     matching[label_object(label)] = label_object(truth);
   if (!result.matching.empty()) parts["matching"] = matching;
 }
 
-// With the classes' counts as bytes, which `pool` needs and `pickle` can keep.
+template <class T>
+nb::bytes bytes_of_items(const std::vector<T>& items) {
+  return nb::bytes(items.data(), std::span(items).size_bytes());
+}
+
+template <class T>
+std::vector<T> items_of_bytes(nb::handle packed) {
+  const auto bytes = nb::cast<nb::bytes>(packed);
+  std::vector<T> items(bytes.size() / sizeof(T));
+  const auto target = std::as_writable_bytes(std::span(items));
+  std::copy_n(static_cast<const std::byte*>(bytes.data()), target.size(), target.data());
+  return items;
+}
+
+// With the counts as bytes, which `pool` needs and `pickle` can keep.
 nb::dict evaluation_parts(const Evaluation& result) {
   nb::dict parts;
   parts["pixels"] = result.pixels;
@@ -53,7 +66,10 @@ nb::dict evaluation_parts(const Evaluation& result) {
     parts[text_of(row.name)] = result.*row.member;
   if (result.has_truth) add_class_scores(result, parts);
   parts["notices"] = texts_of(result.notices);
-  parts["_counts"] = nb::bytes(result.classes.data(), std::span(result.classes).size_bytes());
+  parts["_counts"] = bytes_of_items(result.classes);
+  parts["_confusion"] = bytes_of_items(result.confusion);
+  parts["_objects"] = bytes_of_items(std::vector{result.objects});
+  if (result.background) parts["_background"] = static_cast<double>(*result.background);
   return parts;
 }
 
@@ -66,10 +82,11 @@ Evaluation evaluation_of(const nb::dict& parts) {
   result.k = nb::cast<std::int64_t>(parts["k"]);
   for (const ScoreRow& row : score_rows(result.has_image, result.has_truth))
     result.*row.member = nb::cast<double>(parts[text_of(row.name)]);
-  const auto counts = nb::cast<nb::bytes>(parts["_counts"]);
-  result.classes.resize(counts.size() / sizeof(ClassScores));
-  const auto target = std::as_writable_bytes(std::span(result.classes));
-  std::copy_n(static_cast<const std::byte*>(counts.data()), target.size(), target.data());
+  result.classes = items_of_bytes<ClassScores>(parts["_counts"]);
+  result.confusion = items_of_bytes<std::int64_t>(parts["_confusion"]);
+  result.objects = items_of_bytes<ObjectCounts>(parts["_objects"]).at(0);
+  if (parts.contains("_background")) result.background = nb::cast<double>(parts["_background"]);
+  if (result.has_truth) result.unit = nb::cast<std::string>(parts["unit"]);
   return result;
 }
 
@@ -83,6 +100,9 @@ nb::dict evaluate_arrays(nb::handle labels, nb::handle image, const nb::list& tr
                          const nb::dict& keywords) {
   EvaluateOptions options;
   options.execution = read_keywords(keywords, evaluate_fields(options));
+  take_spacing(geometry_of(labels), options);
+  if (!image.is_none()) take_spacing(geometry_of(image), options);
+  for (const nb::handle truth : truths) take_spacing(geometry_of(truth), options);
   const ImageView label_view = view_of(labels);
   const auto image_view = image.is_none() ? std::nullopt : std::optional(view_of(image));
   const std::vector<ImageView> views = truth_views(truths);
@@ -119,6 +139,7 @@ nb::list compare_array(nb::handle image, const nb::list& truths,
   options.execution = read_keywords(keywords, all_compare_fields(options));
   const ImageView view = view_of(image);
   const Geometry geometry = geometry_of(image);
+  take_spacing(geometry, options.evaluate);
   const std::vector<ImageView> views = truth_views(truths);
   const std::vector<Trial> trials = without_gil([&] {
     std::vector<Trial> found = compare(view, views, options);

@@ -1,10 +1,13 @@
 #include "isopleth/objects.hpp"
 
+#include <nanobind/stl/optional.h>
+
 #include <algorithm>
 
 #include "arrays.hpp"
-#include "isopleth/sizes.hpp"
 #include "keywords.hpp"
+#include "measure.hpp"
+#include "measure/options.hpp"
 #include "objects/options.hpp"
 #include "segment/options.hpp"
 
@@ -15,6 +18,7 @@ OptionFields objects_keywords(ObjectsOptions& options) {
   OptionFields fields = objects_fields(options);
   // Python keeps the word for itself.
   std::ranges::find(fields, "class", &OptionField::name)->name = "class_";
+  std::ranges::copy(measure_fields(options.measurements), std::back_inserter(fields));
   std::ranges::copy(fitting_fields(options.segmentation), std::back_inserter(fields));
   return fields;
 }
@@ -23,17 +27,13 @@ nb::dict objects_of_array(nb::handle image, const Model* model, const nb::dict& 
   const ImageView view = view_of(image);
   const Geometry geometry = geometry_of(image);
   ObjectsOptions options{.spacing = geometry.spacing};
+  options.measurements = {.geometry = geometry, .channel_names = channel_names_of(image)};
   options.execution = read_keywords(keywords, objects_keywords(options));
   if (model != nullptr) options.model = *model;
-  const Objects result = without_gil([&] {
-    Objects found = objects(view, options);
-    correct_for_slices(found, geometry);
-    return found;
-  });
-  nb::dict parts;
+  const Objects result = without_gil([&] { return objects(view, options); });
+  nb::dict parts = table_parts(result.table);
   parts["labels"] = array_of(result.labels);
-  parts["columns"] = texts_of(result.table.columns);
-  parts["values"] = array_of(result.table.values);
+  parts["positive_share"] = result.positive_share;
   parts["foreground"] = text_of(result.foreground);
   parts["notices"] = texts_of(result.notices);
   return parts;

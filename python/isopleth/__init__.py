@@ -15,6 +15,7 @@ from ._extract import Extraction, extract
 from ._files import read, write
 from ._image import Image
 from ._malaria import InfectionCount, Smear, malaria
+from ._measure import Measurements, measure
 from ._model import Model
 from ._notices import Notice
 from ._objects import Objects, objects
@@ -28,6 +29,7 @@ __all__ = [
     "Extraction",
     "Image",
     "InfectionCount",
+    "Measurements",
     "Model",
     "Notice",
     "Objects",
@@ -40,6 +42,7 @@ __all__ = [
     "extract",
     "fit",
     "malaria",
+    "measure",
     "objects",
     "pool",
     "read",

@@ -61,7 +61,7 @@ def compare(
     ----------
     image, mask, nodata, channel_axis, axes, spacing
         As for `segment`.
-    truth, ignore, ignore_label, match
+    truth, ignore, ignore_label, match, background, tolerance, no_boundaries
         As for `evaluate`.
     report : path, optional
         Write an HTML page with the pictures, charts and scores. Its name ends in ``.html``.

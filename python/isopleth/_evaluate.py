@@ -7,18 +7,27 @@ import numpy as np
 
 from . import _native
 from ._arrays import is_picture
-from ._image import Image, as_image, as_labels, on_grid_of
+from ._image import Image, Spacing, as_image, as_labels, on_grid_of
 from ._keywords import RunOptions, with_keywords
 from ._notices import warn_of
 
 if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
+    from numpy.typing import ArrayLike, NDArray
 
 
 class EvaluateOptions(RunOptions, total=False):
     ignore: float | Sequence[float] | None
     ignore_label: float | Sequence[float] | None
     match: str | None
+    background: float | None
+    tolerance: float | None
+    no_boundaries: bool | None
+
+
+def array_of_labels(values: Sequence[float]) -> NDArray[Any]:
+    # NumPy would round a mix of small and huge integers to floats.
+    huge = max(values, default=0) >= 2**63 and all(isinstance(v, int) and v >= 0 for v in values)
+    return np.array(values, np.uint64 if huge else None)
 
 
 class Evaluation(Mapping[str, Any]):
@@ -36,12 +45,21 @@ class Evaluation(Mapping[str, Any]):
         Of each pixel against the mean of its class in the image.
     ari, pri, vi, covering : float
         Against the truth, without matching.
-    accuracy, mean_precision, mean_recall, mean_dice, mean_iou, mean_box_iou : float
+    accuracy, kappa : float
         Against the truth, after matching.
     classes, support : ndarray
-        The truth's values, ascending, and the pixels of each.
-    precision, recall, dice, iou, box_iou : ndarray
-        A score for each of `classes`.
+        The truth's values, ascending, and the pixels of each. Each label that found no class
+        follows as one with a support of 0.
+    precision, recall, dice, iou, box_iou, surface_dice : ndarray
+        A score for each of `classes`. Their means are `mean_precision` and so on.
+    hausdorff, hd95, volume_difference : ndarray
+        Likewise, in `unit`.
+    confusion : ndarray or None
+        A row for each of `classes`, with its pixels that were labeled as each; None above 256.
+    object_precision, object_recall, object_f1, panoptic_quality : float
+        Of the objects, which match at an IoU above 0.5.
+    true_objects, found_objects, matched_objects : int
+        The counts behind those.
     matching : dict
         For one truth, the class of each label that has one.
     """
@@ -49,11 +67,7 @@ class Evaluation(Mapping[str, Any]):
     def __init__(self, parts: Mapping[str, Any]) -> None:
         self._parts = dict(parts)
         if "classes" in parts:
-            values = parts["classes"]
-            # NumPy would round a mix of small and huge integers to floats.
-            huge = len(values) > 0 and values[0] >= 0 and isinstance(values[-1], int)
-            huge = huge and values[-1] >= 2**63 and all(isinstance(v, int) for v in values)
-            self._parts["classes"] = np.array(values, np.uint64 if huge else None)
+            self._parts["classes"] = array_of_labels(parts["classes"])
 
     def __getitem__(self, name: str) -> Any:
         return self._parts[name]
@@ -77,7 +91,10 @@ class Evaluation(Mapping[str, Any]):
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Mapping) or set(self) != set(other):
             return False
-        return all(np.array_equal(value, other[name]) for name, value in self.items())
+        return all(
+            np.array_equal(value, other[name], equal_nan=np.asarray(value).dtype.kind == "f")
+            for name, value in self.items()
+        )
 
     def __repr__(self) -> str:
         shown = ("method", "error", "k", "entropy", "q", "psnr", "accuracy", "mean_iou", "ari")
@@ -110,15 +127,23 @@ def truth_maps(truth: Any, like: Image) -> list[Image]:
     return [label_map(truth, like)]
 
 
-def _scored_image(image: Any, labels: Any, nodata: float | None, channel_axis: int | None) -> Image:
-    # The labels' shape settles what a last axis of 3 is.
-    if channel_axis is None and not isinstance(image, Image) and not is_picture(image):
+def labels_and_image(
+    labels: Any, image: Any, nodata: float | None, channel_axis: int | None, axes: str | None
+) -> tuple[Image, Image | None]:
+    """Unless the axes are given, the labels' shape settles what the image's last axis is."""
+    if image is None:
+        if nodata is not None:
+            raise ValueError("nodata is for the image, but there is none")
+        return (as_labels(labels) if axes is None else as_image(labels, axes=axes)), None
+    undeclared = channel_axis is None and axes is None
+    if undeclared and not isinstance(image, Image) and not is_picture(image):
         like = as_labels(labels)
         if np.shape(image) == like.pixel_shape:
-            return as_image(image, None, nodata, axes=like.pixel_axes)
-        if np.shape(image)[:-1] == like.pixel_shape:
+            axes = like.pixel_axes
+        elif np.shape(image)[:-1] == like.pixel_shape:
             channel_axis = -1
-    return as_image(image, None, nodata, channel_axis)
+    pixels = as_image(image, None, nodata, channel_axis, axes=axes)
+    return label_map(labels, pixels), pixels
 
 
 @with_keywords(_native.evaluate_keywords)
@@ -130,12 +155,14 @@ def evaluate(
     mask: ArrayLike | None = None,
     nodata: float | None = None,
     channel_axis: int | None = None,
+    axes: str | None = None,
+    spacing: Spacing | None = None,
     **options: Unpack[EvaluateOptions],
 ) -> Evaluation:
     """Score any tool's labels against the image, against ground truth, or both.
 
-    Label 0 is a class like any other. No score depends on the labels' names, except with
-    ``match="none"``.
+    Labels are paired with the truth's classes by overlap, so their names do not matter. For a tool
+    that knows the classes, pass ``match="none"``.
 
     Parameters
     ----------
@@ -149,12 +176,23 @@ def evaluate(
         Pixels do not count where it is 0.
     nodata, channel_axis
         For the image, as for `segment`. A last axis that the labels lack holds channels.
+    axes : str, optional
+        As for `segment`: those of the image, or without one those of the labels.
+    spacing : float or sequence of float, optional
+        The size of a pixel along (y, x) or (z, y, x); by default that of an `Image`, or 1.
     ignore, ignore_label : float or sequence of float, optional
         Leave out the pixels with these values in the truth, or in the labels.
     match : str
         How labels are paired with the truth's classes: "one" to one, with the largest total
         overlap; "many", each with the class that it overlaps most, which gives an upper bound; or
         "none", by value.
+    background : float, optional
+        The truth's class that is no object. It is left out of the means. Without it, 0 is no
+        object, but is in the means.
+    tolerance : float, optional
+        How far apart surfaces may be for `surface_dice`; by default a pixel's longest side.
+    no_boundaries : bool
+        Skip `hausdorff`, `hd95` and `surface_dice`, which take most of the time on speckle.
     threads, progress
         As for `segment`.
 
@@ -173,11 +211,10 @@ def evaluate(
     >>> result.accuracy, result["iou"].round(2), result.mse
     (0.75, array([0.67, 0.5 ]), 0.5)
     """
-    pixels = None if image is None else _scored_image(image, labels, nodata, channel_axis)
-    if pixels is None and nodata is not None:
-        raise ValueError("nodata is for the image; for label maps use ignore or ignore_label")
-    scored = as_image(label_map(labels, pixels), mask)
-    result = Evaluation(_native.evaluate(scored, pixels, truth_maps(truth, scored), options))
+    scored, pixels = labels_and_image(labels, image, nodata, channel_axis, axes)
+    truths = truth_maps(truth, scored)
+    scored = as_image(scored, mask, spacing=spacing)
+    result = Evaluation(_native.evaluate(scored, pixels, truths, options))
     warn_of(result.notices)
     return result
 
@@ -185,8 +222,8 @@ def evaluate(
 def pool(evaluations: Iterable[Evaluation]) -> Evaluation:
     """The scores of a set of images.
 
-    `accuracy`, `covering` and the classes' scores come from pixel counts summed over the images.
-    The others are means over the images, as in the Berkeley benchmark.
+    Scores that rest on counts of pixels or objects come from their sums over the images. The others
+    are means over the images, as in the Berkeley benchmark.
 
     Parameters
     ----------

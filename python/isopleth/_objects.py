@@ -3,12 +3,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Unpack
 
-import numpy as np
-
 from . import _native
 from ._image import Spacing, as_image
 from ._keywords import with_keywords
 from ._labels import HoldsLabels, labels_of
+from ._measure import MeasureOptions, table_of
 from ._model import Model, native_model
 from ._notices import warn_of
 from ._segment import FitOptions
@@ -16,10 +15,8 @@ from ._segment import FitOptions
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
 
-WHOLE_NUMBER_COLUMNS = ("label", "frame", "pixels", "box_")
 
-
-class ObjectsOptions(FitOptions, total=False):
+class ObjectsOptions(FitOptions, MeasureOptions, total=False):
     foreground: str | None
     class_: int | None
     no_split: bool | None
@@ -36,22 +33,20 @@ class Objects(HoldsLabels):
     labels : ndarray
         From 1 to `count` in reading order, and 0 elsewhere: uint8, uint16 or uint32, as needed.
     table : dict of str to ndarray
-        Columns with a value for each object; ``pandas.DataFrame(table)`` takes them as they are.
-        An image has label, area, pixels, centroid_y, centroid_x, box_y, box_x, box_height,
-        box_width, perimeter, eccentricity, major_axis, minor_axis and intensity_mean, _std, _min
-        and _max; with several channels, those four end in _0, _1 and so on. A volume has volume
-        and surface for area and perimeter, and also centroid_z, box_z and box_depth. Time points
-        add frame. Boxes are in pixels, and other lengths in the unit of the spacing.
+        Columns with a value for each object, as from `measure`.
     foreground : str
         What was taken as objects: "bright", "dark", "color" or "class".
     notices : tuple of str
         What may be unexpected. Each was also given as a `Notice` warning.
+    positive_share : float or None
+        With the stains "hdab", the share of the objects that are positive.
     """
 
     labels: NDArray[Any]
     table: dict[str, NDArray[Any]]
     foreground: str
     notices: tuple[str, ...]
+    positive_share: float | None = None
 
     @property
     def count(self) -> int:
@@ -93,6 +88,8 @@ def objects(
         Drop the objects of fewer pixels.
     spacing : float or sequence of float, optional
         The size of a pixel along (y, x) or (z, y, x); by default that of an `Image`, or 1.
+    ring, stains, positive_above, texture
+        As for `measure`.
     mask, nodata, channel_axis, axes, channels, gray, threads, progress
         As for `segment`.
     model, k, **options
@@ -116,8 +113,10 @@ def objects(
     keywords = {"class_" if name == "class" else name: value for name, value in options.items()}
     parts = _native.objects(pixels, native_model(model), keywords)
     warn_of(parts["notices"])
-    table = {
-        name: column.astype(np.int64) if name.startswith(WHOLE_NUMBER_COLUMNS) else column
-        for name, column in zip(parts["columns"], parts["values"].T, strict=True)
-    }
-    return Objects(labels_of(parts["labels"], pixels), table, parts["foreground"], parts["notices"])
+    return Objects(
+        labels_of(parts["labels"], pixels),
+        table_of(parts),
+        parts["foreground"],
+        parts["notices"],
+        parts["positive_share"],
+    )

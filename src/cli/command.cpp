@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "report/pictures.hpp"
 
@@ -99,6 +100,46 @@ Reply OutlineCommand::run_one(Task& task) {
   reply.record["picture"] = picture;
   reply.text += fmt::format("  outlines in {}\n", printable(picture));
   return reply;
+}
+
+OptionField TableCommand::csv_field() {
+  return {"csv", "FILE", "Write the measurements of all inputs to this one file", &csv_};
+}
+
+void TableCommand::start(Job& job, const Arguments& arguments) {
+  if (csv_.empty()) return;
+  job.add_shared(csv_, object_table_kind, [this, threads = arguments.threads](StagedFile& file) {
+    all_->write(file, {threads});
+  });
+  all_ = std::make_shared<ObjectTables>(csv_);
+}
+
+void TableCommand::failed(std::size_t index, const std::string& /*name*/,
+                          const std::string& /*cause*/) {
+  if (all_) all_->drop(index);
+}
+
+void TableCommand::add_positive_share(std::optional<double> share, Reply& reply) {
+  if (!share) return;
+  reply.record["positive_share"] = *share;
+  if (!std::isnan(*share)) reply.text += fmt::format("  {:.1f}% are positive\n", 100 * *share);
+}
+
+TableCommand::Table::Table(TableCommand& command, Task& task, std::string_view role)
+    : task_(task), path_(command.csv_), tables_(command.all_), own_(!tables_) {
+  if (!own_) return;
+  path_ = task.claim(role, object_table_kind).string();
+  tables_ = std::make_shared<ObjectTables>(path_);
+}
+
+void TableCommand::Table::add(const std::string& unit, const ObjectTable& rows) {
+  tables_->add(task_.index, task_.input.path().string(), unit, rows);
+}
+
+void TableCommand::Table::finish() {
+  if (!own_) return;
+  task_.outputs.add_text(path_, object_table_kind,
+                         [&](StagedFile& file) { tables_->write(file, task_.execution); });
 }
 
 }  // namespace isopleth::cli

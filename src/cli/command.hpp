@@ -8,6 +8,7 @@
 #include "cli/terminal.hpp"
 #include "segment/option_field.hpp"
 #include "workflow/job.hpp"
+#include "workflow/object_tables.hpp"
 
 namespace isopleth::cli {
 
@@ -80,6 +81,39 @@ class OutlineCommand : public BatchCommand {
   bool no_picture_ = false;
 };
 
+/// A command that measures objects, into a table for each input or one for all.
+class TableCommand : public BatchCommand {
+ public:
+  void start(Job& job, const Arguments& arguments) override;
+
+ protected:
+  /// One input's rows, on their way to either.
+  class Table {
+   public:
+    /// Claims NAME.ROLE.csv, unless there is one table for all.
+    Table(TableCommand& command, Task& task, std::string_view role);
+
+    const std::string& path() const { return path_; }
+    void add(const std::string& unit, const ObjectTable& rows);
+    void finish();
+
+   private:
+    Task& task_;
+    std::string path_;
+    std::shared_ptr<ObjectTables> tables_;
+    bool own_;
+  };
+
+  OptionField csv_field();
+  static void add_positive_share(std::optional<double> share, Reply& reply);
+
+ private:
+  void failed(std::size_t index, const std::string& name, const std::string& cause) override;
+
+  std::string csv_;
+  std::shared_ptr<ObjectTables> all_;
+};
+
 /// The command's own options, and those that all share.
 std::vector<OptionGroup> all_options(Command& command, Arguments& arguments);
 /// Returns the exit status.
@@ -97,13 +131,15 @@ std::unique_ptr<Command> compare_command();
 std::unique_ptr<Command> regions_command();
 std::unique_ptr<Command> extract_command();
 std::unique_ptr<Command> objects_command();
+std::unique_ptr<Command> measure_command();
 std::unique_ptr<Command> malaria_command();
 std::unique_ptr<Command> info_command();
 
 inline constexpr CommandRow command_table[] = {
     {"segment", segment_command}, {"fit", fit_command},         {"evaluate", evaluate_command},
     {"compare", compare_command}, {"regions", regions_command}, {"extract", extract_command},
-    {"objects", objects_command}, {"malaria", malaria_command}, {"info", info_command},
+    {"objects", objects_command}, {"measure", measure_command}, {"malaria", malaria_command},
+    {"info", info_command},
 };
 
 }  // namespace isopleth::cli

@@ -3,9 +3,8 @@
 #include "cli/command.hpp"
 #include "cli/summaries.hpp"
 #include "isopleth/report.hpp"
-#include "measure/compare_options.hpp"
-#include "measure/evaluate_options.hpp"
-#include "measure/score_table.hpp"
+#include "measure/options.hpp"
+#include "measure/scores.hpp"
 
 namespace isopleth::cli {
 namespace {
@@ -21,11 +20,16 @@ std::string comparison_table(const std::vector<ComparisonRow>& rows, bool has_tr
     table.push_back({name, k, fmt::format("{:.2f}", time * 1000)});
     for (const ScoreRow& score : scores) table.back().push_back(score_text(values.*score.member));
   };
+  const auto images = std::ranges::max(rows, {}, &ComparisonRow::images).images;
   std::string refusals;
   for (const ComparisonRow& row : rows) {
     if (!row.error.empty()) {
       refusals += fmt::format("  {}: {}\n", row.method, printable(row.error));
       continue;
+    }
+    if (row.images < images) {
+      refusals += fmt::format("  {}: its means are over only {} of the {} images\n", row.method,
+                              row.images, images);
     }
     add(row.method, fmt::format("{:.4g}", row.k), row.time, row.scores);
     if (row.runs > 1)
@@ -65,7 +69,7 @@ class CompareCommand : public BatchCommand {
 
 Examples:
   isopleth compare scan.png -o report.html
-  isopleth compare slides/ --truth truths/ --methods kmeans,fcm,makm -k 3 --csv scores.csv)";
+  isopleth compare slides/ --truth truths/ --methods kmeans,fcm,makm -k 3 --csv methods.csv)";
   }
 
   std::vector<OptionGroup> options() override {
@@ -103,6 +107,7 @@ Examples:
     task.add_notices(truths.notices);
     CompareOptions options = options_;
     options.segment.spacing = image.geometry.spacing;
+    take_spacing(image.geometry, options.evaluate);
     options.execution = task.execution;
     const std::vector<Trial> trials = compare(image.view(), truths.views, options);
     report_->add_scores(task.index, task.input.path().string(), trials);

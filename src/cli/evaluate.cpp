@@ -1,11 +1,13 @@
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "cli/command.hpp"
 #include "cli/summaries.hpp"
 #include "io/grid.hpp"
 #include "isopleth/error.hpp"
-#include "measure/evaluate_options.hpp"
-#include "measure/score_table.hpp"
+#include "measure/options.hpp"
+#include "measure/scores.hpp"
 #include "report/text.hpp"
 
 namespace isopleth::cli {
@@ -14,13 +16,15 @@ namespace {
 std::string class_table(const Evaluation& result) {
   constexpr std::size_t most_rows = 30;
   if (result.classes.empty()) return "";
-  std::vector<std::vector<std::string>> rows{{"class", "pixels"}};
+  std::vector<std::vector<std::string>> rows{{"class", "label", "pixels"}};
   for (const ClassScoreRow& row : class_score_rows) rows[0].emplace_back(row.name);
   for (const ClassScores& scores : result.classes) {
     if (rows.size() > most_rows) break;
-    rows.push_back({json_label(scores.value).dump(), std::to_string(scores.truth_pixels)});
+    rows.push_back({json_label(scores.value).dump(),
+                    scores.label_pixels > 0 ? json_label(scores.label).dump() : "-",
+                    std::to_string(scores.truth_pixels)});
     for (const ClassScoreRow& row : class_score_rows)
-      rows.back().push_back(fmt::format("{:.4f}", row.of(scores)));
+      rows.back().push_back(score_text(row.of(scores)));
   }
   const std::size_t rest = result.classes.size() + 1 - rows.size();
   return '\n' + format_table(rows) +
@@ -30,9 +34,11 @@ std::string class_table(const Evaluation& result) {
 std::string evaluation_text(const std::string& subject, const Evaluation& result) {
   std::string text = fmt::format("{}: {} pixels", printable(subject), result.pixels);
   if (result.excluded > 0) text += fmt::format(", and {} left out", result.excluded);
+  if (!result.unit.empty() && result.unit != "pixel")
+    text += "; the unit of length is " + printable(result.unit);
   text += '\n';
   for (const ScoreRow& row : score_rows(result.has_image, result.has_truth))
-    text += fmt::format("  {:<15}{:>9}  {}\n", row.name, score_text(result.*row.member), row.help);
+    text += fmt::format("  {:<23}{:>9}  {}\n", row.name, score_text(result.*row.member), row.help);
   return text + class_table(result);
 }
 
@@ -40,7 +46,7 @@ std::string evaluation_text(const std::string& subject, const Evaluation& result
 std::string evaluation_line(const Input& input, const Evaluation& result) {
   std::string text = printable(input.path().string()) + ':';
   for (const ScoreRow& row : score_rows(result.has_image, result.has_truth)) {
-    const auto shown = {"q", "psnr", "entropy", "accuracy", "mean_iou", "ari"};
+    const auto shown = {"q", "psnr", "entropy", "accuracy", "mean_iou", "object_f1", "ari"};
     if (std::ranges::count(shown, row.name) == 0) continue;
     text += fmt::format("  {} {}", row.name, score_text(result.*row.member));
   }
@@ -111,7 +117,14 @@ Examples:
     }
     EvaluateOptions options = options_;
     options.execution = task.execution;
+    take_spacing(found.geometry, options);
+    take_spacing(image.image.geometry, options);
+    for (const Image& truth : truths.images) take_spacing(truth.geometry, options);
     Evaluation result = evaluate(labels.views[0], view, truths.views, options);
+    if (std::abs(found.nodata.value_or(0)) > 0) {
+      result.notices.push_back(fmt::format(
+          "its nodata value {} is a label like any other, unless it is ignored", *found.nodata));
+    }
     for (const auto& notices : {labels.notices, truths.notices, image_file.notices, image.notices})
       result.notices.insert(result.notices.end(), notices.begin(), notices.end());
     return result;

@@ -4,30 +4,28 @@
 
 #include "cli/command.hpp"
 #include "isopleth/model_file.hpp"
-#include "isopleth/sizes.hpp"
+#include "measure/options.hpp"
 #include "objects/options.hpp"
-#include "report/object_csv.hpp"
 #include "report/pictures.hpp"
 #include "segment/options.hpp"
 
 namespace isopleth::cli {
 namespace {
 
-constexpr TextKind objects_table = table_kind("input,label,", ",unit");
-
-std::string median_size_text(const NamedObjectTable& file) {
-  const bool volume = file.table.find("volume").has_value();
+std::string median_size_text(const ObjectTable& table, const std::string& length_unit) {
+  const bool volume = table.find("volume").has_value();
   const char* name = volume ? "volume" : "area";
-  std::vector<double> sizes = file.table.column(name);
+  std::vector<double> sizes = table.column(name);
   if (sizes.empty()) return "";
   std::ranges::sort(sizes);
   const double median = (sizes[(sizes.size() - 1) / 2] + sizes[sizes.size() / 2]) / 2;
-  std::string unit = file.unit.empty() ? "" : fmt::format(" {}{}", file.unit, volume ? "³" : "²");
-  if (file.unit == "pixel") unit = " pixels";
+  std::string unit =
+      length_unit.empty() ? "" : fmt::format(" {}{}", length_unit, volume ? "³" : "²");
+  if (length_unit == "pixel") unit = " pixels";
   return fmt::format(", median {} {:.6g}{}", name, median, unit);
 }
 
-class ObjectsCommand : public BatchCommand {
+class ObjectsCommand : public TableCommand {
  public:
   std::string_view summary() const override {
     return "Separate, count and measure the objects of each image";
@@ -46,21 +44,19 @@ Examples:
 
   std::vector<OptionGroup> options() override {
     return {{"Objects", objects_fields(options_)},
+            {"Measurements", measure_fields(options_.measurements)},
             {"Classes, with --class", fitting_fields(options_.segmentation)},
             {"Classes, with --class",
              {{"model", "FILE", "Take the classes from a model of 'isopleth fit'", &model_}}},
-            {"Output",
-             {output_field(output_),
-              {"csv", "FILE", "Write the measurements of all inputs to this one file", &csv_}}}};
+            {"Output", {output_field(output_), csv_field()}}};
   }
 
-  void start(Job& job, const Arguments& /*arguments*/) override {
+  void start(Job& job, const Arguments& arguments) override {
     if (!model_.empty()) options_.model = load_model(model_);
     check_options(options_);
     job.protect(model_);
     job.name_outputs(output_);
-    job.add_shared(csv_, objects_table, [this] { return objects_csv(tables_); });
-    tables_.resize(job.inputs().size());
+    TableCommand::start(job, arguments);
   }
 
  private:
@@ -69,48 +65,41 @@ Examples:
     const Image& image = file.image;
     task.claim_labels(image.shape(), file.label_extension);
     const std::string picture = task.claim("outlines", ".png").string();
-    const std::string csv = csv_.empty() ? task.claim("objects", objects_table).string() : csv_;
+    Table table(*this, task, "objects");
 
     ObjectsOptions options = options_;
     options.execution = task.execution;
     options.spacing = image.geometry.spacing;
-    Objects result = objects(image.view(), options);
-    correct_for_slices(result, image.geometry);
-    const NamedObjectTable table{task.input.path().string(),
-                                 options.spacing ? image.geometry.unit : "pixel", result.table};
+    options.measurements.geometry = image.geometry;
+    options.measurements.channel_names = image.channel_names;
+    const Objects result = objects(image.view(), options);
+    const std::string unit = unit_of_lengths(image.geometry);
 
     const std::string labels = task.add_labels(result.labels, file).string();
     task.outputs.add_image(picture,
                            outline_picture(image, result.labels, {}, {task.execution.threads}));
-    if (csv_.empty()) {
-      task.outputs.add_text(csv, objects_table, objects_csv({&table, 1}));
-    } else {
-      tables_[task.index] = table;
-    }
+    table.add(unit, result.table);
+    table.finish();
     const std::string headline =
-        fmt::format("{} -> {}: {} (foreground: {}){}", table.input, labels,
-                    count_text(result.count, "object"), result.foreground, median_size_text(table));
-    return {{{"output", labels},
-             {"count", result.count},
-             {"foreground", result.foreground},
-             {"unit", table.unit},
-             {"picture", picture},
-             {"csv", csv}},
-            fmt::format("{}\n  outlines in {}, measurements in {}\n", printable(headline),
-                        printable(picture), printable(csv)),
-            result.notices};
-  }
-
-  void failed(std::size_t index, const std::string& /*name*/,
-              const std::string& /*cause*/) override {
-    tables_[index] = {};
+        fmt::format("{} -> {}: {} (foreground: {}){}", task.input.path().string(), labels,
+                    count_text(result.count, "object"), result.foreground,
+                    median_size_text(result.table, unit));
+    Reply reply{{{"output", labels},
+                 {"count", result.count},
+                 {"foreground", result.foreground},
+                 {"unit", unit},
+                 {"picture", picture},
+                 {"csv", table.path()}},
+                fmt::format("{}\n  outlines in {}, measurements in {}\n", printable(headline),
+                            printable(picture), printable(table.path())),
+                result.notices};
+    add_positive_share(result.positive_share, reply);
+    return reply;
   }
 
   ObjectsOptions options_;
   std::string model_;
   std::string output_;
-  std::string csv_;
-  std::vector<NamedObjectTable> tables_;
 };
 
 }  // namespace

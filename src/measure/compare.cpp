@@ -8,9 +8,8 @@
 #include "image/describe.hpp"
 #include "image/driver.hpp"
 #include "isopleth/error.hpp"
-#include "measure/compare_options.hpp"
-#include "measure/pooling.hpp"
-#include "measure/score_table.hpp"
+#include "measure/options.hpp"
+#include "measure/scores.hpp"
 #include "segment/methods.hpp"
 
 namespace isopleth {
@@ -38,6 +37,7 @@ class TrialRunner {
     SegmentOptions fitting = options_for(method, options_.segment);
     EvaluateOptions scoring = options_.evaluate;
     fitting.execution = scoring.execution = execution;
+    if (!scoring.spacing) scoring.spacing = fitting.spacing;
     std::vector<Evaluation> evaluations;
     std::vector<double> times;
     int runs = 1;
@@ -60,7 +60,10 @@ class TrialRunner {
     trial.runs = runs;
     trial.scores = evaluations[0];
     if (runs > 1) {
-      trial.scores.classes = pool(evaluations).classes;
+      Evaluation pooled = pool(evaluations);
+      trial.scores.classes = std::move(pooled.classes);
+      trial.scores.confusion = std::move(pooled.confusion);
+      trial.scores.objects = pooled.objects;
       trial.scores.matching.clear();
     }
     for (const ScoreRow& row : score_rows()) {

@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "image/driver.hpp"
-#include "measure/key_index.hpp"
+#include "image/pixel_type.hpp"
 
 namespace isopleth {
 namespace {
@@ -55,17 +55,24 @@ struct OverlapCounter {
   std::vector<Cells> lists;
 };
 
-std::vector<OverlapCounter> scan_overlaps(const LabelMap& labels, const LabelMap& truth,
-                                          const TileSource* image, const Execution& execution) {
-  constexpr std::size_t most_recent_pairs = 1 << 16;
-  // Tiles are sized for the keys, which are wider than most labels.
-  Layout layout = labels.layout();
+// Tiles are sized for the keys, which are wider than most labels.
+TilePass pass_over(const MapPair& pair, const Execution& execution) {
+  Layout layout = pair.labels.layout();
   layout.type = PixelType::uint64;
   layout.channels = 1;
-  const Shape& shape = layout.shape;
+  return {layout, execution};
+}
+
+LabelRuns runs_of_pair(const MapPair& pair, const Box& box, Scratch& scratch) {
+  const std::uint8_t* valid = pair.image ? pair.image->read(box, scratch).valid : nullptr;
+  return {std::array{&pair.labels, &pair.truth}, box, valid, scratch};
+}
+
+std::vector<OverlapCounter> scan_overlaps(const MapPair& pair, const Execution& execution) {
+  constexpr std::size_t most_recent_pairs = 1 << 16;
+  const Shape& shape = pair.labels.layout().shape;
   const auto scan = [&](OverlapCounter& counter, const Box& box, Scratch& scratch) {
-    const std::uint8_t* valid = image == nullptr ? nullptr : image->read(box, scratch).valid;
-    const LabelRuns runs(std::array{&labels, &truth}, box, valid, scratch);
+    const LabelRuns runs = runs_of_pair(pair, box, scratch);
     const std::uint64_t* label_keys = runs.keys(0);
     const std::uint64_t* truth_keys = runs.keys(1);
     runs.for_each([&](std::size_t run, int z, int y, int x, int end) {
@@ -73,10 +80,10 @@ std::vector<OverlapCounter> scan_overlaps(const LabelMap& labels, const LabelMap
       counter.recent.add({end - x, row * shape.width + x, {{z, y, x}, {z + 1, y + 1, end}}},
                          label_keys[run], truth_keys[run]);
     });
-    if (counter.recent.sets.size() > most_recent_pairs) counter.flush(labels, truth);
+    if (counter.recent.sets.size() > most_recent_pairs) counter.flush(pair.labels, pair.truth);
   };
-  auto counters = TilePass(layout, execution).scan([] { return OverlapCounter(); }, scan);
-  for (OverlapCounter& counter : counters) counter.flush(labels, truth);
+  auto counters = pass_over(pair, execution).scan([] { return OverlapCounter(); }, scan);
+  for (OverlapCounter& counter : counters) counter.flush(pair.labels, pair.truth);
   return counters;
 }
 
@@ -101,8 +108,8 @@ std::vector<Contingency::Class> merge_side(std::vector<OverlapCounter>& counters
   std::vector<std::uint32_t> places(order.size());
   for (const auto& [first_pixel, i] : order) {
     places[i] = classes.size();
-    classes.push_back(
-        {map.value_of(all.index.keys()[i].first), all.sets[i].pixels, all.sets[i].extent});
+    const std::uint64_t key = all.index.keys()[i].first;
+    classes.push_back({map.value_of(key), all.sets[i].pixels, all.sets[i].extent, key});
   }
   for (std::size_t worker = 0; worker < counters.size(); ++worker) {
     for (Cells& cells : counters[worker].lists) {
@@ -142,6 +149,15 @@ Cells merge_cells(const std::vector<OverlapCounter>& counters, std::size_t label
   return cells;
 }
 
+// Classes that a matching added have no pixels, and so no key.
+KeyIndex index_of(const std::vector<Contingency::Class>& classes) {
+  KeyIndex index;
+  for (const Contingency::Class& each : classes) {
+    if (each.pixels > 0) index.number(each.key);
+  }
+  return index;
+}
+
 double volume_of(const Extent& extent) {
   double volume = 1;
   for (int axis = 0; axis < 3; ++axis) volume *= std::max(0, extent.high[axis] - extent.low[axis]);
@@ -160,15 +176,60 @@ double box_iou(const Extent& first, const Extent& second) {
   return both == 0 ? 0 : both / (volume_of(first) + volume_of(second) - both);
 }
 
-Contingency count_overlaps(const LabelMap& labels, const LabelMap& truth, const TileSource* image,
-                           const Execution& execution) {
-  std::vector<OverlapCounter> counters = scan_overlaps(labels, truth, image, execution);
+Contingency count_overlaps(const MapPair& pair, const Execution& execution) {
+  std::vector<OverlapCounter> counters = scan_overlaps(pair, execution);
   Contingency table{
-      merge_side(counters, labels, &OverlapCounter::labels, &Contingency::Cell::label),
-      merge_side(counters, truth, &OverlapCounter::truths, &Contingency::Cell::truth)};
+      merge_side(counters, pair.labels, &OverlapCounter::labels, &Contingency::Cell::label),
+      merge_side(counters, pair.truth, &OverlapCounter::truths, &Contingency::Cell::truth)};
   table.cells = merge_cells(counters, table.labels.size());
   for (const Contingency::Class& label : table.labels) table.pixels += label.pixels;
   return table;
+}
+
+PaintedPair paint_pair(const MapPair& pair, const Contingency& table,
+                       std::span<const std::uint32_t> label_numbers,
+                       std::span<const std::uint32_t> truth_numbers, const Execution& execution) {
+  const Shape& shape = pair.labels.layout().shape;
+  const PixelType type =
+      label_type(std::max(std::ranges::max(label_numbers), std::ranges::max(truth_numbers)));
+  PaintedPair painted{Image(type, shape), Image(type, shape)};
+  const KeyIndex labels = index_of(table.labels);
+  const KeyIndex truths = index_of(table.truths);
+  const auto paint = [&]<class T>(const Box& box, Scratch& scratch, T) {
+    // Short runs are written as one block, whose excess the next runs cover.
+    constexpr int block = 16;
+    const LabelRuns runs = runs_of_pair(pair, box, scratch);
+    const std::array tiles{scratch.take<T>(box.pixels() + block),
+                           scratch.take<T>(box.pixels() + block)};
+    std::size_t done = 0;
+    const auto fill_up_to = [&](std::size_t end, T label, T truth) {
+      for (; done < end; done += block) {
+        std::fill_n(tiles[0] + done, block, label);
+        std::fill_n(tiles[1] + done, block, truth);
+      }
+      done = end;
+    };
+    runs.for_each([&](std::size_t run, int z, int y, int x, int end) {
+      const std::uint32_t label = labels.find(runs.keys(0)[run]);
+      const std::uint32_t truth = truths.find(runs.keys(1)[run]);
+      if (label == KeyIndex::absent || truth == KeyIndex::absent) return;
+      fill_up_to(box.index(z, y, x), 0, 0);
+      fill_up_to(box.index(z, y, end), label_numbers[label], truth_numbers[truth]);
+    });
+    fill_up_to(box.pixels(), 0, 0);
+    ImageSink(painted.labels).store(box, tiles[0]);
+    ImageSink(painted.truth).store(box, tiles[1]);
+  };
+  pass_over(pair, execution).run([&](const Box& box, Scratch& scratch, int) {
+    visit_label_type(type, [&](auto zero) { paint(box, scratch, zero); });
+  });
+  return painted;
+}
+
+std::vector<std::uint32_t> numbers_from_one(std::size_t count) {
+  std::vector<std::uint32_t> numbers(count);
+  std::iota(numbers.begin(), numbers.end(), 1);
+  return numbers;
 }
 
 }  // namespace isopleth

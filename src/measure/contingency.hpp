@@ -32,6 +32,7 @@ struct Contingency {
     Label value = 0;
     std::int64_t pixels = 0;
     Extent extent;
+    std::uint64_t key = 0;
   };
   struct Cell {
     std::uint32_t label = 0;
@@ -46,8 +47,25 @@ struct Contingency {
   std::int64_t pixels = 0;
 };
 
-/// Counts the pixels that neither map ignores and that `image`, if any, does not leave out.
-Contingency count_overlaps(const LabelMap& labels, const LabelMap& truth, const TileSource* image,
-                           const Execution& execution);
+/// Two maps of one shape. A pixel counts unless one ignores it, or one or the image leaves it out.
+struct MapPair {
+  const LabelMap& labels;
+  const LabelMap& truth;
+  const TileSource* image = nullptr;
+};
+
+Contingency count_overlaps(const MapPair& pair, const Execution& execution);
+
+struct PaintedPair {
+  Image labels;
+  Image truth;
+};
+
+/// The pair with these numbers for its table's labels and classes, and 0 where it does not count.
+PaintedPair paint_pair(const MapPair& pair, const Contingency& table,
+                       std::span<const std::uint32_t> label_numbers,
+                       std::span<const std::uint32_t> truth_numbers, const Execution& execution);
+
+std::vector<std::uint32_t> numbers_from_one(std::size_t count);
 
 }  // namespace isopleth

@@ -2,14 +2,16 @@
 
 #include <fmt/core.h>
 
+#include <cstring>
+
 #include "image/describe.hpp"
 #include "image/driver.hpp"
+#include "image/pixel_type.hpp"
+#include "image/tile_values.hpp"
 #include "isopleth/error.hpp"
-#include "measure/evaluate_options.hpp"
-#include "measure/image_scores.hpp"
-#include "measure/pooling.hpp"
-#include "measure/score_table.hpp"
-#include "measure/truth_scores.hpp"
+#include "measure/options.hpp"
+#include "measure/scores.hpp"
+#include "measure/scoring.hpp"
 
 namespace isopleth {
 namespace {
@@ -20,15 +22,91 @@ void require_labels_shape(const ImageView& labels, const ImageView& other, std::
                           describe(labels.shape), role, describe(other.shape)));
 }
 
-Evaluation evaluate_one_truth(const LabelMap& labels, const LabelMap& truth,
-                              const TileSource* image, const std::string& match,
-                              const Execution& execution) {
-  Contingency table = count_overlaps(labels, truth, image, execution);
-  const Matching matching = match == "one"    ? match_one_to_one(table, execution)
-                            : match == "many" ? match_to_largest(table)
-                                              : match_by_value(table);
-  return score_against_truth(table, matching);
-}
+/// Labels with NaN and infinity as 0, lest they drop the pixels that they find hard.
+class FiniteLabels : public TileSource {
+ public:
+  explicit FiniteLabels(const ImageView& view)
+      : TileSource(ViewSource(view).layout()), view_(view) {}
+
+  Tile read(const Box& box, Scratch& scratch) const override {
+    ImageView part = crop(view_, box);
+    const MaskView mask = std::exchange(part.mask, {});
+    Tile tile = tile_of(part, scratch);
+    tile.box = box;
+    if (tile.valid != nullptr) {
+      void* finite = scratch.take_bytes(box.pixels() * size_of(tile.type));
+      std::memcpy(finite, tile.data, box.pixels() * size_of(tile.type));
+      clear_left_out(std::exchange(tile.valid, nullptr), box.pixels(), finite, size_of(tile.type));
+      tile.data = finite;
+    }
+    if (mask.data == nullptr) return tile;
+    const ImageView marks{mask.data, PixelType::boolean, part.shape, 1, mask.strides};
+    tile.valid = tile_of(marks, scratch).values<std::uint8_t>();
+    return tile;
+  }
+
+ private:
+  ImageView view_;
+};
+
+/// The labels and then the truths.
+class ScoredMaps {
+ public:
+  ScoredMaps(ImageView labels, std::span<const ImageView> truths, const TileSource* image,
+             const EvaluateOptions& options)
+      : image_(image), options_(options) {
+    labels.nodata.reset();
+    if (is_float(labels.type) && labels.channels == 1 && !truths.empty()) {
+      maps_.emplace_back(std::make_shared<FiniteLabels>(labels), options.ignore_label);
+    } else {
+      maps_.emplace_back(labels, options.ignore_label);
+    }
+    for (const ImageView& truth : truths) {
+      require_labels_shape(labels, truth, "truth");
+      maps_.emplace_back(truth, options.ignore);
+    }
+  }
+
+  Evaluation score_truth(std::size_t index) {
+    const MapPair pair{maps_[0], maps_[index + 1], image_};
+    Contingency table = count_overlaps(pair, options_.execution);
+    const bool soft_labels = harden(maps_[0], table.labels, "labels");
+    if (harden(maps_[index + 1], table.truths, "truth") || soft_labels)
+      table = count_overlaps(pair, options_.execution);
+    return score_against_truth(pair, std::move(table), options_);
+  }
+
+  Evaluation score_image(const ImageView& image) const {
+    std::vector<const LabelMap*> deciding;
+    deciding.reserve(maps_.size());
+    for (const LabelMap& map : maps_) deciding.push_back(&map);
+    return score_against_image(image, deciding, options_.execution);
+  }
+
+  Evaluation score_alone() const {
+    return score_shares(count_overlaps({maps_[0], maps_[0]}, options_.execution));
+  }
+
+  const std::vector<std::string>& notices() const { return notices_; }
+
+ private:
+  bool harden(LabelMap& map, std::span<const Contingency::Class> values, std::string_view role) {
+    std::optional<Image> hard = without_soft_edges(map, values, options_.execution);
+    if (!hard) return false;
+    map = LabelMap(hardened_.emplace_back(*hard).view());
+    notices_.push_back(
+        fmt::format("the edges in the {} have values between the classes, as after smooth "
+                    "resizing; each was taken as the nearest class",
+                    role));
+    return true;
+  }
+
+  const TileSource* image_;
+  const EvaluateOptions& options_;
+  std::vector<LabelMap> maps_;
+  std::vector<Image> hardened_;
+  std::vector<std::string> notices_;
+};
 
 // Takes over the scores that need no truth.
 void adopt_label_scores(const Evaluation& from, Evaluation& to) {
@@ -47,33 +125,23 @@ Evaluation evaluate(const ImageView& labels, const std::optional<ImageView>& ima
     require_labels_shape(labels, *image, "image");
     pixels.emplace(*image);
   }
-  std::vector<LabelMap> maps{LabelMap(labels, options.ignore_label)};
-  for (const ImageView& truth : truths) {
-    require_labels_shape(labels, truth, "truth");
-    maps.emplace_back(truth, options.ignore);
-  }
-
-  const Progress progress(options.execution, truths.size() + (image ? 3 : 0));
-  const Execution& execution = progress.execution();
+  const Progress progress(options.execution, 5 * truths.size() + (image ? 3 : 0));
+  const EvaluateOptions attached = progress.attach(options);
+  ScoredMaps maps(labels, truths, pixels ? &*pixels : nullptr, attached);
   std::vector<Evaluation> parts;
-  for (std::size_t i = 0; i < truths.size(); ++i) {
-    parts.push_back(evaluate_one_truth(maps[0], maps[i + 1], pixels ? &*pixels : nullptr,
-                                       options.match, execution));
-  }
+  for (std::size_t i = 0; i < truths.size(); ++i) parts.push_back(maps.score_truth(i));
   Evaluation result = parts.size() == 1 ? std::move(parts[0]) : pool_truths(parts);
   if (image) {
-    std::vector<const LabelMap*> deciding;
-    deciding.reserve(maps.size());
-    for (const LabelMap& map : maps) deciding.push_back(&map);
-    adopt_label_scores(score_against_image(*image, deciding, execution), result);
+    adopt_label_scores(maps.score_image(*image), result);
   } else if (parts.empty()) {
-    result = score_shares(count_overlaps(maps[0], maps[0], nullptr, execution));
+    result = maps.score_alone();
   } else if (parts.size() > 1) {
     adopt_label_scores(parts[0], result);
   }
   result.has_image = image.has_value();
   result.excluded = labels.shape.pixels() - result.pixels;
 
+  result.notices = maps.notices();
   if (result.pixels == 0) result.notices.emplace_back("no pixel is left to score");
   if (!image && truths.empty())
     result.notices.emplace_back("without an image or a truth, the only score is the entropy");

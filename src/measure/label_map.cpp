@@ -15,11 +15,6 @@ namespace {
 
 constexpr int most_color_channels = 4;
 
-ImageView without_nodata(ImageView view) {
-  view.nodata.reset();
-  return view;
-}
-
 template <class T>
 void number_colors(const Tile& tile, std::uint64_t* numbers) {
   // Five digits for each of four channels would not fit.
@@ -78,11 +73,12 @@ const std::uint64_t* keys_at(const Tile& tile, std::span<const std::uint32_t> pl
 
 }  // namespace
 
-LabelMap::LabelMap(ImageView view, const std::vector<double>& ignored)
-    : source_(without_nodata(view)), key_type_(view.channels > 1 ? PixelType::uint64 : view.type) {
-  if (view.channels > most_color_channels) {
+LabelMap::LabelMap(SourcePtr source, const std::vector<double>& ignored)
+    : source_(std::move(source)),
+      key_type_(layout().channels > 1 ? PixelType::uint64 : layout().type) {
+  if (layout().channels > most_color_channels) {
     throw Error(
-        fmt::format("a label map has {} channels; it needs one, or a color", view.channels));
+        fmt::format("a label map has {} channels; it needs one, or a color", layout().channels));
   }
   // 0.1 should name the float that is nearest to it.
   for (const double value : ignored)
@@ -90,7 +86,7 @@ LabelMap::LabelMap(ImageView view, const std::vector<double>& ignored)
 }
 
 Tile LabelMap::read(const Box& box, Scratch& scratch) const {
-  const Tile tile = source_.read(box, scratch);
+  const Tile tile = source_->read(box, scratch);
   if (tile.channels == 1) return tile;
   auto* numbers = scratch.take<std::uint64_t>(box.pixels());
   visit_type(tile.type, [&]<class T>(T) { number_colors<T>(tile, numbers); });

@@ -1,7 +1,8 @@
 #include <cmath>
 
+#include "image/pixel_type.hpp"
 #include "image/simd.hpp"
-#include "measure/object_boundary.hpp"
+#include "measure/bands.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "measure/object_boundary_simd.cpp"
@@ -11,28 +12,29 @@
 HWY_BEFORE_NAMESPACE();
 namespace isopleth::HWY_NAMESPACE {
 
-// The label of each pixel that has a side on another label or on the image's edge; 0 elsewhere.
+constexpr int row_padding = 16;
+
+// The label of each pixel that has a side on another label; 0 elsewhere. Rows are padded.
 template <class T>
-void keep_outermost(const T* HWY_RESTRICT labels, const Shape& shape, std::int64_t y,
-                    T* HWY_RESTRICT outermost) {
-  const std::int64_t width = shape.width;
-  if (y < 0 || y >= shape.height) {
-    std::fill_n(outermost, width, 0);
-    return;
-  }
-  const T* row = labels + y * width;
-  if (y == 0 || y + 1 == shape.height) {
-    std::copy_n(row, width, outermost);
-    return;
-  }
-  outermost[0] = row[0];
-  for (std::int64_t x = 1; x < width - 1; ++x) {
+void keep_outermost(const T* HWY_RESTRICT above, const T* HWY_RESTRICT row,
+                    const T* HWY_RESTRICT below, std::int64_t width, T* HWY_RESTRICT outermost) {
+  for (std::int64_t x = 0; x < width; ++x) {
     const T own = row[x];
     const T differences =
-        (own ^ row[x - 1]) | (own ^ row[x + 1]) | (own ^ row[x - width]) | (own ^ row[x + width]);
+        (own ^ row[x - 1]) | (own ^ row[x + 1]) | (own ^ above[x]) | (own ^ below[x]);
     outermost[x] = differences != 0 ? own : 0;
   }
-  outermost[width - 1] = row[width - 1];
+}
+
+// Each run is written in whole blocks, and then a block of zeros takes back the excess.
+template <class T>
+void paint_row(std::span<const Run> runs, std::int64_t width, T* row) {
+  std::fill_n(row, width, 0);
+  for (const Run& run : runs) {
+    for (std::int32_t x = run.begin; x < run.end; x += row_padding)
+      std::fill_n(row + x, row_padding, static_cast<T>(run.label));
+    std::fill_n(row + run.end, row_padding, 0);
+  }
 }
 
 // For each outermost pixel, how many of its object lie beside it, plus 3 for each above or below,
@@ -51,14 +53,19 @@ void code_outermost(const T* HWY_RESTRICT above, const T* HWY_RESTRICT row,
 }
 
 template <class T>
-void sum_typed_steps(const Runs& runs, const T* labels, std::int64_t first, std::int64_t last,
+void sum_typed_steps(const Runs& runs, std::int64_t first, std::int64_t last,
                      const std::int64_t* steps, double unit, double* lengths) {
   const std::int64_t width = runs.shape.width;
-  std::vector<T> padded(3 * (width + 2));
+  const std::int64_t stride = width + row_padding;
+  // The last three rows of labels, and of their outermost pixels.
+  std::vector<T> padded(6 * stride + 1);
   std::vector<std::uint8_t> codes(width);
-  const auto line = [&](std::int64_t y) { return padded.data() + (y + 1) % 3 * (width + 2) + 1; };
-  for (std::int64_t y = first - 2; y < last; ++y) {
-    keep_outermost(labels, runs.shape, y + 1, line(y + 1));
+  const auto labels = [&](std::int64_t y) { return &padded[(y + 6) % 3 * stride + 1]; };
+  const auto line = [&](std::int64_t y) { return labels(y) + 3 * stride; };
+  for (std::int64_t y = first - 4; y < last; ++y) {
+    const bool inside = y + 2 >= 0 && y + 2 < runs.rows();
+    paint_row(inside ? runs.row(y + 2) : std::span<const Run>(), width, labels(y + 2));
+    keep_outermost(labels(y), labels(y + 1), labels(y + 2), width, line(y + 1));
     if (y < first || runs.row(y).empty()) continue;
     code_outermost(line(y - 1), line(y), line(y + 1), width, codes.data());
     double* length = lengths + runs.row_starts[y];
@@ -70,15 +77,13 @@ void sum_typed_steps(const Runs& runs, const T* labels, std::int64_t first, std:
   }
 }
 
-void sum_perimeter_steps(const Runs& runs, PixelType type, const void* labels, std::int64_t first,
-                         std::int64_t last, const std::int64_t* steps, double unit,
-                         double* lengths) {
-  const auto sum = [&]<class T>(T) {
-    sum_typed_steps(runs, static_cast<const T*>(labels), first, last, steps, unit, lengths);
-  };
-  if (type == PixelType::uint8) return sum(std::uint8_t{});
-  if (type == PixelType::uint16) return sum(std::uint16_t{});
-  sum(std::uint32_t{});
+void sum_perimeter_steps(const Runs& runs, std::int64_t first, std::int64_t last,
+                         const std::int64_t* steps, double unit, double* lengths) {
+  const PixelType type = label_type(runs.count);
+  const auto sum = type == PixelType::uint8    ? sum_typed_steps<std::uint8_t>
+                   : type == PixelType::uint16 ? sum_typed_steps<std::uint16_t>
+                                               : sum_typed_steps<std::uint32_t>;
+  sum(runs, first, last, steps, unit, lengths);
 }
 
 }  // namespace isopleth::HWY_NAMESPACE
@@ -98,32 +103,28 @@ double perimeter_step(int beside, int upright, int corners, const PerAxis& spaci
   return sides == 1 && (corners == 1 || corners == 2) ? (straight + diagonal) / 2 : 0;
 }
 
-Grid<double> one_for_each_run(const Runs& runs) {
-  return Grid<double>({.height = 1, .width = std::ssize(runs.all)});
-}
-
 }  // namespace
 
-Grid<double> run_perimeters(const Runs& runs, PixelType type, const void* labels,
-                            const PerAxis& spacing, const Execution& execution) {
+std::vector<double> run_perimeters(const Runs& runs, const PerAxis& spacing,
+                                   const Execution& execution) {
   // Whole numbers add up faster. The longest row still fits, and the error is below 1e-9.
   const double unit = std::max(spacing[1], spacing[2]) * 0x1p-31;
   std::array<std::int64_t, 45> steps{};
   for (int code = 0; code < std::ssize(steps); ++code)
     steps[code] = std::llround(perimeter_step(code % 3, code / 3 % 3, code / 9, spacing) / unit);
-  Grid<double> lengths = one_for_each_run(runs);
+  std::vector<double> lengths(runs.all.size());
   for_ranges(runs.rows(), runs.shape.width, execution, [&](std::int64_t first, std::int64_t last) {
     ISOPLETH_DISPATCH(sum_perimeter_steps)
-    (runs, type, labels, first, last, steps.data(), unit, lengths.data());
+    (runs, first, last, steps.data(), unit, lengths.data());
   });
   return lengths;
 }
 
-Grid<double> run_surfaces(const Runs& runs, const PerAxis& spacing) {
+std::vector<double> run_surfaces(const Runs& runs, const PerAxis& spacing) {
   // Two faces, each counting two thirds.
   const double pair = spacing[0] * spacing[1] * spacing[2] * 4 / 3;
   const PerAxis faces{pair / spacing[0], pair / spacing[1], pair / spacing[2]};
-  Grid<double> areas = one_for_each_run(runs);
+  std::vector<double> areas(runs.all.size());
   std::ranges::transform(runs.all, areas.begin(), [&](const Run& run) {
     return faces[2] + (faces[0] + faces[1]) * (run.end - run.begin);
   });

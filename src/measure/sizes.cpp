@@ -4,6 +4,7 @@
 
 #include "image/affine.hpp"
 #include "image/pixel_type.hpp"
+#include "measure/measure.hpp"
 
 namespace isopleth {
 namespace {
@@ -19,41 +20,69 @@ double upright_share(const Geometry& geometry) {
   return share < 1 - rounding ? share : 1;
 }
 
-// Each slice reaches halfway to its neighbors, and an outer one as far outward as inward.
-std::vector<double> counts_by_thickness(const Segmentation& result,
-                                        const std::vector<double>& positions) {
+std::vector<double> sizes_by_slice(const Segmentation& result, const std::vector<double>& sizes) {
   const Shape& shape = result.labels.shape();
   const std::int64_t area = shape.height * shape.width;
   std::vector<double> sums(result.counts.size());
   for (std::int64_t plane = 0; plane < shape.frames * shape.depth; ++plane) {
-    const std::int64_t before = std::max<std::int64_t>(plane % shape.depth - 1, 0);
-    const std::int64_t after = std::min(plane % shape.depth + 1, shape.depth - 1);
-    const double thickness = (positions[after] - positions[before]) / (after - before);
     std::vector<std::int64_t> counts(sums.size() + 1);
     visit_type(result.labels.type(), [&]<class T>(T) {
       for (const T label : result.labels.values<T>().subspan(plane * area, area)) {
         ++counts.at(static_cast<std::size_t>(label));
       }
     });
-    for (std::size_t i = 0; i < sums.size(); ++i) sums[i] += counts[i + 1] * thickness;
+    for (std::size_t i = 0; i < sums.size(); ++i)
+      sums[i] += counts[i + 1] * sizes[plane % shape.depth];
   }
   return sums;
 }
 
 }  // namespace
 
+std::vector<double> pixel_sizes(const Shape& shape, const Geometry& geometry) {
+  const auto [z, y, x] = geometry.spacing.value_or(unit_spacing);
+  std::vector<double> sizes(shape.depth,
+                            x * y * (shape.depth > 1 ? z * upright_share(geometry) : 1));
+  const std::vector<double>& positions = geometry.slice_positions;
+  if (shape.depth == 1 || std::ssize(positions) != shape.depth) return sizes;
+  // Each slice reaches halfway to its neighbors, and an outer one as far outward as inward.
+  for (std::int64_t slice = 0; slice < shape.depth; ++slice) {
+    const std::int64_t before = std::max<std::int64_t>(slice - 1, 0);
+    const std::int64_t after = std::min(slice + 1, shape.depth - 1);
+    sizes[slice] *= (positions[after] - positions[before]) / (after - before);
+  }
+  return sizes;
+}
+
+std::vector<std::string> size_notices(const Shape& shape, const Geometry& geometry) {
+  std::vector<std::string> notices;
+  if (shape.depth == 1 || !geometry.spacing) return notices;
+  if (geometry.z_spacing_guessed) {
+    notices.emplace_back(
+        "the file gives no distance between its slices, so the measurements take them to be one "
+        "pixel width apart; give the spacing");
+  }
+  if (!geometry.slice_positions.empty() || upright_share(geometry) != 1) {
+    notices.emplace_back(
+        "volumes and scanner coordinates follow the slices as they lie; the other measurements "
+        "take them as upright and evenly spaced");
+  }
+  return notices;
+}
+
 std::optional<ClassSizes> class_sizes(const Segmentation& result, const Shape& shape,
                                       const Geometry& geometry) {
   const bool volume = shape.depth > 1;
   if (!geometry.spacing || (volume && geometry.z_spacing_guessed)) return std::nullopt;
   ClassSizes sizes{{result.counts.begin(), result.counts.end()}};
+  const std::vector<double> pixel = pixel_sizes(shape, geometry);
   if (volume && !geometry.slice_positions.empty()) {
     if (result.labels.shape().depth != std::ssize(geometry.slice_positions)) return std::nullopt;
-    sizes.values = counts_by_thickness(result, geometry.slice_positions);
+    sizes.values = sizes_by_slice(result, pixel);
+  } else {
+    for (double& value : sizes.values) value *= pixel[0];
   }
-  const auto [z, y, x] = *geometry.spacing;
-  const double pixel = x * y * (volume ? z * upright_share(geometry) : 1);
-  for (double& value : sizes.values) value = value * pixel / shape.frames;
+  for (double& value : sizes.values) value /= shape.frames;
   if (!geometry.unit.empty()) sizes.unit = geometry.unit + (volume ? "^3" : "^2");
   return sizes;
 }
@@ -61,24 +90,14 @@ std::optional<ClassSizes> class_sizes(const Segmentation& result, const Shape& s
 void correct_for_slices(Objects& objects, const Geometry& geometry) {
   const std::optional<std::size_t> column = objects.table.find("volume");
   if (!column || objects.count == 0 || !geometry.spacing) return;
-  if (geometry.z_spacing_guessed) {
-    objects.notices.emplace_back(
-        "the file gives no distance between its slices, so the measurements take them to be one "
-        "pixel width apart; give the spacing");
-  }
-  if (geometry.slice_positions.empty() && upright_share(geometry) == 1) return;
   const Shape& shape = objects.labels.shape();
-  const std::vector<double> pixels = objects.table.column("pixels");
-  const std::optional<ClassSizes> sizes = class_sizes(
-      {.labels = objects.labels, .counts = {pixels.begin(), pixels.end()}}, shape, geometry);
-  if (!sizes) return;
+  std::ranges::copy(size_notices(shape, geometry), std::back_inserter(objects.notices));
+  const std::vector<double> volumes =
+      sizes_by_slice({.labels = objects.labels, .counts = std::vector<std::int64_t>(objects.count)},
+                     pixel_sizes(shape, geometry));
   const std::span<double> cells = objects.table.values.values<double>();
-  // Each object lies in one time point, so it is no mean over them.
-  for (std::size_t row = 0; row < pixels.size(); ++row)
-    cells[row * objects.table.columns.size() + *column] = sizes->values[row] * shape.frames;
-  objects.notices.emplace_back(
-      "volumes follow the slices as they lie; the other measurements take them as upright and "
-      "evenly spaced");
+  for (std::size_t row = 0; row < volumes.size(); ++row)
+    cells[row * objects.table.columns.size() + *column] = volumes[row];
 }
 
 }  // namespace isopleth

@@ -10,7 +10,7 @@
 #include "image/tile_values.hpp"
 #include "image/view_source.hpp"
 #include "isopleth/error.hpp"
-#include "measure/object_table.hpp"
+#include "measure/measure.hpp"
 #include "objects/foreground.hpp"
 #include "objects/options.hpp"
 #include "objects/surround.hpp"
@@ -66,31 +66,29 @@ class ObjectFinder {
     view_ = derived_.bytes().empty() ? image : derived_.view();
   }
 
-  FrameObjects find(std::int64_t index, const Execution& execution) {
+  Runs find(std::int64_t index, const Execution& execution) {
     const ImageView frame = frame_of_view(view_, index);
-    FrameObjects found;
+    Runs found;
     SeamHints seams;
     if (options_.class_label) {
       result_.foreground = "class";
-      found.runs = runs_of_value(frame, *options_.class_label, execution);
-      connect_runs(found.runs, Connectivity::corners, execution);
+      found = runs_of_value(frame, *options_.class_label, execution);
+      connect_runs(found, Connectivity::corners, execution);
     } else if (std::optional<MaskPixels> mask = pixels_of_mask(frame, bright_, execution)) {
       result_.foreground = mask->bright ? "bright" : "dark";
-      found.runs = std::move(mask->runs);
-      if (derived_.bytes().empty()) found.value = mask->value;
-      connect_runs(found.runs, Connectivity::corners, execution);
+      found = std::move(mask->runs);
+      connect_runs(found, Connectivity::corners, execution);
     } else {
       ObjectPixels pixels = pixels_of_objects(frame, execution);
-      found.runs = std::move(pixels.parts);
+      found = std::move(pixels.parts);
       seams = std::move(pixels.seams);
     }
-    if (!options_.no_split)
-      found.runs = split_touching(std::move(found.runs), seams, spacing_, execution);
+    if (!options_.no_split) found = split_touching(std::move(found), seams, spacing_, execution);
     if (options_.min_pixels > 1) {
       std::vector<bool> large;
-      for (const std::int64_t size : label_sizes(found.runs))
+      for (const std::int64_t size : label_sizes(found))
         large.push_back(size >= options_.min_pixels);
-      found.runs = keep_labels(found.runs, large);
+      found = keep_labels(found, large);
     }
     return found;
   }
@@ -158,16 +156,16 @@ class ObjectFinder {
   ImageView view_;
 };
 
-Image paint_frames(std::span<const FrameObjects> frames, const Shape& shape, std::int64_t count,
+Image paint_frames(std::span<const Runs> frames, const Shape& shape, std::int64_t count,
                    const Execution& execution) {
   if (count > UINT32_MAX) throw Error(fmt::format("{} objects are too many to number", count));
   Image labels(label_type(count), shape);
   std::byte* pixels = labels.bytes().data();
   std::uint32_t before = 0;
-  for (const FrameObjects& frame : frames) {
-    paint_runs(frame.runs, labels.type(), pixels, execution, before);
+  for (const Runs& frame : frames) {
+    paint_runs(frame, labels.type(), pixels, execution, before);
     pixels += labels.view().strides.frame;
-    before += frame.runs.count;
+    before += frame.count;
   }
   return labels;
 }
@@ -181,15 +179,20 @@ Objects objects(const ImageView& image, const ObjectsOptions& options) {
   const Execution& execution = progress.execution();
   Objects result;
   ObjectFinder finder(image, options, execution, result);
-  std::vector<FrameObjects> frames;
+  std::vector<Runs> frames;
   for (std::int64_t frame = 0; frame < frame_count; ++frame) {
     frames.push_back(finder.find(frame, execution));
-    result.count += frames.back().runs.count;
+    result.count += frames.back().count;
     end_pass(execution);
   }
   result.labels = paint_frames(frames, image.shape, result.count, execution);
-  result.table = measure_objects(frames, result.labels, image,
-                                 options.spacing.value_or(unit_spacing), execution);
+  MeasureOptions measuring = progress.attach(options.measurements);
+  if (options.spacing) measuring.geometry.spacing = options.spacing;
+  const ViewSource pixels(image);
+  Measurements measured = measure_objects(RunsSource(frames), &pixels, measuring);
+  result.table = std::move(measured.table);
+  result.positive_share = measured.positive_share;
+  std::ranges::copy(measured.notices, std::back_inserter(result.notices));
   progress.finish();
   return result;
 }

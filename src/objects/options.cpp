@@ -2,10 +2,8 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <cmath>
-
 #include "isopleth/error.hpp"
+#include "measure/options.hpp"
 #include "segment/methods.hpp"
 #include "segment/options.hpp"
 
@@ -56,11 +54,8 @@ void check_options(const ObjectsOptions& options) {
         fmt::format("foreground is '{}'; give auto, bright or dark", options.foreground));
   if (options.min_pixels < 0)
     throw OptionError(fmt::format("min_pixels is {}; give 0 or more", options.min_pixels));
-  if (options.spacing && !std::ranges::all_of(*options.spacing, [](double size) {
-        return size > 0 && std::isnormal(size);
-      }))
-    throw OptionError(
-        fmt::format("spacing is {}; give positive numbers", fmt::join(*options.spacing, ", ")));
+  check_spacing(options.spacing);
+  check_options(options.measurements, true);
   if (options.class_label) return check_object_class(options, *options.class_label);
   if (options.model) throw OptionError("a model gives classes; also give the class of the objects");
   refuse_fitting_without_class(options.segmentation);

@@ -84,8 +84,8 @@ std::optional<MaskPixels> pixels_of_mask(const ImageView& frame, std::optional<b
   const auto pixels_of = [&](bool higher) -> MaskPixels {
     const double value = higher ? high : low;
     if (tile.type == PixelType::uint8 && low == 0 && tile.valid == nullptr)
-      return {runs_of(tile.values<std::uint8_t>(), frame.shape, higher, execution), value, higher};
-    return {runs_of(pixels_equal_to(tile, value), true, execution), value, higher};
+      return {runs_of(tile.values<std::uint8_t>(), frame.shape, higher, execution), higher};
+    return {runs_of(pixels_equal_to(tile, value), true, execution), higher};
   };
   MaskPixels pixels = pixels_of(bright.value_or(true));
   if (bright || (low == 0 && high == 1) || !is_bright_page(pixels.runs, tile, counted.box.pixels()))

@@ -9,8 +9,6 @@ namespace isopleth {
 struct MaskPixels {
   /// Not yet connected.
   Runs runs;
-  /// The value that all of them have.
-  double value = 0;
   bool bright = true;
 };
 

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "measure/score_table.hpp"
+#include "measure/scores.hpp"
 
 namespace isopleth {
 
@@ -23,6 +23,14 @@ Json class_record(const Evaluation& evaluation) {
   add_list("classes", [](const ClassScores& scores) { return json_label(scores.value); });
   add_list("support", [](const ClassScores& scores) { return scores.truth_pixels; });
   for (const ClassScoreRow& row : class_score_rows) add_list(row.name, row.of);
+  Json& confusion = record["confusion"];
+  const std::size_t count = evaluation.classes.size();
+  for (std::size_t first = 0; first < evaluation.confusion.size(); first += count)
+    confusion.push_back(std::span(evaluation.confusion).subspan(first, count));
+  record["true_objects"] = evaluation.objects.truth;
+  record["found_objects"] = evaluation.objects.found;
+  record["matched_objects"] = evaluation.objects.matched;
+  record["unit"] = evaluation.unit;
   return record;
 }
 

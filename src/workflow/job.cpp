@@ -61,15 +61,19 @@ Pairing Job::pair(const std::vector<std::string>& arguments, Partner partner) {
 
 void Job::add_shared(const fs::path& path, const TextKind& kind,
                      std::function<std::string()> text) {
+  add_shared(path, kind, [text = std::move(text)](StagedFile& file) { file.append(text()); });
+}
+
+void Job::add_shared(const fs::path& path, const TextKind& kind, WriteText write) {
   if (path.empty()) return;
-  guard_.reserve(path, shared_.emplace_back(Shared{path, kind, std::move(text)}).kind);
+  guard_.reserve(path, shared_.emplace_back(Shared{path, kind, std::move(write)}).kind);
 }
 
 std::vector<fs::path> Job::write_shared(std::vector<std::string>& notices) const {
   OutputSet outputs(guard_, notices);
   std::vector<fs::path> paths;
   for (const Shared& shared : shared_)
-    outputs.add_text(paths.emplace_back(shared.path), shared.kind, shared.text());
+    outputs.add_text(paths.emplace_back(shared.path), shared.kind, shared.write);
   outputs.commit();
   return paths;
 }

@@ -48,6 +48,7 @@ class Job {
   /// are done. An empty name is skipped. Throws OptionError if the file may not be written.
   void add_shared(const std::filesystem::path& path, const TextKind& kind,
                   std::function<std::string()> text);
+  void add_shared(const std::filesystem::path& path, const TextKind& kind, WriteText write);
 
   /// Writes all of those, or none, and returns their paths.
   std::vector<std::filesystem::path> write_shared(std::vector<std::string>& notices) const;
@@ -61,7 +62,7 @@ class Job {
   struct Shared {
     std::filesystem::path path;
     TextKind kind;
-    std::function<std::string()> text;
+    WriteText write;
   };
 
   std::vector<Input> inputs_;

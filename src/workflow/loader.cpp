@@ -264,15 +264,28 @@ OpenedFile Loader::open(const Input& input, const Execution& execution) const {
   return file;
 }
 
+OpenedFile Loader::open_labels(const Input& input, const Image* image,
+                               const Execution& execution) const {
+  if (!input.problem.empty()) throw FileError(input.path(), input.problem);
+  std::optional<InputParts> parts =
+      open_input_parts(input.files, {.labels = true, .page = options_.page});
+  if (parts && parts->whole_size > memory_budget().whole_images / 2 &&
+      !parts->bands[0]->stored().lossy) {
+    if (mask_) parts->add_mask(mask_->open());
+    Loader plain = *this;
+    plain.options_.nodata.reset();
+    return plain.stream(input, *parts, execution);
+  }
+  OpenedFile file{load_labels(input.path(), image, execution.threads)};
+  file.source = std::make_shared<ViewSource>(file.header.image.view());
+  return file;
+}
+
 LabelFiles::LabelFiles(const Input& files, const Loader& loader, const Image* image, int threads)
     : paths(files.files), notices(files.notices) {
   if (!files.problem.empty()) throw Error(files.problem);
   for (const std::filesystem::path& path : files.files) {
     ImageFile file = loader.load_labels(path, image, threads);
-    if (const std::optional<double> nodata = file.image.nodata; std::abs(nodata.value_or(0)) > 0) {
-      file.notices.push_back(
-          fmt::format("its nodata value {} is a class unless it is ignored", *nodata));
-    }
     for (const std::string& notice : file.notices)
       notices.push_back(fmt::format("{}: {}", path.filename().string(), notice));
     views.push_back(images.emplace_back(file.image).view());

@@ -264,8 +264,12 @@ void OutputSet::add_image(const fs::path& path, const Image& image, const Geomet
 void OutputSet::add_text(const fs::path& path, const TextKind& kind, std::string_view text) {
   if (!starts_as_kind(text, kind))
     throw std::logic_error(fmt::format("{} does not start as its TextKind says", path.string()));
+  add_text(path, kind, [text](StagedFile& file) { file.append(text); });
+}
+
+void OutputSet::add_text(const fs::path& path, const TextKind& kind, const WriteText& write) {
   StagedFile file(claim(path, &kind), Marked::yes);
-  file.append(text);
+  write(file);
   if (kind.noun == report_kind.noun) file.append(fmt::format("<!-- {} -->\n", blank_mark));
   if (kind.start.empty()) seal_mark(file);
   file.finish();

@@ -3,6 +3,7 @@
 // Where a job's outputs go, and the one rule for what they may replace.
 
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <optional>
 #include <set>
@@ -86,6 +87,8 @@ class OutputGuard {
   std::map<std::filesystem::path, const TextKind*> reserved_;
 };
 
+using WriteText = std::function<void(StagedFile&)>;
+
 /// Files that appear together, on `commit`, or not at all. All of them pass the guard.
 class OutputSet {
  public:
@@ -102,6 +105,8 @@ class OutputSet {
                  const Geometry& geometry = {});
   /// `kind` must outlive the set.
   void add_text(const std::filesystem::path& path, const TextKind& kind, std::string_view text);
+  /// The same, for a text that `write` appends piece by piece.
+  void add_text(const std::filesystem::path& path, const TextKind& kind, const WriteText& write);
   /// A finished file with a sealed mark, from a writer of its own.
   void add(StagedFile file);
   /// An earlier output that does not belong with the new ones. It stays unless it is unedited.

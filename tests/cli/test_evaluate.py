@@ -90,15 +90,21 @@ def test_scores_against_a_truth(cli, save, match, shape, k):
         rows, columns = optimize.linear_sum_assignment(table, maximize=True)
         names[:] = -1
         names[rows] = np.where(table[rows, columns] > 0, columns, -1)
+        spare = [label for label in dict.fromkeys(labels.ravel()) if names[label] < 0]
+        names[spare] = found["classes"][5:]
     matched = names[labels]
     pair = truth.ravel(), matched.ravel()
-    classes = np.union1d(truth, labels) if match == "none" else np.unique(truth)
+    classes = found["classes"]
+    assert classes[:5] == [0, 1, 2, 3, 4]
+    assert sorted(classes) == np.union1d(truth, matched).tolist()
     each = {"labels": classes, "average": None, "zero_division": 0}
     precision, recall, dice, support = metrics.precision_recall_fscore_support(*pair, **each)
     iou = metrics.jaccard_score(*pair, **each)
     union = table.sum(0) + table.sum(1)[:, None] - table
     expected = {
-        "classes": classes,
+        "kappa": metrics.cohen_kappa_score(*pair),
+        "confusion": metrics.confusion_matrix(*pair, labels=classes),
+        "volume_difference": [(matched == c).sum() - (truth == c).sum() for c in classes],
         "support": support,
         "precision": precision,
         "recall": recall,
@@ -141,7 +147,7 @@ def test_many_objects_that_all_tie(cli, save):
     save("truth.tif", y // 2 * 1000 + x // 2)
     save("labels.tif", (y + 1) // 2 * 1000 + (x + 1) // 2)
     found = cli.record("evaluate", "labels.tif", "--truth", "truth.tif")
-    assert (found["accuracy"], len(found["dice"])) == (0.25, 160_000)
+    assert (found["accuracy"], len(found["dice"]), found["confusion"]) == (0.25, 401**2, None)
 
 
 def test_a_palette_gives_indices_as_labels_and_colors_as_an_image(cli, tmp_path):

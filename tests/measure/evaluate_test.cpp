@@ -9,7 +9,7 @@
 
 #include "isopleth/compare.hpp"
 #include "isopleth/error.hpp"
-#include "measure/score_table.hpp"
+#include "measure/scores.hpp"
 
 namespace isopleth {
 namespace {

@@ -1,0 +1,149 @@
+#include <algorithm>
+#include <numbers>
+
+#include "image/math.hpp"
+#include "image/pixel_type.hpp"
+#include "measure/meters.hpp"
+
+namespace isopleth {
+namespace {
+
+// The median of a larger object of a wide type comes from evenly spread values.
+constexpr std::size_t most_kept_values = 1 << 22;
+
+// Black counts as the darkest gray of 8 bits, whose density is finite.
+double optical_density(double value, double white) {
+  return math::log(white / std::max(value, white / UINT8_MAX)) / std::numbers::ln10;
+}
+
+// Reorders the values. Counting them into bins first spares most of the selection's branches.
+double median_of(std::span<double> values, double lowest, double highest) {
+  constexpr std::size_t bins = 64;
+  const double scale = (bins - 1) / (highest - lowest);
+  std::size_t low = (values.size() - 1) / 2;
+  std::size_t high = values.size() / 2;
+  if (values.size() > bins / 4 && std::isnormal(scale)) {
+    const auto bin_of = [&](double value) { return static_cast<int>((value - lowest) * scale); };
+    std::array<std::uint32_t, bins> counts{};
+    for (const double value : values) ++counts[bin_of(value)];
+    int first = 0;
+    for (; counts[first] <= low; ++first) {
+      low -= counts[first];
+      high -= counts[first];
+    }
+    int last = first;
+    for (std::size_t within = counts[first]; within <= high;) within += counts[++last];
+    std::size_t kept = 0;
+    for (const double value : values) {
+      values[kept] = value;
+      kept += static_cast<unsigned>(bin_of(value) - first) <= static_cast<unsigned>(last - first);
+    }
+    values = values.first(kept);
+  }
+  std::ranges::nth_element(values, values.begin() + static_cast<std::ptrdiff_t>(high));
+  return low == high ? values[high] : std::ranges::max(values.first(high)) / 2 + values[high] / 2;
+}
+
+}  // namespace
+
+Absorbance::Absorbance(PixelType type, double white) : white_(white) {
+  if (type != PixelType::uint8 && type != PixelType::uint16) return;
+  for (int value = 0; value <= white; ++value) table_.push_back(optical_density(value, white));
+}
+
+double Absorbance::of(double value) const {
+  if (table_.empty()) return optical_density(value, white_);
+  return table_[static_cast<std::size_t>(std::min(value, white_))];
+}
+
+void IntensityMeter::add(std::span<const PlacedRun> runs, const Tile& pixels) {
+  visit_type(pixels.type, [&]<class T>(T) { add_typed<T>(runs, pixels); });
+}
+
+template <class T>
+void IntensityMeter::add_typed(std::span<const PlacedRun> runs, const Tile& pixels) {
+  constexpr std::size_t most_waiting = sizeof(T) == 1 ? 1 << 12 : 1 << 16;
+  Sums sums = sums_;
+  for (const PlacedRun& run : runs) {
+    const std::size_t length = run.end - run.begin;
+    if (values_.size() < held_ + length) values_.resize(held_ + length + held_ / 4);
+    const std::size_t first = pixels.box.index(run.z, run.y, run.begin);
+    const T* values = pixels.values<T>() + first * pixels.channels + channel_;
+    double* const start = &values_[held_];
+    double* end = start;
+    for (std::size_t i = 0; i < length; ++i) {
+      if (pixels.valid != nullptr && pixels.valid[first + i] == 0) continue;
+      const auto value = static_cast<double>(values[i * pixels.channels]);
+      if (sums.count++ == 0) sums.origin = value;
+      sums.sum += value - sums.origin;
+      sums.squares += (value - sums.origin) * (value - sums.origin);
+      sums.lowest = std::min(sums.lowest, value);
+      sums.highest = std::max(sums.highest, value);
+      *end++ = value;
+    }
+    if (absorbance_ != nullptr) {
+      for (const double value : std::span(start, end)) sums.absorbance += absorbance_->of(value);
+    }
+    held_ += end - start;
+    if (held_ - thinned_ < most_waiting) continue;
+    sums_ = sums;
+    if constexpr (sizeof(T) <= 2) {
+      lowest_level_ = std::numeric_limits<T>::lowest();
+      level_counts_.resize(1 << 8 * sizeof(T));
+      count_levels();
+    } else {
+      thin_values();
+    }
+  }
+  sums_ = sums;
+}
+
+void IntensityMeter::count_levels() {
+  for (const double value : std::span(values_).first(std::exchange(held_, 0)))
+    ++level_counts_[static_cast<int>(value) - lowest_level_];
+}
+
+// What is kept depends only on how many values there are, not on when this is called.
+void IntensityMeter::thin_values() {
+  std::int64_t number = sums_.count - static_cast<std::int64_t>(held_ - thinned_);
+  for (std::size_t i = thinned_; i < held_; ++i) {
+    if ((number++ & (stride_ - 1)) == 0) values_[thinned_++] = values_[i];
+  }
+  for (; thinned_ > most_kept_values; stride_ *= 2) {
+    thinned_ = (thinned_ + 1) / 2;
+    for (std::size_t i = 0; i < thinned_; ++i) values_[i] = values_[2 * i];
+  }
+  held_ = thinned_;
+}
+
+double IntensityMeter::median() {
+  if (sums_.lowest == sums_.highest) return sums_.lowest;
+  if (level_counts_.empty()) {
+    if (thinned_ > 0) thin_values();
+    return median_of(std::span(values_).first(held_), sums_.lowest, sums_.highest);
+  }
+  count_levels();
+  const auto level_at = [&](std::int64_t rank) {
+    int level = 0;
+    while (rank >= level_counts_[level]) rank -= level_counts_[level++];
+    return level + lowest_level_;
+  };
+  return (level_at((sums_.count - 1) / 2) + level_at(sums_.count / 2)) / 2.0;
+}
+
+double* IntensityMeter::finish(double* out) {
+  if (sums_.count == 0) return std::fill_n(out, kinds.size(), NAN);
+  const auto count = static_cast<double>(sums_.count);
+  const double shift = sums_.sum / count;
+  const double variance = std::max(sums_.squares / count - shift * shift, 0.0);
+  for (const double value : {sums_.origin + shift, std::sqrt(variance), sums_.lowest, sums_.highest,
+                             median(), sums_.origin * count + sums_.sum})
+    *out++ = value;
+  sums_ = {};
+  held_ = thinned_ = 0;
+  stride_ = 1;
+  level_counts_.clear();
+  return out;
+}
+
+}  // namespace isopleth
