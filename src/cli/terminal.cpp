@@ -104,9 +104,14 @@ void stop_cleanly_on_signals() {
     if (action.sa_handler != SIG_IGN) sigaddset(&stops, number);
   }
   pthread_sigmask(SIG_BLOCK, &stops, nullptr);
-  std::thread([stops] {
-    if (int number = 0; sigwait(&stops, &number) == 0) end_by_signal(number);
-  }).detach();
+  try {
+    std::thread([stops] {
+      if (int number = 0; sigwait(&stops, &number) == 0) end_by_signal(number);
+    }).detach();
+  } catch (const std::system_error&) {
+    // Under a limit on processes, a small job still runs.
+    pthread_sigmask(SIG_UNBLOCK, &stops, nullptr);
+  }
 }
 
 std::string count_text(std::int64_t count, std::string_view noun, std::string_view ending) {

@@ -18,14 +18,6 @@ namespace {
 // One run of a quick method would mostly time cold caches, so it is repeated for this long.
 constexpr double least_timed_seconds = 0.005;
 
-SegmentOptions options_for(const Method& method, SegmentOptions options) {
-  options.method = method.name;
-  if (!method.takes_init) options.init.clear();
-  const Method started = choose_method({.method = options.method, .init = options.init});
-  if (started.start.k == KRule::found) options.k.reset();
-  return options;
-}
-
 class TrialRunner {
  public:
   TrialRunner(const ImageView& image, std::span<const ImageView> truths,
@@ -41,7 +33,8 @@ class TrialRunner {
     std::vector<Evaluation> evaluations;
     std::vector<double> times;
     int runs = 1;
-    for (int run = 0; run < runs; ++run, ++fitting.seed) {
+    for (int run = 0; run < runs; ++run) {
+      if (run > 0) ++fitting.seed;
       Segmentation result;
       try {
         if (choose_method(fitting).start.random) runs = options_.runs;

@@ -130,12 +130,10 @@ void check_options(const CompareOptions& options, bool has_truth) {
     throw OptionError(fmt::format("runs is {}; it must be from 1 to {}", options.runs, most_runs));
   if (!options.segment.method.empty() || !options.segment.centers.empty())
     throw OptionError("compare takes a list of methods, not one method or its centers");
-  compared_methods(options);
   // Options that suit no method are an error, and not a row of refusals.
   SegmentOptions general = options.segment;
-  if (!general.init.empty()) choose_method({.init = std::exchange(general.init, "")});
   general.execution = options.execution;
-  choose_method(general);
+  check_options_for(compared_methods(options), general);
 }
 
 }  // namespace isopleth

@@ -7,6 +7,7 @@
 
 #include "isopleth/error.hpp"
 #include "segment/methods.hpp"
+#include "segment/options.hpp"
 
 namespace isopleth {
 namespace {
@@ -62,6 +63,14 @@ void check_ranges(const SegmentOptions& options) {
                  count);
 }
 
+SegmentOptions without_unused_settings(const Method& method, SegmentOptions options) {
+  const SegmentOptions usual;
+  if (!method.fuzzy) options.fuzziness = usual.fuzziness;
+  if (method.start.name != "ikm") options.alpha = usual.alpha;
+  if (!method.start.random) options.seed = usual.seed;
+  return options;
+}
+
 }  // namespace
 
 std::string methods_with_a_start() {
@@ -87,12 +96,13 @@ Method choose_method(const SegmentOptions& options) {
   if (!options.init.empty()) method.start = row_named(starts(), "init", options.init);
   if (!options.centers.empty()) method.start = {.name = "centers", .k = KRule::found_or_given};
 
-  if (options.method.empty()) {
-    const SegmentOptions usual;
-    require_option(options.fuzziness == usual.fuzziness, "fuzziness needs the method fcm");
-    require_option(options.alpha == usual.alpha || !options.init.empty(),
-                   "alpha needs the method ikm");
-  }
+  // An option that would do nothing is more likely a slip than meant.
+  const SegmentOptions used = without_unused_settings(method, options);
+  require_option(options.fuzziness == used.fuzziness, "fuzziness needs the method fcm, not {}",
+                 method.name);
+  require_option(options.alpha == used.alpha, "alpha needs the method or the init ikm");
+  require_option(options.seed == used.seed,
+                 "seed needs a random start, such as that of lloyd or kmeans++; leave it out");
 
   const std::string_view finder = options.init.empty() ? method.name : method.start.name;
   require_option(!options.k || method.start.k != KRule::found,
@@ -105,6 +115,28 @@ Method choose_method(const SegmentOptions& options) {
                  "memberships need the method fcm or gmm, not {}", method.name);
   require_option(!options.field || options.bias_field, "field needs bias_field");
   return method;
+}
+
+SegmentOptions options_for(const Method& method, SegmentOptions options) {
+  options.method = method.name;
+  if (!method.takes_init) options.init.clear();
+  const Method started = choose_method({.method = options.method, .init = options.init});
+  if (started.start.k == KRule::found) options.k.reset();
+  return without_unused_settings(started, options);
+}
+
+void check_options_for(std::span<const Method> chosen, SegmentOptions options) {
+  check_ranges(options);
+  SegmentOptions usual;
+  OptionFields unused = changed_fields(fitting_fields(options), fitting_fields(usual));
+  for (const Method& method : chosen) {
+    SegmentOptions own = options_for(method, options);
+    for (const OptionField& used : changed_fields(fitting_fields(own), fitting_fields(usual)))
+      std::erase_if(unused, [&](const OptionField& field) { return field.name == used.name; });
+  }
+  if (!unused.empty())
+    throw OptionError(fmt::format("none of {} takes {}", names_in(chosen), unused[0].name));
+  choose_method(options_for(methods().front(), options));
 }
 
 }  // namespace isopleth

@@ -58,4 +58,9 @@ std::string start_names();
 /// Throws OptionError if they suit no image.
 Method choose_method(const SegmentOptions& options);
 
+/// For options that several methods share: those that this one takes.
+SegmentOptions options_for(const Method& method, SegmentOptions options);
+/// Throws OptionError if they suit no image, or if none of the methods takes one of them.
+void check_options_for(std::span<const Method> chosen, SegmentOptions options);
+
 }  // namespace isopleth

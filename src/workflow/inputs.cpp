@@ -31,6 +31,24 @@ std::vector<fs::path> images_in(const fs::path& folder, const std::string& serie
   return images;
 }
 
+// The names of a folder's files that hold an image, but do not say so.
+std::vector<fs::path> misnamed_images_in(const fs::path& folder) {
+  // Sidecars that are TIFF files, and any packed file, which starts as a .nii.gz does.
+  constexpr std::string_view no_images[] = {".msk", ".ovr", ".gz", ".tgz"};
+  std::vector<fs::path> names;
+  for (const fs::path& path : files_if_folder(folder)) {
+    if (has_image_extension(path) || has_unread_image_extension(path) ||
+        std::ranges::count(no_images, lower_case(path.extension().string())) > 0)
+      continue;
+    try {
+      if (holds_image(path) && !seems_dicom(path)) names.push_back(path.filename());
+    } catch (const FileError&) {
+      // Nothing says that it is an image.
+    }
+  }
+  return names;
+}
+
 std::string no_images_problem(const fs::path& folder) {
   std::vector<fs::path> holders = visible_folders_below(folder);
   std::erase_if(holders, [](const fs::path& below) {
@@ -107,10 +125,23 @@ void add_folder(const fs::path& folder, const std::string& series, std::vector<I
   }
   // Reading the folder lists the series that it does hold.
   if (images.empty() && !series.empty()) images = {folder};
+  if (const std::vector<fs::path> names = misnamed_images_in(folder); !names.empty()) {
+    notices.push_back(fmt::format("{}: skipped for their extension: {}; name them to read them",
+                                  folder.string(), first_few(names)));
+  }
   if (std::string notice = unread_images_notice(folder); !notice.empty())
     notices.push_back(std::move(notice));
   if (images.empty()) inputs.push_back({{folder}, no_images_problem(folder)});
   for (const fs::path& image : images) inputs.push_back({{image}});
+}
+
+Input joined(const std::vector<Input>& inputs) {
+  Input all;
+  for (const Input& input : inputs) {
+    if (!input.problem.empty()) return input;
+    all.files.push_back(input.path());
+  }
+  return all;
 }
 
 }  // namespace
@@ -141,8 +172,12 @@ OptionFields input_fields(InputOptions& options) {
       {"nodata", "V", "Leave out the pixels that have this value in any channel", &options.nodata},
       {"page", "N", "Read one page of a multi-page file, from 0", &options.page},
       {"series", "UID", "Read this series of a DICOM folder that holds several", &options.series},
-      {"spacing", "SIZES", "Pixel size in place of the file's: 0.5, or Y,X, or Z,Y,X",
+      {"axes", "LETTERS", "What the file's axes are, from t z y x c, where it is silent or wrong",
+       &options.axes},
+      {"spacing", "SIZES", "Pixel size in place of the file's, such as 0.65um, or Y,X, or Z,Y,X",
        &options.spacing},
+      {"volume", "", "Take the inputs, in natural order, as the slices of one volume",
+       &options.volume},
       {"stack", "", "Take the inputs as the channels of one image", &options.stack},
   };
 }
@@ -164,16 +199,15 @@ std::vector<Input> list_inputs(const std::vector<std::string>& arguments,
     }
   }
   if (!keep_outputs) skip_outputs_of_others(inputs, notices);
-  return options.stack || options.volume ? joined(inputs) : inputs;
+  if (options.volume) return {as_slices(inputs, arguments)};
+  return options.stack ? std::vector{joined(inputs)} : inputs;
 }
 
-std::vector<Input> joined(const std::vector<Input>& inputs) {
-  Input all;
-  for (const Input& input : inputs) {
-    if (!input.problem.empty()) return {input};
-    all.files.push_back(input.path());
-  }
-  return {all};
+Input as_slices(const std::vector<Input>& inputs, const std::vector<std::string>& arguments) {
+  Input volume = joined(inputs);
+  volume.slices = volume.files.size() > 1;
+  if (volume.slices && arguments.size() == 1) volume.folder = arguments[0];
+  return volume;
 }
 
 std::array<std::string, 4> output_names(const fs::path& input) {

@@ -23,7 +23,12 @@ struct Input {
   /// It was an argument itself, and not found in a folder.
   bool named = false;
 
-  const std::filesystem::path& path() const { return files.front(); }
+  /// The files are the slices of one volume.
+  bool slices = false;
+  /// The folder of those slices, if it was the argument.
+  std::filesystem::path folder = {};
+
+  const std::filesystem::path& path() const { return folder.empty() ? files.front() : folder; }
 };
 
 /// How the inputs of a job are read.
@@ -32,7 +37,8 @@ struct InputOptions {
   std::optional<double> nodata;
   std::optional<int> page;
   std::string series;
-  std::vector<double> spacing;
+  std::string axes;
+  std::string spacing;
   bool stack = false;
   bool volume = false;
 };
@@ -47,8 +53,8 @@ std::vector<Input> list_inputs(const std::vector<std::string>& arguments,
                                const InputOptions& options, std::vector<std::string>& notices,
                                bool keep_outputs = false);
 
-/// One input of all their files; or the first that has a problem.
-std::vector<Input> joined(const std::vector<Input>& inputs);
+/// The inputs that the arguments gave as the slices of one; or the first that has a problem.
+Input as_slices(const std::vector<Input>& inputs, const std::vector<std::string>& arguments);
 
 /// Names the images in a folder that a scan passes over for their format; empty if there are none.
 std::string unread_images_notice(const std::filesystem::path& folder);

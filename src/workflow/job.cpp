@@ -39,7 +39,7 @@ Job::Job(std::vector<Input> inputs, const InputOptions& reading, bool overwrite)
     masks_ = pair({reading.mask}, Partner::mask).partners;
   } else if (!reading.mask.empty()) {
     protect(reading.mask);
-    loader_ = loader_.with_mask(reading.mask);
+    loader_ = loader_.with_mask({{reading.mask}});
   }
 }
 
@@ -47,11 +47,12 @@ Loader Job::loader(std::size_t input) const {
   if (masks_.empty() || !inputs_[input].problem.empty()) return loader_;
   const Input& mask = masks_[input];
   if (!mask.problem.empty()) throw Error(mask.problem);
-  return loader_.with_mask(mask.path(), mask.notices);
+  return loader_.with_mask(mask);
 }
 
 Pairing Job::pair(const std::vector<std::string>& arguments, Partner partner) {
-  Pairing pairing = pair_by_name(inputs_, arguments, partner);
+  Pairing pairing = reading().volume ? Pairing{{partner_of_volume(inputs_[0], arguments, partner)}}
+                                     : pair_by_name(inputs_, arguments, partner);
   for (const Input& partners : pairing.partners) {
     for (const fs::path& file : partners.files) protect(file);
   }

@@ -50,11 +50,46 @@ Image stack_channels(const std::vector<Image>& images, const Execution& executio
   return stack;
 }
 
-ImageFile read_nonzero_mask(const std::filesystem::path& path, const ReadOptions& options) {
-  ImageFile file = read_mask(path, options);
+ImageFile read_nonzero_mask(const Input& mask, const ReadOptions& options) {
+  ImageFile file = mask.slices ? read_volume(mask.files, options) : read_mask(mask.path(), options);
   const Image values = std::exchange(file.image, nonzero_mask(file.image.view()));
   file.image.geometry = values.geometry;
   return file;
+}
+
+// Labels and masks are stored like their image, but have no channels.
+std::string without_channels(std::string axes) {
+  std::erase(axes, 'c');
+  return axes;
+}
+
+bool is_one_plane(const Shape& shape) {
+  return shape.depth * shape.frames == 1;
+}
+
+// Where a 2-D mask says it lies in a scanner, that may be on any slice.
+Geometry slice_under(const Image& mask, const Shape& volume, const Geometry& geometry) {
+  if (!geometry.affine || !mask.geometry.affine) return geometry;
+  const Shape plane{.height = volume.height, .width = volume.width};
+  Geometry slice = geometry;
+  slice.slice_positions.clear();
+  for (std::int64_t z = volume.depth - 1; z >= 0; --z) {
+    const double place = geometry.slice_positions.empty() ? z : geometry.slice_positions[z];
+    slice.affine = geometry.affine;
+    for (auto& row : *slice.affine) row[3] += place * row[2];
+    if (placement_difference(plane, slice, mask.geometry).empty() ||
+        reoriented(mask.view(), mask.geometry, plane, slice))
+      break;
+  }
+  return slice;
+}
+
+// A mask of one frame serves each frame, and one of one slice each slice.
+Box box_of_mask(Box box, const Shape& mask) {
+  if (mask.frames == 1) box.frame = 0;
+  if (mask.depth == 1) box.z = 0;
+  if (mask.depth == 1) box.depth = 1;
+  return box;
 }
 
 // What such a palette leaves out depends on which entries the whole file uses.
@@ -67,28 +102,30 @@ bool has_late_black(const std::filesystem::path& path, const ReadOptions& option
 
 }  // namespace
 
-/// The mask of one input, or of all. A large TIFF is read whole only for an input that
-/// is. Any thread may use it.
+/// The mask of one input, or of all, with one byte for each pixel. A large TIFF is read whole only
+/// for an input that is. Any thread may use it.
 class JobMask {
  public:
-  /// `page` applies if the file has several. Throws FileError.
-  JobMask(std::filesystem::path path, std::optional<int> page);
+  using Parts = std::function<Image(const Box&)>;
 
-  const Shape& shape() const { return shape_; }
-  const Geometry& geometry() const { return geometry_; }
+  /// The page applies if the file has several. Throws FileError.
+  JobMask(Input file, const InputOptions& options);
+
   const std::vector<std::string>& notices() const { return notices_; }
 
-  /// One byte for each pixel.
-  const Image& whole() const;
+  /// For an image on this grid, over which it repeats. Throws Error if it lies elsewhere.
+  Image whole(Shape shape, Geometry geometry) const;
   /// The file for one input to read in parts, or null if it is held whole.
   std::shared_ptr<TiffParts> open() const;
-  /// One byte for each pixel of a box of an input, from what `open` gave.
-  Image part(Box box, const TiffParts* opened) const;
+  /// As `whole`, a box at a time, from what `open` gave.
+  Parts parts(const Shape& shape, const Geometry& geometry, std::shared_ptr<TiffParts> file) const;
 
  private:
   void read_header();
+  bool has_axes_of(const Shape& shape) const;
 
-  std::filesystem::path path_;
+  Input file_;
+  std::string axes_;
   ReadOptions options_{.labels = true};
   Shape shape_;
   Geometry geometry_;
@@ -98,62 +135,86 @@ class JobMask {
   mutable Image whole_;
 };
 
-JobMask::JobMask(std::filesystem::path path, std::optional<int> page) : path_(std::move(path)) {
+JobMask::JobMask(Input file, const InputOptions& options)
+    : file_(std::move(file)), axes_(without_channels(options.axes)) {
   read_header();
-  if (!page || shape_.depth * shape_.frames == 1) return;
-  options_.page = page;
+  if (!options.page || is_one_plane(shape_) || file_.slices) return;
+  options_.page = options.page;
   read_header();
 }
 
 void JobMask::read_header() {
-  const std::shared_ptr<TiffParts> file = TiffParts::open(path_, options_);
+  const std::shared_ptr<TiffParts> file = TiffParts::open(file_.path(), options_);
   large_ = file && file->whole_size() > memory_budget().open_blocks / 2 && !file->stored().lossy &&
-           !has_late_black(path_, options_);
+           !has_late_black(file_.path(), options_);
   if (large_) file->start(memory_budget().cache);
-  const ImageFile header = large_ ? file->header() : read_nonzero_mask(path_, options_);
+  const ImageFile header = large_ ? file->header() : read_nonzero_mask(file_, options_);
   whole_ = large_ ? Image() : header.image;
   shape_ = large_ ? file->shape() : whole_.shape();
   geometry_ = header.image.geometry;
-  notices_ = header.notices;
+  notices_ = file_.notices;
+  for (const std::string& notice : header.notices)
+    notices_.push_back(fmt::format("the mask {}: {}", file_.path().string(), notice));
 }
 
-const Image& JobMask::whole() const {
-  const std::lock_guard lock(mutex_);
-  if (whole_.bytes().empty()) whole_ = read_nonzero_mask(path_, options_).image;
-  return whole_;
+bool JobMask::has_axes_of(const Shape& shape) const {
+  return shape_.height == shape.height && shape_.width == shape.width &&
+         (is_one_plane(shape_) ||
+          (shape_.depth == shape.depth && (shape_.frames == 1 || shape_.frames == shape.frames)));
+}
+
+Image JobMask::whole(Shape shape, Geometry geometry) const {
+  Image mask;
+  if (axes_.empty() || has_axes_of(shape) || is_one_plane(shape_)) {
+    const std::lock_guard lock(mutex_);
+    if (whole_.bytes().empty()) whole_ = read_nonzero_mask(file_, options_).image;
+    mask = whole_;
+  } else {
+    mask = read_nonzero_mask(file_, {.labels = true, .page = options_.page, .axes = axes_}).image;
+  }
+  if (is_one_plane(mask.shape()) && shape.depth > 1) {
+    geometry = slice_under(mask, shape, geometry);
+    shape.depth = 1;
+  }
+  mask = reoriented(mask.view(), mask.geometry, shape, geometry).value_or(mask);
+  check_same_grid(shape, geometry, mask.shape(), mask.geometry,
+                  "the mask " + file_.path().string());
+  return mask;
 }
 
 std::shared_ptr<TiffParts> JobMask::open() const {
-  return large_ ? TiffParts::open(path_, options_) : nullptr;
+  return large_ ? TiffParts::open(file_.path(), options_) : nullptr;
 }
 
-Image JobMask::part(Box box, const TiffParts* opened) const {
-  if (shape_.frames == 1) box.frame = 0;
-  if (opened != nullptr) return nonzero_mask(opened->read(box).view(), {.threads = 1});
-  return copy_image(crop(whole_.view(), box));
+JobMask::Parts JobMask::parts(const Shape& shape, const Geometry& geometry,
+                              std::shared_ptr<TiffParts> file) const {
+  if (file && has_axes_of(shape) && placement_difference(shape_, geometry, geometry_).empty()) {
+    return [file = std::move(file), own = shape_](const Box& box) {
+      return nonzero_mask(file->read(box_of_mask(box, own)).view(), {.threads = 1});
+    };
+  }
+  return [mask = whole(shape, geometry)](const Box& box) {
+    return copy_image(crop(mask.view(), box_of_mask(box, mask.shape())));
+  };
 }
 
 Loader::Loader(InputOptions options) : options_(std::move(options)) {
-  if (options_.page.value_or(0) < 0) {
+  if (options_.page.value_or(0) < 0)
     throw OptionError(fmt::format("page is {}; pages count from 0", *options_.page));
-  }
-  const std::vector<double>& sizes = options_.spacing;
-  if (sizes.size() > 3)
-    throw OptionError(
-        fmt::format("spacing has {} values; give one, or Y,X, or Z,Y,X", sizes.size()));
-  if (!std::ranges::all_of(sizes, [](double size) { return size > 0 && std::isnormal(size); }))
-    throw OptionError("spacing is not positive; give positive numbers");
+  if (options_.stack && options_.volume)
+    throw OptionError("the inputs are channels with --stack and slices with --volume; give one");
+  check_axes(options_.axes);
+  if (!options_.spacing.empty()) spacing_ = parse_spacing(options_.spacing);
 }
 
-Loader Loader::with_mask(const std::filesystem::path& mask,
-                         std::vector<std::string> notices) const {
+Loader Loader::with_mask(const Input& mask) const {
   Loader masked = *this;
-  masked.options_.mask = mask.string();
-  masked.mask_ = std::make_shared<JobMask>(mask, options_.page);
-  for (const std::string& notice : masked.mask_->notices())
-    notices.push_back(fmt::format("the mask {}: {}", mask.string(), notice));
-  masked.mask_notices_ = std::move(notices);
+  masked.mask_ = std::make_shared<JobMask>(mask, options_);
   return masked;
+}
+
+std::vector<std::string> Loader::mask_notices() const {
+  return mask_ ? mask_->notices() : std::vector<std::string>();
 }
 
 Image Loader::stack(std::vector<Image> bands, const Execution& execution) const {
@@ -169,7 +230,7 @@ ImageFile Loader::combine(const Input& input,
   auto [file, shape] = read_band(0);
   std::vector<Image> bands{file.image};
   int channels = file.image.channels();
-  for (std::size_t i = 1; i < input.files.size(); ++i) {
+  for (std::size_t i = 1; !input.slices && i < input.files.size(); ++i) {
     const auto [band, band_shape] = read_band(i);
     if (band_shape != shape) {
       throw FileError(input.files[i],
@@ -193,42 +254,53 @@ ImageFile Loader::combine(const Input& input,
 
 ImageFile Loader::load(const Input& input, int threads) const {
   if (!input.problem.empty()) throw FileError(input.path(), input.problem);
+  const ReadOptions options{
+      .page = options_.page, .threads = threads, .series = options_.series, .axes = options_.axes};
   Image first;
   ImageFile file = combine(input, [&](std::size_t i) {
-    ImageFile band = read(input.files[i],
-                          {.page = options_.page, .threads = threads, .series = options_.series});
+    ImageFile band =
+        input.slices ? read_volume(input.files, options) : read(input.files[i], options);
     if (i == 0) first = band.image;
     band.image = oriented_like(first, band.image);
     return Band(band, band.image.shape());
   });
-  if (mask_) apply_mask(file.image);
-  if (const std::vector<double>& sizes = options_.spacing; !sizes.empty()) {
-    if (sizes.size() == 2 && file.image.shape().depth > 1)
-      throw Error("it is a volume, but the spacing has two values; give Z,Y,X");
-    file.image.geometry = {{{sizes[0], sizes[sizes.size() / 3], sizes.back()}}};
-  }
+  apply_mask_and_spacing(file.image);
   return file;
 }
 
-ImageFile Loader::load_labels(const std::filesystem::path& path, const Image* image,
-                              int threads) const {
-  ImageFile file = read(path, {.labels = true, .threads = threads});
-  if (options_.page && file.image.shape().depth * file.image.shape().frames > 1) {
-    file = read(path, {.labels = true, .page = options_.page, .threads = threads});
+ImageFile Loader::load_labels(const Input& file, const Image* image, int threads) const {
+  ReadOptions options{.labels = true, .threads = threads};
+  const auto read_labels = [&] {
+    return file.slices ? read_volume(file.files, options) : read(file.path(), options);
+  };
+  if (image == nullptr) options.axes = options_.axes;
+  ImageFile labels = read_labels();
+  if (options_.page && !file.slices && !is_one_plane(labels.image.shape())) {
+    options.page = options_.page;
+    labels = read_labels();
   }
-  if (image != nullptr) file.image = oriented_like(*image, file.image);
-  if (mask_) apply_mask(file.image);
-  return file;
+  if (image != nullptr) {
+    labels.image = oriented_like(*image, labels.image);
+    options.axes = without_channels(options_.axes);
+    if (labels.image.shape() != image->shape() && !options.axes.empty()) labels = read_labels();
+  }
+  apply_mask_and_spacing(labels.image);
+  return labels;
 }
 
-void Loader::apply_mask(Image& image) const {
-  const Image mask = on_grid_of(image, mask_->whole(), "the mask " + options_.mask);
-  intersect_mask(image, mask.values<std::uint8_t>());
+// In this order, as the mask lies on the file's own grid.
+void Loader::apply_mask_and_spacing(Image& image) const {
+  if (mask_) {
+    const Image mask = mask_->whole(image.shape(), image.geometry);
+    intersect_mask(image, mask.values<std::uint8_t>());
+  }
+  set_spacing(image.geometry, image.shape(), spacing_);
 }
 
 std::optional<InputParts> Loader::open_parts(const Input& input) const {
-  if (!input.problem.empty()) return std::nullopt;
-  std::optional<InputParts> parts = open_input_parts(input.files, {.page = options_.page});
+  if (!input.problem.empty() || input.slices) return std::nullopt;
+  std::optional<InputParts> parts =
+      open_input_parts(input.files, {.page = options_.page, .axes = options_.axes});
   if (parts && mask_) parts->add_mask(mask_->open());
   return parts;
 }
@@ -240,16 +312,15 @@ OpenedFile Loader::stream(const Input& input, const InputParts& parts,
   file.header = combine(input, [&](std::size_t i) {
     return Band(parts.bands[i]->header(), parts.bands[i]->shape());
   });
-  if (mask_) {
-    check_same_grid(parts.shape, file.header.image.geometry, mask_->shape(), mask_->geometry(),
-                    "the mask " + options_.mask);
-  }
-  file.source = source_of_parts(layout, file.header.image, [*this, parts](const Box& box) {
+  Geometry& geometry = file.header.image.geometry;
+  const JobMask::Parts mask = mask_ ? mask_->parts(parts.shape, geometry, parts.mask) : nullptr;
+  set_spacing(geometry, parts.shape, spacing_);
+  file.source = source_of_parts(layout, file.header.image, [*this, parts, mask](const Box& box) {
     std::vector<Image> bands;
     bands.reserve(parts.bands.size());
     for (const auto& band : parts.bands) bands.push_back(band->read(box));
     Image image = stack(std::move(bands), {.threads = 1});
-    if (mask_) intersect_mask(image, mask_->part(box, parts.mask.get()).values<std::uint8_t>());
+    if (mask) intersect_mask(image, mask(box).values<std::uint8_t>());
     return image;
   });
   return file;
@@ -267,8 +338,10 @@ OpenedFile Loader::open(const Input& input, const Execution& execution) const {
 OpenedFile Loader::open_labels(const Input& input, const Image* image,
                                const Execution& execution) const {
   if (!input.problem.empty()) throw FileError(input.path(), input.problem);
+  // Only a whole file shows whether it needs the axes of its image.
+  const bool whole = input.slices || !options_.axes.empty();
   std::optional<InputParts> parts =
-      open_input_parts(input.files, {.labels = true, .page = options_.page});
+      whole ? std::nullopt : open_input_parts(input.files, {.labels = true, .page = options_.page});
   if (parts && parts->whole_size > memory_budget().whole_images / 2 &&
       !parts->bands[0]->stored().lossy) {
     if (mask_) parts->add_mask(mask_->open());
@@ -276,16 +349,16 @@ OpenedFile Loader::open_labels(const Input& input, const Image* image,
     plain.options_.nodata.reset();
     return plain.stream(input, *parts, execution);
   }
-  OpenedFile file{load_labels(input.path(), image, execution.threads)};
+  OpenedFile file{load_labels(input, image, execution.threads)};
   file.source = std::make_shared<ViewSource>(file.header.image.view());
   return file;
 }
 
 LabelFiles::LabelFiles(const Input& files, const Loader& loader, const Image* image, int threads)
-    : paths(files.files), notices(files.notices) {
+    : paths(files.slices ? std::vector{files.path()} : files.files), notices(files.notices) {
   if (!files.problem.empty()) throw Error(files.problem);
-  for (const std::filesystem::path& path : files.files) {
-    ImageFile file = loader.load_labels(path, image, threads);
+  for (const std::filesystem::path& path : paths) {
+    ImageFile file = loader.load_labels(files.slices ? files : Input{{path}}, image, threads);
     for (const std::string& notice : file.notices)
       notices.push_back(fmt::format("{}: {}", path.filename().string(), notice));
     views.push_back(images.emplace_back(file.image).view());

@@ -13,22 +13,24 @@ namespace isopleth {
 
 class JobMask;
 
-/// Reads inputs with the options' page, nodata value and mask. Any thread may use it.
+/// Reads inputs with the options' page, axes, spacing, nodata value and mask. Any thread may use
+/// it.
 class Loader {
  public:
   /// It has no mask yet. Throws OptionError.
   explicit Loader(InputOptions options);
-  /// Reads the mask. `notices` say how it was found. Throws FileError.
-  Loader with_mask(const std::filesystem::path& mask, std::vector<std::string> notices = {}) const;
+  /// Reads the mask. Throws FileError.
+  Loader with_mask(const Input& mask) const;
 
   const InputOptions& options() const { return options_; }
 
   ImageFile load(const Input& input, int threads) const;
-  /// Labels or a truth. The page applies only if the file has several. What was written on even
-  /// slices for `image`, which may be null, comes back on that image's own.
-  ImageFile load_labels(const std::filesystem::path& path, const Image* image, int threads) const;
+  /// Labels or a truth. It comes on the grid of `image`, which may be null, if it is a copy of that
+  /// in another order. The page applies only if the file has several, and the axes only if needed.
+  ImageFile load_labels(const Input& file, const Image* image, int threads) const;
+
   /// `load` and `stream` include them.
-  const std::vector<std::string>& mask_notices() const { return mask_notices_; }
+  std::vector<std::string> mask_notices() const;
 
   /// Nothing if the input cannot be streamed.
   std::optional<InputParts> open_parts(const Input& input) const;
@@ -44,12 +46,12 @@ class Loader {
   using Band = std::pair<ImageFile, Shape>;
 
   ImageFile combine(const Input& input, const std::function<Band(std::size_t)>& read_band) const;
-  void apply_mask(Image& image) const;
+  void apply_mask_and_spacing(Image& image) const;
   Image stack(std::vector<Image> bands, const Execution& execution) const;
 
   InputOptions options_;
+  Spacing spacing_;
   std::shared_ptr<const JobMask> mask_;
-  std::vector<std::string> mask_notices_;
 };
 
 /// The label maps in a list of files.

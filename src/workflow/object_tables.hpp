@@ -23,7 +23,7 @@ inline std::string unit_of_lengths(const Geometry& geometry) {
 class ObjectTables {
  public:
   /// The temporary file lies beside `csv`.
-  explicit ObjectTables(std::filesystem::path csv) : waiting_(std::move(csv)) {}
+  explicit ObjectTables(std::filesystem::path csv) : waiting_(std::move(csv), Marked::yes) {}
 
   /// One input's rows may come in several parts.
   void add(std::size_t index, const std::string& input, const std::string& unit,

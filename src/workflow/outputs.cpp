@@ -45,17 +45,20 @@ bool is_named_as_sidecar(const fs::path& path, const fs::path& image) {
   return std::ranges::count(endings, ending) > 0;
 }
 
-bool starts_as_kind(std::string_view text, const TextKind& kind) {
+bool starts_as_kind(const auto& file, const TextKind& kind) {
+  // Room for the header of a table of the most channels.
+  constexpr std::uint64_t longest_first_line = 1 << 21;
+  constexpr std::uint64_t usual_first_line = 1 << 12;
+  std::string text = file.part(0, usual_first_line);
+  if (text.find('\n') == std::string::npos) text = file.part(0, longest_first_line);
   return text.starts_with(kind.start) &&
          text.substr(0, text.find_first_of("\r\n")).ends_with(kind.first_line_end);
 }
 
 bool is_own_output(const fs::path& path, const TextKind* kind) {
   if (kind == nullptr || kind->start.empty()) return has_intact_mark(path);
-  // Room for the header of a table of the most channels.
-  constexpr std::size_t longest_first_line = 1 << 21;
   try {
-    return starts_as_kind(InputFile(path).head(longest_first_line), *kind);
+    return starts_as_kind(InputFile(path), *kind);
   } catch (const FileError&) {
     return false;
   }
@@ -262,14 +265,14 @@ void OutputSet::add_image(const fs::path& path, const Image& image, const Geomet
 }
 
 void OutputSet::add_text(const fs::path& path, const TextKind& kind, std::string_view text) {
-  if (!starts_as_kind(text, kind))
-    throw std::logic_error(fmt::format("{} does not start as its TextKind says", path.string()));
   add_text(path, kind, [text](StagedFile& file) { file.append(text); });
 }
 
 void OutputSet::add_text(const fs::path& path, const TextKind& kind, const WriteText& write) {
   StagedFile file(claim(path, &kind), Marked::yes);
   write(file);
+  if (!starts_as_kind(file, kind))
+    throw std::logic_error(fmt::format("{} does not start as its TextKind says", path.string()));
   if (kind.noun == report_kind.noun) file.append(fmt::format("<!-- {} -->\n", blank_mark));
   if (kind.start.empty()) seal_mark(file);
   file.finish();

@@ -127,6 +127,26 @@ std::vector<Input> own_label_files(const fs::path& folder) {
   return inputs;
 }
 
+// Those of a folder that are neither truths nor the sources of its labels.
+std::vector<fs::path> images_without_labels(const std::string& folder,
+                                            const std::vector<Input>& labels) {
+  std::set<std::string> labeled;
+  for (const Input& input : labels)
+    labeled.insert(fs::path(base_name(input.path())).stem().string());
+  const auto is_labeled = [&](const std::string& name) { return labeled.contains(name); };
+  std::vector<std::string> untold;
+  std::vector<fs::path> others;
+  for (const Input& input : list_inputs({folder}, {}, untold)) {
+    const NameParts name = split_name(input.path());
+    const bool truth =
+        name.role == NameParts::Role::truth || name.first_role == NameParts::Role::truth;
+    if (input.problem.empty() && !truth &&
+        std::ranges::none_of(output_names(input.path()), is_labeled))
+      others.push_back(input.path().filename());
+  }
+  return others;
+}
+
 std::vector<PartnerFile> list_partner_files(const std::vector<std::string>& arguments,
                                             Partner partner) {
   std::vector<PartnerFile> files;
@@ -309,10 +329,15 @@ std::vector<Input> list_label_inputs(const std::vector<std::string>& arguments,
   std::vector<Input> inputs;
   for (const std::string& argument : arguments) {
     std::vector<Input> found = own_label_files(argument);
-    if (found.empty()) found = list_inputs({argument}, {}, notices);
+    if (found.empty()) {
+      found = list_inputs({argument}, {}, notices);
+    } else if (const auto others = images_without_labels(argument, found); !others.empty()) {
+      notices.push_back(fmt::format("{}: skipped, as only its files NAME.labels.EXT count: {}",
+                                    argument, first_few(others)));
+    }
     inputs.insert(inputs.end(), found.begin(), found.end());
   }
-  return options.volume ? joined(inputs) : inputs;
+  return options.volume ? std::vector{as_slices(inputs, arguments)} : inputs;
 }
 
 std::vector<Input> without_truths(const std::vector<Input>& inputs,
@@ -330,6 +355,11 @@ std::vector<Input> without_truths(const std::vector<Input>& inputs,
     if (file.named || by_name) truths.insert(resolved(file.path));
   }
   std::vector<Input> rest = inputs;
+  for (Input& input : rest) {
+    std::vector<fs::path> slices = input.files;
+    std::erase_if(slices, [&](const fs::path& file) { return truths.contains(resolved(file)); });
+    if (input.slices && !slices.empty()) input.files = std::move(slices);
+  }
   std::erase_if(rest, [&](const Input& input) { return truths.contains(resolved(input.path())); });
   return rest.empty() ? inputs : rest;
 }
@@ -382,6 +412,23 @@ Pairing pair_by_name(const std::vector<Input>& inputs, const std::vector<std::st
     if (subjects.insert(file.name.numbered_subject()).second) pairing.unpaired.push_back(file.path);
   }
   return pairing;
+}
+
+Input partner_of_volume(const Input& volume, const std::vector<std::string>& arguments,
+                        Partner partner) {
+  const std::vector<PartnerFile> files = list_partner_files(arguments, partner);
+  if (files.empty() || (files[0].named && files.size() != volume.files.size()))
+    return {{arguments.begin(), arguments.end()}};
+  // A folder may hold images, labels and truths together.
+  const auto rank = [&](const PartnerFile& file) {
+    return pairing_rank(either_role(file.name), partner);
+  };
+  const int best = rank(*std::ranges::min_element(files, {}, rank));
+  std::vector<Input> slices;
+  for (const PartnerFile& file : files) {
+    if (rank(file) == best) slices.push_back({{file.path}});
+  }
+  return as_slices(slices, arguments);
 }
 
 void unpair_images_taken_as_truths(const Pairing& images, Pairing& truths) {

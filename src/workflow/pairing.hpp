@@ -38,6 +38,10 @@ struct Pairing {
 Pairing pair_by_name(const std::vector<Input>& inputs, const std::vector<std::string>& arguments,
                      Partner partner);
 
+/// For a volume of slices: a folder's images are slices too, and so are as many files as it has.
+Input partner_of_volume(const Input& volume, const std::vector<std::string>& arguments,
+                        Partner partner);
+
 /// In a folder of images and their truths, an image does not stand in for a missing truth.
 void unpair_images_taken_as_truths(const Pairing& images, Pairing& truths);
 

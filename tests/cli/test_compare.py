@@ -75,3 +75,18 @@ def test_no_output_replaces_a_truth(cli):
 def test_an_input_fails_if_every_method_does(cli):
     error = cli.record("compare", "set/scan.png", "--channels", 7, status=1)["error"]
     assert "no method could run" in error
+
+
+def test_a_setting_goes_to_the_methods_that_take_it_and_one_must(cli):
+    settings = "-k", 3, "--fuzziness", 3
+    rows = cli.record("compare", "set/scan.png", "--methods", "kmeans,fcm,ikm", *settings)[
+        "methods"
+    ]
+    assert not any("error" in row for row in rows)
+    assert (
+        rows[1]["centers"]
+        == cli.record("segment", "set/scan.png", "--method", "fcm", *settings)["centers"]
+    )
+    for unused in "-k 3", "--seed 1", "--fuzziness 3", "--init random":
+        done = cli("compare", "set/scan.png", "--methods", "akm,ikm", *unused.split(), status=2)
+        assert "none of akm, ikm takes" in done.stderr

@@ -170,7 +170,9 @@ def test_numbers_are_decimal(cli, scan):
         "--method makm -k 3", "--method fcm --init ikm -k 3", "--method kmeans --init random",
         "--median 4", "--seed -1", "--threads -2", "--page -1", "--channels 0,0", "--channels a",
         "--color-space hsv", "--memberships", "--centers 1,nan", "--unknown",
-        "scan.png -o two.png", "-k 2 --centers 1,2,3", "-k 3 --centers 1 2",
+        "-k 2 --seed 1", "--method lloyd --centers 1,9 --seed 1", "--method kmeans --fuzziness 3",
+        "--method fcm --alpha 5", "--init random --alpha 5", "--axes q", "--spacing 1parsec",
+        "--stack --volume", "scan.png -o two.png", "-k 2 --centers 1,2,3", "-k 3 --centers 1 2",
     ],
 )  # fmt: skip
 def test_wrong_usage_exits_with_2_and_writes_nothing(cli, tmp_path, scan, options):

@@ -50,7 +50,7 @@ TEST(Segment, EveryMethodWithKFindsThreePlainLevelsInOrder) {
     if (method.start.k == KRule::found) continue;
     for (const PixelType type : {PixelType::uint8, PixelType::int32, PixelType::float64}) {
       SegmentOptions options = options_for(method, 3);
-      for (; options.seed < 5; ++options.seed) {
+      for (; options.seed < (method.start.random ? 5 : 1); ++options.seed) {
         const Segmentation result =
             segment(repeated(type, {{20, 200}, {20, 10}, {20, 100}}).view(), options);
         EXPECT_EQ(values_of(result.labels), values_of(repeated(type, {{20, 3}, {20, 1}, {20, 2}})))

@@ -44,3 +44,10 @@ def test_a_series_is_all_that_a_folder_gives(cli, tmp_path, command):
     add_series(tmp_path / "mixed", "1.1")
     save(tmp_path / "mixed/screenshot.png", stripes()[0])
     assert cli.record(*command.split(), "mixed", "--series", "1.1", "--page", 0)["input"] == "mixed"
+
+
+def test_images_that_a_folder_does_not_give_are_named(cli, tmp_path):
+    for name in "a.png", "a.labels.png", "a_mask.png", "corrected.png", "IM0001":
+        save(tmp_path / name, stripes()[0], format="PNG")
+    assert "extension: IM0001;" in cli("info", ".").stderr
+    assert cli("evaluate", ".", "--truth", "a_mask.png").stderr.endswith(": corrected.png\n")

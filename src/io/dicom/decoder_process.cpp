@@ -62,7 +62,16 @@ DicomDecoder::DicomDecoder() {
   posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
   posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
   char* arguments[] = {path.data(), nullptr};
-  const int failure = posix_spawnp(&process_, path.c_str(), &actions, nullptr, arguments, environ);
+  // The command blocks Ctrl-C in its working threads, but it must end the decoder.
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  sigset_t none;
+  sigemptyset(&none);
+  posix_spawnattr_setsigmask(&attributes, &none);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+  const int failure =
+      posix_spawnp(&process_, path.c_str(), &actions, &attributes, arguments, environ);
+  posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   close(ends[1]);
   socket_ = ends[0];
