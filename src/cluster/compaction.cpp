@@ -46,6 +46,14 @@ Points Compaction::points_in_order() const {
   return ordered;
 }
 
+std::vector<std::uint32_t> Compaction::part_of_each_point() const {
+  std::vector<std::uint32_t> owners(order_.size());
+  for (std::uint32_t part = 0; part < parts_.size(); ++part) {
+    for (std::uint32_t i = parts_[part].first; i < parts_[part].last; ++i) owners[order_[i]] = part;
+  }
+  return owners;
+}
+
 std::size_t Compaction::most_central(std::size_t part) const {
   return *std::ranges::min_element(
       order_.begin() + parts_[part].first, order_.begin() + parts_[part].last, {},

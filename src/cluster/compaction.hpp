@@ -22,6 +22,8 @@ class Compaction {
   Points parts_in_order() const;
   Points points_in_order() const;
 
+  std::vector<std::uint32_t> part_of_each_point() const;
+
   /// The index of the point that is nearest to the mean of a part.
   std::size_t most_central(std::size_t part) const;
 

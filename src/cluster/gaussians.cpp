@@ -49,7 +49,7 @@ TermTable::TermTable(const Points& features)
     : TermTable(features, each_alone(features.size()), features.size()) {}
 
 TermTable::TermTable(const Points& features, std::span<const std::uint32_t> groups,
-                     std::size_t count)
+                     std::size_t count, std::size_t first)
     : features_(features.channels),
       size_(count),
       weights_((count + mixture_block - 1) / mixture_block * mixture_block),
@@ -58,11 +58,12 @@ TermTable::TermTable(const Points& features, std::span<const std::uint32_t> grou
     return &terms_[row / mixture_block * mixture_block * term_count(features_) +
                    row % mixture_block];
   };
-  for (std::size_t i = 0; i < features.size(); ++i) weights_[groups[i]] += features.weights[i];
-  for (std::size_t i = 0; i < features.size(); ++i) {
-    if (features.weights[i] == 0) continue;
-    const double share = features.weights[i] / weights_[groups[i]];
-    const std::span<const double> point = features[i];
+  const double* weights = &features.weights[first];
+  for (std::size_t i = 0; i < groups.size(); ++i) weights_[groups[i]] += weights[i];
+  for (std::size_t i = 0; i < groups.size(); ++i) {
+    if (weights[i] == 0) continue;
+    const double share = weights[i] / weights_[groups[i]];
+    const std::span<const double> point = features[first + i];
     double* term = first_term(groups[i]);
     *term = 1;
     for (const double value : point) *(term += mixture_block) += share * value;

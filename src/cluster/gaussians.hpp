@@ -27,9 +27,12 @@ constexpr std::size_t term_count(std::size_t features) {
 /// Weighted points in feature space, as terms. Weights are shares that add up to 1.
 class TermTable {
  public:
+  TermTable() = default;
   explicit TermTable(const Points& features);
   /// One row for each group of points, with the means of their terms, so no variance is lost.
-  TermTable(const Points& features, std::span<const std::uint32_t> groups, std::size_t count);
+  /// `groups` has the row of each point from `first` on.
+  TermTable(const Points& features, std::span<const std::uint32_t> groups, std::size_t count,
+            std::size_t first = 0);
 
   std::size_t features() const { return features_; }
   std::size_t size() const { return size_; }
@@ -38,10 +41,14 @@ class TermTable {
   const double* terms(std::size_t block) const {
     return &terms_[block * mixture_block * term_count(features_)];
   }
+  double weight(std::size_t row) const { return weights_[row]; }
+  double term(std::size_t row, std::size_t index) const {
+    return terms(row / mixture_block)[index * mixture_block + row % mixture_block];
+  }
 
  private:
-  std::size_t features_;
-  std::size_t size_;
+  std::size_t features_ = 0;
+  std::size_t size_ = 0;
   std::vector<double> weights_;
   std::vector<double> terms_;
 };

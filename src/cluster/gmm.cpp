@@ -153,16 +153,6 @@ Clustering classes_on_line(const Points& points, const Mixture& mixture) {
   return classes;
 }
 
-// Equal spheres, whose classes are those of the nearest center.
-void set_spheres(Mixture& mixture, const Centers& centers, double variance) {
-  const std::size_t size = mixture.axes.size();
-  std::vector<double> covariance(size * size);
-  for (std::size_t a = 0; a < size; ++a) covariance[a * size + a] = variance;
-  mixture.weights.assign(centers.size(), 1.0 / static_cast<double>(centers.size()));
-  mixture.means = centers;
-  mixture.covariances.assign(centers.size(), covariance);
-}
-
 // For one feature, about the nearest center.
 double variance_around(const Points& features, const Centers& centers) {
   double sum = 0;
@@ -181,11 +171,7 @@ Centers start_features(const Points& features, const Centers& starts, const Mixt
   if (starts.empty()) return kmeans_start(features, settings);
   Points given = no_points(static_cast<int>(space.origin.size()));
   for (const std::vector<double>& start : starts) append_point(given, start);
-  given = features_of(given, space);
-  Centers centers;
-  for (std::size_t j = 0; j < given.size(); ++j)
-    centers.emplace_back(given[j].begin(), given[j].end());
-  return centers;
+  return as_centers(features_of(given, space));
 }
 
 }  // namespace
@@ -203,6 +189,22 @@ Mixture feature_space(const Points& points, std::span<const double> units, std::
   for (std::vector<double>& axis : space.axes)
     std::ranges::transform(axis, scales, axis.begin(), std::multiplies());
   return space;
+}
+
+void set_spheres(Mixture& mixture, const Centers& centers, double variance) {
+  const std::size_t size = mixture.axes.size();
+  std::vector<double> covariance(size * size);
+  for (std::size_t a = 0; a < size; ++a) covariance[a * size + a] = variance;
+  mixture.weights.assign(centers.size(), 1.0 / static_cast<double>(centers.size()));
+  mixture.means = centers;
+  mixture.covariances.assign(centers.size(), covariance);
+}
+
+Centers as_centers(const Points& points) {
+  Centers values;
+  for (std::size_t i = 0; i < points.size(); ++i)
+    values.emplace_back(points[i].begin(), points[i].end());
+  return values;
 }
 
 Mixture select_classes(const Mixture& mixture, std::span<const std::size_t> chosen) {

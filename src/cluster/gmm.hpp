@@ -17,6 +17,12 @@ Mixture feature_space(const Points& points, std::span<const double> units, std::
 /// class gives way to the next. Classes that no point falls in are dropped.
 Clustering mixture_classes(const Points& points, Mixture mixture);
 
+/// Gives a mixture equal spheres, whose classes are those of the nearest center.
+void set_spheres(Mixture& mixture, const Centers& centers, double variance);
+
+/// The points' values.
+Centers as_centers(const Points& points);
+
 /// These classes of a mixture, in this order.
 Mixture select_classes(const Mixture& mixture, std::span<const std::size_t> chosen);
 

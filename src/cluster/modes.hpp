@@ -11,4 +11,8 @@ namespace isopleth {
 Clustering find_modes(const Points& points, const RankedSample& sample,
                       const FitSettings& settings);
 
+/// The Gaussian mixture of `settings.k` classes that `find_modes` would weigh.
+Clustering find_mixture(const Points& points, const RankedSample& sample,
+                        const FitSettings& settings);
+
 }  // namespace isopleth

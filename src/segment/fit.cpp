@@ -36,7 +36,8 @@ Centers given_starts(const SegmentOptions& options, std::size_t channels) {
 
 Clustering run_solver(const Method& method, const Evidence& evidence, const Centers& starts,
                       const FitSettings& settings) {
-  if (method.solve != nullptr) return method.solve(evidence.points, starts, settings);
+  if (method.solve_in_context == nullptr || !starts.empty())
+    return method.solve(evidence.points, starts, settings);
   return method.solve_in_context(evidence.points, evidence.neighborhoods, settings);
 }
 

@@ -26,7 +26,7 @@ constexpr std::size_t middling_cells = 1 << 16;
 
 constexpr std::array method_table{
     Method{.name = "modes",
-           .summary = "the classes that are really there, from the peaks of flat pixels",
+           .summary = "the classes that are really there: flat levels, or a mixture",
            .start = {.k = KRule::found_or_given},
            .solve_in_context = find_modes},
     Method{.name = "kmeans",
@@ -35,6 +35,7 @@ constexpr std::array method_table{
     Method{.name = "gmm",
            .summary = "a Gaussian mixture, with a covariance for each class",
            .solve = solve_gmm,
+           .solve_in_context = find_mixture,
            .takes_init = true,
            .mixture = true},
     Method{.name = "lloyd",

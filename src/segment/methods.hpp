@@ -32,7 +32,7 @@ struct Method {
   /// Without a function, the solver needs no start, but the row still gives its rules.
   StartRow start;
   Solver solve = nullptr;
-  /// In place of `solve`, for a method that also looks at neighborhoods.
+  /// In place of `solve` unless there are starts, for a method that also looks at neighborhoods.
   Clustering (*solve_in_context)(const Points&, const RankedSample&, const FitSettings&) = nullptr;
   /// `init` and `centers` may replace the start.
   bool takes_init = false;

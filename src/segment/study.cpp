@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <atomic>
 #include <map>
 #include <mutex>
+#include <tuple>
 
 #include "image/driver.hpp"
 #include "isopleth/error.hpp"
@@ -32,6 +34,32 @@ class CopyCounter {
 
   std::mutex mutex_;
   std::map<std::uint64_t, std::uint64_t> copies_;
+};
+
+/// Finds out whether all images have the same summary, as copies of one do.
+class Sameness {
+ public:
+  void see(const Summary& summary) {
+    if (differ_) return;
+    Summary own = summary;
+    const Points points = take_points(own);
+    Signature signature{fingerprint(summary.neighborhoods), points.values, points.weights};
+    const std::lock_guard lock(mutex_);
+    if (!first_) first_.emplace(summary, signature);
+    if (signature != first_->second) differ_ = true;
+  }
+
+  std::optional<Summary> common() && {
+    if (differ_ || !first_) return std::nullopt;
+    return std::move(first_->first);
+  }
+
+ private:
+  using Signature = std::tuple<std::uint64_t, std::vector<double>, std::vector<double>>;
+
+  std::mutex mutex_;
+  std::atomic<bool> differ_ = false;
+  std::optional<std::pair<Summary, Signature>> first_;
 };
 
 }  // namespace
@@ -66,6 +94,7 @@ Summary summarize_each(
   const int workers = worker_count(execution.threads, tasks);
   std::vector<std::optional<Summary>> parts(workers);
   CopyCounter copies;
+  Sameness sameness;
   const Progress progress(execution, divide_up(tasks, workers));
   run_tasks(tasks, workers, [&](std::int64_t i, int worker) {
     Execution own = progress.execution();
@@ -73,11 +102,15 @@ Summary summarize_each(
     if (worker != 0) own.progress = nullptr;
     std::optional<Summary> summary = summarize(i, own);
     if (!summary) return;
+    if (count > 1 && summary->neighborhoods.size() > 0) sameness.see(*summary);
     if (count > 1) copies.tell_apart(*summary);
     merge(parts[worker], std::move(*summary));
   });
   progress.finish();
-  return merged(std::move(parts));
+  Summary all = merged(std::move(parts));
+  // Copies of an image tell no more than it does, so they get its very model.
+  std::optional<Summary> one = std::move(sameness).common();
+  return one && one->pixels * tasks == all.pixels ? std::move(*one) : std::move(all);
 }
 
 }  // namespace isopleth

@@ -138,14 +138,14 @@ BandSample::BandSample(int channels)
              .capacity = std::clamp<std::size_t>((1 << 20) / channels, 1 << 13, 1 << 16)},
       extremes(2 * channels, {.value = HUGE_VAL}) {}
 
-void add_bands(BandSample& bands, const Tile& tile, const Tile& row) {
+void add_bands(BandSample& bands, const Tile& tile, const Tile& row, const Shape& image) {
   add_distinct(bands.distinct, row);
   add_extremes(bands.extremes, tile, row);
 
   // Growing by steps would touch twice the memory.
   if (bands.sample.level > 0) bands.sample.rows.reserve(bands.sample.capacity * tile.channels);
   const std::size_t first = bands.sample.rows.size();
-  const std::vector<SampledPixel> picked = pick_pixels(bands.sample, tile.box, tile);
+  const std::vector<SampledPixel> picked = pick_pixels(bands.sample, tile.box, tile, image);
   double* out = bands.sample.rows.data() + first;
   visit_type(tile.type, [&]<class T>(T) {
     for (const SampledPixel& pixel : picked) {

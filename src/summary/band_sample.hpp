@@ -59,7 +59,7 @@ struct BandSample {
 };
 
 /// `row` holds the valid pixels of `tile`, at least one.
-void add_bands(BandSample& bands, const Tile& tile, const Tile& row);
+void add_bands(BandSample& bands, const Tile& tile, const Tile& row, const Shape& image);
 
 void merge(BandSample& bands, const BandSample& other);
 

@@ -12,8 +12,11 @@ namespace {
 
 // Enough for a few flat windows in a thin class that covers 2% of the image.
 constexpr std::size_t most_neighborhoods = 40'000;
-constexpr std::size_t fewest_neighborhoods = 2'500;
-constexpr std::size_t most_sampled_values = 4 * most_neighborhoods;
+constexpr std::size_t fewest_neighborhoods = 1'000;
+// For a few channels, and for so many that memory is the limit.
+constexpr std::size_t usual_sampled_values = 4 * most_neighborhoods;
+constexpr std::size_t usual_neighborhoods = 10'000;
+constexpr std::size_t most_sampled_values = 1 << 20;
 constexpr double unmeasured = std::numeric_limits<double>::infinity();
 
 template <class T>
@@ -43,11 +46,13 @@ double measure_far_variance(const Tile& tile, const SampledPixel& pixel) {
     const std::size_t before = pixel.index - neighborhood_radius * stride;
     const std::size_t after = pixel.index + neighborhood_radius * stride;
     if (tile.valid != nullptr && (tile.valid[before] == 0 || tile.valid[after] == 0)) return;
+    double squares = 0;
     for (int c = 0; c < tile.channels; ++c) {
       const double change = bounded_value(tile.values<T>()[after * tile.channels + c]) -
                             bounded_value(tile.values<T>()[before * tile.channels + c]);
-      sum += change * change;
+      squares += change * change;
     }
+    sum += squares;
     ++pairs;
   };
   add_pair(pixel.x - tile.box.x, tile.box.width, 1);
@@ -55,11 +60,30 @@ double measure_far_variance(const Tile& tile, const SampledPixel& pixel) {
   return pairs > 0 ? sum / (2 * pairs * tile.channels) : unmeasured;
 }
 
+int toward_center(std::int64_t place, std::int64_t length) {
+  return int{2 * place < length - 1} - int{2 * place > length - 1};
+}
+
+// The distance to the partner in the tile, or 0.
+std::ptrdiff_t partner_offset(const Tile& tile, const SampledPixel& pixel, int dy, int dx) {
+  const Box& box = tile.box;
+  const std::int64_t y = pixel.y - box.y + std::int64_t{neighborhood_radius} * dy;
+  const std::int64_t x = pixel.x - box.x + std::int64_t{neighborhood_radius} * dx;
+  if (y < 0 || y >= box.height || x < 0 || x >= box.width) return 0;
+  const std::ptrdiff_t offset = neighborhood_radius * (dy * box.width + dx);
+  return tile.valid == nullptr || tile.valid[pixel.index + offset] != 0 ? offset : 0;
+}
+
+// Each sum first joins the terms that a flip or a transposition would swap.
 template <class T>
-void describe_neighborhood(const Tile& tile, const SampledPixel& pixel, double* row) {
+void describe_neighborhood(const Tile& tile, const SampledPixel& pixel, const Shape& image,
+                           double* row) {
   const std::ptrdiff_t channels = tile.channels;
   const std::ptrdiff_t down = tile.box.width * channels;
   const bool whole = holds_window(tile, pixel);
+  const int dy = toward_center(pixel.y, image.height);
+  const int dx = toward_center(pixel.x, image.width);
+  const std::ptrdiff_t partner = partner_offset(tile, pixel, dy, dx);
   double variance = 0;
   double slope = 0;
   double corner_variance = 0;
@@ -68,6 +92,7 @@ void describe_neighborhood(const Tile& tile, const SampledPixel& pixel, double* 
     const auto value = bounded_value(*middle);
     double* out = row + Neighborhood::measures + c;
     out[0] = out[channels] = out[2 * channels] = value;
+    out[3 * channels] = bounded_value(middle[partner * channels]);
     if (!whole) continue;
 
     // Differences from the middle keep their digits under a large offset.
@@ -76,12 +101,14 @@ void describe_neighborhood(const Tile& tile, const SampledPixel& pixel, double* 
     };
     const double nw = at(-1, -1), n = at(-1, 0), ne = at(-1, 1), w = at(0, -1);
     const double sw = at(1, -1), s = at(1, 0), se = at(1, 1), e = at(0, 1);
-    const double corner_sum = nw + n + w;
-    const double corner_squares = nw * nw + n * n + w * w;
-    const double sum = corner_sum + (ne + e) + (sw + s + se);
-    const double squares = corner_squares + (ne * ne + e * e) + (sw * sw + s * s + se * se);
-    const double rise_x = (ne + e + se) - (nw + w + sw);
-    const double rise_y = (sw + s + se) - (nw + n + ne);
+    const double inward_y = at(dy, 0), inward_x = at(0, dx), inward = at(dy, dx);
+    const double corner_sum = (inward_y + inward_x) + inward;
+    const double corner_squares = (inward_y * inward_y + inward_x * inward_x) + inward * inward;
+    const double sum = ((nw + se) + (ne + sw)) + ((n + s) + (w + e));
+    const double squares =
+        ((nw * nw + se * se) + (ne * ne + sw * sw)) + ((n * n + s * s) + (w * w + e * e));
+    const double rise_x = ((ne + se) + e) - ((nw + sw) + w);
+    const double rise_y = ((sw + se) + s) - ((nw + ne) + n);
     const double shift = sum * (1.0 / 9);
     out[channels] += shift;
     out[2 * channels] += corner_sum / 4;
@@ -92,8 +119,9 @@ void describe_neighborhood(const Tile& tile, const SampledPixel& pixel, double* 
   const double per_channel = 1.0 / channels;
   row[0] = whole ? variance * per_channel * (1.0 / 8) : unmeasured;
   row[1] = whole ? slope * per_channel * (1.0 / 12) : unmeasured;
-  row[2] = whole ? corner_variance * per_channel * (1.0 / 3) : unmeasured;
+  row[2] = whole && dy != 0 && dx != 0 ? corner_variance * per_channel * (1.0 / 3) : unmeasured;
   row[3] = measure_far_variance<T>(tile, pixel);
+  row[4] = partner != 0 ? 1 : 0;
 }
 
 }  // namespace
@@ -101,20 +129,21 @@ void describe_neighborhood(const Tile& tile, const SampledPixel& pixel, double* 
 PixelSample empty_neighborhoods(int channels) {
   PixelSample sample;
   sample.row_size = Neighborhood::measures + Neighborhood::values_per_channel * channels;
-  sample.capacity =
-      std::clamp(most_sampled_values / channels, fewest_neighborhoods, most_neighborhoods);
+  const std::size_t wanted =
+      std::clamp(usual_sampled_values / channels, usual_neighborhoods, most_neighborhoods);
+  sample.capacity = std::clamp(most_sampled_values / channels, fewest_neighborhoods, wanted);
   return sample;
 }
 
-void add_neighborhoods(PixelSample& sample, const Box& box, const Tile& tile) {
+void add_neighborhoods(PixelSample& sample, const Box& box, const Tile& tile, const Shape& image) {
   // Growing by steps would touch twice the memory, which costs more than filling the rows.
   sample.rows.reserve(sample.capacity * sample.row_size);
   const std::size_t first = sample.rows.size();
-  const std::vector<SampledPixel> picked = pick_pixels(sample, box, tile);
+  const std::vector<SampledPixel> picked = pick_pixels(sample, box, tile, image);
   double* row = sample.rows.data() + first;
   visit_type(tile.type, [&]<class T>(T) {
     for (const SampledPixel& pixel : picked) {
-      describe_neighborhood<T>(tile, pixel, row);
+      describe_neighborhood<T>(tile, pixel, image, row);
       row += sample.row_size;
     }
   });
@@ -122,7 +151,8 @@ void add_neighborhoods(PixelSample& sample, const Box& box, const Tile& tile) {
 
 void add_lone_pixel(PixelSample& sample, std::span<const double> value) {
   sample.ranks.push_back(0);
-  sample.rows.insert(sample.rows.end(), Neighborhood::measures, unmeasured);
+  sample.rows.insert(sample.rows.end(), Neighborhood::measures - 1, unmeasured);
+  sample.rows.push_back(0);
   for (std::size_t copy = 0; copy < Neighborhood::values_per_channel; ++copy) {
     for (const double channel : value) sample.rows.push_back(bounded_value(channel));
   }

@@ -8,8 +8,6 @@
 namespace isopleth {
 namespace {
 
-// Ranks along a row step by the golden ratio, which spreads any share of them evenly.
-constexpr std::uint32_t golden_step = 0x9E3779B9;
 constexpr int highest_level = 31;
 
 std::uint64_t stirred(std::uint64_t state) {
@@ -17,9 +15,13 @@ std::uint64_t stirred(std::uint64_t state) {
   return state;
 }
 
-std::uint32_t row_phase(std::int64_t frame, std::int64_t z, std::int64_t y) {
-  const std::uint64_t slice = static_cast<std::uint64_t>(frame) * 0x632BE59BD9B4E019 + z;
-  return static_cast<std::uint32_t>(stirred(slice * 0xD1342543DE82EF95 + y) >> 32);
+// The same for a place and its mirror image.
+std::uint64_t folded(std::int64_t place, std::int64_t length) {
+  return std::min(place, length - 1 - place);
+}
+
+std::uint32_t rank_share(std::uint64_t place) {
+  return static_cast<std::uint32_t>(stirred((place + 1) * 0x9E3779B97F4A7C15) >> 32);
 }
 
 std::uint64_t row_hash(const PixelSample& sample, std::size_t index, std::uint64_t salt) {
@@ -33,24 +35,44 @@ std::uint64_t rank_limit(int level) {
   return std::uint64_t{1} << (32 - level);
 }
 
-/// By the three-gap theorem, the next low rank lies `up`, `down` or both pixels further on.
-struct RankGaps {
-  std::int64_t up = 1;
-  std::int64_t down = 1;
-  std::uint64_t rise = golden_step;
-  std::uint64_t fall = rank_limit(0) - golden_step;
+/// The columns of a box by the high bits of their shares in a rank, so that a row finds its few
+/// low ranks without looking at the others.
+class RankedColumns {
+ public:
+  RankedColumns(const Box& box, std::int64_t image_width, int level)
+      : bits_(std::min<int>(level, std::bit_width(static_cast<std::uint64_t>(box.width)))),
+        limit_(rank_limit(level)),
+        columns_(box.width),
+        ends_((std::size_t{1} << bits_) + 1) {
+    std::vector<std::uint32_t> shares(box.width);
+    for (std::int64_t x = 0; x < box.width; ++x)
+      shares[x] = rank_share(folded(box.x + x, image_width));
+    for (const std::uint32_t share : shares) ++ends_[bucket(share) + 1];
+    std::exclusive_scan(ends_.begin() + 1, ends_.end(), ends_.begin() + 1, std::uint32_t{0});
+    for (std::uint32_t x = 0; x < shares.size(); ++x)
+      columns_[ends_[bucket(shares[x]) + 1]++] = {x, shares[x]};
+  }
 
-  explicit RankGaps(std::uint64_t limit) {
-    while (rise >= limit || fall >= limit) {
-      if (rise > fall) {
-        rise -= fall;
-        up += down;
-      } else {
-        fall -= rise;
-        down += up;
+  /// Calls `take(column, rank)` where the rank in a row with this share is below the level's limit.
+  void each_low_rank(std::uint32_t row_share, const auto& take) const {
+    const std::size_t first = bucket(-row_share);
+    const std::size_t last = bucket(static_cast<std::uint32_t>(limit_ - 1) - row_share);
+    for (const std::size_t own : {first, last}) {
+      for (std::size_t i = ends_[own]; i < ends_[own + 1]; ++i) {
+        const std::uint32_t rank = columns_[i].second + row_share;
+        if (rank < limit_) take(columns_[i].first, rank);
       }
+      if (first == last) break;
     }
   }
+
+ private:
+  std::size_t bucket(std::uint32_t share) const { return std::uint64_t{share} >> (32 - bits_); }
+
+  int bits_;
+  std::uint64_t limit_;
+  std::vector<std::pair<std::uint32_t, std::uint32_t>> columns_;
+  std::vector<std::uint32_t> ends_;
 };
 
 void thin_sample(PixelSample& sample, int level) {
@@ -73,29 +95,21 @@ int sample_level(std::int64_t pixels, std::size_t capacity) {
   return level;
 }
 
-std::vector<SampledPixel> pick_pixels(PixelSample& sample, const Box& box, const Tile& tile) {
-  const std::uint64_t limit = rank_limit(sample.level);
-  const RankGaps gaps(limit);
-  const std::int64_t end = box.x + box.width;
+std::vector<SampledPixel> pick_pixels(PixelSample& sample, const Box& box, const Tile& tile,
+                                      const Shape& image) {
+  const RankedColumns columns(box, image.width, sample.level);
   std::vector<SampledPixel> picked;
   picked.reserve((box.pixels() >> sample.level) + box.height);
   for (std::int64_t z = box.z; z < box.z + box.depth; ++z) {
+    const std::uint64_t slice = folded(box.frame, image.frames) << 32 | folded(z, image.depth);
     for (std::int64_t y = box.y; y < box.y + box.height; ++y) {
-      std::int64_t x = box.x;
-      std::uint32_t rank = row_phase(box.frame, z, y) + static_cast<std::uint32_t>(x) * golden_step;
-      for (; x < end && rank >= limit; ++x) rank += golden_step;
-      while (x < end) {
-        const std::size_t index = tile.box.index(z, y, x);
-        if (tile.valid == nullptr || tile.valid[index] != 0) {
-          picked.push_back({z, y, x, index});
-          sample.ranks.push_back(rank);
-        }
-        const bool rises = rank + gaps.rise < limit;
-        const bool falls = rank >= gaps.fall;
-        const std::int64_t gap = (falls ? 0 : gaps.up) + (rises ? 0 : gaps.down);
-        x += gap;
-        rank += static_cast<std::uint32_t>(gap) * golden_step;
-      }
+      const std::uint32_t row_share = rank_share(~slice - 1) + rank_share(folded(y, image.height));
+      const std::size_t start = tile.box.index(z, y, box.x);
+      columns.each_low_rank(row_share, [&](std::uint32_t column, std::uint32_t rank) {
+        if (tile.valid != nullptr && tile.valid[start + column] == 0) return;
+        picked.push_back({z, y, box.x + column, start + column});
+        sample.ranks.push_back(rank);
+      });
     }
   }
   sample.rows.resize(sample.size() * sample.row_size);

@@ -13,6 +13,8 @@ namespace isopleth {
 ///
 /// Every position has a fixed pseudo-random rank, and the sample at level L holds the share 2^-L
 /// with the lowest ranks. So the sample does not depend on tiles, and two samples merge.
+/// A rank is a sum of shares for the slice, the row and the column, each counted from the nearer
+/// edge, so flipping an axis or swapping x and y leaves the same pixels in the sample.
 struct PixelSample {
   std::size_t row_size = 0;
   std::size_t capacity = 0;
@@ -41,7 +43,8 @@ struct SampledPixel {
 
 /// Adds the ranks of the valid pixels of `box` that the sample takes, and room for their rows.
 /// `tile` covers `box`. The caller fills the new rows, the last ones, in the order returned.
-std::vector<SampledPixel> pick_pixels(PixelSample& sample, const Box& box, const Tile& tile);
+std::vector<SampledPixel> pick_pixels(PixelSample& sample, const Box& box, const Tile& tile,
+                                      const Shape& image);
 
 /// Draws new ranks from the old ones, the rows and `salt`. Merging does so before it thins, or a
 /// thousand images from one camera would all keep the same few positions.

@@ -61,7 +61,7 @@ class Gatherer {
     std::visit(
         [&]<class Kind>(Kind& counter) {
           if constexpr (std::is_same_v<Kind, BandSample>) {
-            add_bands(counter, tile, row);
+            add_bands(counter, tile, row, source_->layout().shape);
           } else {
             counter.add(row);
           }
@@ -70,7 +70,8 @@ class Gatherer {
     if (!plan_->neighborhoods) return;
     const Box around = box.grown(neighborhood_radius, source_->layout().shape);
     add_neighborhoods(summary_.neighborhoods, box,
-                      around == box && !checks_itself ? tile : source_->read(around, scratch));
+                      around == box && !checks_itself ? tile : source_->read(around, scratch),
+                      source_->layout().shape);
   }
 
   Summary finish() {

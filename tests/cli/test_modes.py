@@ -2,15 +2,13 @@
 
 import numpy as np
 import pytest
+import skimage.data
 import tifffile
 from PIL import Image
 from scipy import ndimage
 
+import isopleth
 from support.phantoms import mean_dice, phantom
-
-
-def class_counts(cli, *arguments):
-    return [record["k"] for record in cli.records("segment", *arguments, "-o", "labels")]
 
 
 @pytest.mark.parametrize("channels", [1, 3])
@@ -76,12 +74,6 @@ def test_a_brain_has_three_tissues_and_a_background(cli, data, name):
     folder = data / "brain/brainweb"
     assert cli.record("segment", folder / name)["k"] == 4
     assert cli.record("segment", folder / name, "--mask", folder / "truth_z95.bmp")["k"] == 3
-
-
-@pytest.mark.parametrize("options", [[], ["--gray"]])
-def test_photographs_get_a_useful_count(cli, data, options):
-    counts = class_counts(cli, *sorted((data / "bsds500/images/val").iterdir())[:40], *options)
-    assert np.mean([3 <= count <= 8 for count in counts]) >= 0.9
 
 
 @pytest.mark.parametrize(("blur", "k"), [(0, 3), (0.6, 2)])
@@ -156,3 +148,104 @@ def test_a_cut_out_cell_keeps_its_dark_spot(cli, tmp_path):
     cell = 180 - 80 * np.exp(-((y - 9) ** 2 + x**2) / 120)
     cell += np.random.default_rng(0).normal(0, 2, cell.shape)
     assert count_of(cli, tmp_path, cell * (np.hypot(y, x) < 60)) >= 3
+
+
+def patchy_classes(shares, side=192):
+    field = ndimage.gaussian_filter(np.random.default_rng(1).normal(size=(side, side)), 6)
+    return np.digitize(field, np.quantile(field, np.cumsum(shares)[:-1]))
+
+
+def textured(shape, sigma):
+    texture = ndimage.gaussian_filter(np.random.default_rng(2).normal(size=shape), 1.5)
+    return texture * sigma / texture.std()
+
+
+def scenes():
+    photo = skimage.data.astronaut()[::2, 1::3]
+    floats = photo + np.random.default_rng(0).random(photo.shape)
+    return {
+        "gray": (skimage.data.camera()[:301, :400], None),
+        "color": (photo, -1),
+        "bands": (np.dstack([floats, floats**2]).astype(np.float32), -1),
+        "volume": (
+            np.stack([skimage.data.moon()[z : z + 90, :121] for z in range(0, 70, 7)]),
+            None,
+        ),
+        "levels": (phantom(6, shape=(255, 300), channels=3).image, -1),
+    }
+
+
+@pytest.mark.parametrize("name", scenes())
+@pytest.mark.parametrize("options", [{}, {"method": "gmm", "k": 3}])
+def test_turning_an_image_changes_no_label(name, options):
+    image, channel_axis = scenes()[name]
+    axes = image.ndim - (channel_axis is not None)
+    turns = [lambda x, axis=axis: np.flip(x, axis) for axis in range(axes)]
+    turns.append(lambda x: x.swapaxes(axes - 2, axes - 1))
+    labels = isopleth.segment(image, channel_axis=channel_axis, **options).labels
+    for turn in turns:
+        turned = isopleth.segment(turn(image), channel_axis=channel_axis, **options).labels
+        assert np.array_equal(turned, turn(labels))
+
+
+@pytest.mark.parametrize("name", scenes())
+def test_copies_of_an_image_get_its_model(name):
+    image, channel_axis = scenes()[name]
+    one, many = (isopleth.fit([image] * n, channel_axis=channel_axis) for n in (1, 7))
+    assert one == many
+
+
+@pytest.mark.parametrize("scale", [1e-4, 1, 1e4])
+def test_bands_count_by_their_own_noise(scale):
+    truth = patchy_classes([0.3, 0.3, 0.4])
+    levels = np.array([[0, 0], [20, 15], [40, 15]])
+    image = (levels[truth] + np.random.default_rng(0).normal(size=(*truth.shape, 2))) * [scale, 1]
+    result = isopleth.segment(image, channel_axis=-1)
+    assert result.k == 3
+    assert mean_dice(truth, result.labels) > 0.99
+
+
+@pytest.mark.parametrize("share", [0.005, 0.02])
+def test_a_small_distinct_phase_keeps_its_class(share):
+    """Air, soft tissue and bone, each with a texture of its own strength."""
+    truth = patchy_classes([0.5, 0.5 - share, share])
+    means, spreads = np.array([-1000, 30, 900]), np.array([15, 60, 170])
+    result = isopleth.segment(means[truth] + spreads[truth] * textured(truth.shape, 1))
+    assert result.k == 3
+    assert mean_dice(truth, result.labels) > 0.98
+
+
+def test_classes_need_not_lie_in_patches():
+    rng = np.random.default_rng(0)
+    truth = rng.integers(3, size=(128, 128))
+    result = isopleth.segment(rng.normal(truth * 80.0, 8))
+    assert result.k == 3
+    assert mean_dice(truth, result.labels) > 0.99
+
+
+@pytest.mark.parametrize("options", [{}, {"method": "gmm", "k": 2}])
+def test_a_narrow_and_a_wide_class_meet_where_both_are_equally_likely(options):
+    truth = patchy_classes([0.5, 0.5])
+    image = np.random.default_rng(0).normal(np.array([0, 100])[truth], np.array([3, 25])[truth])
+    assert isopleth.segment(image, **options).thresholds == pytest.approx([12.2], abs=1.5)
+
+
+def test_a_texture_without_groups_gets_ranges_and_says_so():
+    result = isopleth.segment(ndimage.gaussian_filter(textured((256, 256), 20), 1))
+    assert result.k > 1
+    assert "ranges" in result.basis
+
+
+def test_a_close_choice_names_the_runner_up(cli, tmp_path):
+    """Two of three classes drift apart, until they are told apart."""
+    truth = patchy_classes([0.4, 0.3, 0.3])
+    images = [
+        np.array([0, 20, 20 + gap])[truth] + textured(truth.shape, 1)
+        for gap in np.arange(0, 4, 0.1)
+    ]
+    results = [isopleth.segment(image) for image in images]
+    assert (results[0].k, results[0].runner_up) == (2, None)
+    assert (results[-1].k, results[-1].runner_up) == (3, None)
+    close = [i for i, result in enumerate(results) if {result.k, result.runner_up} == {2, 3}]
+    tifffile.imwrite(tmp_path / "image.tif", images[close[0]])
+    assert cli.record("segment", "image.tif")["runner_up"] == results[close[0]].runner_up

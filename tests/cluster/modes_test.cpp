@@ -42,7 +42,7 @@ struct Scene {
     const Box box{.height = height, .width = width};
     PixelSample sample = empty_neighborhoods(channels);
     sample.level = sample_level(box.pixels(), sample.capacity) + thinning;
-    add_neighborhoods(sample, box, {box, PixelType::float64, channels, pixels.data()});
+    add_neighborhoods(sample, box, {box, PixelType::float64, channels, pixels.data()}, box.shape());
     FitSettings settings;
     settings.k = k;
     if (k) settings.k = std::min<int>(*k, points.size());

@@ -14,11 +14,12 @@ from support.phantoms import patches
 
 pytestmark = pytest.mark.filterwarnings("ignore::isopleth.Notice")
 
-METHODS = "modes kmeans lloyd kmeans++ ikm hbk subtractive akm makm fcm kmedoids".split()  # noqa: SIM905
+METHODS = "modes kmeans gmm lloyd kmeans++ ikm hbk subtractive akm makm fcm kmedoids".split()  # noqa: SIM905
 OPTIONS = [
     {"k": 3, "method": "lloyd", "init": "random", "seed": 5},
     {"centers": [[30, 30, 30], [220, 220, 220]]},
     {"method": "fcm", "k": 3, "fuzziness": 1.5, "memberships": True, "median": 3},
+    {"method": "gmm", "k": 3, "memberships": True},
     {"method": "ikm", "alpha": 14},
     {"channels": [2, 0]},
     {"gray": True, "k": 4},

@@ -14,7 +14,7 @@ PixelSample neighborhoods_of(const std::vector<T>& pixels, PixelType type, int s
                              const std::uint8_t* valid = nullptr) {
   const Box box{.height = side, .width = side};
   PixelSample sample = empty_neighborhoods(channels);
-  add_neighborhoods(sample, box, {box, type, channels, pixels.data(), valid});
+  add_neighborhoods(sample, box, {box, type, channels, pixels.data(), valid}, box.shape());
   return sample;
 }
 
@@ -22,10 +22,11 @@ TEST(Neighborhood, DescribesAPlane) {
   std::vector<std::uint8_t> pixels(25);
   for (int i = 0; i < 25; ++i) pixels[i] = 200 - 3 * (i % 5);
   const PixelSample sample = neighborhoods_of(pixels, PixelType::uint8, 5, 1);
-  const Neighborhood middle(sample[12]);
-  EXPECT_DOUBLE_EQ(middle.value()[0], 194);
-  EXPECT_DOUBLE_EQ(middle.mean()[0], 194);
-  EXPECT_DOUBLE_EQ(middle.corner_mean()[0], 195.5);
+  const Neighborhood middle(sample[8]);
+  EXPECT_DOUBLE_EQ(middle.value()[0], 191);
+  EXPECT_DOUBLE_EQ(middle.mean()[0], 191);
+  EXPECT_DOUBLE_EQ(middle.partner()[0], 197);
+  EXPECT_DOUBLE_EQ(middle.corner_mean()[0], 192.5);
   EXPECT_DOUBLE_EQ(middle.variance(), 6 * 9 / 8.0);
   EXPECT_DOUBLE_EQ(middle.corner_variance(), 3);
   EXPECT_TRUE(std::isinf(Neighborhood(sample[2]).variance()));
@@ -44,6 +45,36 @@ TEST(Neighborhood, LeftOutNeighborsDoNotCount) {
   EXPECT_EQ(middle.mean()[0], 7);
   EXPECT_TRUE(std::isinf(middle.variance()));
   EXPECT_EQ(middle.far_variance(), 0);
+}
+
+TEST(Neighborhood, TheSampleKeepsEveryBitWhenTheImageIsTurned) {
+  const Shape shape{.depth = 3, .height = 31, .width = 50};
+  std::mt19937 random(1);
+  std::vector<double> pixels(shape.pixels() * 2);
+  for (double& value : pixels) value = std::normal_distribution<double>()(random);
+  const auto rows_of = [&](int turn) {
+    const bool swapped = (turn & 8) != 0;
+    const Box box{.depth = 3, .height = swapped ? 50 : 31, .width = swapped ? 31 : 50};
+    std::vector<double> turned(pixels.size());
+    for (int i = 0; i < shape.pixels(); ++i) {
+      const int z = turn & 1 ? 2 - i / 1550 : i / 1550;
+      const int y = turn & 2 ? 30 - i / 50 % 31 : i / 50 % 31;
+      const int x = turn & 4 ? 49 - i % 50 : i % 50;
+      std::copy_n(&pixels[2 * i], 2,
+                  &turned[2 * (swapped ? box.index(z, x, y) : box.index(z, y, x))]);
+    }
+    PixelSample sample = empty_neighborhoods(2);
+    sample.level = 2;
+    add_neighborhoods(sample, box, {box, PixelType::float64, 2, turned.data()}, box.shape());
+    const RankedSample ranked(sample);
+    std::vector<double> rows;
+    for (std::size_t i = 0; i < ranked.size(); ++i)
+      rows.insert(rows.end(), ranked[i].begin(), ranked[i].end());
+    return rows;
+  };
+  const std::vector<double> expected = rows_of(0);
+  EXPECT_GT(expected.size(), 10'000);
+  for (int turn = 1; turn < 16; ++turn) EXPECT_EQ(rows_of(turn), expected) << turn;
 }
 
 TEST(Neighborhood, EveryMeasureExpectsTheVarianceOfWhiteNoise) {

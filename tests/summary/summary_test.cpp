@@ -220,8 +220,11 @@ TEST(PixelSample, TakesAnEvenShareAndNestsItsLevels) {
   for (int level = 0; level < 12; ++level) {
     PixelSample sample{.level = level};
     std::set<std::size_t> taken;
-    for (const SampledPixel& pixel : pick_pixels(sample, tile.box, tile)) taken.insert(pixel.index);
-    EXPECT_NEAR(static_cast<double>(taken.size()) / (300000 >> level), 1, 0.2);
+    for (const SampledPixel& pixel : pick_pixels(sample, tile.box, tile, tile.box.shape()))
+      taken.insert(pixel.index);
+    // Pixels come with their mirror images, up to eight together.
+    const double expected = 300000 >> level;
+    EXPECT_NEAR(static_cast<double>(taken.size()), expected, 3 * std::sqrt(8 * expected));
     EXPECT_TRUE(level == 0 || std::ranges::includes(finer, taken));
     finer = taken;
   }

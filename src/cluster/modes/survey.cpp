@@ -4,26 +4,15 @@
 #include <cmath>
 #include <limits>
 
-#include "cluster/clustering.hpp"
 #include "summary/quantile.hpp"
 
 namespace isopleth::modes {
 namespace {
 
-constexpr std::size_t most_surveyed = 4096;
-constexpr std::size_t most_for_range = 512;
-constexpr double least_constant_share = 0.02;
-
 // Quantiles of measures of white noise, over their means: chi-squared with 8 and with 2 degrees.
 constexpr double window_variance_decile = 0.436;
 constexpr double window_variance_median = 0.9;
 constexpr double far_variance_median = 0.693;
-// Edges alone raise the far variance of flat pixels by less than this.
-constexpr double correlated_ratio = 2;
-
-// Rounding leaves this much noise in a clean image, as shares of a step and of the range.
-constexpr double least_noise_in_steps = 0.5;
-constexpr double least_noise_in_range = 0.002;
 
 std::optional<Vector> common_constant(const std::vector<Neighborhood>& pixels) {
   std::vector<std::span<const double>> constants;
@@ -32,7 +21,7 @@ std::optional<Vector> common_constant(const std::vector<Neighborhood>& pixels) {
   }
   std::ranges::sort(constants, std::ranges::lexicographical_compare);
   std::optional<Vector> commonest;
-  double most = least_constant_share * static_cast<double>(pixels.size());
+  double most = tuning.constant_share * static_cast<double>(pixels.size());
   for (auto first = constants.begin(); first != constants.end();) {
     const auto last =
         std::upper_bound(first, constants.end(), *first, std::ranges::lexicographical_compare);
@@ -45,24 +34,9 @@ std::optional<Vector> common_constant(const std::vector<Neighborhood>& pixels) {
   return commonest;
 }
 
-// The points show values too rare for the sample, and the pixels show levels that cells blur.
-double least_step(const Points& points, const std::vector<Neighborhood>& pixels) {
-  double step = std::numeric_limits<double>::infinity();
-  const auto compare = [&](std::span<const double> from, std::span<const double> to) {
-    for (std::size_t c = 0; c < from.size(); ++c) {
-      const double change = std::abs(to[c] - from[c]);
-      step = change > 0 ? std::min(step, change) : step;
-    }
-  };
-  for (std::size_t i = 1; i < pixels.size(); ++i) compare(pixels[i - 1].value(), pixels[i].value());
-  for (std::size_t i = 1; i < std::min(points.size(), most_surveyed); ++i)
-    compare(points[i - 1], points[i]);
-  return step < Neighborhood::greatest_value ? step : 0;
-}
-
 // The range of the first channel without its outer tenths.
 double inner_range(const std::vector<Neighborhood>& pixels) {
-  Vector values(std::min(pixels.size(), most_for_range));
+  Vector values(pixels.size() / 8);
   for (std::size_t i = 0; i < values.size(); ++i) values[i] = pixels[i].value()[0];
   return values.empty() ? 0 : quantile(values, 0.9) - quantile(values, 0.1);
 }
@@ -115,19 +89,62 @@ double flat_far_variance(const Survey& survey) {
   return quantile(variances, 0.5) / (one_channel ? far_variance_median : window_variance_median);
 }
 
+bool has_even_channels(const Survey& survey) {
+  if (!survey.noisy || survey.pixels[0].value().size() == 1) return true;
+  Vector noise(survey.pixels[0].value().size());
+  for (const Neighborhood& pixel : survey.pixels) {
+    if (!survey.is_flat(pixel)) continue;
+    for (std::size_t c = 0; c < noise.size(); ++c)
+      noise[c] += std::abs(pixel.value()[c] - pixel.mean()[c]);
+  }
+  // A constant channel adds nothing to any distance.
+  std::erase(noise, 0);
+  return noise.empty() || std::ranges::max(noise) <= tuning.noise_ratio * std::ranges::min(noise);
+}
+
+template <class Rows>
+std::size_t nearest_row(const Rows& rows, std::span<const double> value) {
+  std::size_t best = 0;
+  double least = HUGE_VAL;
+  for (std::size_t j = 0; j < rows.size(); ++j) {
+    const double distance = squared_gap(rows[j], value);
+    best = distance < least ? j : best;
+    least = std::min(least, distance);
+  }
+  return best;
+}
+
 }  // namespace
 
-std::vector<Neighborhood> surveyed_pixels(const RankedSample& sample) {
+std::vector<Neighborhood> first_pixels(const RankedSample& sample, std::size_t count,
+                                       const std::optional<Vector>& without) {
   std::vector<Neighborhood> pixels;
-  const std::size_t count = std::min(sample.size(), most_surveyed);
-  pixels.reserve(count);
-  for (std::size_t i = 0; i < count; ++i) pixels.emplace_back(sample[i]);
+  pixels.reserve(std::min(sample.size(), count));
+  for (std::size_t i = 0; i < sample.size() && pixels.size() < count; ++i) {
+    const Neighborhood pixel(sample[i]);
+    if (!without || !std::ranges::equal(pixel.value(), *without)) pixels.push_back(pixel);
+  }
   return pixels;
+}
+
+// The points show values too rare for the sample, and the pixels show levels that cells blur.
+double least_step(const Points& points, const std::vector<Neighborhood>& pixels) {
+  double step = std::numeric_limits<double>::infinity();
+  const auto compare = [&](std::span<const double> from, std::span<const double> to) {
+    for (std::size_t c = 0; c < from.size(); ++c) {
+      const double change = std::abs(to[c] - from[c]);
+      step = change > 0 ? std::min(step, change) : step;
+    }
+  };
+  for (std::size_t i = 1; i < pixels.size(); ++i) compare(pixels[i - 1].value(), pixels[i].value());
+  for (std::size_t i = 1; i < std::min(points.size(), tuning.surveyed); ++i)
+    compare(points[i - 1], points[i]);
+  return step < Neighborhood::greatest_value ? step : 0;
 }
 
 Survey survey_sample(const Points& points, const RankedSample& sample) {
   Survey survey;
-  survey.pixels = surveyed_pixels(sample);
+  survey.pixels = first_pixels(sample, tuning.surveyed);
   survey.count = survey.pixels.size();
   survey.step = least_step(points, survey.pixels);
   survey.constant = common_constant(survey.pixels);
@@ -137,17 +154,26 @@ Survey survey_sample(const Points& points, const RankedSample& sample) {
     });
   }
 
-  const double least_noise = std::max(least_noise_in_steps * survey.step,
-                                      least_noise_in_range * inner_range(survey.pixels));
+  const double least_noise =
+      std::max(survey.step / 2, tuning.least_noise * inner_range(survey.pixels));
   survey.window_variance = std::max(noise_variance(survey.pixels), least_noise * least_noise);
   survey.noisy = survey.window_variance > least_noise * least_noise;
   const double far_variance = flat_far_variance(survey);
-  survey.correlated = far_variance > correlated_ratio * survey.window_variance;
+  survey.correlated = far_variance > tuning.correlated_ratio * survey.window_variance;
   survey.noise = std::sqrt(survey.correlated ? far_variance : survey.window_variance);
   // What a window's variance misses of the noise is in its mean.
   const double in_mean = survey.noise * survey.noise - survey.window_variance * 8 / 9;
   survey.mean_noise = std::max(std::sqrt(in_mean), least_noise);
+  survey.even_channels = has_even_channels(survey);
   return survey;
+}
+
+std::size_t nearest(const Centers& centers, std::span<const double> value) {
+  return nearest_row(centers, value);
+}
+
+std::size_t nearest_point(const Points& points, std::span<const double> value) {
+  return nearest_row(points, value);
 }
 
 }  // namespace isopleth::modes

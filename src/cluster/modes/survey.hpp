@@ -2,12 +2,16 @@
 
 #include <cstddef>
 #include <optional>
+#include <span>
 #include <vector>
 
-#include "cluster/modes/geometry.hpp"
+#include "cluster/clustering.hpp"
+#include "cluster/modes/tuning.hpp"
 #include "summary/neighborhood.hpp"
 
 namespace isopleth::modes {
+
+using Vector = std::vector<double>;
 
 /// What the first rows of the sample tell of the image as a whole.
 struct Survey {
@@ -30,29 +34,54 @@ struct Survey {
   bool noisy = false;
   /// Whether neighbors share their noise, as after smoothing, enlarging or lossy compression.
   bool correlated = false;
+  /// Whether the channels are about equally noisy, so that distances across them mean something.
+  bool even_channels = true;
 
   bool is_flat(const Neighborhood& pixel) const {
     // Both are tested, because a branch on noise cannot be predicted.
-    const bool calm = pixel.variance() <= flat_variance * window_variance;
+    const bool calm = pixel.variance() <= tuning.flat_variance * window_variance;
     const bool level =
-        pixel.slope() <= (correlated ? flat_correlated_slope : flat_slope) * window_variance;
+        pixel.slope() <= (correlated ? tuning.flat_correlated_slope : 1) * window_variance;
     return (static_cast<int>(calm) & static_cast<int>(level)) != 0;
   }
   bool has_flat_corner(const Neighborhood& pixel) const {
-    return pixel.corner_variance() <= flat_variance * window_variance;
+    return pixel.corner_variance() <= tuning.flat_variance * window_variance;
   }
-
- private:
-  // Together they keep about two of three windows that hold only noise.
-  static constexpr double flat_variance = 1.5;
-  static constexpr double flat_slope = 1;
-  static constexpr double flat_correlated_slope = 3;
 };
 
-/// The first rows of a sample: enough for shares and quantiles.
-std::vector<Neighborhood> surveyed_pixels(const RankedSample& sample);
+/// Up to `count` of the first rows of a sample, which are an even sample too.
+std::vector<Neighborhood> first_pixels(const RankedSample& sample, std::size_t count,
+                                       const std::optional<Vector>& without = {});
+
+/// The least difference between values.
+double least_step(const Points& points, const std::vector<Neighborhood>& pixels);
 
 /// The sample is not empty.
 Survey survey_sample(const Points& points, const RankedSample& sample);
+
+/// The index of the nearest center, or point.
+std::size_t nearest(const Centers& centers, std::span<const double> value);
+std::size_t nearest_point(const Points& points, std::span<const double> value);
+
+/// The weighted mean of the points for whose index `includes` holds. There is at least one.
+template <class Predicate>
+Vector mean_where(const Points& points, const Predicate& includes) {
+  Vector mean(points.channels);
+  std::span<const double> origin;
+  double weight = 0;
+  for (std::size_t i = 0; i < points.size(); ++i) {
+    if (!includes(i)) continue;
+    if (origin.empty()) origin = points[i];
+    weight += points.weights[i];
+    for (int c = 0; c < points.channels; ++c)
+      mean[c] += points.weights[i] * (points[i][c] - origin[c]);
+  }
+  for (std::size_t c = 0; c < origin.size(); ++c) mean[c] = origin[c] + mean[c] / weight;
+  return mean;
+}
+
+inline Vector mean_of(const Points& points) {
+  return mean_where(points, [](std::size_t) { return true; });
+}
 
 }  // namespace isopleth::modes

@@ -4,6 +4,14 @@
 
 namespace isopleth::modes {
 
+/// The values at which flat windows gather, strongest first, if there are several and the image
+/// is made of them, of edges between them and of noise. Otherwise none.
+Centers flat_levels(const RankedSample& sample, const Survey& survey);
+
+/// Leaves at most `count` of `levels`, which come strongest first. One that crowds a stronger one
+/// is a shade of that class, and goes before a weak one that stands apart.
+void keep_strongest(Centers& levels, std::size_t count);
+
 /// One-channel classes between ascending thresholds, with their means. Empty ones are dropped.
 Clustering classes_between(const Points& points, const Vector& thresholds);
 

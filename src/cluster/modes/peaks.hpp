@@ -1,11 +1,16 @@
 #pragma once
 
+#include <cmath>
 #include <vector>
 
-#include "cluster/modes/geometry.hpp"
-#include "cluster/modes/profile.hpp"
+#include "cluster/modes/survey.hpp"
 
 namespace isopleth::modes {
+
+inline bool is_prominent(double height, double saddle, const Prominence& least) {
+  const double drop = height - saddle;
+  return drop >= least.share * height && drop >= least.errors * std::sqrt(height + saddle);
+}
 
 struct Mode {
   Vector center;

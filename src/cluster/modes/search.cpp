@@ -1,0 +1,436 @@
+#include "cluster/modes/search.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "cluster/algorithms.hpp"
+#include "cluster/compaction.hpp"
+#include "cluster/gmm.hpp"
+#include "cluster/modes/tuning.hpp"
+#include "image/math.hpp"
+#include "summary/quantile.hpp"
+
+namespace isopleth::modes {
+namespace {
+
+// Keeps a point in its cell without a say in it.
+constexpr double no_weight = 1e-9;
+
+Points points_of(std::span<const Neighborhood> pixels,
+                 std::span<const double> (Neighborhood::*part)() const) {
+  const std::size_t channels = pixels[0].value().size();
+  Points points{static_cast<int>(channels), std::vector<double>(pixels.size() * channels),
+                std::vector<double>(pixels.size(), 1)};
+  double* out = points.values.data();
+  for (const Neighborhood& pixel : pixels) {
+    for (const double value : (pixel.*part)()) *out++ = value;
+  }
+  return points;
+}
+
+// For each channel, the value that the tail share lies beyond: above it if `sign` is 1, else below.
+std::vector<double> tail_ends(const Points& values, double sign) {
+  const auto kept =
+      static_cast<std::size_t>(tuning.tail_share * static_cast<double>(values.size()));
+  Centers tails(values.channels, std::vector<double>(kept + 1, -HUGE_VAL));
+  std::vector<double> ends(values.channels, -HUGE_VAL);
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    for (int c = 0; c < values.channels; ++c) {
+      if (sign * values[i][c] <= ends[c]) continue;
+      *std::ranges::min_element(tails[c]) = sign * values[i][c];
+      ends[c] = std::ranges::min(tails[c]);
+    }
+  }
+  for (double& end : ends) end *= sign;
+  return ends;
+}
+
+// Brings hot pixels and fill values within half the range of nearly all others.
+void draw_in_outliers(Points& values, Points& means, Points& partners) {
+  const std::vector<double> low = tail_ends(values, -1);
+  const std::vector<double> high = tail_ends(values, 1);
+  for (Points* points : {&values, &means, &partners}) {
+    for (auto value = points->values.begin(); value != points->values.end();) {
+      for (std::size_t c = 0; c < low.size(); ++c, ++value) {
+        const double margin = (high[c] - low[c]) / 2;
+        *value = std::clamp(*value, low[c] - margin, high[c] + margin);
+      }
+    }
+  }
+}
+
+std::vector<double> channel_means(const Points& points) {
+  std::vector<double> mean(points.channels);
+  for (std::size_t i = 0; i < points.size(); ++i) {
+    for (int c = 0; c < points.channels; ++c) mean[c] += points[i][c] - points[0][c];
+  }
+  for (int c = 0; c < points.channels; ++c)
+    mean[c] = points[0][c] + mean[c] / static_cast<double>(points.size());
+  return mean;
+}
+
+// The mean squared distance from the mean.
+double total_variance(const Points& points) {
+  const std::vector<double> mean = channel_means(points);
+  double sum = 0;
+  for (std::size_t i = 0; i < points.size(); ++i) sum += squared_gap(points[i], mean);
+  return sum / static_cast<double>(points.size());
+}
+
+// Between each channel's noise and its spread. By noise alone, a smooth band such as elevation
+// would outweigh all others, and by spread alone a band of mere noise would count fully.
+std::vector<double> channel_units(const Points& values, const Points& means) {
+  const std::vector<double> mean = channel_means(values);
+  std::vector<double> noise(values.channels);
+  std::vector<double> units(values.channels);
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    for (int c = 0; c < values.channels; ++c) {
+      noise[c] += std::abs(values[i][c] - means[i][c]);
+      units[c] += std::abs(values[i][c] - mean[c]);
+    }
+  }
+  for (int c = 0; c < values.channels; ++c) {
+    const double ratio = units[c] > 0 ? std::max(noise[c] / units[c], tuning.least_noise) : 1;
+    units[c] *= math::pow(ratio, tuning.noise_power) / static_cast<double>(values.size());
+  }
+  return units;
+}
+
+double median_measure(std::span<const Neighborhood> pixels,
+                      double (Neighborhood::*measure)() const) {
+  std::vector<double> values;
+  for (const Neighborhood& pixel : pixels.first(std::min(pixels.size(), tuning.surveyed))) {
+    if (std::isnormal(pixel.variance())) values.push_back((pixel.*measure)());
+  }
+  return quantile(std::move(values), 0.5);
+}
+
+// The direction in which a class is widest, one standard deviation long.
+std::vector<double> widest_axis(const Mixture& mixture, std::size_t j) {
+  const std::size_t size = mixture.axes.size();
+  const std::vector<double>& covariance = mixture.covariances[j];
+  std::size_t widest = 0;
+  for (std::size_t a = 1; a < size; ++a) {
+    if (covariance[a * size + a] > covariance[widest * size + widest]) widest = a;
+  }
+  std::vector<double> axis(size);
+  std::vector<double> next(size);
+  axis[widest] = 1;
+  double variance = 0;
+  for (int step = 0; step < tuning.steps; ++step) {
+    for (std::size_t a = 0; a < size; ++a)
+      next[a] = std::inner_product(axis.begin(), axis.end(), &covariance[a * size], 0.0);
+    variance = std::sqrt(std::inner_product(next.begin(), next.end(), next.begin(), 0.0));
+    for (std::size_t a = 0; a < size; ++a) axis[a] = next[a] / variance;
+  }
+  for (double& value : axis) value *= std::sqrt(variance);
+  return axis;
+}
+
+double widest_variance(const Mixture& mixture, std::size_t j) {
+  const std::vector<double> axis = widest_axis(mixture, j);
+  return std::inner_product(axis.begin(), axis.end(), axis.begin(), 0.0);
+}
+
+// Cuts a class across its widest axis, into the means and covariances of its halves.
+void halve(Mixture& mixture, std::size_t j) {
+  constexpr double half_normal_mean = 0.8;
+  std::vector<double> shift = widest_axis(mixture, j);
+  const std::size_t size = shift.size();
+  for (double& value : shift) value *= half_normal_mean;
+  for (std::size_t i = 0; i < size * size; ++i)
+    mixture.covariances[j][i] -= shift[i / size] * shift[i % size];
+  mixture.weights.push_back(mixture.weights[j] /= 2);
+  mixture.means.push_back(mixture.means[j]);
+  mixture.covariances.push_back(mixture.covariances[j]);
+  for (std::size_t a = 0; a < size; ++a) {
+    mixture.means[j][a] -= shift[a];
+    mixture.means.back()[a] += shift[a];
+  }
+}
+
+// `joint` counts the pairs of k classes.
+double mutual_information(const std::vector<double>& joint, std::size_t k) {
+  std::vector<double> own(k);
+  std::vector<double> partner(k);
+  for (std::size_t i = 0; i < joint.size(); ++i) {
+    own[i / k] += joint[i];
+    partner[i % k] += joint[i];
+  }
+  const double total = std::accumulate(own.begin(), own.end(), 0.0);
+  double sum = 0;
+  for (std::size_t i = 0; i < joint.size(); ++i) {
+    if (joint[i] > 0)
+      sum += joint[i] / total * math::log(joint[i] * total / (own[i / k] * partner[i % k]));
+  }
+  return sum;
+}
+
+}  // namespace
+
+MixtureSearch::MixtureSearch(std::span<const Neighborhood> pixels, double step)
+    : values_(points_of(pixels, &Neighborhood::value)) {
+  Points own = values_;
+  Points means = points_of(pixels, &Neighborhood::mean);
+  Points partners = points_of(pixels, &Neighborhood::partner);
+  draw_in_outliers(own, means, partners);
+  const double edge = tuning.edge_slope * median_measure(pixels, &Neighborhood::slope) +
+                      tuning.edge_share * total_variance(own) / own.channels;
+  Mixture whole = feature_space(own, channel_units(own, means), tuning.axes);
+  for (Points* points : {&own, &means, &partners}) *points = features_of(*points, whole);
+  for (std::uint32_t i = 0; i < pixels.size(); ++i) {
+    if (pixels[i].has_partner()) paired_.push_back(i);
+  }
+  measure_structure(own, means, partners, pixels);
+
+  // Lee's filter narrows classes, as far as neighbors are alike at all. Pixels on edges count
+  // little, since their values lie between classes.
+  const double noise = median_measure(pixels, &Neighborhood::variance) * std::max(1 - near_, 0.0);
+  features_ = std::move(own);
+  for (std::size_t i = 0; i < pixels.size(); ++i) {
+    const double variance = pixels[i].variance();
+    const double kept = variance > noise ? 1 - noise / variance : 0;
+    for (int a = 0; a < features_.channels; ++a) {
+      double& feature = features_.values[i * features_.channels + a];
+      feature = means[i][a] + kept * (feature - means[i][a]);
+    }
+    const double slope = std::isfinite(variance) && edge > 0 ? pixels[i].slope() / edge : 1;
+    features_.weights[i] = 1 / (1 + (slope * slope) * (slope * slope)) + no_weight;
+  }
+  features_.values.insert(features_.values.end(), partners.values.begin(), partners.values.end());
+  features_.weights.resize(2 * pixels.size(), 1);
+  gather_cells();
+
+  // The finest channel has this step, and sets the least variance.
+  for (const std::vector<double>& axis : whole.axes) {
+    const double size =
+        step / 2 * std::sqrt(std::inner_product(axis.begin(), axis.end(), axis.begin(), 0.0));
+    if (size > 0 && (rounding_ == 0 || size * size < rounding_)) rounding_ = size * size;
+  }
+  const std::vector<double> one_class(term_count(whole.axes.size()));
+  const Expectation all = expect(calm_, one_class);
+  maximize(all.moments, {}, whole);
+  floor_ = std::max(rounding_, tuning.least_width * tuning.least_width * widest_variance(whole, 0));
+  maximize(all.moments, {.floor = floor_}, whole);
+  mixtures_.push_back(std::move(whole));
+}
+
+void MixtureSearch::measure_structure(const Points& own, const Points& means,
+                                      const Points& partners,
+                                      std::span<const Neighborhood> pixels) {
+  const double variance = total_variance(own);
+  double near = 0;
+  double windows = 0;
+  for (std::size_t i = 0; i < own.size(); ++i) {
+    near += squared_gap(own[i], means[i]);
+    windows += std::isfinite(pixels[i].variance()) ? 1 : 0;
+  }
+  if (variance == 0 || paired_.empty()) return;
+  double far = 0;
+  for (const std::uint32_t i : paired_) far += squared_gap(own[i], partners[i]);
+  // Both are 1 for white noise.
+  far_ = far / (2 * static_cast<double>(paired_.size()) * variance);
+  near_ = windows > 0 ? near * 9 / (8 * windows * variance) : far_;
+}
+
+void MixtureSearch::gather_cells() {
+  Compaction compaction(features_);
+  for (std::size_t k = 1; k <= most_searched_classes; ++k)
+    starts_.push_back(as_centers(compaction.refine_to(k)));
+  const std::size_t count = compaction.refine_to(tuning.cells).size();
+  cell_of_ = compaction.part_of_each_point();
+  const std::size_t half = values_.size();
+  calm_ = TermTable(features_, std::span(cell_of_).first(half), count);
+  raw_ = TermTable(features_, std::span(cell_of_).last(half), count, half);
+
+  // Means of one feature must ascend for k-means.
+  std::vector<std::size_t> order(count);
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](std::size_t cell) { return calm_.term(cell, 1); });
+  cell_means_ = no_points(features_.channels);
+  for (const std::size_t cell : order) {
+    if (calm_.weight(cell) == 0) continue;
+    cell_means_.weights.push_back(calm_.weight(cell));
+    for (int a = 1; a <= features_.channels; ++a) cell_means_.values.push_back(calm_.term(cell, a));
+  }
+}
+
+Expectation MixtureSearch::refine(Mixture& mixture, const TermTable& table) const {
+  const std::size_t terms = term_count(mixture.axes.size());
+  for (int step = 0; step < tuning.steps; ++step) {
+    std::vector<double> factors = cost_factors(mixture);
+    for (std::size_t j = 0; j < factors.size() / terms; ++j)
+      factors[j * terms] += (1 - tuning.share_power) * math::log(mixture.weights[j]);
+    for (double& factor : factors) factor *= tuning.sharpness;
+    maximize(expect(table, factors).moments, {tuning.shrinkage, floor_}, mixture);
+  }
+  return expect(table, cost_factors(mixture));
+}
+
+Mixture MixtureSearch::from_kmeans(std::size_t k) const {
+  const FitSettings settings{.k = static_cast<int>(k)};
+  const Clustering found = cell_means_.channels == 1
+                               ? solve_kmeans(cell_means_, {}, settings)
+                               : solve_lloyd(cell_means_, starts_[k - 1], settings);
+  Mixture mixture = mixtures_[0];
+  set_spheres(mixture, found.centers, floor_);
+  return mixture;
+}
+
+// Each mixture starts from k-means, or from the one before with a wide class halved, which keeps
+// the small classes that it had.
+void MixtureSearch::grow_to(std::size_t k) {
+  while (mixtures_.size() < std::min(k, cell_means_.size())) {
+    const Mixture& last = mixtures_.back();
+    std::vector<std::pair<double, std::size_t>> widths;
+    for (std::size_t j = 0; j < last.weights.size(); ++j)
+      widths.emplace_back(-last.weights[j] * widest_variance(last, j), j);
+    std::ranges::sort(widths);
+    Mixture best;
+    double best_gain = -HUGE_VAL;
+    for (std::size_t i = 0; i <= std::min(widths.size(), tuning.splits); ++i) {
+      Mixture tried = i == 0 ? from_kmeans(mixtures_.size() + 1) : last;
+      if (i > 0) halve(tried, widths[i - 1].second);
+      if (cost_factors(tried).empty()) continue;
+      const Expectation state = refine(tried, calm_);
+      if (state.log_likelihood - state.entropy <= best_gain) continue;
+      best_gain = state.log_likelihood - state.entropy;
+      best = std::move(tried);
+    }
+    for (int round = 0; round < 2; ++round) refine(best, calm_);
+    mixtures_.push_back(std::move(best));
+  }
+}
+
+// Also gives the share of each class's posterior that lies with other classes.
+std::vector<std::size_t> MixtureSearch::cell_labels(const Mixture& mixture,
+                                                    std::vector<double>& doubts) const {
+  const std::size_t k = mixture.weights.size();
+  std::vector<double> calm;
+  std::vector<double> raw;
+  const Expectation state = expect(calm_, cost_factors(mixture), &calm);
+  expect(raw_, cost_factors(mixture), &raw);
+  const std::size_t row = calm.size() / k;
+  std::vector<std::size_t> labels(calm_.size());
+  doubts.assign(k, 0);
+  for (std::size_t cell = 0; cell < labels.size(); ++cell) {
+    const double* shares = &(calm_.weight(cell) > 0 ? calm : raw)[cell];
+    for (std::size_t j = 0; j < k; ++j) {
+      if (shares[j * row] > shares[labels[cell] * row]) labels[cell] = j;
+      doubts[j] += calm_.weight(cell) * shares[j * row] * (1 - shares[j * row]);
+    }
+  }
+  for (std::size_t j = 0; j < k; ++j) doubts[j] /= state.moments[j * state.moments.size() / k];
+  return labels;
+}
+
+// The classification likelihood of Biernacki, Celeux and Govaert (2000), plus what a pixel's class
+// tells of its partner's, plus a reward for each class that is distinct and lies in patches.
+MixtureSearch::Score MixtureSearch::score(const Mixture& mixture) const {
+  const std::size_t k = mixture.weights.size();
+  const Expectation state = expect(calm_, cost_factors(mixture));
+  std::vector<double> doubts;
+  const std::vector<std::size_t> labels = cell_labels(mixture, doubts);
+  std::vector<double> joint(k * k);
+  for (const std::uint32_t i : paired_)
+    joint[labels[cell_of_[i]] * k + labels[cell_of_[values_.size() + i]]] += features_.weights[i];
+  double gain = state.log_likelihood - state.entropy + mutual_information(joint, k);
+  for (std::size_t j = 0; j < k; ++j) {
+    const double pairs = std::accumulate(&joint[j * k], &joint[j * k] + k, no_weight);
+    gain +=
+        tuning.distinct_reward * joint[j * k + j] / pairs * math::exp(-doubts[j] / tuning.doubt);
+  }
+  return {gain, std::ranges::max(doubts)};
+}
+
+// Between partners of one class. Near 1, finer classes would only slice a smooth variation.
+double MixtureSearch::residual_correlation(const Mixture& mixture) const {
+  std::vector<double> doubts;
+  const std::vector<std::size_t> labels = cell_labels(mixture, doubts);
+  double products = 0;
+  double own_squares = 0;
+  double partner_squares = 0;
+  for (const std::uint32_t i : paired_) {
+    const std::size_t label = labels[cell_of_[i]];
+    const double weight = labels[cell_of_[values_.size() + i]] == label ? features_.weights[i] : 0;
+    for (int a = 0; a < features_.channels; ++a) {
+      const double own = features_[i][a] - mixture.means[label][a];
+      const double partner = features_[values_.size() + i][a] - mixture.means[label][a];
+      products += weight * own * partner;
+      own_squares += weight * own * own;
+      partner_squares += weight * partner * partner;
+    }
+  }
+  return products > 0 ? products / std::sqrt(own_squares * partner_squares) : 0;
+}
+
+MixtureSearch::Choice MixtureSearch::choose() {
+  grow_to(tuning.most_classes);
+  const double error = 1 / std::sqrt(static_cast<double>(values_.size()));
+  const bool white = near_ >= tuning.white_share && far_ <= (tuning.white_ratio + error) * near_;
+  const bool may_be_noise = white || far_ >= tuning.noise_share;
+  const double class_cost =
+      tuning.class_cost + tuning.texture_cost * residual_correlation(mixtures_.back());
+  std::vector<double> gains;
+  double cost = 0;
+  for (const Mixture& mixture : mixtures_) {
+    const Score found = score(mixture);
+    // Noise that is skewed or clipped is no single Gaussian, but has no valleys either.
+    gains.push_back(!white || found.doubt <= tuning.doubt ? found.gain - cost : -HUGE_VAL);
+    cost += class_cost + tuning.rising_cost * static_cast<double>(gains.size());
+  }
+  const double best = std::ranges::max(gains);
+  if (!may_be_noise && gains.size() > 1) {
+    if (gains[0] == best) return {std::min(tuning.ranges, gains.size()), {}, true};
+    gains[0] = -HUGE_VAL;
+  }
+
+  // The mean of the good counts moves by small steps, where the best one would jump.
+  double odds = 0;
+  double sum = 0;
+  for (std::size_t i = 0; i < gains.size(); ++i) {
+    const double own = math::exp((gains[i] - best) / tuning.close_score);
+    odds += own;
+    sum += own * static_cast<double>(i + 1);
+  }
+  Choice choice{static_cast<std::size_t>(std::lround(sum / odds))};
+  gains[choice.k - 1] = -HUGE_VAL;
+  const auto second = std::ranges::max_element(gains);
+  if (*second >= best - tuning.close_score)
+    choice.runner_up = static_cast<int>(second - gains.begin() + 1);
+  return choice;
+}
+
+// The calm pixels found the classes, and all pixels now give them their shapes: thin lines too.
+MixtureSearch::Result MixtureSearch::fit(std::size_t k) {
+  grow_to(k);
+  Result result{mixtures_[std::min(k, mixtures_.size()) - 1]};
+  refine(result.mixture, raw_);
+
+  // Regularizing helps where classes are not Gaussian, and only biases those that are. They are if
+  // twice as many gain next to nothing.
+  const auto converge = [&](Mixture& mixture) {
+    Expectation state = expect(raw_, cost_factors(mixture));
+    for (int step = 0; step < 4 * tuning.steps; ++step) {
+      maximize(state.moments, {.floor = std::max(rounding_ / 3, floor_ * 1e-3)}, mixture);
+      state = expect(raw_, cost_factors(mixture));
+    }
+    return state;
+  };
+  Mixture plain = result.mixture;
+  const Expectation state = converge(plain);
+  Mixture finer = plain;
+  for (std::size_t j = 0; j < plain.weights.size(); ++j) halve(finer, j);
+  const auto parameters = static_cast<double>(state.moments.size());
+  const double chance = parameters / static_cast<double>(values_.size());
+  std::vector<double> doubts;
+  cell_labels(plain, doubts);
+  result.exact =
+      !cost_factors(finer).empty() && std::ranges::max(doubts) < tuning.gaussian_doubt &&
+      converge(finer).log_likelihood - state.log_likelihood < tuning.gaussian_gain + chance;
+  if (result.exact) result.mixture = std::move(plain);
+  return result;
+}
+
+}  // namespace isopleth::modes
