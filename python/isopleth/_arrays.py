@@ -149,16 +149,16 @@ def without_channels(lengths: tuple[Any, ...], axes: str) -> tuple[Any, ...]:
     return lengths if index < 0 else lengths[:index] + lengths[index + 1 :]
 
 
-def check_mask_shape(found: tuple[int, ...], shape: tuple[int, ...], axes: str) -> None:
-    """A mask has the shape of the labels, or that of one time point."""
-    if found != shape and not (axes.replace("c", "")[0] == "t" and found == shape[1:]):
+def check_mask_shape(found: tuple[int, ...], shape: tuple[int, ...]) -> None:
+    """A mask has the shape of the labels, of one time point or of one slice."""
+    if found != shape and (len(found) < 2 or found != shape[-len(found) :]):
         raise ValueError(f"the mask has shape {found}, but the image's pixels have {shape}")
 
 
-def mask_array(values: Any, shape: tuple[int, ...], axes: str) -> NDArray[Any]:
+def mask_array(values: Any, shape: tuple[int, ...]) -> NDArray[Any]:
     """One byte for each pixel, 0 where it is left out."""
     mask = pixel_array(values)
-    check_mask_shape(mask.shape, shape, axes)
+    check_mask_shape(mask.shape, shape)
     if mask.dtype.kind == "f":
         mask = (mask != 0) & np.isfinite(mask)
     elif mask.itemsize > 1:

@@ -168,7 +168,7 @@ def _lazy_parts(
 
     if _arrays.is_lazy(mask):
         mask = _lazy(_arrays.without_single_band(mask))
-        _arrays.check_mask_shape(mask.shape, shape, axes)
+        _arrays.check_mask_shape(mask.shape, shape)
         masks.append(mask.map_blocks(_chunks.marks, meta=np.empty((0,) * mask.ndim, bool)))
     elif mask is not None:
         masks.append(marks_of(mask, Image(np.broadcast_to(0, shape), axes)))

@@ -212,7 +212,7 @@ def marks_of(mask: Any, image: Image) -> NDArray[Any]:
         mask = counted if mask.mask is None else np.logical_and(counted, mask.mask)
     elif hasattr(mask, "filled"):
         mask = mask.filled(0)
-    return _arrays.mask_array(_arrays.without_single_band(mask), image.pixel_shape, image.axes)
+    return _arrays.mask_array(_arrays.without_single_band(mask), image.pixel_shape)
 
 
 def _nonzero_pixels(mask: Image) -> NDArray[Any]:

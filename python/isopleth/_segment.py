@@ -148,7 +148,7 @@ def segment(
     model : Model, optional
         Apply these classes instead of fitting. The model fixes the fitting options.
     mask : array_like, optional
-        Pixels are left out where it is 0. It has the shape of the labels, or of one time point.
+        Pixels are left out where it is 0. It has the shape of the labels, a time point or a slice.
     nodata : float, optional
         Pixels with this value in any channel are left out.
     channel_axis : int, optional

@@ -62,6 +62,11 @@ Reply describe_file(const Input& input, const OpenedFile& opened, const Executio
     reply.record["crs"] = fmt::format("EPSG:{}", *code);
     reply.text += fmt::format("  crs: EPSG:{}\n", *code);
   }
+  if (!image.channel_names.empty()) {
+    reply.record["channel_names"] = image.channel_names;
+    const std::string names = fmt::format("{}", fmt::join(image.channel_names, ", "));
+    reply.text += fmt::format("  channels: {}\n", printable(names));
+  }
   if (image.nodata) {
     reply.record["nodata"] = std::isnan(*image.nodata) ? Json("nan") : json_number(*image.nodata);
     reply.text += fmt::format("  nodata: {}\n", *image.nodata);

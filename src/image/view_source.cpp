@@ -134,13 +134,26 @@ Image render(const TileSource& source, const Execution& execution) {
 }
 
 Image nonzero_mask(const ImageView& image, const Execution& execution) {
-  const ViewSource source(image);
+  ImageView view = image;
+  // Pure red is drawn, although two of its channels are 0.
+  if (view.nodata == 0) view.nodata.reset();
+  const ViewSource source(view);
   Image mask(PixelType::uint8, image.shape);
   ImageSink sink(mask);
   TilePass(source.layout(), execution).run([&](const Box& box, Scratch& scratch, int) {
     auto* marks = static_cast<std::uint8_t*>(sink.memory(box, scratch));
+    const Tile tile = source.read(box, scratch);
     std::memset(marks, 1, box.pixels());
-    clear_left_out(find_valid(source.read(box, scratch), 0.0, scratch), box.pixels(), marks, 1);
+    if (tile.channels == 1) {
+      clear_left_out(find_valid(tile, 0.0, scratch), box.pixels(), marks, 1);
+    } else {
+      visit_type(tile.type, [&]<class T>(T) {
+        const T* pixel = tile.values<T>();
+        for (std::size_t i = 0; i < box.pixels(); ++i, pixel += tile.channels)
+          marks[i] = std::count(pixel, pixel + tile.channels, T{0}) < tile.channels;
+      });
+      clear_left_out(tile.valid, box.pixels(), marks, 1);
+    }
     sink.store(box, marks);
   });
   return mask;

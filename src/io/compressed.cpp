@@ -12,7 +12,6 @@
 #include "io/deflate_piece.hpp"
 #include "io/limits.hpp"
 #include "io/mark.hpp"
-#include "io/ordered_blocks.hpp"
 
 namespace isopleth {
 namespace {

@@ -4,14 +4,15 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "io/codecs.hpp"
 #include "io/compressed.hpp"
 #include "io/dicom/series.hpp"
 #include "io/drawn_masks.hpp"
+#include "io/georeference.hpp"
 #include "io/grid.hpp"
 #include "io/mark.hpp"
-#include "io/sidecars.hpp"
 #include "io/text.hpp"
 #include "isopleth/error.hpp"
 
@@ -58,6 +59,7 @@ constexpr FileFormat file_formats[] = {
      decode_tiff, encode_tiff, tiff_obstacle, true, Placing::on_a_map},
     // TIFF by their content, but not of a kind that we write.
     {"slide", {}, {".svs", ".ndpi", ".scn", ".bif", ".qptiff"}, ".tif", decode_tiff},
+    {"microscope", {}, {".lsm", ".stk"}, ".tif", decode_tiff},
     {"jpeg", {"\xff\xd8\xff"}, {".jpg", ".jpeg", ".jpe", ".jfif"}, ".png", decode_jpeg},
     {"pnm", {"P1", "P2", "P3", "P4", "P5", "P6"}, {".pbm", ".pgm", ".ppm", ".pnm"}, ".png", decode_pnm},
     {"bmp", {"BM?????????????\0\0\0"sv}, {".bmp"}, ".png", decode_bmp},
@@ -102,6 +104,20 @@ const FileFormat& format_by_content(const InputFile& file) {
   if (has_extension(file.path(), ".img") && holds_image(header))
     throw Error(fmt::format("it has no header; for a NIfTI pair, give {}", header.string()));
   throw Error(fmt::format("the content is not an image in a known format ({})", names));
+}
+
+void add_picture_sidecars(const std::filesystem::path& path, const ReadOptions& options,
+                          StoredImage& stored) {
+  Image& image = stored.image;
+  std::vector<Band> bands(image.channels());
+  // Pictures have no tags for a map, so their labels need another format to keep its place.
+  if (read_map_sidecars(path, image.geometry, bands, stored.notices)) {
+    stored.label_extension = ".tif";
+    stored.orientation = 1;
+  }
+  const auto nodata =
+      stored.meaning.take_bands(bands, image.type(), options.labels, stored.notices);
+  if (std::isfinite(nodata.value_or(0))) image.nodata = nodata;
 }
 
 }  // namespace
@@ -161,9 +177,9 @@ bool holds_tiff(const std::filesystem::path& path) {
 
 bool has_unread_image_extension(const std::filesystem::path& path) {
   constexpr std::string_view extensions[] = {
-      ".arw",  ".avif", ".cr2",  ".cr3", ".czi", ".dng", ".exr", ".fits", ".gif", ".hdr", ".heic",
-      ".heif", ".ico",  ".j2k",  ".jp2", ".jpx", ".jxl", ".lif", ".lsm",  ".mgz", ".mha", ".mhd",
-      ".mnc",  ".mrc",  ".mrxs", ".nd2", ".nef", ".pcx", ".psd", ".tga",  ".vsi", ".xcf"};
+      ".arw",  ".avif", ".cr2", ".cr3", ".czi", ".dng", ".exr", ".fits", ".gif", ".hdr", ".heic",
+      ".heif", ".ico",  ".j2k", ".jp2", ".jpx", ".jxl", ".lif", ".mgz",  ".mha", ".mhd", ".mnc",
+      ".mrc",  ".mrxs", ".nd2", ".nef", ".pcx", ".psd", ".tga", ".vsi",  ".xcf"};
   return std::ranges::count(extensions, lower_case(path.extension().string())) > 0 &&
          !has_image_extension(path);
 }
@@ -183,12 +199,7 @@ ImageFile read(const std::filesystem::path& path, const ReadOptions& options) {
 ImageFile read_adjusted(const std::filesystem::path& path, const ReadOptions& options,
                         const std::function<void(StoredImage&)>& adjust) {
   const auto finish = [&](const FileFormat& format, StoredImage stored) {
-    // Pictures have no tags for a map, so their labels need another format to keep its place.
-    if (format.label_extension == ".png" &&
-        read_map_sidecars(path, stored.image.geometry, stored.image.nodata, stored.notices)) {
-      stored.label_extension = ".tif";
-      stored.orientation = 1;
-    }
+    if (format.label_extension == ".png") add_picture_sidecars(path, options, stored);
     if (options.page && !format.has_pages) stored.image = page_of(stored.image, *options.page);
     const std::string_view own_extension = stored.label_extension;
     const bool lossy = stored.lossy;

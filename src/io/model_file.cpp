@@ -17,7 +17,7 @@ using ModelJson = nlohmann::ordered_json;
 
 constexpr std::string_view model_format = "isopleth-model";
 constexpr int model_version = 2;
-constexpr std::size_t model_size_limit = 64 << 20;
+constexpr std::size_t model_size_limit = 256 << 20;
 
 // The one list of what a file holds, for writing and for reading.
 template <class AnyModel, class Visitor>
@@ -164,9 +164,14 @@ ModelJson parse_model(std::string_view text) {
   // The parser takes quadratic time for keys and objects, and much memory for each value.
   int keys_left = 1000;
   int values_left = 4 * max_classes * max_channels;
+  // No list is longer than this, a covariance of 2,048 channels.
+  constexpr int longest_list = max_classes * max_channels;
+  int listed = 0;
   const auto limit_size = [&](int depth, ModelJson::parse_event_t event, ModelJson&) {
     using enum ModelJson::parse_event_t;
-    if (--(event == key || event == object_start ? keys_left : values_left) < 0)
+    listed = event == value ? listed + 1 : 0;
+    if (--(event == key || event == object_start ? keys_left : values_left) < 0 ||
+        listed > longest_list)
       throw Error("not an isopleth model: it has too many keys or values");
     if (depth > deepest_model) throw Error("not an isopleth model: it is nested too deeply");
     return true;
@@ -220,12 +225,13 @@ void save_model(const std::filesystem::path& path, const Model& model) {
 Model load_model(const std::filesystem::path& path) {
   std::ifstream file(path, std::ios::binary);
   std::string text;
-  for (std::array<char, 1 << 14> block{}; file && text.size() <= model_size_limit;) {
+  std::error_code not_a_plain_file;
+  bool too_large = file_size(path, not_a_plain_file) > model_size_limit && !not_a_plain_file;
+  for (std::array<char, 1 << 14> block{}; file && !too_large;) {
     file.read(block.data(), block.size());
-    text.append(block.data(), file.gcount());
+    too_large = text.append(block.data(), file.gcount()).size() > model_size_limit;
   }
-  if (text.size() > model_size_limit)
-    throw FileError(path, "not an isopleth model: it is over 64 MB");
+  if (too_large) throw FileError(path, "not an isopleth model: it is over 256 MB");
   if (!file.eof()) {
     const std::error_code code(errno, std::generic_category());
     throw FileError(path, code.message(), code);

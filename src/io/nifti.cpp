@@ -11,8 +11,8 @@
 #include "io/bytes.hpp"
 #include "io/codecs.hpp"
 #include "io/compressed.hpp"
-#include "io/rescale.hpp"
 #include "io/resolution.hpp"
+#include "io/stored_image.hpp"
 #include "io/voxels.hpp"
 #include "isopleth/image.hpp"
 

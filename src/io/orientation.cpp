@@ -100,6 +100,7 @@ Image turn_upright(const Image& stored, int orientation, int threads) {
   const Shape shape = upright_shape(stored.shape(), orientation);
   Image upright(stored.type(), shape, stored.channels());
   upright.nodata = stored.nodata;
+  upright.channel_names = stored.channel_names;
   upright.geometry = stored.geometry;
   if (auto& spacing = upright.geometry.spacing; spacing && swaps_axes(orientation)) {
     std::swap((*spacing)[1], (*spacing)[2]);

@@ -8,6 +8,7 @@
 #include "io/limits.hpp"
 #include "io/orientation.hpp"
 #include "io/resolution.hpp"
+#include "io/text.hpp"
 
 namespace isopleth {
 namespace {
@@ -79,7 +80,7 @@ class PngDecoder {
     // Profiles and texts cost time to inflate, and change no value.
     png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);
     png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_AS_DEFAULT,
-                                reinterpret_cast<png_const_bytep>("pHYs\0eXIf"), 2);
+                                reinterpret_cast<png_const_bytep>("pHYs\0sCAL\0eXIf"), 3);
     png_set_check_for_invalid_index(png_, 0);
     png_read_info(png_, info_);
   }
@@ -131,6 +132,13 @@ class PngDecoder {
     if (int unit = 0; png_get_pHYs(png_, info_, &x, &y, &unit) != 0) {
       stored.image.geometry =
           geometry_from_resolution(x, y, unit == PNG_RESOLUTION_METER ? millimeters_per_meter : 0);
+    }
+    std::array<png_charp, 2> scale{};
+    if (int unit = 0; png_get_sCAL_s(png_, info_, &unit, scale.data(), &scale[1]) != 0 &&
+                      unit == PNG_SCALE_METER) {
+      const double width = leading_number(scale[0]).value_or(0) * millimeters_per_meter;
+      const double height = leading_number(scale[1]).value_or(0) * millimeters_per_meter;
+      if (std::isnormal(width * height)) stored.image.geometry = {{{1, height, width}}, "mm"};
     }
     png_uint_32 size = 0;
     if (png_bytep exif = nullptr; png_get_eXIf_1(png_, info_, &size, &exif) != 0) {

@@ -13,7 +13,6 @@
 #include "image/tile.hpp"
 #include "io/codecs.hpp"
 #include "io/deflate_piece.hpp"
-#include "io/ordered_blocks.hpp"
 #include "io/palette.hpp"
 #include "io/resolution.hpp"
 
@@ -34,6 +33,15 @@ std::string png_resolution_chunk(const Geometry& geometry) {
   const double down = std::round(length / y);
   if (!(across >= 1 && down >= 1 && std::max(across, down) <= PNG_UINT_31_MAX)) return {};
   return png_chunk("pHYs", png_number(across) + png_number(down) + char(unit.has_value()));
+}
+
+// Unlike the resolution, this is the size of a pixel in the scene. It is in meters.
+std::string png_scale_chunk(const Geometry& geometry) {
+  const std::optional<double> unit = millimeters_per_unit(geometry);
+  if (!geometry.spacing || !unit) return {};
+  const auto [z, y, x] = *geometry.spacing;
+  const double meters = *unit / millimeters_per_meter;
+  return png_chunk("sCAL", fmt::format("\1{:.12g}{}{:.12g}", x * meters, '\0', y * meters));
 }
 
 // Each step joins neighbors, so that the loop is one of shifts on 16-bit lanes.
@@ -172,7 +180,7 @@ void encode_png(StagedFile& file, const ImageView& image, const Geometry& geomet
   const std::int64_t pieces = divide_up(height, piece_rows);
 
   file.append("\x89PNG\r\n\x1a\n" + rows.header_chunks() + png_resolution_chunk(geometry) +
-              png_chunk("IDAT", std::string(zlib_header)));
+              png_scale_chunk(geometry) + png_chunk("IDAT", std::string(zlib_header)));
   std::uint32_t adler = 1;
   encode_in_order(
       pieces, worker_count(options.threads, pieces / 2),

@@ -26,7 +26,8 @@ constexpr std::pair<std::string_view, double> length_units[] = {
 // them.
 constexpr std::pair<std::string_view, std::string_view> length_spellings[] = {
     {"um",
-     "micron microns micrometer micrometers micrometre \u00b5m \u03bcm \xb5m \\u00B5m \\u03BCm"},
+     "micron microns Microns micrometer micrometers micrometre \u00b5m \u03bcm \xb5m \\u00B5m "
+     "\\u03BCm"},
     {"angstrom", "Angstrom A \u00c5 \u212b \xc5 \\u00C5 \\u212B"},
     {"nm", "nanometer nanometers nanometre"},
     {"mm", "millimeter millimeters millimetre"},
@@ -89,16 +90,11 @@ void set_spacing(Geometry& geometry, const Shape& shape, const Spacing& spacing)
 
 Geometry geometry_from_resolution(double x, double y, double unit_millimeters) {
   if (!std::isnormal(x) || !std::isnormal(y) || x < 0 || y < 0) return {};
-  if (x == y) {
-    if (unit_millimeters == 0 || x == 1) return {};
-    const double dots_per_inch = x / unit_millimeters * millimeters_per_inch;
-    constexpr double rounding = 0.1;
-    for (const double placeholder : {72, 96}) {
-      if (std::abs(dots_per_inch - placeholder) < rounding) return {};
-    }
-  }
-  if (unit_millimeters == 0) return {{{1, x / y, 1}}, "", {}};
-  return {{{1, unit_millimeters / y, unit_millimeters / x}}, "mm", {}};
+  // No printer is as fine as this, so only a microscope's software writes it.
+  constexpr double finest_print = 10'000 / millimeters_per_inch;
+  if (unit_millimeters > 0 && std::min(x, y) / unit_millimeters > finest_print)
+    return {{{1, unit_millimeters / y, unit_millimeters / x}}, "mm"};
+  return x == y ? Geometry{} : Geometry{{{1, x / y, 1}}};
 }
 
 void guess_z_spacing(Geometry& geometry, bool is_volume) {

@@ -3,19 +3,58 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 #include <limits>
 #include <utility>
 
 #include "image/copy.hpp"
 #include "image/pixel_type.hpp"
+#include "io/drawn_masks.hpp"
 #include "io/limits.hpp"
 #include "io/orientation.hpp"
-#include "io/transparent_labels.hpp"
 #include "isopleth/error.hpp"
 
 namespace isopleth {
 namespace {
+
+template <class T>
+PixelType rescaled_type(std::span<const T> values, std::span<const Rescale> rescales) {
+  const auto is_whole = [](const Rescale& r) {
+    return r.slope == std::trunc(r.slope) && r.intercept == std::trunc(r.intercept);
+  };
+  if (!std::is_integral_v<T> || !std::ranges::all_of(rescales, is_whole)) return PixelType::float64;
+  const std::size_t share = values.size() / rescales.size();
+  double low = 0;
+  double high = 0;
+  for (std::size_t part = 0; part < rescales.size(); ++part) {
+    T least = values[part * share];
+    T most = least;
+    for (const T value : values.subspan(part * share, share)) {
+      least = std::min(least, value);
+      most = std::max(most, value);
+    }
+    for (const double end : {static_cast<double>(least), static_cast<double>(most)}) {
+      low = std::min(low, end * rescales[part].slope + rescales[part].intercept);
+      high = std::max(high, end * rescales[part].slope + rescales[part].intercept);
+    }
+  }
+  if (low >= INT16_MIN && high <= INT16_MAX) return PixelType::int16;
+  if (low >= 0 && high <= UINT16_MAX) return PixelType::uint16;
+  return low >= INT32_MIN && high <= INT32_MAX ? PixelType::int32 : PixelType::float64;
+}
+
+template <class From, class To>
+void rescale_values(std::span<const From> from, std::span<To> to,
+                    std::span<const Rescale> rescales) {
+  const std::size_t share = from.size() / rescales.size();
+  for (std::size_t part = 0; part < rescales.size(); ++part) {
+    const auto [slope, intercept] = rescales[part];
+    for (std::size_t i = part * share; i < (part + 1) * share; ++i) {
+      to[i] = static_cast<To>(static_cast<double>(from[i]) * slope + intercept);
+    }
+  }
+}
 
 using SampleModel = SampleMeaning::Model;
 
@@ -48,6 +87,40 @@ void mask_pixels_where(Image& image, Predicate is_left_out) {
 }
 
 template <class T>
+bool is_nodata(T value, std::optional<double> nodata) {
+  if (!nodata) return false;
+  return std::is_floating_point_v<T> ? value == static_cast<T>(*nodata) : value == *nodata;
+}
+
+// ImageJ stores signed values as unsigned ones.
+constexpr Rescale signed_in_imagej{1, INT16_MIN};
+
+// The type follows from the header alone, so that it is the same for each part of an image.
+template <class T>
+Image apply_bands(Image image, std::span<const Band> bands) {
+  if (std::ranges::any_of(bands, [](const Band& band) { return band.nodata.has_value(); })) {
+    mask_pixels_where<T>(image, [&](const T* pixel) {
+      return std::ranges::any_of(
+          bands, [&](const Band& band) { return is_nodata(*pixel++, band.nodata); });
+    });
+  }
+  const auto all_have = [&](const Rescale& rescale) {
+    return std::ranges::count(bands, rescale, &Band::rescale) == std::ssize(bands);
+  };
+  if (all_have({})) return image;
+  if (image.type() == PixelType::uint16 && all_have(signed_in_imagej))
+    return rescaled(image, {&signed_in_imagej, 1});
+  Image real = image_like(image, PixelType::float64, image.channels());
+  const T* from = image.values<T>().data();
+  double* to = real.values<double>().data();
+  for (std::int64_t i = 0; i < image.shape().pixels(); ++i) {
+    for (const Band& band : bands)
+      *to++ = static_cast<double>(*from++) * band.rescale.slope + band.rescale.intercept;
+  }
+  return real;
+}
+
+template <class T>
 T full_scale(int bits) {
   if constexpr (std::is_floating_point_v<T>) {
     return 1;
@@ -62,9 +135,7 @@ void invert_gray(Image& image, int bits) {
   // A signed range mirrors onto itself about -1/2.
   const T white = std::is_integral_v<T> && std::is_signed_v<T> ? T(-1) : full_scale<T>(bits);
   if (const std::optional<double> nodata = std::exchange(image.nodata, std::nullopt)) {
-    mask_pixels_where<T>(image, [&](const T* pixel) {
-      return std::is_floating_point_v<T> ? *pixel == static_cast<T>(*nodata) : *pixel == *nodata;
-    });
+    mask_pixels_where<T>(image, [&](const T* pixel) { return is_nodata(*pixel, nodata); });
   }
   const std::span<T> values = image.values<T>();
   const int channels = image.channels();
@@ -131,10 +202,16 @@ Image interpret_typed_samples(Image image, const SampleMeaning& meaning, bool la
       return std::equal(key.begin(), key.end(), pixel, [](T a, T b) { return a == b; });
     });
   }
+  std::vector<Band> bands = meaning.bands;
   if (meaning.alpha_channel) {
     const int alpha = *meaning.alpha_channel;
     mask_pixels_where<T>(image, [alpha](const T* pixel) { return pixel[alpha] == 0; });
     image = without_channels(image, alpha, 1);
+    if (!bands.empty()) bands.erase(bands.begin() + alpha);
+  }
+  image = apply_bands<T>(std::move(image), bands);
+  if (std::ranges::any_of(bands, [](const Band& band) { return !band.name.empty(); })) {
+    for (Band& band : bands) image.channel_names.push_back(std::move(band.name));
   }
   if (meaning.model == SampleModel::cmyk) return rgb_from_cmyk<T>(image, meaning.bits);
   if (meaning.inverts(labels)) invert_gray<T>(image, meaning.bits);
@@ -155,6 +232,55 @@ bool has_three_equal_channels(const Image& image) {
 }
 
 }  // namespace
+
+Image rescaled(Image stored, std::span<const Rescale> rescales) {
+  if (std::ranges::all_of(rescales, [](const Rescale& r) { return r == Rescale{}; })) return stored;
+  return visit_type(stored.type(), [&]<class T>(T) {
+    const std::span<const T> from = stored.values<T>();
+    const PixelType type = rescaled_type(from, rescales);
+    Image image = type == stored.type() ? stored : image_like(stored, type, stored.channels());
+    if (type == PixelType::int16) rescale_values(from, image.values<std::int16_t>(), rescales);
+    if (type == PixelType::uint16) rescale_values(from, image.values<std::uint16_t>(), rescales);
+    if (type == PixelType::int32) rescale_values(from, image.values<std::int32_t>(), rescales);
+    if (type == PixelType::float64) rescale_values(from, image.values<double>(), rescales);
+    return image;
+  });
+}
+
+std::optional<double> SampleMeaning::take_bands(std::vector<Band> found, PixelType type,
+                                                bool labels, std::vector<std::string>& notices) {
+  bands = std::move(found);
+  bool shifted = true;
+  for (Band& band : bands) {
+    // GIS programs mark missing values with the lowest float, but declare it with too few digits.
+    constexpr double rounding = 2e-6;
+    if (type == PixelType::float32 &&
+        std::abs(std::abs(band.nodata.value_or(0)) / FLT_MAX - 1) < rounding)
+      band.nodata = std::copysign(FLT_MAX, *band.nodata);
+    // Labels and masks may have inherited the calibration of their image.
+    if ((labels && band.rescale != signed_in_imagej) || !std::isnormal(band.rescale.slope) ||
+        !std::isfinite(band.rescale.intercept)) {
+      band.rescale = {};
+    }
+    shifted = shifted && band.rescale == signed_in_imagej;
+  }
+  if (rescales()) {
+    model = Model::values;
+    if (!shifted) notices.emplace_back("its values were converted by the file's scale and offset");
+    return std::nullopt;
+  }
+  const std::optional<double> nodata = bands.at(0).nodata;
+  const bool is_nan = std::isnan(nodata.value_or(0));
+  if (!is_nan && std::ranges::count(bands, nodata, &Band::nodata) != std::ssize(bands)) return {};
+  for (Band& band : bands) {
+    if (band.nodata == nodata) band.nodata.reset();
+  }
+  return nodata;
+}
+
+bool SampleMeaning::rescales() const {
+  return std::ranges::any_of(bands, [](const Band& band) { return band.rescale != Rescale{}; });
+}
 
 Image image_like(const Image& source, PixelType type, int channels) {
   const double added = static_cast<double>(source.shape().pixels()) * channels * size_of(type);

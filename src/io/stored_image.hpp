@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -10,6 +11,23 @@
 #include "isopleth/io.hpp"
 
 namespace isopleth {
+
+struct Rescale {
+  double slope = 1;
+  double intercept = 0;
+
+  bool operator==(const Rescale&) const = default;
+};
+
+/// What a file says of one of its samples.
+struct Band {
+  /// A stored value.
+  std::optional<double> nodata;
+  Rescale rescale = {};
+  std::string name = {};
+
+  bool operator==(const Band&) const = default;
+};
 
 /// What the samples of a file mean.
 struct SampleMeaning {
@@ -24,6 +42,8 @@ struct SampleMeaning {
   std::vector<std::array<std::uint16_t, 4>> palette;
   /// The one color, a value for each channel, that stands for alpha 0.
   std::vector<std::uint16_t> transparent_color;
+  /// One for each sample, or none.
+  std::vector<Band> bands = {};
   /// Three equal channels stay three.
   bool keeps_channels = false;
 
@@ -34,6 +54,10 @@ struct SampleMeaning {
     alpha_channel.reset();
     keeps_channels = true;
   }
+  /// Sets `bands`. Their nodata value is returned in their place, if they share it and it holds.
+  std::optional<double> take_bands(std::vector<Band> found, PixelType type, bool labels,
+                                   std::vector<std::string>& notices);
+  bool rescales() const;
   bool inverts(bool labels) const {
     return model == Model::min_is_white && !(labels && labels_as_stored);
   }
@@ -60,6 +84,10 @@ struct StoredImage {
 
 /// New pixels under the mask and geometry of `source`.
 Image image_like(const Image& source, PixelType type, int channels);
+
+/// Applies each rescale to its share of the values: one for all, or one for each plane. Whole
+/// numbers get the first of int16, uint16 and int32 that holds them, and all others float64.
+Image rescaled(Image stored, std::span<const Rescale> rescales);
 
 /// Turns samples into gray, RGB or bands, and transparency into a mask. It works pixel by pixel,
 /// so it suits a part of an image too. It may overwrite `samples`.

@@ -37,6 +37,15 @@ inline std::vector<std::string_view> split_at(std::string_view text, std::string
   return parts;
 }
 
+/// What follows the first `before`, up to any of the `enders`; empty if there is none.
+inline std::string_view text_between(std::string_view text, std::string_view before,
+                                     std::string_view enders) {
+  const std::size_t start = text.find(before);
+  if (start == std::string_view::npos) return {};
+  text.remove_prefix(start + before.size());
+  return text.substr(0, text.find_first_of(enders));
+}
+
 /// The number that the text starts with, after spaces.
 template <class T = double>
 std::optional<T> leading_number(std::string_view text) {

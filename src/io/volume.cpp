@@ -11,6 +11,7 @@
 #include "io/codecs.hpp"
 #include "io/formats.hpp"
 #include "io/limits.hpp"
+#include "io/mark.hpp"
 #include "io/resolution.hpp"
 #include "io/text.hpp"
 #include "io/visible_files.hpp"
@@ -55,6 +56,8 @@ std::vector<fs::path> slices_in_order(std::vector<fs::path> paths) {
     std::erase_if(images, [](const fs::path& path) {
       return !has_image_extension(path) || has_dicom_extension(path);
     });
+    // What the command wrote beside the slices is none of them.
+    if (!std::ranges::all_of(images, has_mark)) std::erase_if(images, has_mark);
     // A DICOM series has an order of its own.
     if (!images.empty()) paths = std::move(images);
   }

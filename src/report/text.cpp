@@ -8,7 +8,7 @@
 
 #include "assets/page_css.hpp"
 #include "assets/page_html.hpp"
-#include "io/jpeg/write.hpp"
+#include "io/jpeg_write.hpp"
 
 namespace isopleth {
 namespace {

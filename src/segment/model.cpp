@@ -31,7 +31,7 @@ bool strictly_ascending(const std::vector<double>& values) {
 void validate_preparation(const Preparation& preparation) {
   const auto is_channel = [&](int c) { return c >= 0 && c < preparation.input_channels; };
   require_of_model(preparation.input_channels >= 1 && preparation.input_channels <= max_channels,
-                   "input_channels must be from 1 to 256");
+                   "input_channels must be from 1 to 4,096");
   require_of_model(std::ranges::all_of(preparation.channels, is_channel) &&
                        std::ssize(preparation.channels) <= preparation.input_channels,
                    "channels must be among the input's");

@@ -36,7 +36,11 @@ Image stack_channels(const std::vector<Image>& images, const Execution& executio
   if (one_nodata) stack.nodata = first.nodata;
   const Strides strides = stack.view().strides;
   std::byte* place = stack.bytes().data();
+  const bool named =
+      std::ranges::any_of(images, [](const Image& image) { return !image.channel_names.empty(); });
   for (Image image : images) {
+    image.channel_names.resize(named ? image.channels() : 0);
+    std::ranges::copy(image.channel_names, std::back_inserter(stack.channel_names));
     if (one_nodata) image.nodata.reset();
     if (!one_type || image.nodata) {
       const SourcePtr source = std::make_shared<ViewSource>(image.view());

@@ -19,8 +19,10 @@ TiffSink& StreamedOutputs::add(std::filesystem::path path, PixelType type, int c
                                FromLabels make) {
   const Shape& shape = input_.source->layout().shape;
   check_writable(path, shape, type, channels);
-  outputs_.push_back({std::move(path), std::make_unique<TiffSink>(shape, type, channels, spool_),
-                      std::move(make)});
+  outputs_.push_back(
+      {std::move(path),
+       std::make_unique<TiffSink>(shape, type, channels, input_.header.image.geometry, spool_),
+       std::move(make)});
   return *outputs_.back().sink;
 }
 

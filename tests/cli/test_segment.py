@@ -147,8 +147,8 @@ def test_median_filters_the_labels(cli, tmp_path):
 def test_memberships_add_up_to_one_and_peak_at_the_label(cli, tmp_path, scan):
     cli("segment", "scan.png", "--method", "fcm", "--memberships")
     shares = tifffile.imread(tmp_path / "scan.memberships.tif")
-    assert np.allclose(shares.sum(-1), 1, atol=1e-6)
-    assert np.array_equal(shares.argmax(-1) + 1, scan[1])
+    assert np.allclose(shares.sum(0), 1, atol=1e-6)
+    assert np.array_equal(shares.argmax(0) + 1, scan[1])
 
 
 @pytest.mark.parametrize("centers", [["30,100,210"], ["30", "100", "210"], ["-30;100;210"]])

@@ -66,14 +66,14 @@ TEST_F(Formats, BytesDependOnNeitherThreadsNorStrides) {
   }
 }
 
-TEST_F(Formats, ResolutionComesBackUnlessItIsAPlaceholder) {
+TEST_F(Formats, SpacingComesBackEvenIfAPrintCouldHaveIt) {
   const Image image = random_bytes_image(PixelType::uint8, {.height = 2, .width = 2});
   for (const char* name : {"a.png", "a.tif"}) {
     const Geometry scan{{{1, 0.5, 0.25}}, "mm", {}};
     write(folder / name, image.view(), scan);
     EXPECT_EQ(read(folder / name).image.geometry.spacing, scan.spacing);
     write(folder / name, image.view(), {{{1, 25.4 / 72, 25.4 / 72}}, "mm", {}});
-    EXPECT_FALSE(read(folder / name).image.geometry.spacing);
+    EXPECT_NEAR(read(folder / name).image.geometry.spacing.value()[2], 25.4 / 72, 1e-6);
   }
 }
 

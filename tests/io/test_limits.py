@@ -150,12 +150,12 @@ REFUSED = {
     "tiff claim": (CLAIM, lambda: tiff(tags=SQUARE, compression="zstd")),
     "sparse tiff": (r"10^12", lambda: sparse_tiff(1 << 21, 1 << 13)),
     "tiff tile": ("of memory", lambda: sparse_tiff(1 << 16, 1 << 16)),
-    "tiff channels": ("256", lambda: tiff(np.zeros((2, 2, 257), "u1"), planarconfig="contig")),
+    "tiff channels": ("4096", lambda: tiff(np.zeros((2, 2, 4097), "u1"), planarconfig="contig")),
     "tiff pages": ("1,000,000", lambda: imagej_dots(1_000_001)),
     "ome planes": ("OME-XML", ome_that_repeats_its_pages),
     "nifti claim": (CLAIM, lambda: gzip.compress(nifti((2_000_000, 2_000_000)))),
     "nifti overflow": ("e+37 pixels", lambda: nifti((1, 1, 1 << 62, 1 << 62))),
-    "nifti channels": ("256", lambda: nifti((1, 1, 1, 1, 257)) + bytes(257)),
+    "nifti channels": ("4096", lambda: nifti((1, 1, 1, 1, 4097)) + bytes(4097)),
     "nifti bomb": (
         "of memory",
         lambda: gzip.compress(nifti((999,) * 3)) + gzip.compress(ZEROS) * 100,
@@ -209,7 +209,6 @@ def test_many_planes_do_not_each_repeat_a_long_table(cli, tmp_path):
 @pytest.mark.parametrize(
     ("cause", "text"),
     [
-        ("over 64 MB", lambda: " " * 70_000_000),
         ("nested", lambda: "[" * 1_000_000),
         ("too many", lambda: json.dumps(dict.fromkeys(range(500_000), 0))),
         ("too many", lambda: "[" + "{}," * 500_000),
@@ -222,7 +221,14 @@ def test_a_model_past_a_limit_is_refused(cli, tmp_path, cause, text):
     assert cause in capped(cli, "segment", "in.png", "--model", "m.json").stderr
 
 
-def test_the_most_channels_and_classes_work(cli, tmp_path):
+def test_a_huge_model_is_refused_unread(cli, tmp_path):
+    save(tmp_path / "in.png", PLANE)
+    with open(tmp_path / "m.json", "wb") as file:
+        file.truncate(1 << 30)
+    assert "over 256 MB" in capped(cli, "segment", "in.png", "--model", "m.json").stderr
+
+
+def test_the_most_classes_work(cli, tmp_path):
     values = np.random.default_rng(0).integers(0, 256, (32, 32, 256), np.uint8)
     (tmp_path / "in.tif").write_bytes(tiff(values, planarconfig="contig"))
     model = {"format": "isopleth-model", "version": 1, "method": "lloyd", "median": 1}

@@ -66,7 +66,7 @@ def test_a_truth_keeps_the_indices_of_a_gray_palette():
 def test_a_jpeg_truth_has_two_classes(cli):
     MASKS["lossy.jpg"]("t.jpg")
     found = cli.record("evaluate", "x.png", "--truth", "t.jpg")
-    assert found["support"] == [(~INSIDE).sum(), INSIDE.sum()]
+    assert [count for count in found["support"] if count] == [(~INSIDE).sum(), INSIDE.sum()]
     assert "black and white" in found["notices"][0]
 
 

@@ -45,12 +45,13 @@ def test_ome_outputs_keep_axes_and_sizes_but_no_name(cli, tmp_path):
     record = cli.record("segment", "a.ome.tif", "-k", 4, "--method", "fcm", "--memberships")
     assert sum(record["sizes"]) == pytest.approx(5 * 8 * 9 * 0.25)
     assert record["size_unit"] == "um^3"
-    for role, shape in ("labels", (3, 5, 8, 9)), ("memberships", (3, 5, 8, 9, 4)):
+    for role, shape in ("labels", (3, 5, 8, 9)), ("memberships", (3, 5, 4, 8, 9)):
         path = tmp_path / f"a.{role}.ome.tif"
         with tifffile.TiffFile(path) as file:
-            assert (file.series[0].kind, file.series[0].axes[:4]) == ("ome", "TZYX")
+            assert (file.series[0].kind, file.series[0].axes[:2]) == ("ome", "TZ")
             assert file.series[0].shape == shape
-            np.testing.assert_array_equal(isopleth.read(path, labels=True), file.asarray())
+            values = file.asarray() if role == "labels" else np.moveaxis(file.asarray(), 2, -1)
+            np.testing.assert_array_equal(isopleth.read(path, labels=True), values)
             pixels = tifffile.xml2dict(file.ome_metadata)["OME"]["Image"]["Pixels"]
         assert {name: pixels[name] for name in sizes} == pytest.approx(sizes)
         assert b"Canary" not in path.read_bytes()

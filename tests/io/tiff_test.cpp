@@ -188,14 +188,14 @@ TEST_F(Tiff, EveryTypeAndShapeComesBack) {
   }
 }
 
-TEST_F(Tiff, LargePagesAreTiled) {
+TEST_F(Tiff, LargePagesKeepStripsForImageJ) {
   const Image row = random_bytes_image(PixelType::uint8, {.height = 1, .width = 8200}, 1, 9);
   ImageView view = row.view();
   view.shape.height = 8190;
   view.strides.y = 0;
   write(folder / "a.tif", view);
   TIFF* tiff = TIFFOpen((folder / "a.tif").c_str(), "r");
-  EXPECT_TRUE(TIFFIsTiled(tiff));
+  EXPECT_FALSE(TIFFIsTiled(tiff));
   TIFFClose(tiff);
   const Image image = read(folder / "a.tif").image;
   ASSERT_EQ(image.shape(), view.shape);

@@ -134,6 +134,12 @@ def test_volumes_between_tilted_and_uneven_slices(cli, tmp_path, levels):
 
 def test_a_guessed_slice_distance_gets_a_notice(cli, tmp_path):
     volume = np.pad(np.full((2, 4, 5), 9, np.uint8), 3)
-    tifffile.imwrite(tmp_path / "a.tif", volume, resolution=(100, 100), resolutionunit="centimeter")
+    tifffile.imwrite(
+        tmp_path / "a.tif",
+        volume,
+        imagej=True,
+        resolution=(10, 10),
+        metadata={"axes": "ZYX", "unit": "mm"},
+    )
     assert "no distance between its slices" in cli("objects", "a.tif").stderr
     assert cli("objects", "a.tif", "--spacing", "2,0.1,0.1", "-o", "given/").stderr == ""

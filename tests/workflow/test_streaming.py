@@ -84,6 +84,7 @@ BANDS = {"photometric": "minisblack", "planarconfig": "contig"}
 PLANAR = {"photometric": "minisblack", "planarconfig": "separate"}
 ONE_STRIP = {"rowsperstrip": 301}
 PALETTE = np.random.default_rng(1).integers(0, 256, (3, 256)).astype(np.uint16) * 257
+SCALE = '<GDALMetadata><Item sample="1" role="scale">0.25</Item></GDALMetadata>'
 FILES = {
     "tiles": (scene, TILED),
     "large tiles": (scene, {"tile": (256, 256)}),
@@ -115,6 +116,12 @@ FILES = {
         lambda: with_holes(scene(4, np.uint16), 7),
         TILED | BANDS | {"extratags": [*GEOTIFF, (42113, "s", 0, "7")]},
     ),
+    "scaled bands": (
+        lambda: with_holes(scene(2, np.uint16), 7),
+        TILED | BANDS | {"extratags": [(42112, "s", 0, SCALE), (42113, "s", 0, "7")]},
+    ),
+    "infrared as alpha": (lambda: scene(4), TILED | {"extratags": GEOTIFF}),
+    "data bar": (lambda: scene(1), TILED | {"extratags": [(50431, "s", 0, "ImageStripSize=70")]}),
     "small pages": (lambda: scene(1, np.uint16, (90, 20, 24)), {"photometric": "minisblack"}),
     "volume": (lambda: scene(3, np.uint8, (5, 120, 130)), TILED),
     "hyperstack": (
@@ -281,9 +288,10 @@ def test_image_larger_than_memory(cli):
     assert record["counts"] == [20_000**2 - 512**2, 512**2]
     with tifffile.TiffFile(cli.folder / "in.labels.tif") as labels:
         page = labels.pages[0]
-        assert (page.shape, page.tile) == ((20_000, 20_000), (512, 512))
-        tiles = page.segments(maxworkers=1)
-        assert [np.unique(next(tiles)[0]).tolist() for _ in range(2)] == [[2], [1]]
+        assert page.shape == (20_000, 20_000)
+        strip = next(page.segments(maxworkers=1))[0]
+        assert (strip[..., :512, 0] == 2).all()
+        assert (strip[..., 512:, 0] == 1).all()
     overlay = Image.open(cli.folder / "in.overlay.png")
     assert overlay.size == (2000, 2000)
     assert overlay.getpixel((51, 51)) == overlay.getpixel((0, 0)) != overlay.getpixel((52, 52))

@@ -8,7 +8,7 @@
 #include "image/affine.hpp"
 #include "io/dicom/file.hpp"
 #include "io/dicom/frame_format.hpp"
-#include "io/rescale.hpp"
+#include "io/stored_image.hpp"
 
 namespace isopleth {
 

@@ -43,8 +43,8 @@ bool TiffBlockCache::is_mask(const TiffPage& page) const {
 }
 
 TiffBlockCache::DecoderPtr TiffBlockCache::new_decoder(const TiffPage& page, bool for_rows) const {
-  return std::make_unique<TiffBlockDecoder>(file_, is_mask(page) ? std::nullopt : layout_.nodata,
-                                            for_rows);
+  return std::make_unique<TiffBlockDecoder>(
+      file_, is_mask(page) ? std::nullopt : layout_.sparse_value, for_rows);
 }
 
 // Call with the mutex held.

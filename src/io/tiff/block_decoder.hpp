@@ -24,7 +24,6 @@ class TiffBlockDecoder {
                    const Strides& strides);
 
  private:
-  bool is_sparse(std::int64_t index) const;
   void unpack(const TiffPage& page, const TiffBlock& block, std::byte* stored, std::byte* to,
               const Strides& strides);
   void read_shifted(const TiffPage& page, std::uint64_t offset, std::byte* to, std::int64_t size);

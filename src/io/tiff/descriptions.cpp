@@ -4,29 +4,19 @@
 
 #include <algorithm>
 #include <cmath>
+#include <pugixml.hpp>
 
 #include "io/axes.hpp"
+#include "io/bytes.hpp"
 #include "io/text.hpp"
 #include "isopleth/error.hpp"
 
 namespace isopleth {
 namespace {
 
-std::string_view text_between(std::string_view text, std::string_view before,
-                              std::string_view enders) {
-  const std::size_t start = text.find(before);
-  if (start == std::string_view::npos) return {};
-  text.remove_prefix(start + before.size());
-  return text.substr(0, text.find_first_of(enders));
-}
-
 std::int64_t described_length(std::string_view text) {
   const double value = leading_number(text).value_or(1);
   return value >= 1 && value <= INT32_MAX ? static_cast<std::int64_t>(value) : 1;
-}
-
-bool is_qptiff(std::string_view description) {
-  return description.find("<PerkinElmer-QPI-ImageDescription") != std::string_view::npos;
 }
 
 TiffAxes imagej_axes(std::string_view description, std::int64_t pages, int samples) {
@@ -119,19 +109,52 @@ std::string axis_names(std::string_view description, std::string_view given) {
   return has_plane && std::ranges::all_of(names, is_sound) ? names : "";
 }
 
-bool stores_plain_numbers(std::string_view description, std::string_view software) {
-  return description.starts_with("ImageJ=") || description.starts_with(R"({"shape":)") ||
-         software.starts_with("tifffile");
+bool is_qptiff(std::string_view description) {
+  return description.find("<PerkinElmer-QPI-ImageDescription") != std::string_view::npos;
 }
 
-std::optional<double> aperio_pixel_size(std::string_view description) {
-  if (!description.starts_with("Aperio")) return std::nullopt;
-  const double size = leading_number(text_between(description, "|MPP =", "|")).value_or(0);
-  return std::isnormal(size) && size > 0 ? std::optional(size) : std::nullopt;
+bool is_by_tifffile(std::string_view description, std::string_view software) {
+  return description.starts_with(R"({"shape":)") || software.starts_with("tifffile");
 }
 
-bool is_slide_description(std::string_view description) {
-  return description.starts_with("Aperio") || is_qptiff(description);
+std::string from_utf16(std::string_view bytes, std::endian order) {
+  std::wstring text;
+  for (std::size_t at = 0; at + 1 < bytes.size(); at += 2) {
+    const std::uint32_t unit = number_at(bytes, at, 2, order);
+    const bool is_surrogate = unit >> 11 == 0xd800 >> 11;
+    text += is_surrogate ? L'\ufffd' : static_cast<wchar_t>(unit);
+  }
+  return pugi::as_utf8(text);
+}
+
+std::vector<std::string> imagej_channel_names(const TiffEntries& entries, std::int64_t channels) {
+  constexpr std::uint16_t sizes_tag = 50838;
+  constexpr std::uint16_t data_tag = 50839;
+  constexpr std::uint32_t label_kind = 0x6c61626c;
+  const std::string sizes = entries.bytes(sizes_tag);
+  const std::string data = entries.bytes(data_tag);
+  const auto word = [&](std::string_view bytes, std::size_t index) {
+    return 4 * index + 4 <= bytes.size() ? number_at(bytes, 4 * index, 4, entries.order()) : 0;
+  };
+  // A header lists each kind of item with its count, and the items follow it.
+  const std::string_view header = std::string_view(data).substr(0, word(sizes, 0));
+  std::vector<std::string> labels;
+  for (std::size_t kind = 1, item = 1, at = header.size(); 4 * kind < header.size(); kind += 2) {
+    for (std::size_t left = word(header, kind + 1);
+         left > 0 && 4 * item < sizes.size() && at <= data.size();
+         --left, at += word(sizes, item++)) {
+      if (word(header, kind) != label_kind) continue;
+      const std::string label = from_utf16(data.substr(at, word(sizes, item)), entries.order());
+      labels.push_back(label.substr(0, label.find('\n')));
+    }
+  }
+  // Each page has a label. They name channels only if they repeat, and are not Bio-Formats's count.
+  if (std::ssize(labels) < channels || labels[0].starts_with("c:1/") ||
+      !std::equal(labels.begin() + channels, labels.end(), labels.begin())) {
+    return {};
+  }
+  labels.resize(channels);
+  return labels;
 }
 
 }  // namespace isopleth

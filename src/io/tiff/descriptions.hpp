@@ -1,13 +1,13 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "io/tiff/metadata.hpp"
 
-// What programs and slide scanners say about a file in the description of its first page.
+// What programs say about a file in the description of its first page.
 
 namespace isopleth {
 
@@ -21,14 +21,14 @@ TiffAxes described_axes(std::string_view description, std::int64_t pages, int sa
 /// array.
 std::string axis_names(std::string_view description, std::string_view given);
 
-/// True for the files of tifffile and ImageJ, which do not invert what they mark as min-is-white.
-bool stores_plain_numbers(std::string_view description, std::string_view software);
+bool is_qptiff(std::string_view description);
+bool is_by_tifffile(std::string_view description, std::string_view software);
 
-/// The micrometers per pixel of an Aperio slide.
-std::optional<double> aperio_pixel_size(std::string_view description);
+/// From the labels of a hyperstack's pages; empty if they name no channels.
+std::vector<std::string> imagej_channel_names(const TiffEntries& entries, std::int64_t channels);
 
-/// True if the pages below the largest size are a slide's pyramid, thumbnail and label.
-bool is_slide_description(std::string_view description);
+/// As UTF-8.
+std::string from_utf16(std::string_view bytes, std::endian order);
 
 /// How many images ImageJ or tifffile say that a file of one directory holds.
 double described_images(std::string_view description, double values_each);

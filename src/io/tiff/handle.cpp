@@ -159,4 +159,42 @@ void TiffHandle::check(bool succeeded) {
   throw Error("the TIFF data " + failure + (message.empty() ? "it is corrupt" : message));
 }
 
+TiffEntries::TiffEntries(const TiffHandle& tiff, const InputFile& file)
+    : file_(file),
+      order_(TIFFIsBigEndian(tiff.get()) != 0 ? std::endian::big : std::endian::little),
+      word_size_(TIFFIsBigTIFF(tiff.get()) != 0 ? 8 : 4),
+      start_(TIFFCurrentDirOffset(tiff.get())) {
+  const std::string count = file.part(start_, word_size_ == 8 ? 8 : 2);
+  start_ += count.size();
+  entries_ = file.part(start_, number(count) * (4 + 2 * word_size_));
+}
+
+std::uint64_t TiffEntries::number(std::string_view bytes) const {
+  if (bytes.size() <= 4) return number_at(bytes, 0, bytes.size(), order_);
+  const std::uint64_t first = number_at(bytes, 0, 4, order_);
+  const std::uint64_t second = number_at(bytes, 4, 4, order_);
+  return order_ == std::endian::big ? first << 32 | second : second << 32 | first;
+}
+
+std::optional<TiffEntries::Entry> TiffEntries::find(std::uint16_t tag) const {
+  const std::size_t size = 4 + 2 * word_size_;
+  for (std::size_t at = 0; at + size <= entries_.size(); at += size) {
+    const std::string_view bytes = std::string_view(entries_).substr(at, size);
+    if (number(bytes.substr(0, 2)) != tag) continue;
+    Entry entry{static_cast<int>(number(bytes.substr(2, 2))), number(bytes.substr(4, word_size_)),
+                number(bytes.substr(4 + word_size_))};
+    if (entry.type > TIFF_IFD8 || entry.count > file_.size()) return std::nullopt;
+    if (entry.count * TIFFDataWidth(TIFFDataType(entry.type)) <= word_size_)
+      entry.offset = start_ + at + 4 + word_size_;
+    return entry.offset < file_.size() ? std::optional(entry) : std::nullopt;
+  }
+  return std::nullopt;
+}
+
+std::string TiffEntries::bytes(std::uint16_t tag) const {
+  const std::optional<Entry> entry = find(tag);
+  if (!entry) return {};
+  return file_.part(entry->offset, entry->count * TIFFDataWidth(TIFFDataType(entry->type)));
+}
+
 }  // namespace isopleth

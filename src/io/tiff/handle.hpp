@@ -2,7 +2,9 @@
 
 #include <tiffio.h>
 
+#include <bit>
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "io/atomic_file.hpp"
@@ -57,6 +59,36 @@ class TiffHandle {
   bool has_read_ = false;
   bool read_past_end_ = false;
   int system_error_ = 0;
+};
+
+/// The tags of a handle's current directory as the file has them. libtiff drops some, and cuts
+/// those short whose makers gave them a count that is not their size.
+class TiffEntries {
+ public:
+  struct Entry {
+    int type = 0;
+    std::uint64_t count = 0;
+    /// Where its values start in the file.
+    std::uint64_t offset = 0;
+  };
+
+  TiffEntries(const TiffHandle& tiff, const InputFile& file);
+
+  const InputFile& file() const { return file_; }
+  std::endian order() const { return order_; }
+  std::optional<Entry> find(std::uint16_t tag) const;
+  /// Empty if there is no such tag.
+  std::string bytes(std::uint16_t tag) const;
+
+ private:
+  std::uint64_t number(std::string_view bytes) const;
+
+  const InputFile& file_;
+  std::endian order_;
+  /// Of a count or an offset.
+  std::size_t word_size_;
+  std::uint64_t start_;
+  std::string entries_;
 };
 
 }  // namespace isopleth

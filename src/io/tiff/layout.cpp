@@ -3,14 +3,18 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cfloat>
 #include <cmath>
+#include <pugixml.hpp>
 #include <utility>
 
+#include "image/pixel_type.hpp"
+#include "io/bytes.hpp"
+#include "io/georeference.hpp"
 #include "io/limits.hpp"
 #include "io/resolution.hpp"
-#include "io/sidecars.hpp"
+#include "io/tiff/block_cache.hpp"
 #include "io/tiff/descriptions.hpp"
+#include "io/tiff/instruments.hpp"
 #include "io/tiff/ome.hpp"
 #include "isopleth/error.hpp"
 
@@ -62,20 +66,22 @@ std::vector<TiffDirectory> full_tiff_pages(TiffHandle& tiff,
   return all;
 }
 
-// Beyond 4 GiB, ImageJ writes one directory, and then the raw pixels of all images in a row.
+// MetaMorph, and ImageJ beyond 4 GiB, write one directory, and then the raw pixels of all images.
 void add_pages_without_directory(TiffHandle& tiff, const InputFile& file,
-                                 std::string_view description, std::vector<TiffDirectory>& pages) {
+                                 std::string_view description, const Instrument& instrument,
+                                 std::vector<TiffDirectory>& pages) {
   const TiffPage page = describe_tiff_page(tiff);
   const double values = pages[0].area() * page.samples;
-  const double count = described_images(description, values);
+  const double count = std::max<double>(described_images(description, values), instrument.planes);
   if (count <= 1 || page.tiled || page.converted || page.bits % 8 != 0 ||
       tiff.field<std::uint16_t>(TIFFTAG_COMPRESSION, COMPRESSION_NONE) != COMPRESSION_NONE) {
+    if (instrument.planes > 1) throw Error("it is a compressed STK stack; save it uncompressed");
     return;
   }
   const double size = values * page.bits / 8;
   const double end = TIFFGetStrileOffset(tiff.get(), 0) + count * size;
   // A page that was saved by itself may still have the description of its ImageJ stack.
-  if (end > file.size() && !description.starts_with('{')) return;
+  if (end > file.size() && description.starts_with("ImageJ=")) return;
   check_fits_file(end, file.size(), page.shape);
   check_plane_count(count);
   check_fits_memory(count * (sizeof(TiffPage) + sizeof(TiffDirectory)), page.shape);
@@ -137,20 +143,9 @@ std::vector<TiffDirectory> choose_ome_pages(const OmeImage& ome,
   return chosen;
 }
 
-void take_ome_geometry(const OmeImage& ome, TiffLayout& layout) {
-  layout.label_extension = ".ome.tif";
-  if (ome.geometry.spacing && !layout.geometry.georeference) {
-    layout.geometry = ome.geometry;
-    if (layout.axes.depth == 1) {
-      (*layout.geometry.spacing)[0] = 1;
-      layout.geometry.z_spacing_guessed = false;
-    }
-  }
-  if (layout.axes.frames > 1) layout.geometry.frame_interval = ome.geometry.frame_interval;
-}
-
 // Axes that only count pages are renamed by counting them in another order.
-void name_tiff_axes(std::string_view names, TiffLayout& layout) {
+void name_tiff_axes(std::string_view names, std::vector<std::string>& channel_names,
+                    TiffLayout& layout) {
   const TiffAxes old = layout.axes;
   const int samples = layout.pages[0].samples;
   if (old.channels > 1 && samples > 1)
@@ -164,6 +159,7 @@ void name_tiff_axes(std::string_view names, TiffLayout& layout) {
     const std::array<std::int64_t, 5> lengths{old.frames, old.depth, 0, 0, old.channels};
     const std::array<std::int64_t, 5> steps{old.frame_step, old.z_step, 0, 0, old.channel_step};
     const auto [t, z, y, x, c] = map.source;
+    if (!map.keeps('c')) channel_names.clear();
     layout.axes = {lengths[t], lengths[z], lengths[c], steps[t], steps[z], steps[c]};
   }
   // The palette of a hyperstack only says how to show its first channel.
@@ -171,98 +167,298 @@ void name_tiff_axes(std::string_view names, TiffLayout& layout) {
   if (names.find('c') != std::string::npos) layout.meaning.take_as_data(layout.channels());
 }
 
-// GIS programs mark missing values with the lowest float, but declare it with too few digits.
-double unrounded_float_limit(double nodata) {
-  constexpr double rounding = 2e-6;
-  return std::abs(std::abs(nodata) / FLT_MAX - 1) < rounding ? std::copysign(FLT_MAX, nodata)
-                                                             : nodata;
+// What the first directory says of the whole file.
+struct TiffHeader {
+  std::string description;
+  bool by_tifffile = false;
+  Instrument instrument;
+  std::vector<TiffDirectory> all;
+  std::optional<OmeImage> ome;
+  /// Those that count as pages.
+  std::vector<TiffDirectory> pages;
+};
+
+TiffHeader read_tiff_header(TiffHandle& tiff, const InputFile& file) {
+  TiffHeader header{read_tiff_description(tiff)};
+  header.by_tifffile =
+      is_by_tifffile(header.description, tiff.field<const char*>(TIFFTAG_SOFTWARE, ""));
+  header.instrument = read_instrument(tiff, {tiff, file});
+  header.all = list_tiff_directories(tiff);
+  header.ome = find_ome_image(header.description, file, header.all);
+  header.pages = full_tiff_pages(tiff, header.all);
+  if (header.all.size() == 1)
+    add_pages_without_directory(tiff, file, header.description, header.instrument, header.pages);
+  return header;
+}
+
+std::vector<TiffDirectory> choose_tiff_pages(const TiffHeader& header,
+                                             std::optional<std::int64_t> page, TiffLayout& layout) {
+  std::vector<TiffDirectory> chosen = header.pages;
+  const std::int64_t count = std::ssize(chosen);
+  if (page) {
+    if (*page < 0 || *page >= count)
+      throw Error(fmt::format("there is no page {}: its pages are 0 to {}", *page, count - 1));
+    return {chosen[*page]};
+  }
+  if (header.ome && (count > 1 || !header.ome->directories.empty()))
+    return choose_ome_pages(*header.ome, header.all, layout);
+  const Shape largest = std::ranges::max(chosen, {}, &TiffDirectory::area).shape;
+  if (std::erase_if(chosen, [&](const TiffDirectory& d) { return d.shape != largest; }) > 0 &&
+      !header.instrument.is_slide) {
+    layout.notices.push_back(
+        fmt::format("its {} pages differ in size; only those of {} x {} pixels were read", count,
+                    largest.width, largest.height));
+  }
+  return chosen;
+}
+
+// Arranges the chosen pages, the first of which the handle is at. Gives the letters for their axes.
+std::string count_tiff_pages(const TiffHandle& tiff, const TiffHeader& header,
+                             const ReadOptions& options, TiffLayout& layout) {
+  if (options.page || header.ome) return std::string(axes_to_read(options));
+  const std::string description = read_tiff_description(tiff);
+  const std::int64_t pages = std::ssize(layout.pages);
+  const TiffPage& page = layout.pages[0];
+  const std::int64_t depth = header.instrument.depth;
+  layout.axes = depth > 0 && pages % depth == 0
+                    ? TiffAxes{.frames = pages / depth, .depth = depth, .frame_step = depth}
+                    : described_axes(description, pages, page.samples);
+  std::string names = axis_names(description, options.axes);
+  if (layout.axes.declares_channels || !names.empty()) return names;
+  if (layout.axes.channels > 1) {
+    throw Error(
+        "its array does not say which axes are time, z and channels; give the axes, such as "
+        "tzcyx, or choose one page");
+  }
+  if (page.planar && (page.samples == 3 || page.samples == 4)) {
+    layout.notices.push_back(
+        fmt::format("its {} planes were taken as channels; if they are slices, give the axes {}",
+                    page.samples, pages > 1 ? "tzyx" : "zyx"));
+  }
+  return names;
+}
+
+std::vector<std::string> tiff_channel_names(TiffHandle& tiff, const InputFile& file,
+                                            const TiffHeader& header, const TiffLayout& layout) {
+  if (header.ome) return header.ome->channel_names;
+  if (layout.axes.channels == 1) return header.instrument.channel_names;
+  if (!is_qptiff(header.description)) return imagej_channel_names({tiff, file}, layout.channels());
+  std::vector<std::string> names;
+  for (const TiffPage& page : layout.pages) {
+    enter_tiff_directory(tiff, {page.directory_offset});
+    pugi::xml_document document;
+    document.load_string(read_tiff_description(tiff).c_str());
+    names.emplace_back(document.document_element().child_value("Name"));
+  }
+  enter_tiff_directory(tiff, {layout.pages[0].directory_offset});
+  return names;
+}
+
+// The geometry, and what is known of each sample. The handle is at the first chosen page.
+std::vector<Band> read_tiff_calibration(TiffHandle& tiff, const InputFile& file,
+                                        const TiffHeader& header, TiffLayout& layout) {
+  const TiffPage& page = layout.pages[0];
+  const TiffDirectory& first = header.pages[0];
+  const bool like_first = page.shape == first.shape;
+  const Geometry instrument = like_first ? header.instrument.geometry : Geometry{};
+  if (like_first) layout.data_bar = header.instrument.data_bar;
+  Geometry& geometry = layout.geometry = read_tiff_geometry(tiff, instrument);
+  std::vector<Band> bands = read_tiff_bands(tiff, page.samples, layout.notices);
+  // Often only the first page describes the whole stack.
+  if (first.offset != page.directory_offset && like_first) {
+    enter_tiff_directory(tiff, first);
+    const Geometry stack = read_tiff_geometry(tiff, instrument);
+    if (bands[0] == Band{}) bands = read_tiff_bands(tiff, page.samples, layout.notices);
+    if (!geometry.georeference) geometry.georeference = stack.georeference;
+    if (geometry.unit.empty() && stack.spacing) {
+      geometry.spacing = stack.spacing;
+      geometry.unit = stack.unit;
+    }
+  }
+  if (const auto& ome = header.ome; ome && (page.shape.width == ome->shape.width || like_first)) {
+    layout.label_extension = ".ome.tif";
+    if (ome->geometry.spacing && !geometry.georeference) geometry = ome->geometry;
+    geometry.frame_interval = ome->geometry.frame_interval;
+  }
+  if (read_map_sidecars(file.path(), geometry, bands, layout.notices))
+    guess_z_spacing(geometry, true);
+  if (layout.axes.frames == 1) geometry.frame_interval.reset();
+  if (layout.axes.depth == 1 && geometry.spacing) {
+    (*geometry.spacing)[0] = 1;
+    geometry.z_spacing_guessed = false;
+  }
+  return bands;
+}
+
+// A color map for numbers changes little from one entry to the next. A picture's palette jumps.
+bool is_color_map(const std::vector<std::array<std::uint16_t, 4>>& palette) {
+  constexpr std::size_t fewest_steps = 128;
+  constexpr std::size_t most_jumps = 4;
+  // Alpha has the depth of the colors.
+  const int jump = palette[0][3] / 16;
+  std::size_t steps = 0;
+  std::size_t jumps = 0;
+  for (std::size_t i = 1; i < palette.size(); ++i) {
+    const auto [red, green, blue, alpha] = palette[i];
+    int change = 0;
+    for (int c = 0; c < 3; ++c)
+      change = std::max(change, std::abs(palette[i][c] - palette[i - 1][c]));
+    if (change > jump) ++jumps;
+    if (change > 0 && (red != green || red != blue)) ++steps;
+  }
+  return steps >= fewest_steps && jumps <= most_jumps;
+}
+
+// The stored values of one channel, along some rows from all over the first plane.
+std::vector<double> sample_tiff_values(const InputFile& file, const TiffLayout& layout,
+                                       int channel) {
+  constexpr std::int64_t windows = 16;
+  constexpr std::int64_t side = 256;
+  constexpr double cache_size = 1 << 24;
+  const Shape shape = layout.shape();
+  TiffBlockCache cache(file, layout, cache_size);
+  std::vector<double> sample;
+  Box box{.height = divide_up(std::min(shape.height, side), windows),
+          .width = std::min(shape.width, side)};
+  for (std::int64_t i = 0; i < windows; ++i) {
+    box.y = (shape.height - box.height) * i / (windows - 1);
+    // Each window has a column of its own, far from its neighbors'.
+    box.x = (shape.width - box.width) * (i * 7 % windows) / (windows - 1);
+    const Image window = cache.read(box);
+    visit_type(window.type(), [&]<class T>(T) {
+      const std::span<const T> values = window.values<T>();
+      for (std::size_t at = channel; at < values.size(); at += window.channels())
+        sample.push_back(static_cast<double>(values[at]));
+    });
+  }
+  return sample;
+}
+
+// Most of what true alpha shows is fully opaque. A measured band has no such one value.
+bool alpha_is_a_measurement(const InputFile& file, const TiffLayout& layout) {
+  std::vector<double> shown = sample_tiff_values(file, layout, *layout.meaning.alpha_channel);
+  std::erase_if(shown, [](double alpha) { return !(alpha > 0); });
+  return !shown.empty() &&
+         2 * std::ranges::count(shown, std::ranges::max(shown)) < std::ssize(shown);
+}
+
+// GDAL writes 24 bits in one order and libtiff in the other, and no tag tells. In the wrong one,
+// neighbors differ far more.
+bool has_big_endian_triples(const InputFile& file, const TiffLayout& layout) {
+  if (layout.geometry.georeference) return true;
+  const std::vector<double> sample = sample_tiff_values(file, layout, 0);
+  const auto turned = [](double value) {
+    return static_cast<double>(with_bytes_swapped(static_cast<std::uint32_t>(std::lround(value))) >>
+                               8);
+  };
+  double as_read = 0;
+  double as_turned = 0;
+  for (std::size_t i = 1; i < sample.size(); ++i) {
+    as_read += std::abs(sample[i] - sample[i - 1]);
+    as_turned += std::abs(turned(sample[i]) - turned(sample[i - 1]));
+  }
+  return 2 * as_turned < as_read;
+}
+
+// Decides what is data, and what only says how to show it.
+void settle_tiff_meaning(const InputFile& file, const TiffHeader& header, bool labels,
+                         TiffLayout& layout) {
+  using enum SampleMeaning::Model;
+  SampleMeaning& meaning = layout.meaning;
+  const TiffPage& page = layout.pages[0];
+  const bool imagej = header.description.starts_with("ImageJ=");
+  meaning.labels_as_stored = header.by_tifffile;
+  if (imagej && meaning.model == min_is_white) meaning.model = values;
+  if (meaning.model == palette &&
+      (imagej || header.ome || header.instrument.measures || is_color_map(meaning.palette))) {
+    meaning.model = values;
+    meaning.palette.clear();
+  }
+  if (header.instrument.measures && page.planar) meaning.take_as_data(page.samples);
+  // Writers mark a fourth band as alpha unless they are told otherwise.
+  const bool is_picture = !layout.geometry.georeference && page.bits <= 8 &&
+                          !(page.planar && header.by_tifffile) && !header.ome;
+  if (!meaning.alpha_channel || is_picture || layout.axis_map != AxisMap{}) return;
+  const int alpha = *meaning.alpha_channel;
+  const bool is_data = !labels && meaning.model == values && alpha_is_a_measurement(file, layout);
+  layout.notices.push_back(fmt::format(
+      "channel {} is marked as alpha{}", alpha,
+      is_data
+          ? ", but is mostly not opaque, so it was taken as data"
+          : ": it only leaves out the pixels where it is 0; with c among the axes, it is data"));
+  if (is_data) meaning.take_as_data(page.samples);
+}
+
+void find_tiff_masks(TiffHandle& tiff, const TiffHeader& header, TiffLayout& layout) {
+  const TiffPage& page = layout.pages[0];
+  // For GDAL, a tile that is absent holds zeros.
+  if (header.instrument.is_slide && page.tiled && layout.axes.frames * layout.axes.depth == 1) {
+    enter_tiff_directory(tiff, {page.directory_offset});
+    for (std::int64_t i = 0; i < page.block_count(); ++i) {
+      if (is_sparse(tiff, i)) layout.unscanned.push_back(i);
+    }
+  }
+  const auto mask = std::ranges::find_if(header.all, [&](const TiffDirectory& directory) {
+    return directory.kind == FILETYPE_MASK && directory.shape == page.shape;
+  });
+  if (header.pages.size() > 1 || mask == header.all.end()) return;
+  enter_tiff_directory(tiff, *mask);
+  TiffPage bits = describe_tiff_page(tiff);
+  bits.meaning = {};
+  if (bits.samples == 1 && size_of(bits.type) == 1) layout.mask = bits;
 }
 
 }  // namespace
 
+void TiffLayout::leave_out(const Box& box, Image& samples) const {
+  if (nodata && std::isfinite(*nodata)) samples.nodata = nodata;
+  const auto clear = [&](const Box& part) {
+    const std::span<std::uint8_t> marks = samples.ensure_mask();
+    for (std::size_t plane = 0; plane < marks.size(); plane += box.height * box.width) {
+      for (std::int64_t y = part.y - box.y; y < part.y - box.y + part.height; ++y)
+        std::fill_n(&marks[plane + y * box.width + part.x - box.x], part.width, 0);
+    }
+  };
+  const std::int64_t bar = std::max(box.y, pages[0].shape.height - data_bar);
+  if (bar < box.y + box.height)
+    clear({.y = bar, .x = box.x, .height = box.y + box.height - bar, .width = box.width});
+  if (unscanned.empty()) return;
+  for (const std::int64_t index : pages[0].blocks_under(box)) {
+    if (std::ranges::binary_search(unscanned, index))
+      clear(pages[0].block(index).box().within(box));
+  }
+}
+
 TiffLayout read_tiff_layout(const InputFile& file, const ReadOptions& options) {
-  const std::optional<std::int64_t> page = options.page;
   TiffHandle tiff(file);
-  const std::string description = read_tiff_description(tiff);
-  const bool labels_as_stored =
-      stores_plain_numbers(description, tiff.field<const char*>(TIFFTAG_SOFTWARE, ""));
-  const std::vector<TiffDirectory> all = list_tiff_directories(tiff);
-  const std::optional<OmeImage> ome = find_ome_image(description, file, all);
-  std::vector<TiffDirectory> chosen = full_tiff_pages(tiff, all);
-  if (all.size() == 1) add_pages_without_directory(tiff, file, description, chosen);
-  const TiffDirectory first = chosen[0];
-  const std::int64_t count = std::ssize(chosen);
+  const TiffHeader header = read_tiff_header(tiff, file);
   TiffLayout layout;
-  if (page) {
-    if (*page < 0 || *page >= count) {
-      throw Error(fmt::format("there is no page {}: its pages are 0 to {}", *page, count - 1));
-    }
-    chosen = {chosen[*page]};
-  } else if (ome && (count > 1 || !ome->directories.empty())) {
-    chosen = choose_ome_pages(*ome, all, layout);
-  } else {
-    const Shape largest = std::ranges::max(chosen, {}, &TiffDirectory::area).shape;
-    if (std::erase_if(chosen, [&](const TiffDirectory& d) { return d.shape != largest; }) > 0 &&
-        !is_slide_description(description)) {
-      layout.notices.push_back(
-          fmt::format("its {} pages differ in size; only those of {} x {} pixels were read", count,
-                      largest.width, largest.height));
-    }
-  }
+  const std::vector<TiffDirectory> chosen = choose_tiff_pages(header, options.page, layout);
   add_tiff_pages(tiff, file, chosen, layout);
-  layout.meaning.labels_as_stored = labels_as_stored;
-
   enter_tiff_directory(tiff, chosen[0]);
-  std::string names(axes_to_read(options));
-  if (!page && !ome) {
-    const std::string own = read_tiff_description(tiff);
-    layout.axes = described_axes(own, std::ssize(chosen), layout.pages[0].samples);
-    names = axis_names(own, names);
-    if (!layout.axes.declares_channels && names.empty() && layout.axes.channels > 1) {
-      throw Error(
-          "its array does not say which axes are time, z and channels; give the axes, such as "
-          "tzcyx, or choose one page");
-    }
-  }
-  name_tiff_axes(names, layout);
   layout.orientation = tiff.field<std::uint16_t>(TIFFTAG_ORIENTATION, ORIENTATION_TOPLEFT);
-  layout.nodata = read_tiff_nodata(tiff);
-  layout.geometry = read_tiff_geometry(tiff, layout.axes.depth > 1);
+  const std::string letters = count_tiff_pages(tiff, header, options, layout);
+  std::vector<std::string> names = tiff_channel_names(tiff, file, header, layout);
+  name_tiff_axes(letters, names, layout);
 
-  // Often only the first page describes the whole stack.
-  if (first.offset != chosen[0].offset && first.shape == chosen[0].shape) {
-    enter_tiff_directory(tiff, first);
-    const Geometry stack = read_tiff_geometry(tiff, false);
-    if (!layout.nodata) layout.nodata = read_tiff_nodata(tiff);
-    if (!layout.geometry.georeference) layout.geometry.georeference = stack.georeference;
-    if (layout.geometry.unit.empty() && stack.spacing) {
-      layout.geometry.spacing = stack.spacing;
-      layout.geometry.unit = stack.unit;
-    }
-  }
-  if (ome && (!page || (chosen[0].shape.width == ome->shape.width)))
-    take_ome_geometry(*ome, layout);
-  if (read_map_sidecars(file.path(), layout.geometry, layout.nodata, layout.notices))
-    guess_z_spacing(layout.geometry, layout.axes.depth > 1);
-  if (layout.nodata && layout.type() == PixelType::float32)
-    layout.nodata = unrounded_float_limit(*layout.nodata);
-  // Writers mark a fourth band as alpha unless they are told otherwise.
-  if (layout.meaning.alpha_channel && (layout.geometry.georeference || layout.pages[0].bits > 8)) {
-    layout.notices.push_back(
-        fmt::format("channel {} is marked as alpha: it only leaves out the pixels where it is 0",
-                    *layout.meaning.alpha_channel));
-  }
+  std::vector<Band> bands = read_tiff_calibration(tiff, file, header, layout);
   // A map's transform refers to the stored rows and columns.
   if (layout.geometry.georeference) layout.orientation = ORIENTATION_TOPLEFT;
-
-  const auto mask = std::ranges::find_if(all, [&](const TiffDirectory& directory) {
-    return directory.kind == FILETYPE_MASK && directory.shape == first.shape;
-  });
-  if (count == 1 && mask != all.end()) {
-    enter_tiff_directory(tiff, *mask);
-    TiffPage bits = describe_tiff_page(tiff);
-    bits.meaning = {};
-    if (bits.samples == 1 && size_of(bits.type) == 1) layout.mask = bits;
+  bands.resize(layout.channels(), Band(bands[0]));
+  for (std::size_t c = 0; names.size() == bands.size() && c < names.size(); ++c)
+    bands[c].name = names[c];
+  const std::optional<double> declared = bands[0].nodata;
+  layout.nodata = layout.meaning.take_bands(bands, layout.type(), options.labels, layout.notices);
+  layout.sparse_value = layout.nodata ? layout.nodata : declared;
+  if (layout.pages[0].bits == 24 && TIFFIsBigEndian(tiff.get()) == 0 &&
+      has_big_endian_triples(file, layout)) {
+    for (TiffPage& page : layout.pages) page.big_endian_triples = true;
+  }
+  settle_tiff_meaning(file, header, options.labels, layout);
+  find_tiff_masks(tiff, header, layout);
+  if (layout.data_bar > 0) {
+    layout.notices.push_back(
+        fmt::format("its last {} rows are a data bar, and were left out", layout.data_bar));
   }
   return layout;
 }

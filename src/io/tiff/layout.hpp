@@ -10,7 +10,7 @@
 
 namespace isopleth {
 
-/// Where the pixels of a TIFF file's image are. Finding it decodes none of them.
+/// Where the pixels of a TIFF file's image are. Finding it decodes at most a sample of them.
 struct TiffLayout {
   /// In the order of `axes`. They agree in size and samples, but each has its own blocks.
   std::vector<TiffPage> pages;
@@ -19,10 +19,17 @@ struct TiffLayout {
   AxisMap axis_map;
   /// GDAL's mask of a single page: 0 where a pixel is left out.
   std::optional<TiffPage> mask;
+  /// The tiles of the first page that a slide scanner passed over, in order.
+  std::vector<std::int64_t> unscanned;
+  /// The rows at the bottom that are no part of the picture.
+  std::int64_t data_bar = 0;
   SampleMeaning meaning;
   bool lossy = false;
   int orientation = 1;
+  /// Unless `meaning` has one for each band.
   std::optional<double> nodata;
+  /// What the blocks that were never written hold.
+  std::optional<double> sparse_value;
   Geometry geometry;
   std::vector<std::string> notices;
   std::string_view label_extension = ".tif";
@@ -33,6 +40,9 @@ struct TiffLayout {
   }
   int channels() const { return static_cast<int>(axes.channels * pages[0].samples); }
   PixelType type() const { return pages[0].type; }
+
+  /// Gives the stored samples of a box their nodata value, and masks what shows no specimen.
+  void leave_out(const Box& box, Image& samples) const;
 
   const TiffPage& page(std::int64_t frame, std::int64_t z, std::int64_t channel) const {
     return pages[frame * axes.frame_step + z * axes.z_step + channel * axes.channel_step];

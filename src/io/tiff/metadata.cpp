@@ -3,9 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <climits>
 #include <cmath>
 #include <cstring>
-#include <span>
+#include <pugixml.hpp>
 
 #include "io/georeference.hpp"
 #include "io/resolution.hpp"
@@ -70,21 +71,34 @@ std::string imagej_unit(std::string_view description, std::string_view key = "un
   return known.empty() ? std::string(spelling) : known;
 }
 
-// The y and z axes may have units of their own, which become that of x.
-void convert_imagej_units(std::string_view description, bool is_volume, Geometry& geometry) {
-  for (int axis = is_volume ? 0 : 1; axis < 2; ++axis) {
-    const std::string unit = imagej_unit(description, axis == 0 ? "zunit" : "yunit");
-    if (unit.empty() || unit == geometry.unit) continue;
-    const std::optional<double> from = millimeters_per_unit({.unit = unit});
+// Nothing if the description has no calibration.
+Geometry imagej_geometry(std::string_view description, double x, double y, bool has_tiff_unit) {
+  const std::string unit = imagej_unit(description);
+  const double z = std::abs(leading_number(imagej_value(description, "spacing")).value_or(0));
+  if (unit.empty() && (z == 0 || has_tiff_unit)) return {};
+  // ImageJ takes a print resolution for a calibration, and saves it as one.
+  constexpr double rounding = 0.1;
+  if (imagej_value(description, "unit") == "inch" && std::abs(std::remainder(x, 1)) < rounding)
+    return {};
+  Geometry geometry{{{std::isnormal(z) ? z : 1, y > 0 ? 1 / y : 1, x > 0 ? 1 / x : 1}},
+                    unit.starts_with("pixel") ? "" : unit};
+  // ImageJ omits a distance of 1. Other writers, which give this version, omit an unknown one.
+  if (z == 0 && description.starts_with("ImageJ=1.11a")) guess_z_spacing(geometry, true);
+  // The y and z axes may have units of their own, which become that of x.
+  for (const int axis : {0, 1}) {
+    const std::string own = imagej_unit(description, axis == 0 ? "zunit" : "yunit");
+    if (own.empty() || own == geometry.unit) continue;
+    const std::optional<double> from = millimeters_per_unit({.unit = own});
     const std::optional<double> to = millimeters_per_unit(geometry);
     if (from && to) {
       (*geometry.spacing)[axis] *= *from / *to;
     } else if (axis == 0) {
-      guess_z_spacing(geometry, is_volume);
+      guess_z_spacing(geometry, true);
     } else {
       geometry.unit.clear();
     }
   }
+  return geometry;
 }
 
 std::optional<double> imagej_frame_interval(std::string_view description) {
@@ -93,13 +107,17 @@ std::optional<double> imagej_frame_interval(std::string_view description) {
   return in_seconds(interval, imagej_value(description, "tunit"));
 }
 
-std::string imagej_description(const Shape& shape, const Geometry& geometry) {
-  std::string text = fmt::format("ImageJ=1.11a\nimages={}\nslices={}\nframes={}\nhyperstack=true\n",
-                                 shape.frames * shape.depth, shape.depth, shape.frames);
+std::string imagej_description(const Shape& shape, int channels, const Geometry& geometry) {
+  std::string text =
+      fmt::format("ImageJ=1.11a\nimages={}\n", shape.frames * shape.depth * channels);
+  if (channels > 1) text += fmt::format("channels={}\nmode=grayscale\n", channels);
+  text += fmt::format("slices={}\nframes={}\nhyperstack=true\n", shape.depth, shape.frames);
   if (geometry.spacing && !geometry.georeference) {
     const std::string unit = geometry.unit.substr(0, geometry.unit.find('\n'));
-    text +=
-        fmt::format("spacing={}\nunit={}\n", (*geometry.spacing)[0], unit.empty() ? "pixel" : unit);
+    text += has_slice_distance(geometry) ? fmt::format("spacing={}\n", (*geometry.spacing)[0])
+                                         : "zunit=pixel\n";
+    // "inch" would pass for a print resolution.
+    text += fmt::format("unit={}\n", unit.empty() ? "pixel" : unit == "inch" ? "inches" : unit);
   }
   if (geometry.frame_interval) text += fmt::format("finterval={}\n", *geometry.frame_interval);
   return text;
@@ -108,17 +126,11 @@ std::string imagej_description(const Shape& shape, const Geometry& geometry) {
 void write_tiff_resolution(TiffHandle& tiff, const Geometry& geometry, bool in_own_unit) {
   const auto [z, y, x] = *geometry.spacing;
   if (!std::isnormal(x) || !std::isnormal(y) || x < 0 || y < 0) return;
-  double length = 1;
-  int unit = RESUNIT_NONE;
-  if (!in_own_unit && geometry.unit == "mm") {
-    constexpr double rounding = 1e-3;
-    const bool whole_dpi = std::abs(std::remainder(millimeters_per_inch / x, 1)) < rounding;
-    length = whole_dpi ? millimeters_per_inch : millimeters_per_centimeter;
-    unit = whole_dpi ? RESUNIT_INCH : RESUNIT_CENTIMETER;
-  }
+  const auto unit = in_own_unit ? std::nullopt : millimeters_per_unit(geometry);
+  const double length = unit ? millimeters_per_centimeter / *unit : 1;
   tiff.set(TIFFTAG_XRESOLUTION, length / x);
   tiff.set(TIFFTAG_YRESOLUTION, length / y);
-  tiff.set(TIFFTAG_RESOLUTIONUNIT, unit);
+  tiff.set(TIFFTAG_RESOLUTIONUNIT, unit ? RESUNIT_CENTIMETER : RESUNIT_NONE);
 }
 
 }  // namespace
@@ -127,28 +139,19 @@ std::string read_tiff_description(const TiffHandle& tiff) {
   return tiff.field<const char*>(TIFFTAG_IMAGEDESCRIPTION, "");
 }
 
-Geometry read_tiff_geometry(const TiffHandle& tiff, bool is_volume) {
+Geometry read_tiff_geometry(const TiffHandle& tiff, const Geometry& instrument) {
   const double x = tiff.field<float>(TIFFTAG_XRESOLUTION);
   const double y = tiff.field<float>(TIFFTAG_YRESOLUTION);
   const int unit = tiff.field<std::uint16_t>(TIFFTAG_RESOLUTIONUNIT, RESUNIT_INCH);
   const std::string description = read_tiff_description(tiff);
-  const std::string own_unit = imagej_unit(description);
-  const double z = std::abs(leading_number(imagej_value(description, "spacing")).value_or(0));
-  Geometry geometry;
-  if (!own_unit.empty() || (z > 0 && unit == RESUNIT_NONE)) {
-    geometry.spacing = {is_volume && std::isnormal(z) ? z : 1, y > 0 ? 1 / y : 1,
-                        x > 0 ? 1 / x : 1};
-    if (!own_unit.starts_with("pixel")) geometry.unit = own_unit;
-    convert_imagej_units(description, is_volume, geometry);
-  } else {
+  Geometry geometry = imagej_geometry(description, x, y, unit != RESUNIT_NONE);
+  if (geometry.unit.empty() && instrument.spacing) geometry = instrument;
+  if (!geometry.spacing) {
     geometry = geometry_from_resolution(x, y,
                                         unit == RESUNIT_INCH         ? millimeters_per_inch
                                         : unit == RESUNIT_CENTIMETER ? millimeters_per_centimeter
                                                                      : 0);
-    if (const std::optional<double> size = aperio_pixel_size(description)) {
-      geometry = {{{1, *size, *size}}, "um"};
-    }
-    guess_z_spacing(geometry, is_volume);
+    guess_z_spacing(geometry, true);
   }
   Georeference reference;
   for_each_geo_tag(reference, [&]<class List>(std::uint32_t tag, TIFFDataType type, List& values) {
@@ -157,23 +160,52 @@ Geometry read_tiff_geometry(const TiffHandle& tiff, bool is_volume) {
   // The resolution of a map is that of its print.
   if (reference != Georeference{}) {
     geometry = map_geometry(reference);
-    guess_z_spacing(geometry, is_volume);
+    guess_z_spacing(geometry, true);
   }
-  geometry.frame_interval = imagej_frame_interval(description);
+  geometry.frame_interval =
+      instrument.frame_interval ? instrument.frame_interval : imagej_frame_interval(description);
   return geometry;
 }
 
-std::optional<double> read_tiff_nodata(const TiffHandle& tiff) {
-  return leading_number(read_tiff_list<std::string>(tiff, TIFFTAG_GDAL_NODATA, TIFF_ASCII));
+std::vector<Band> read_tiff_bands(const TiffHandle& tiff, int samples,
+                                  std::vector<std::string>& notices) {
+  Band all{gdal_number(read_tiff_list<std::string>(tiff, TIFFTAG_GDAL_NODATA, TIFF_ASCII))};
+  const std::string description = read_tiff_description(tiff);
+  // ImageJ's function 0 is a straight line.
+  if (const std::string_view function = imagej_value(description, "cf"); function == "0") {
+    all.rescale = {leading_number(imagej_value(description, "c1")).value_or(1),
+                   leading_number(imagej_value(description, "c0")).value_or(0)};
+  } else if (!function.empty()) {
+    notices.emplace_back("its values are the stored ones, without ImageJ's calibration curve");
+  }
+  std::vector<Band> bands(samples, all);
+  pugi::xml_document document;
+  document.load_string(
+      read_tiff_list<std::string>(tiff, TIFFTAG_GDAL_METADATA, TIFF_ASCII).c_str());
+  for (const pugi::xml_node item : document.child("GDALMetadata").children("Item")) {
+    const std::size_t sample = item.attribute("sample").as_uint(UINT_MAX);
+    const std::string_view role = item.attribute("role").value();
+    if (sample >= bands.size()) continue;
+    Band& band = bands[sample];
+    if (role == "scale") band.rescale.slope = gdal_number(item.child_value()).value_or(1);
+    if (role == "offset") band.rescale.intercept = gdal_number(item.child_value()).value_or(0);
+    if (role != "description") continue;
+    // GDAL escapes the text twice.
+    pugi::xml_document name;
+    name.load_string(item.child_value(), pugi::parse_default | pugi::parse_fragment);
+    band.name = name.child_value();
+  }
+  return bands;
 }
 
-void write_tiff_metadata(TiffHandle& tiff, const Shape& shape, const Geometry& geometry,
-                         std::optional<double> nodata, const std::string& ome) {
-  // TIFF itself has no axes beyond y and x, and no units but inches and centimeters.
+void write_tiff_metadata(TiffHandle& tiff, const Shape& shape, int channel_pages,
+                         const Geometry& geometry, std::optional<double> nodata,
+                         const std::string& ome) {
+  // TIFF itself has no axes beyond y and x, and its resolution is that of a print.
   const bool has_spacing = geometry.spacing && !geometry.georeference;
-  const bool own_unit = has_spacing && !geometry.unit.empty() && geometry.unit != "mm";
-  const bool imagej = ome.empty() && (shape.frames * shape.depth > 1 || own_unit);
-  const std::string description = imagej ? imagej_description(shape, geometry) : ome;
+  const bool imagej = ome.empty() && (shape.frames * shape.depth * channel_pages > 1 ||
+                                      (has_spacing && !geometry.unit.empty()));
+  const std::string description = imagej ? imagej_description(shape, channel_pages, geometry) : ome;
   if (!description.empty()) tiff.set(TIFFTAG_IMAGEDESCRIPTION, description.c_str());
   if (has_spacing) write_tiff_resolution(tiff, geometry, imagej);
   if (geometry.georeference) {

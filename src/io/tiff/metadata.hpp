@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
+#include "io/stored_image.hpp"
 #include "io/tiff/handle.hpp"
-#include "isopleth/image.hpp"
 
 namespace isopleth {
 
@@ -25,11 +25,16 @@ struct TiffAxes {
 // Each of these works on the handle's current directory.
 
 std::string read_tiff_description(const TiffHandle& tiff);
-Geometry read_tiff_geometry(const TiffHandle& tiff, bool is_volume);
-std::optional<double> read_tiff_nodata(const TiffHandle& tiff);
+/// As for a volume. A map's or ImageJ's calibration comes before the `instrument`'s.
+Geometry read_tiff_geometry(const TiffHandle& tiff, const Geometry& instrument);
+/// What GDAL or ImageJ say of each of the `samples`.
+std::vector<Band> read_tiff_bands(const TiffHandle& tiff, int samples,
+                                  std::vector<std::string>& notices);
 
-/// `ome` is the OME-XML, or empty for ImageJ's description where one is needed.
-void write_tiff_metadata(TiffHandle& tiff, const Shape& shape, const Geometry& geometry,
-                         std::optional<double> nodata, const std::string& ome);
+/// Each plane has `channel_pages`. `ome` is the OME-XML, or empty for ImageJ's description where
+/// one is needed.
+void write_tiff_metadata(TiffHandle& tiff, const Shape& shape, int channel_pages,
+                         const Geometry& geometry, std::optional<double> nodata,
+                         const std::string& ome);
 
 }  // namespace isopleth

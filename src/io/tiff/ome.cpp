@@ -9,6 +9,7 @@
 #include <set>
 
 #include "io/axes.hpp"
+#include "io/codecs.hpp"
 #include "io/resolution.hpp"
 #include "io/text.hpp"
 
@@ -132,6 +133,11 @@ OmeImage ome_image(pugi::xml_node pixels, const std::map<OmePlace, std::int64_t>
   image.order = lower_case(pixels.attribute("DimensionOrder").value());
   std::ranges::reverse(image.order);
   if (!std::ranges::is_permutation(image.order, axis_letters)) image.order = "tczyx";
+  const std::vector<pugi::xml_node> channels = ome_children(pixels, "Channel");
+  for (const std::int64_t c : present[2]) {
+    if (c < std::ssize(channels))
+      image.channel_names.emplace_back(channels[c].attribute("Name").value());
+  }
   const bool has_gap = *present[1].rbegin() - *present[1].begin() >= found[1];
   if (has_gap || static_cast<double>(found[0]) * found[1] * found[2] != planes.size()) {
     image.directories.clear();
@@ -144,6 +150,25 @@ OmeImage ome_image(pugi::xml_node pixels, const std::map<OmePlace, std::int64_t>
                     found[0], all[0], found[1], all[1], found[2], all[2]));
   }
   return image;
+}
+
+std::string ome_size_attributes(const Shape& shape, const Geometry& geometry) {
+  std::string text;
+  if (geometry.frame_interval)
+    text = fmt::format(R"( TimeIncrement="{}")", *geometry.frame_interval);
+  const std::optional<double> millimeters = millimeters_per_unit(geometry);
+  if (!geometry.spacing || !millimeters) return text;
+  const bool has_z = shape.depth > 1 && has_slice_distance(geometry);
+  for (int axis = has_z ? 0 : 1; axis < 3; ++axis) {
+    text += fmt::format(R"( PhysicalSize{}="{}")", "ZYX"[axis], (*geometry.spacing)[axis]);
+    // Micrometers are the default, and their symbol is not ASCII, as a TIFF text should be.
+    if (geometry.unit == "um") continue;
+    text += fmt::format(R"( PhysicalSize{}Unit="{}")", "ZYX"[axis],
+                        geometry.unit == "inch"       ? "in"
+                        : geometry.unit == "angstrom" ? "&#197;"
+                                                      : geometry.unit);
+  }
+  return text;
 }
 
 }  // namespace
@@ -190,6 +215,28 @@ std::optional<OmeImage> read_ome(std::string_view description, std::string_view 
         fmt::format("it has {} OME images; only the first of the largest size was read", images));
   }
   return largest;
+}
+
+std::string ome_obstacle(const Shape& shape, PixelType type, int channels) {
+  if (type == PixelType::int64 || type == PixelType::uint64) return "64-bit integers";
+  return tiff_obstacle(shape, type, channels);
+}
+
+std::string ome_description(const Shape& shape, PixelType type, int channels, int samples,
+                            const Geometry& geometry) {
+  std::string list;
+  for (int c = 0; c < channels / samples; ++c)
+    list += fmt::format(R"(<Channel ID="Channel:0:{}" SamplesPerPixel="{}"/>)", c, samples);
+  return fmt::format(
+      R"(<?xml version="1.0" encoding="UTF-8"?>)"
+      R"(<OME xmlns="http://www.openmicroscopy.org/Schemas/OME/2016-06" Creator="isopleth">)"
+      R"(<Image ID="Image:0"><Pixels ID="Pixels:0" DimensionOrder="XYCZT" Type="{0}" )"
+      R"(Interleaved="{1}" SizeX="{2}" SizeY="{3}" SizeZ="{4}" SizeT="{5}" SizeC="{6}"{7}>)"
+      R"({8}<TiffData IFD="0" PlaneCount="{9}"/>)"
+      R"(</Pixels></Image></OME>)",
+      c_type_name(type), samples > 1, shape.width, shape.height, shape.depth, shape.frames,
+      channels, ome_size_attributes(shape, geometry), list,
+      shape.frames * shape.depth * channels / samples);
 }
 
 }  // namespace isopleth

@@ -23,6 +23,7 @@ struct OmeImage {
   std::string order;
   /// As for a volume.
   Geometry geometry;
+  std::vector<std::string> channel_names;
   std::vector<std::string> notices;
 };
 
@@ -31,8 +32,8 @@ struct OmeImage {
 std::optional<OmeImage> read_ome(std::string_view description, std::string_view file_name,
                                  const std::vector<Shape>& pages);
 
-/// Describes pages in (frame, z) order, with the channels of a pixel side by side.
-std::string ome_description(const Shape& shape, PixelType type, int channels,
+/// Describes pages in (frame, z, channel) order, each with `samples` of the channels.
+std::string ome_description(const Shape& shape, PixelType type, int channels, int samples,
                             const Geometry& geometry);
 
 }  // namespace isopleth

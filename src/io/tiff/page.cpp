@@ -140,6 +140,12 @@ std::vector<std::int64_t> TiffPage::blocks_under(const Box& box) const {
   return indices;
 }
 
+bool is_sparse(const TiffHandle& tiff, std::int64_t block) {
+  return tiff.field<std::uint16_t>(TIFFTAG_COMPRESSION) != COMPRESSION_OJPEG &&
+         TIFFGetStrileByteCount(tiff.get(), block) == 0 &&
+         TIFFGetStrileOffset(tiff.get(), block) == 0;
+}
+
 TiffPage describe_tiff_page(TiffHandle& tiff) {
   TiffPage page;
   page.directory_offset = TIFFCurrentDirOffset(tiff.get());

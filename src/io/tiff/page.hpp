@@ -34,6 +34,8 @@ struct TiffPage {
   SampleMeaning meaning;
   /// libtiff makes 8-bit RGB of its YCbCr or Lab samples.
   bool converted = false;
+  /// In this little-endian file, values of 24 bits start with their highest byte.
+  bool big_endian_triples = false;
   /// Its strips can be decoded a row at a time.
   bool has_rows = false;
   /// For a page without a directory of its own: its raw strips lie this many bytes after those of
@@ -46,6 +48,9 @@ struct TiffPage {
   /// Those that hold any sample within the rows and columns of `box`.
   std::vector<std::int64_t> blocks_under(const Box& box) const;
 };
+
+/// True for a block of the handle's current directory that was never written.
+bool is_sparse(const TiffHandle& tiff, std::int64_t block);
 
 /// The handle's current directory. Throws Error for samples that cannot be read.
 TiffPage describe_tiff_page(TiffHandle& tiff);

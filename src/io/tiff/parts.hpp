@@ -35,6 +35,7 @@ class TiffParts {
   Image read(const Box& box) const;
 
  private:
+  double rescaled_size() const;
   Image read_samples(const Box& stored) const;
 
   InputFile file_;

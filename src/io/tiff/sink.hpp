@@ -1,19 +1,39 @@
 #pragma once
 
+#include <functional>
 #include <mutex>
 #include <unordered_map>
 #include <vector>
 
 #include "io/spool.hpp"
-#include "io/tiff/writer.hpp"
+#include "io/tiff/page.hpp"
 
 namespace isopleth {
+
+/// The pages that an image is written as, and their strips or tiles.
+struct TiffPlan {
+  /// Writes a page's samples of a box of depth 1 from `to` on. Called on any thread.
+  using Fill = std::function<void(const Box& box, int channel, std::byte* to, const Strides&)>;
+
+  TiffPlan(const Shape& whole, PixelType type, int channels, const Geometry& geometry);
+
+  int channels() const { return channel_pages * page.samples; }
+  std::int64_t block_count() const {
+    return shape.frames * shape.depth * channel_pages * page.block_count();
+  }
+
+  Shape shape;
+  TiffPage page;
+  /// The pages of each plane.
+  int channel_pages = 1;
+};
 
 /// Makes a TIFF of tiles that come in any shape and order, with the bytes that `write` gives the
 /// whole image. The thread that completes a block compresses it, and it then waits in the spool.
 class TiffSink : public TileSink {
  public:
-  TiffSink(const Shape& shape, PixelType type, int channels, Spool& spool);
+  TiffSink(const Shape& shape, PixelType type, int channels, const Geometry& geometry,
+           Spool& spool);
 
   void* memory(const Box& box, Scratch& scratch) override;
   void store(const Box& box, const void* pixels) override;
@@ -33,10 +53,9 @@ class TiffSink : public TileSink {
             const Box& box) const;
   void add_piece(std::int64_t index, const Box& piece, const std::byte* pixels,
                  const Strides& strides);
-  void pack(std::int64_t index, decltype(TiffContent::fill) fill);
+  void pack(std::int64_t index, const TiffPlan::Fill& fill);
 
-  TiffContent content_;
-  TiffPage page_;
+  TiffPlan plan_;
   Spool& spool_;
   std::mutex mutex_;
   std::unordered_map<std::int64_t, OpenBlock> open_;

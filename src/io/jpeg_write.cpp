@@ -1,4 +1,4 @@
-#include "io/jpeg/write.hpp"
+#include "io/jpeg_write.hpp"
 
 #include <cstdio>
 // It needs FILE from the header above.
