@@ -5,12 +5,18 @@
 #include <memory>
 #include <utility>
 
+#include "io/deflate_piece.hpp"
 #include "isopleth/error.hpp"
 
 namespace isopleth {
 namespace {
 
 std::string deflated(std::string_view bytes) {
+  // Labels are runs, and looking for nothing else is several times as fast.
+  constexpr std::string_view last_block("\3\0", 2);
+  std::string runs =
+      deflate_piece({reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size()});
+  if (runs.size() < bytes.size() / 4) return runs.append(last_block);
   constexpr int fastest_level = 1;
   thread_local const std::unique_ptr<libdeflate_compressor, decltype(&libdeflate_free_compressor)>
       compressor(libdeflate_alloc_compressor(fastest_level), libdeflate_free_compressor);

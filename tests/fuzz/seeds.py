@@ -70,11 +70,18 @@ def tiff(folder):
     tifffile.imwrite(folder / "planes.tif", RGB.transpose(2, 0, 1), **planes)
     tifffile.imwrite(folder / "slide.tif", GRAY, description="Aperio |MPP = 0.5|", metadata=None)
     tifffile.imwrite(folder / "slide.tif", GRAY[::2, ::2], append=True, subfiletype=1)
+    makers = {
+        34682: b"\nPixelWidth=1e-9\nPixelHeight=1e-9\nResolutionY=2",
+        34412: bytes(range(120)),
+    }
+    makers |= {33560: b"SIS0".ljust(58, b"\0") + b"\1\0\1\0\1\0\10\0\0\0", 33629: bytes(1)}
+    for tag, value in makers.items():
+        tifffile.imwrite(folder / f"{tag}.tif", GRAY, extratags=[(tag, "B", len(value), value)])
 
 
 def tiff_axes(folder):
     stack = {"data": VOLUME.astype(np.uint8), "photometric": "minisblack"}
-    imagej = {"axes": "ZCYX", "spacing": 2.5, "unit": "um", "finterval": 0.5}
+    imagej = {"axes": "ZCYX", "spacing": 2.5, "unit": "um", "finterval": 0.5, "Labels": ["a"] * 9}
     ome = {"axes": "TZYX", "PhysicalSizeX": 0.5, "PhysicalSizeY": 0.5, "TimeIncrement": 2}
     for short in [False, True]:
         options = stack | {"truncate": short, "resolution": (2, 3)}

@@ -154,7 +154,7 @@ TiffPlan::TiffPlan(const Shape& whole, PixelType type, int channels, const Geome
   constexpr std::int64_t tile_side = 512;
   page.tiled = size > INT32_MAX;
   // A streamed strip comes in a piece for each tile that it crosses, so large pages get tall ones.
-  constexpr double most_strips = 1024;
+  constexpr double most_strips = 256;
   const double strip_size = std::max<double>(1 << 18, size / most_strips);
   const auto rows = static_cast<std::int64_t>(strip_size) / row_size;
   page.block_shape = page.tiled ? Shape{.height = tile_side, .width = tile_side}
