@@ -1,8 +1,8 @@
 #include <nanobind/stl/optional.h>
 
 #include "arrays.hpp"
+#include "extract/options.hpp"
 #include "keywords.hpp"
-#include "regions/options.hpp"
 
 namespace isopleth::python {
 namespace {

@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
 #include "cli/command.hpp"
-#include "regions/options.hpp"
+#include "extract/options.hpp"
 
 namespace isopleth::cli {
 namespace {

@@ -11,7 +11,7 @@
 #include "cluster/gmm.hpp"
 #include "cluster/modes/levels.hpp"
 #include "cluster/modes/search.hpp"
-#include "summary/quantile.hpp"
+#include "estimate/statistics.hpp"
 
 namespace isopleth {
 namespace modes {

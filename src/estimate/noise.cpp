@@ -3,25 +3,25 @@
 #include <cmath>
 #include <numeric>
 
+#include "estimate/lattice.hpp"
+
 namespace isopleth {
 namespace {
 
 std::vector<float> diagonal_differences(const Grid<float>& grid, const Mask& mask,
                                         std::int64_t lag) {
-  constexpr std::size_t sample_size = 1 << 15;
-  const std::size_t width = grid.width();
-  const std::size_t height = grid.height();
-  const std::size_t inside = grid.size() - std::count(mask.begin(), mask.end(), 0);
-  std::size_t step = inside / sample_size + 1;
-  // So that the sample does not keep to a few columns.
-  while (std::gcd(step, width) != 1) ++step;
+  constexpr std::int64_t sample_size = 1 << 15;
+  const std::int64_t width = grid.width();
+  const std::int64_t height = grid.height();
   std::vector<float> differences;
-  for (std::size_t i = 0; i + lag * (width + 1) < grid.size(); i += step) {
-    const std::size_t below = i + lag * width;
-    if (i % width + lag >= width || i / width % height + lag >= height) continue;
-    if (!mask.empty() && !(mask[i] && mask[i + lag] && mask[below] && mask[below + lag])) continue;
-    differences.push_back(std::abs((grid[i] - grid[i + lag]) - (grid[below] - grid[below + lag])) /
-                          2);
+  if (2 * lag > std::min(width, height)) return differences;
+  for (const std::int64_t i : lattice_pixels(grid.shape(), mask, sample_size)) {
+    // Toward the middle, so that a flipped image has the same blocks.
+    const std::int64_t beside = 2 * (i % width) < width ? lag : -lag;
+    const std::int64_t below = i + (2 * (i / width % height) < height ? lag : -lag) * width;
+    if (!mask.empty() && !(mask[i + beside] && mask[below] && mask[below + beside])) continue;
+    differences.push_back(
+        std::abs((grid[i] + grid[below + beside]) - (grid[below] + grid[i + beside])) / 2);
   }
   return differences;
 }

@@ -2,14 +2,15 @@
 
 #include <fmt/format.h>
 
-#include "extract/point_box.hpp"
+#include "extract/options.hpp"
+#include "extract/outline.hpp"
 #include "image/driver.hpp"
 #include "isopleth/error.hpp"
 #include "isopleth/segment.hpp"
 #include "regions/options.hpp"
 #include "segment/methods.hpp"
 
-namespace isopleth {
+namespace isopleth::cutout {
 namespace {
 
 constexpr double extraction_pixels = 30'000;
@@ -85,6 +86,9 @@ Extraction extraction_of(const Runs& piece, const Box& window, const Shape& shap
 }
 
 }  // namespace
+}  // namespace isopleth::cutout
+
+namespace isopleth {
 
 std::optional<double> Extraction::area(const Geometry& geometry) const {
   if (!geometry.spacing) return std::nullopt;
@@ -92,6 +96,7 @@ std::optional<double> Extraction::area(const Geometry& geometry) const {
 }
 
 Extraction extract(const ImageView& image, const ExtractOptions& options) {
+  using namespace cutout;
   check_options(options);
   require_one_slice(image.shape, "extract");
   const Progress progress(options.execution, options.point.empty() ? 1 : 2);

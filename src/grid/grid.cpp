@@ -9,17 +9,17 @@
 
 namespace isopleth {
 
-Planes read_planes(const TileSource& source, const Execution& execution, std::int64_t frame) {
+Planes read_planes(const TileSource& source, const Box& part, const ConvertPixels& convert,
+                   const Execution& execution) {
   Layout layout = source.layout();
-  layout.shape.frames = 1;
-  const std::vector<double> offsets(layout.channels);
+  layout.shape = part.shape();
   Planes planes;
   for (int c = 0; c < layout.channels; ++c) planes.channels.emplace_back(layout.shape);
 
   std::once_flag mask_made;
-  TilePass(layout, execution).run([&](Box box, Scratch& scratch, int) {
-    box.frame = frame;
-    const Tile tile = source.read(box, scratch);
+  const Region region{{part.frame, part.z, part.y, part.x}, layout.shape};
+  region.pass(layout, execution).run([&](const Box& box, Scratch& scratch, int) {
+    const Tile tile = source.read(region.in_image(box), scratch);
     if (tile.valid != nullptr)
       std::call_once(mask_made, [&] { planes.valid = Mask(layout.shape, 1); });
     auto* values = scratch.take<float>(box.width * layout.channels);
@@ -27,7 +27,7 @@ Planes read_planes(const TileSource& source, const Execution& execution, std::in
       const std::int64_t z = box.z + row / box.height;
       const std::int64_t y = box.y + row % box.height;
       const std::uint8_t* valid = tile.valid == nullptr ? nullptr : tile.valid + row * box.width;
-      as_float_planes(tile, row * box.width, box.width, offsets.data(), values, box.width);
+      convert(tile, row * box.width, box.width, values, box.width);
       for (int c = 0; c < layout.channels; ++c) {
         float* out = &planes.channels[c].at(z, y, box.x);
         std::copy_n(values + c * box.width, box.width, out);
@@ -39,6 +39,15 @@ Planes read_planes(const TileSource& source, const Execution& execution, std::in
     }
   });
   return planes;
+}
+
+Planes read_planes(const TileSource& source, const Execution& execution, std::int64_t frame) {
+  const std::vector<double> zeros(source.layout().channels);
+  const auto convert = [&](const Tile& tile, std::size_t first, std::size_t count, float* planes,
+                           std::size_t plane_size) {
+    as_float_planes(tile, first, count, zeros.data(), planes, plane_size);
+  };
+  return read_planes(source, frame_box(source.layout().shape, frame), convert, execution);
 }
 
 Planes read_planes(const ImageView& image, const Execution& execution) {

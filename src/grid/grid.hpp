@@ -98,6 +98,17 @@ struct Planes {
   Mask valid;
 };
 
+inline Box frame_box(const Shape& shape, std::int64_t frame) {
+  return {frame, 0, 0, 0, shape.depth, shape.height, shape.width};
+}
+
+/// Writes pixels of a tile as planes, as `as_float_planes` does.
+using ConvertPixels = std::function<void(const Tile&, std::size_t first, std::size_t count,
+                                         float* planes, std::size_t plane_size)>;
+
+Planes read_planes(const TileSource& source, const Box& part, const ConvertPixels& convert,
+                   const Execution& execution);
+/// The values as they are, for those that are known to suit floats. `FloatPlanes` takes any.
 Planes read_planes(const TileSource& source, const Execution& execution = {},
                    std::int64_t frame = 0);
 Planes read_planes(const ImageView& image, const Execution& execution = {});

@@ -1,16 +1,161 @@
 #include "malaria/cells.hpp"
 
 #include <cmath>
+#include <numbers>
 #include <set>
+#include <vector>
 
+#include "estimate/statistics.hpp"
 #include "grid/components.hpp"
 #include "grid/moments.hpp"
-#include "malaria/circles.hpp"
-#include "malaria/colors.hpp"
-#include "malaria/seeds.hpp"
+#include "grid/separable.hpp"
+#include "grid/watershed.hpp"
+#include "malaria/smear.hpp"
 
 namespace isopleth::smear {
 namespace {
+
+constexpr float disc_area = std::numbers::pi_v<float> * outline_radius * outline_radius;
+
+struct CellSeed {
+  std::int64_t x;
+  std::int64_t y;
+  float votes;
+};
+
+/// Calls `visit(index, distance in radii)` for the pixels within `reach` radii of the seed.
+template <class Visit>
+void for_disc(const Shape& shape, const CellSeed& seed, float reach, Visit visit) {
+  const auto pixels = static_cast<std::int64_t>(reach * outline_radius);
+  for (std::int64_t y = std::max(seed.y - pixels, 0L);
+       y <= std::min(seed.y + pixels, shape.height - 1); ++y) {
+    for (std::int64_t x = std::max(seed.x - pixels, 0L);
+         x <= std::min(seed.x + pixels, shape.width - 1); ++x) {
+      const std::int64_t squared = (x - seed.x) * (x - seed.x) + (y - seed.y) * (y - seed.y);
+      const float distance = std::sqrt(static_cast<float>(squared)) / outline_radius;
+      if (distance <= reach) visit(y * shape.width + x, distance);
+    }
+  }
+}
+
+constexpr float least_votes = 0.2F;
+// In radii from a seed.
+constexpr float seed_reach = 0.4F;
+constexpr float surely_cell = 0.5F;
+constexpr float mostly_cell = 0.8F;
+constexpr float seed_spacing = 1.2F;
+constexpr float longest_reach = 1.7F;
+// The opaque share of a cell that shows no outline at all.
+constexpr float cover_without_votes = 0.8F;
+
+/// The peaks of the votes, strongest first, that lie on a cell and apart from each other.
+std::vector<CellSeed> find_seeds(const Grid<float>& votes, const Mask& opaque) {
+  const Grid<float> highest = sliding_maximum(votes, {0, 2, 2}, one_thread);
+  std::vector<CellSeed> peaks;
+  for (std::int64_t i = 0; i < std::ssize(votes); ++i) {
+    if (votes[i] >= least_votes && votes[i] == highest[i])
+      peaks.push_back({i % votes.width(), i / votes.width(), votes[i]});
+  }
+  std::ranges::stable_sort(peaks, std::greater(), &CellSeed::votes);
+  Mask taken(votes.shape(), 0);
+  std::vector<CellSeed> seeds;
+  for (const CellSeed& peak : peaks) {
+    if (taken.at(0, peak.y, peak.x) != 0) continue;
+    float pixels = 0;
+    float covered = 0;
+    for_disc(votes.shape(), peak, mostly_cell, [&](std::size_t i, float) {
+      ++pixels;
+      covered += static_cast<float>(opaque[i]);
+    });
+    // The more of its outline a cell shows, the paler its middle may be.
+    if (covered < (cover_without_votes - peak.votes) * pixels) continue;
+    for_disc(votes.shape(), peak, seed_spacing, [&](std::size_t i, float) { taken[i] = 1; });
+    seeds.push_back(peak);
+  }
+  return seeds;
+}
+
+/// Adds the pale middles of cells: holes next to a seed, as opposed to gaps between cells.
+void fill_pale_middles(Mask& opaque, const std::vector<CellSeed>& seeds) {
+  Mask filled = opaque.clone();
+  fill_holes(filled, static_cast<std::int64_t>(disc_area), one_thread);
+  for (const CellSeed& seed : seeds) {
+    for_disc(opaque.shape(), seed, mostly_cell, [&](std::size_t i, float distance) {
+      if (filled[i] != 0 || distance < surely_cell) opaque[i] = 1;
+    });
+  }
+}
+
+/// Neighbors meet halfway, or where light shows between them.
+Grid<std::uint32_t> grow_seeds(const std::vector<CellSeed>& seeds, const Grid<float>& opacity,
+                               const Mask& opaque) {
+  Grid<float> heights(opacity.shape(), 2 * longest_reach);
+  Grid<std::uint32_t> labels(opacity.shape(), 0);
+  for (std::uint32_t label = 1; label <= seeds.size(); ++label) {
+    for_disc(opacity.shape(), seeds[label - 1], longest_reach, [&](std::size_t i, float distance) {
+      heights[i] = std::min(heights[i], distance);
+      if (distance < seed_reach) labels[i] = label;
+    });
+  }
+  const Mask reached = mask_where(opacity.shape(), [&](std::size_t i) {
+    return opaque[i] != 0 && heights[i] <= longest_reach;
+  });
+  for (std::size_t i = 0, size = heights.size(); i < size; ++i)
+    heights[i] -= std::min(opacity[i], 1.0F);
+  watershed_from_seeds(heights, labels, reached, 256);
+  return labels;
+}
+
+constexpr double full_slope_rank = 0.6;
+
+// Where the parabola through three values peaks, in steps from the middle one.
+double parabola_peak(double before, double middle, double after) {
+  return (after - before) / (2 * (2 * middle - before - after));
+}
+
+// Shares the vote among the four pixels around the point.
+void cast_vote(Grid<float>& votes, float x, float y, float weight) {
+  if (x < 0 || y < 0) return;
+  const auto column = static_cast<std::int64_t>(x);
+  const auto row = static_cast<std::int64_t>(y);
+  if (column + 1 >= votes.width() || row + 1 >= votes.height()) return;
+  const float right = x - static_cast<float>(column);
+  const float lower = weight * (y - static_cast<float>(row));
+  float* above = votes.row(row) + column;
+  float* below = above + votes.width();
+  above[0] += (weight - lower) * (1 - right);
+  above[1] += (weight - lower) * right;
+  below[0] += lower * (1 - right);
+  below[1] += lower * right;
+}
+
+// Faint edges, such as those of a cell's pale middle, count less; the sharpest count no more.
+float full_slope(const std::vector<EdgePoint>& edges) {
+  std::vector<float> slopes;
+  slopes.reserve(edges.size());
+  for (const EdgePoint& edge : edges) slopes.push_back(edge.slope);
+  return quantile(std::move(slopes), full_slope_rank);
+}
+
+double agreement_at(const std::vector<EdgePoint>& edges, const Shape& shape, float radius,
+                    float full) {
+  constexpr float bins_per_radius = 4;
+  const float scale = bins_per_radius / radius;
+  Grid<float> votes(scaled_shape(shape, scale), 0);
+  for (const EdgePoint& edge : edges) {
+    cast_vote(votes, (edge.x + radius * edge.dx) * scale, (edge.y + radius * edge.dy) * scale,
+              edge.length * std::min(edge.slope, full));
+  }
+  const Grid<float> near = gaussian_blur(votes, 0.7, one_thread);
+  const Grid<float> around = gaussian_blur(votes, 2, one_thread);
+  double sum = 0;
+  for (std::size_t i = 0, size = votes.size(); i < size; ++i) {
+    const float peak = std::max(near[i] - around[i], 0.0F);
+    sum += peak * peak * peak;
+  }
+  // A circle's peak grows with its radius. This leaves the length of the edges that agree.
+  return sum / (radius * radius);
+}
 
 constexpr float least_opacity = 0.45F;
 // In pixels.
@@ -78,6 +223,86 @@ void measure_boxes(SeparatedCells& cells) {
 }
 
 }  // namespace
+
+std::vector<EdgePoint> find_edges(const Grid<float>& opacity, const Mask& view, double sigma) {
+  constexpr float least_slope = 0.05F;
+  const std::int64_t width = opacity.width();
+  const Grid<float> smooth = gaussian_blur(opacity, sigma, one_thread);
+  const auto along_x = [&](std::int64_t i) { return (smooth[i + 1] - smooth[i - 1]) / 2; };
+  const auto along_y = [&](std::int64_t i) { return (smooth[i + width] - smooth[i - width]) / 2; };
+  Grid<float> slopes(opacity.shape(), 0);
+  for (std::int64_t i = width, end = std::ssize(slopes) - width; i < end; ++i)
+    slopes[i] = std::sqrt(along_x(i) * along_x(i) + along_y(i) * along_y(i));
+
+  std::vector<EdgePoint> edges;
+  for (std::int64_t y = 2; y + 2 < opacity.height(); ++y) {
+    for (std::int64_t x = 2; x + 2 < width; ++x) {
+      const std::int64_t i = y * width + x;
+      const float slope = slopes[i];
+      if (slope < least_slope) continue;
+      const float dx = along_x(i) / slope;
+      const float dy = along_y(i) / slope;
+      const auto step = [](float part) { return (part > 0.5F ? 1 : 0) - (part < -0.5F ? 1 : 0); };
+      const std::int64_t ahead = step(dy) * width + step(dx);
+      if (slope < slopes[i + ahead] || slope <= slopes[i - ahead]) continue;
+      if (view[i + 2 * ahead] == 0 || view[i - 2 * ahead] == 0) continue;
+      // The test passes a band as wide as the step reaches across the edge. That is wider on a
+      // diagonal, which would get more votes.
+      const float band = static_cast<float>(step(dx)) * dx + static_cast<float>(step(dy)) * dy;
+      const float crest =
+          band * static_cast<float>(parabola_peak(slopes[i - ahead], slope, slopes[i + ahead]));
+      edges.push_back({static_cast<float>(x) + crest * dx, static_cast<float>(y) + crest * dy, dx,
+                       dy, slope, 1 / band});
+    }
+  }
+  return edges;
+}
+
+double common_radius(const std::vector<EdgePoint>& edges, const Shape& shape) {
+  constexpr double smallest = 4;
+  constexpr double ratio = 1.15;
+  const double largest = static_cast<double>(std::min(shape.height, shape.width)) / 4;
+  const float full = full_slope(edges);
+  std::vector<double> agreements;
+  const auto radius_at = [&](double step) { return smallest * std::pow(ratio, step); };
+  for (int step = 0; radius_at(step) < largest; ++step)
+    agreements.push_back(agreement_at(edges, shape, static_cast<float>(radius_at(step)), full));
+  const auto best = std::ranges::max_element(agreements);
+  if (best == agreements.end() || *best <= 0) return 0;
+  // Cells of mixed sizes give a flat top, on which the very highest point is chance.
+  constexpr std::ptrdiff_t steps_around = 2;
+  const std::ptrdiff_t top = best - agreements.begin();
+  double weights = 0;
+  double steps = 0;
+  for (auto step = std::max(top - steps_around, 0L);
+       step < std::min(top + steps_around + 1, std::ssize(agreements)); ++step) {
+    const double share = agreements[step] / *best;
+    const double weight = share * share * share * share;
+    weights += weight;
+    steps += weight * static_cast<double>(step);
+  }
+  return radius_at(steps / weights);
+}
+
+Grid<float> center_votes(const std::vector<EdgePoint>& edges, const Shape& shape, float radius) {
+  // In radii: small and oval cells, and those that a parasite has swollen.
+  constexpr float nearest = 0.7F;
+  constexpr float farthest = 1.5F;
+  const double spread = 0.15 * radius;
+  const float full = full_slope(edges);
+  // The blurred votes of a whole circle add up to 1 at its center.
+  const auto unit = static_cast<float>(spread / (std::sqrt(2 * std::numbers::pi) * radius));
+  const auto steps = static_cast<int>((farthest - nearest) * radius);
+  Grid<float> votes(shape, 0);
+  for (const EdgePoint& edge : edges) {
+    const float weight = unit * edge.length * std::min(edge.slope / full, 1.0F);
+    for (int step = 0; step <= steps; ++step) {
+      const float reach = nearest * radius + static_cast<float>(step);
+      cast_vote(votes, edge.x + reach * edge.dx, edge.y + reach * edge.dy, weight);
+    }
+  }
+  return gaussian_blur(votes, spread, one_thread);
+}
 
 SeparatedCells separate_cells(const Grid<float>& opacity, const Mask& view, float contrast) {
   const Shape& shape = opacity.shape();

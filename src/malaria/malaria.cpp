@@ -5,12 +5,13 @@
 #include <cmath>
 #include <limits>
 
+#include "estimate/float_planes.hpp"
 #include "image/describe.hpp"
 #include "image/driver.hpp"
+#include "image/view_source.hpp"
 #include "isopleth/error.hpp"
-#include "malaria/field.hpp"
 #include "malaria/options.hpp"
-#include "malaria/single_cell.hpp"
+#include "malaria/smear.hpp"
 
 namespace isopleth {
 
@@ -50,7 +51,9 @@ Smear malaria(const ImageView& image, const MalariaOptions& options) {
   ImageView rgb = image;
   rgb.channels = 3;
   // Pixels that are left out are read as black, which is outside the field of view.
-  Planes planes = read_planes(rgb, progress.execution());
+  const FloatPlanes floats(std::make_shared<ViewSource>(rgb), {.keep_zero = true},
+                           {options.execution.threads});
+  Planes planes = floats.read_frame(0, progress.execution());
   smear::Colors colors;
   std::ranges::move(planes.channels, colors.begin());
 

@@ -3,12 +3,12 @@
 #include <cmath>
 #include <numeric>
 
-#include "estimate/value_sample.hpp"
 #include "grid/separable.hpp"
 #include "grid/surface.hpp"
 #include "image/tile_values.hpp"
 #include "objects/polarity.hpp"
 #include "objects/spikes.hpp"
+#include "objects/value_sample.hpp"
 
 namespace isopleth {
 namespace {

@@ -3,7 +3,6 @@
 #include <cmath>
 #include <numbers>
 
-#include "estimate/value_sample.hpp"
 #include "grid/components.hpp"
 #include "grid/grid.hpp"
 #include "grid/moments.hpp"
@@ -11,6 +10,7 @@
 #include "grid/watershed.hpp"
 #include "image/tile_values.hpp"
 #include "objects/polarity.hpp"
+#include "objects/value_sample.hpp"
 
 namespace isopleth {
 namespace {

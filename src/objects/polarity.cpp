@@ -4,8 +4,8 @@
 #include <numbers>
 #include <numeric>
 
-#include "estimate/value_sample.hpp"
 #include "grid/separable.hpp"
+#include "objects/value_sample.hpp"
 
 namespace isopleth {
 namespace {

@@ -4,9 +4,9 @@
 #include <numbers>
 
 #include "estimate/noise.hpp"
-#include "estimate/value_sample.hpp"
 #include "grid/separable.hpp"
 #include "image/tile.hpp"
+#include "objects/value_sample.hpp"
 
 namespace isopleth {
 namespace {

@@ -3,11 +3,11 @@
 #include <cmath>
 #include <numeric>
 
-#include "estimate/value_sample.hpp"
 #include "grid/components.hpp"
 #include "grid/moments.hpp"
 #include "grid/separable.hpp"
 #include "image/tile_values.hpp"
+#include "objects/value_sample.hpp"
 
 namespace isopleth {
 namespace {

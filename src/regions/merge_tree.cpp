@@ -4,7 +4,7 @@
 #include <numeric>
 #include <queue>
 
-namespace isopleth {
+namespace isopleth::merging {
 namespace {
 
 float squared_color_gap(const PartSums& a, const PartSums& b) {
@@ -158,4 +158,4 @@ MergeTree merge_tree(const PartGraph& graph, MergeCost cost, float area) {
   return Merger(graph, cost, area).merge_all();
 }
 
-}  // namespace isopleth
+}  // namespace isopleth::merging

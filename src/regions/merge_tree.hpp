@@ -2,7 +2,7 @@
 
 #include "regions/part_graph.hpp"
 
-namespace isopleth {
+namespace isopleth::merging {
 
 /// The order in which neighbors join. The first nodes are the parts, and merge m makes node
 /// `parts + m`. Islands of a mask never join, so there may be several roots.
@@ -30,4 +30,4 @@ float variance_cost(const PartSums& a, const PartSums& b, const Border& border, 
 /// Joins the cheapest two neighbors until there are none. `area` shifts all costs alike.
 MergeTree merge_tree(const PartGraph& graph, MergeCost cost, float area = 1);
 
-}  // namespace isopleth
+}  // namespace isopleth::merging

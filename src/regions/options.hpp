@@ -1,17 +1,14 @@
 #pragma once
 
-#include "isopleth/extract.hpp"
 #include "isopleth/regions.hpp"
 #include "segment/option_field.hpp"
 
 namespace isopleth {
 
 OptionFields region_fields(RegionOptions& options);
-OptionFields extract_fields(ExtractOptions& options);
 
-/// Both throw OptionError for options that suit no image.
+/// Throws OptionError for options that suit no image.
 void check_options(const RegionOptions& options);
-void check_options(const ExtractOptions& options);
 
 /// Throws Error if the image has several slices or time points, which `command` cannot take.
 void require_one_slice(const Shape& shape, std::string_view command);

@@ -2,9 +2,49 @@
 
 #include <array>
 
-#include "regions/appearance.hpp"
+#include "grid/grid.hpp"
 
-namespace isopleth {
+namespace isopleth::merging {
+
+using Features = std::vector<Grid<float>>;
+
+/// What the eye would compare, in steps of about one just noticeable difference.
+struct Appearance {
+  /// From values of about 0 to 1.
+  Appearance(const Planes& planes, const Execution& execution);
+
+  /// Lab for three channels; any others as they are.
+  Features colors;
+  /// At half the size.
+  Features coarse_colors;
+  Grid<float> coarse_lightness;
+  /// Empty if all pixels count.
+  Mask coarse_valid;
+};
+
+/// Half the size, rounded up.
+inline Shape coarse_shape(const Shape& shape) {
+  return {.height = (shape.height + 1) / 2, .width = (shape.width + 1) / 2};
+}
+
+/// The length of the gradient over all colors, after a light blur.
+Grid<float> color_gradient(const Features& colors, const Execution& execution);
+
+/// The logarithm of the lightness's curvature in each of four directions.
+Features texture_of(const Grid<float>& lightness);
+
+/// A feature and the factor by which its differences count.
+struct WeightedFeature {
+  const Grid<float>* values;
+  float weight = 1;
+};
+
+std::vector<WeightedFeature> equally_weighted(const std::vector<Grid<float>>& features);
+
+/// For each pixel, one of at most `k` (up to 255) k-means classes, numbered from 1. They are fitted
+/// to a sample of the pixels inside `valid`, and only roughly, as they serve as a histogram's bins.
+Grid<std::uint8_t> feature_classes(std::span<const WeightedFeature> features, const Mask& valid,
+                                   int k);
 
 inline constexpr int classes_per_histogram = 32;
 
@@ -41,4 +81,4 @@ struct PartGraph {
 PartGraph part_graph(const Appearance& appearance, const Mask& valid, double smoothing,
                      const Execution& execution);
 
-}  // namespace isopleth
+}  // namespace isopleth::merging

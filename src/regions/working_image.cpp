@@ -5,7 +5,7 @@
 #include "grid/separable.hpp"
 #include "image/driver.hpp"
 
-namespace isopleth {
+namespace isopleth::merging {
 namespace {
 
 constexpr std::int64_t working_strip_pixels = 1 << 15;
@@ -21,18 +21,11 @@ Shape working_shape(const Shape& shape, double pixels, double most_zoom) {
 // Scales the pixels of `box` to fill `rows` rows of the targets, from row `top` on. The last target
 // gets the share of pixels that count.
 void scale_strip(const WorkingImage& image, const Box& box, std::int64_t top, std::int64_t rows,
-                 std::vector<Grid<float>>& targets, Scratch& scratch) {
-  const Tile tile = image.original.read(box, scratch);
-  const Shape from{.height = box.height, .width = box.width};
+                 std::vector<Grid<float>>& targets) {
+  const Shape from = box.shape();
   const Shape to{.height = rows, .width = targets[0].width()};
-  std::vector<Grid<float>> strips;
-  std::vector<float*> planes(tile.channels);
-  for (float*& plane : planes) plane = strips.emplace_back(from).data();
-  image.range.convert(tile, 0, box.pixels(), planes);
-  if (tile.valid != nullptr) {
-    std::transform(tile.valid, tile.valid + box.pixels(), strips.emplace_back(from).data(),
-                   [](std::uint8_t counts) { return counts != 0 ? 1.0F : 0.0F; });
-  }
+  auto [strips, valid] = image.original.read(box, {.threads = 1});
+  if (!valid.empty()) std::ranges::copy(valid, strips.emplace_back(from).begin());
   for (std::size_t c = 0; c < strips.size(); ++c) {
     if (to != from) strips[c] = resample(strips[c], to, {.threads = 1});
     std::ranges::copy(strips[c], targets[c].row(top));
@@ -57,7 +50,9 @@ void continue_over_left_out(Planes& planes, const Grid<float>& shares, const Exe
 
 WorkingImage::WorkingImage(const ImageView& image, double pixels, double most_zoom,
                            const Execution& execution)
-    : original(image), range(original) {
+    // Three channels are colors. Outliers stay visible, but cannot outweigh the rest of the image.
+    : original(std::make_shared<ViewSource>(image), {.shared = image.channels == 3, .overshoot = 1},
+               execution) {
   const Shape& full = image.shape;
   const Shape working = working_shape(full, pixels, most_zoom);
   for (int c = 0; c < image.channels; ++c) planes.channels.emplace_back(working);
@@ -71,14 +66,12 @@ WorkingImage::WorkingImage(const ImageView& image, double pixels, double most_zo
   const auto full_row = [&](std::int64_t row) {
     return (row * full.height + working.height / 2) / working.height;
   };
-  std::vector<Scratch> scratches(worker_count(execution.threads, strips));
-  run_tasks(strips, static_cast<int>(scratches.size()), [&](std::int64_t strip, int worker) {
+  run_tasks(strips, worker_count(execution.threads, strips), [&](std::int64_t strip, int) {
     const std::int64_t top = strip * working.height / strips;
     const std::int64_t bottom = (strip + 1) * working.height / strips;
     const Box box{
         .y = full_row(top), .height = full_row(bottom) - full_row(top), .width = full.width};
-    scratches[worker].reset();
-    scale_strip(*this, box, top, bottom - top, planes.channels, scratches[worker]);
+    scale_strip(*this, box, top, bottom - top, planes.channels);
   });
 
   const Grid<float> shares = std::move(planes.channels.back());
@@ -87,4 +80,4 @@ WorkingImage::WorkingImage(const ImageView& image, double pixels, double most_zo
     continue_over_left_out(planes, shares, execution);
 }
 
-}  // namespace isopleth
+}  // namespace isopleth::merging

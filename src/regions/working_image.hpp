@@ -1,10 +1,10 @@
 #pragma once
 
+#include "estimate/float_planes.hpp"
 #include "grid/grid.hpp"
 #include "image/view_source.hpp"
-#include "regions/unit_range.hpp"
 
-namespace isopleth {
+namespace isopleth::merging {
 
 /// A 2-D image at the size at which it is analyzed, so that neither its size nor the range of its
 /// values matters.
@@ -15,11 +15,10 @@ struct WorkingImage {
 
   const Shape& shape() const { return planes.channels[0].shape(); }
 
-  ViewSource original;
-  UnitRange range;
+  FloatPlanes original;
   /// About 0 to 1. A pixel counts if it covers any that does; the others continue the values
   /// around them, so that the edge of a mask is no edge in the image.
   Planes planes;
 };
 
-}  // namespace isopleth
+}  // namespace isopleth::merging

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "estimate/lattice.hpp"
 #include "image/pixel_type.hpp"
 #include "image/tile_values.hpp"
 #include "summary/summary.hpp"
@@ -30,28 +31,23 @@ Json histogram_chart(const TileSource& values, const Execution& execution) {
 }
 
 ScatterPlot::ScatterPlot(const TileSource& values) {
-  constexpr std::size_t most_points = 900;
+  constexpr std::int64_t most_points = 900;
   const Shape& shape = values.layout().shape;
   Scratch scratch;
   const Tile tile = values.read({.height = shape.height, .width = shape.width}, scratch);
-  std::vector<std::size_t> valid;
-  for (std::size_t i = 0; i < tile.box.pixels(); ++i) {
-    if (tile.valid == nullptr || tile.valid[i] != 0) valid.push_back(i);
-  }
-  const std::size_t count = std::min(most_points, valid.size());
+  Mask valid(shape, 1);
+  if (tile.valid != nullptr) std::copy_n(tile.valid, valid.size(), valid.begin());
+  places_ = lattice_pixels(shape, valid, most_points);
+  Points points{.channels = tile.channels, .weights = std::vector(places_.size(), 1.0)};
   std::vector<double> buffer(tile.channels);
-  for (std::size_t i = 0; i < count; ++i) {
-    // One from each stretch, at a varying place in it, as a fixed step could follow a column.
-    constexpr std::size_t scatter = 7919;
-    const std::size_t place =
-        valid[i * valid.size() / count + i * scatter % (valid.size() / count)];
+  for (const std::size_t place : places_) {
     const double* pixel = as_doubles(tile, place * tile.channels, tile.channels, buffer.data());
-    places_.push_back(place);
     sample_.emplace_back(pixel, pixel + tile.channels);
+    points.values.insert(points.values.end(), pixel, pixel + tile.channels);
   }
-  plane_ = principal_plane(sample_, tile.channels);
+  plane_ = principal_axes(points, 2);
   for (const std::vector<double>& pixel : sample_) {
-    for (const double along : plane_.project(pixel)) reach_ = std::max(reach_, std::abs(along));
+    for (const int axis : {0, 1}) reach_ = std::max(reach_, std::abs(plane_.along(axis, pixel)));
   }
 }
 
@@ -63,8 +59,8 @@ Json ScatterPlot::project(const Centers& values) const {
   const double scale = reach_ > 0 ? 1000 / reach_ : 1;
   Json points = Json::array();
   for (const std::vector<double>& value : values) {
-    const auto [x, y] = plane_.project(value);
-    points.push_back({std::lround(x * scale), std::lround(y * scale)});
+    points.push_back(
+        {std::lround(plane_.along(0, value) * scale), std::lround(plane_.along(1, value) * scale)});
   }
   return points;
 }

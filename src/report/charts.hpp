@@ -2,8 +2,8 @@
 
 #include <vector>
 
+#include "estimate/statistics.hpp"
 #include "image/tile.hpp"
-#include "measure/principal_plane.hpp"
 #include "report/score_records.hpp"
 
 namespace isopleth {
@@ -24,7 +24,7 @@ class ScatterPlot {
  private:
   std::vector<std::size_t> places_;
   Centers sample_;
-  PrincipalPlane plane_;
+  PrincipalAxes plane_;
   double reach_ = 0;
 };
 

@@ -40,4 +40,4 @@ def test_the_core_does_no_input_or_output():
 def test_tests_mirror_the_folders():
     files = [*ROOT.glob("tests/*/test_*.py"), *ROOT.glob("tests/*/*_test.cpp")]
     tested = {path.parent.name for path in files}
-    assert tested - set(NAMES) <= {"docs", "fuzz", "install"}
+    assert tested - set(NAMES) <= {"bench", "docs", "fuzz", "install"}

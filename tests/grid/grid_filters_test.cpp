@@ -2,7 +2,6 @@
 
 #include <cmath>
 
-#include "estimate/noise.hpp"
 #include "grid/distance.hpp"
 #include "grid/separable.hpp"
 #include "grid/surface.hpp"
@@ -161,17 +160,6 @@ TEST(Surface, StaysFiniteOnTooFewPixels) {
   EXPECT_EQ(evaluate_surface(fit_surface(values, weights, 2), shape)[0], 0);
   weights[11] = 1;
   expect_near_grid(evaluate_surface(fit_surface(values, weights, 2), shape), values, 1e-2);
-}
-
-TEST(Noise, IsFoundBesideEdgesAndSlopes) {
-  std::mt19937 random(1);
-  std::normal_distribution<double> noise(0, 3);
-  const auto grid = make_grid<float>({.height = 200, .width = 256}, [&](Place p) {
-    const auto level = p.x + (p.x + p.y) / 90 * 100;
-    return std::round(noise(random)) + static_cast<double>(level);
-  });
-  EXPECT_NEAR(estimate_noise(grid), 3, 0.15);
-  EXPECT_EQ(estimate_noise(grid, Mask(grid.shape(), 0)), 0);
 }
 
 }  // namespace

@@ -5,9 +5,7 @@
 
 #include "isopleth/malaria.hpp"
 #include "malaria/cells.hpp"
-#include "malaria/circles.hpp"
-#include "malaria/colors.hpp"
-#include "malaria/statistics.hpp"
+#include "malaria/smear.hpp"
 
 namespace isopleth::smear {
 namespace {

@@ -5,16 +5,19 @@
 #include <map>
 #include <set>
 
-#include "extract/tree_average.hpp"
+#include "extract/figure.hpp"
 #include "isopleth/extract.hpp"
 #include "isopleth/regions.hpp"
-#include "regions/whole_regions.hpp"
+#include "regions/borders.hpp"
 #include "regions/working_image.hpp"
 #include "support/images.hpp"
 #include "support/targets.hpp"
 
 namespace isopleth::test {
 namespace {
+
+using namespace merging;
+using cutout::average_over_cuts;
 
 PartGraph graph_of_noise(unsigned seed) {
   const Image noise = noise_image(PixelType::uint8, {.height = 25, .width = 31}, 3, 0, 255, seed);

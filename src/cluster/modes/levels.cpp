@@ -7,8 +7,8 @@
 
 #include "cluster/modes/peaks.hpp"
 #include "cluster/optimal_partition.hpp"
+#include "estimate/statistics.hpp"
 #include "image/math.hpp"
-#include "summary/quantile.hpp"
 
 namespace isopleth::modes {
 namespace {

@@ -8,8 +8,8 @@
 #include "cluster/compaction.hpp"
 #include "cluster/gmm.hpp"
 #include "cluster/modes/tuning.hpp"
+#include "estimate/statistics.hpp"
 #include "image/math.hpp"
-#include "summary/quantile.hpp"
 
 namespace isopleth::modes {
 namespace {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <limits>
 
-#include "summary/quantile.hpp"
+#include "estimate/statistics.hpp"
 
 namespace isopleth::modes {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "summary/quantile.hpp"
+#include "estimate/statistics.hpp"
 
 namespace isopleth {
 

@@ -3,7 +3,7 @@
 #include <map>
 #include <random>
 
-#include "summary/quantile.hpp"
+#include "estimate/statistics.hpp"
 
 namespace isopleth {
 namespace {
