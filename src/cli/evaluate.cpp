@@ -4,6 +4,8 @@
 
 #include "cli/command.hpp"
 #include "cli/summaries.hpp"
+#include "image/copy.hpp"
+#include "image/tile_values.hpp"
 #include "io/grid.hpp"
 #include "isopleth/error.hpp"
 #include "measure/options.hpp"
@@ -51,6 +53,16 @@ std::string evaluation_line(const Input& input, const Evaluation& result) {
     text += fmt::format("  {} {}", row.name, score_text(result.*row.member));
   }
   return text + '\n';
+}
+
+Image with_gaps_as_zero(const Image& labels) {
+  const std::span<const std::uint8_t> mask = labels.mask();
+  if (mask.empty()) return labels;
+  ImageView all = labels.view();
+  all.mask = {};
+  Image filled = copy_image(all);
+  clear_left_out(mask.data(), mask.size(), filled.bytes().data(), filled.bytes().size() / mask.size());
+  return filled;
 }
 
 class EvaluateCommand : public BatchCommand {
@@ -120,7 +132,9 @@ Examples:
     take_spacing(found.geometry, options);
     take_spacing(image.image.geometry, options);
     for (const Image& truth : truths.images) take_spacing(truth.geometry, options);
-    Evaluation result = evaluate(labels.views[0], view, truths.views, options);
+    // What a file leaves transparent is label 0, and not spared. The truths have the job's mask.
+    const Image scored = truths.images.empty() ? found : with_gaps_as_zero(found);
+    Evaluation result = evaluate(scored.view(), view, truths.views, options);
     if (std::abs(found.nodata.value_or(0)) > 0) {
       result.notices.push_back(fmt::format(
           "its nodata value {} is a label like any other, unless it is ignored", *found.nodata));

@@ -294,10 +294,31 @@ class SurfaceSearch {
     if (after >= before && after <= reach_) descend(middle, last);
   }
 
+  // The gap between two boxes is often less than that of any pixel that still looks on.
+  bool may_gain(const Extent& box, std::size_t count) const {
+    std::array<float, 3> low;
+    std::array<float, 3> high;
+    for (int axis = 0; axis < 3; ++axis) {
+      low[axis] = grid_.length(axis, box.low[axis] - source_.low[axis]);
+      high[axis] = grid_.length(axis, box.high[axis] - 1 - source_.low[axis]);
+    }
+    int gains = 0;
+    for (std::size_t i = 0; i < count; ++i) {
+      const float z = z_[i] - std::min(std::max(z_[i], low[0]), high[0]);
+      const float y = y_[i] - std::min(std::max(y_[i], low[1]), high[1]);
+      const float x = x_[i] - std::min(std::max(x_[i], low[2]), high[2]);
+      const float square = z * z + y * y + x * x;
+      gains |= static_cast<int>(square < nearest_[i]) &
+               (static_cast<int>(nearest_[i] > floor_) | static_cast<int>(square <= tolerance_));
+    }
+    return gains != 0;
+  }
+
   void approach(const SurfacePatch& target) {
     constexpr std::size_t lanes = 4;
     // Whole vectors. Finished pixels that come along only get nearer to their true distance.
     const std::size_t count = (open_ + lanes - 1) / lanes * lanes;
+    if (!may_gain(target.extent, count)) return;
     grid_.for_pixels(target, source_.low, [&](float z, float y, float x) {
       for (std::size_t i = 0; i < count; ++i) {
         const float square =

@@ -63,30 +63,45 @@ void IntensityMeter::add(std::span<const PlacedRun> runs, const Tile& pixels) {
 template <class T>
 void IntensityMeter::add_typed(std::span<const PlacedRun> runs, const Tile& pixels) {
   constexpr std::size_t most_waiting = sizeof(T) == 1 ? 1 << 12 : 1 << 16;
-  Sums sums = sums_;
+  // Integers add up faster, and a row of small ones cannot overflow them.
+  using Number = std::conditional_t<sizeof(T) <= 2, std::int64_t, double>;
+  const int channels = pixels.channels;
   for (const PlacedRun& run : runs) {
     const std::size_t length = run.end - run.begin;
     if (values_.size() < held_ + length) values_.resize(held_ + length + held_ / 4);
     const std::size_t first = pixels.box.index(run.z, run.y, run.begin);
-    const T* values = pixels.values<T>() + first * pixels.channels + channel_;
+    const T* values = pixels.values<T>() + first * channels + channel_;
+    const std::uint8_t* valid = pixels.valid != nullptr ? pixels.valid + first : nullptr;
+    std::size_t i = 0;
+    while (valid != nullptr && i < length && valid[i] == 0) ++i;
+    if (i == length) continue;
+    if (sums_.count == 0) sums_.origin = static_cast<double>(values[i * channels]);
+    const auto origin = static_cast<Number>(sums_.origin);
+    Number sum = 0;
+    Number squares = 0;
+    Number lowest = origin;
+    Number highest = origin;
     double* const start = &values_[held_];
     double* end = start;
-    for (std::size_t i = 0; i < length; ++i) {
-      if (pixels.valid != nullptr && pixels.valid[first + i] == 0) continue;
-      const auto value = static_cast<double>(values[i * pixels.channels]);
-      if (sums.count++ == 0) sums.origin = value;
-      sums.sum += value - sums.origin;
-      sums.squares += (value - sums.origin) * (value - sums.origin);
-      sums.lowest = std::min(sums.lowest, value);
-      sums.highest = std::max(sums.highest, value);
-      *end++ = value;
+    for (; i < length; ++i) {
+      if (valid != nullptr && valid[i] == 0) continue;
+      const auto value = static_cast<Number>(+values[i * channels]);
+      sum += value - origin;
+      squares += (value - origin) * (value - origin);
+      lowest = std::min(lowest, value);
+      highest = std::max(highest, value);
+      *end++ = static_cast<double>(value);
     }
+    sums_.count += end - start;
+    sums_.sum += static_cast<double>(sum);
+    sums_.squares += static_cast<double>(squares);
+    sums_.lowest = std::min(sums_.lowest, static_cast<double>(lowest));
+    sums_.highest = std::max(sums_.highest, static_cast<double>(highest));
     if (absorbance_ != nullptr) {
-      for (const double value : std::span(start, end)) sums.absorbance += absorbance_->of(value);
+      for (const double value : std::span(start, end)) sums_.absorbance += absorbance_->of(value);
     }
     held_ += end - start;
     if (held_ - thinned_ < most_waiting) continue;
-    sums_ = sums;
     if constexpr (sizeof(T) <= 2) {
       lowest_level_ = std::numeric_limits<T>::lowest();
       level_counts_.resize(1 << 8 * sizeof(T));
@@ -95,7 +110,6 @@ void IntensityMeter::add_typed(std::span<const PlacedRun> runs, const Tile& pixe
       thin_values();
     }
   }
-  sums_ = sums;
 }
 
 void IntensityMeter::count_levels() {

@@ -40,7 +40,7 @@ std::optional<Affine> map_placement(const Georeference& map) {
 }
 
 // Andrew's monotone chain, for the side with the lowest x. Points come by rising y.
-void extend_side(HullSide& side, HullPoint next) {
+inline void extend_side(HullSide& side, HullPoint next) {
   if (!side.empty() && side.back().y == next.y) {
     if (side.back().x <= next.x) return;
     side.pop_back();
@@ -53,14 +53,27 @@ void extend_side(HullSide& side, HullPoint next) {
   side.push_back(next);
 }
 
-// Around the middles of the pixels' edges, as scikit-image takes it, and in half pixels.
+// Around the middles of the pixels' edges, as scikit-image takes it, and in half pixels. Which of
+// them stand out at a corner depends on how the slopes before and after it compare with 45 degrees.
 void grow_side(const HullSide& centers, HullSide& grown) {
-  grown.clear();
-  for (const auto [y, x] : centers) {
-    extend_side(grown, {2 * y - 1, 2 * x});
-    extend_side(grown, {2 * y, 2 * x - 1});
-    extend_side(grown, {2 * y + 1, 2 * x});
+  grown.resize(centers.size() + 3);
+  std::size_t count = 0;
+  HullPoint before{0, -1};
+  for (std::size_t i = 0; i < centers.size(); ++i) {
+    const auto [y, x] = centers[i];
+    const HullPoint after = i + 1 < centers.size()
+                                ? HullPoint{centers[i + 1].y - y, centers[i + 1].x - x}
+                                : HullPoint{0, 1};
+    const auto add_if = [&](bool outermost, HullPoint point) {
+      grown[count] = point;
+      count += outermost ? 1 : 0;
+    };
+    add_if(before.x < -before.y, {2 * y - 1, 2 * x});
+    add_if(before.x < before.y && after.x > -after.y, {2 * y, 2 * x - 1});
+    add_if(after.x > after.y, {2 * y + 1, 2 * x});
+    before = after;
   }
+  grown.resize(count);
 }
 
 // The sum, over the rows, of the first column whose center is not outside a grown side.

@@ -157,7 +157,7 @@ void add_spare_classes(Contingency& table, Matching& matching) {
   if (std::ranges::count(matching, unmatched) == 0) return;
   std::vector<Label> taken(table.truths.size());
   std::ranges::transform(table.truths, taken.begin(), &Contingency::Class::value);
-  std::ranges::sort(taken);
+  std::ranges::stable_sort(taken);
   const Label highest = std::ranges::max(table.labels, {}, &Contingency::Class::value).value;
   Label unused = std::floor(std::max(taken.back(), highest));
   for (std::size_t label = 0; label < matching.size(); ++label) {
@@ -202,15 +202,15 @@ void list_classes(const Contingency& table, const Matching& matching, std::size_
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(std::span(order).first(sorted), {},
                            [&](std::uint32_t i) { return table.truths[i].value; });
-  std::vector<ClassScores> classes;
-  classes.reserve(count);
-  std::vector<std::size_t> places(count);
-  for (const std::uint32_t i : order) {
-    places[i] = classes.size();
-    classes.push_back(result.classes[i]);
+  if (!std::ranges::is_sorted(order)) {
+    std::vector<ClassScores> classes;
+    classes.reserve(count);
+    for (const std::uint32_t i : order) classes.push_back(result.classes[i]);
+    result.classes = std::move(classes);
   }
-  result.classes = std::move(classes);
   if (count > most_confusion_classes) return;
+  std::vector<std::size_t> places(count);
+  for (std::size_t place = 0; place < count; ++place) places[order[place]] = place;
   result.confusion.resize(count * count);
   for (const auto [label, truth, shared] : table.cells)
     result.confusion[places[truth] * count + places[matching[label]]] += shared;

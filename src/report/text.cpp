@@ -48,6 +48,9 @@ CsvWriter& CsvWriter::text(std::string_view value) {
 }
 
 CsvWriter& CsvWriter::number(double value) {
+  // The same digits, several times faster.
+  if (std::abs(value) < 1e15 && value == std::trunc(value))
+    return cell(fmt::format_int(static_cast<std::int64_t>(value)).c_str());
   return cell(std::isnan(value) ? "" : fmt::to_string(value));
 }
 

@@ -237,6 +237,13 @@ def test_a_streamed_slide_gives_the_same_bytes(cli):
     assert (cli.folder / "whole.csv").read_bytes() == (cli.folder / "streamed.csv").read_bytes()
 
 
+def test_columns_take_the_channels_names():
+    image = isopleth.Image(np.uint8([[[3, 5]]]), "yxc")
+    for names, column in [(("DAPI", "Ki-67"), "Ki-67"), (("DAPI", ""), "1"), (("a", "a"), "1")]:
+        image.channel_names = names
+        assert isopleth.measure([[1]], image)[f"intensity_mean_{column}"] == [5]
+
+
 def test_bad_input(cli):
     tifffile.imwrite(cli.folder / "l.tif", np.uint8([[1, 2]]))
     tifffile.imwrite(cli.folder / "p.tif", np.float32([[0.5], [1]]))

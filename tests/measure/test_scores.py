@@ -133,6 +133,12 @@ def test_labels_gain_nothing_by_leaving_pixels_out(masked):
     assert (result.recall.tolist(), result.excluded) == ([1, 1, 0], 80 * masked)
 
 
+def test_transparent_labels_count(cli):
+    PIL.Image.fromarray(np.uint8([[[0, 255], [1, 255], [1, 0]]])).save(cli.folder / "l.png")
+    PIL.Image.fromarray(np.uint8([[0, 1, 1]])).save(cli.folder / "t.png")
+    assert cli.record("evaluate", "l.png", "--truth", "t.png")["recall"] == [1, 0.5]
+
+
 def test_only_the_truths_nodata_is_left_out(cli):
     nodata = [(42113, "s", 0, "9")]
     tifffile.imwrite(cli.folder / "t.tif", np.uint8([[1, 1, 2, 2, 9]]), extratags=nodata)
