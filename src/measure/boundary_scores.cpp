@@ -191,7 +191,7 @@ class Surfaces {
 /// Of the distances from each pixel of one surface to another surface.
 struct DirectedDistances {
   std::int64_t pixels = 0;
-  std::int64_t within_tolerance = 0;
+  std::int64_t beyond_tolerance = 0;
   double largest = 0;
   double percentile = 0;
 };
@@ -207,7 +207,8 @@ class SurfaceSearch {
   DirectedDistances measure(std::span<const SurfacePatch> from, std::span<SurfacePatch> to) {
     constexpr double percentile = 0.95;
     // Patches from all over come early, so that the floor soon nears its final height.
-    constexpr std::size_t stride = 16;
+    constexpr std::size_t rounds = 16;
+    constexpr std::size_t stretch = 32;
     targets_ = to;
     boxes_.resize(to.size());
     build_tree(0, to.size());
@@ -218,13 +219,16 @@ class SurfaceSearch {
     const std::size_t kept = result.pixels - static_cast<std::int64_t>(rank);
     floor_ = 0;
     largest_.clear();
-    for (std::size_t start = 0; start < std::min(stride, from.size()); ++start) {
-      for (std::size_t i = start; i < from.size(); i += stride) {
-        for (const float square : search_from(from[i])) {
-          result.within_tolerance += square <= tolerance_ ? 1 : 0;
-          if (square > floor_) largest_.push_back(square);
+    last_target_ = to.data();
+    for (std::size_t round = 0; round < rounds; ++round) {
+      for (std::size_t i = round * stretch; i < from.size(); i += rounds * stretch) {
+        for (const SurfacePatch& patch : from.subspan(i, std::min(stretch, from.size() - i))) {
+          for (const float square : search_from(patch)) {
+            result.beyond_tolerance += square > tolerance_ ? 1 : 0;
+            if (square > floor_) largest_.push_back(square);
+          }
         }
-        if (largest_.size() >= kept + kept / 2 + patch_pixels) keep_largest(kept);
+        if (largest_.size() > kept + kept / 2) keep_largest(kept);
       }
     }
     keep_largest(kept);
@@ -267,21 +271,22 @@ class SurfaceSearch {
     floor_ = largest_.back();
   }
 
-  // Squared distances. Those up to the floor are only known to be so, and to be on the right side
-  // of the tolerance.
+  // Squared distances, less those that are within both the floor and the tolerance. Others up to
+  // the floor are only known to be so.
   std::span<const float> search_from(const SurfacePatch& patch) {
     source_ = patch.extent;
-    count_ = 0;
+    open_ = 0;
     grid_.for_pixels(patch, source_.low, [&](float z, float y, float x) {
-      z_[count_] = z;
-      y_[count_] = y;
-      x_[count_] = x;
-      nearest_[count_++] = HUGE_VALF;
+      z_[open_] = z;
+      y_[open_] = y;
+      x_[open_] = x;
+      nearest_[open_++] = HUGE_VALF;
     });
-    open_ = count_;
     reach_ = HUGE_VALF;
+    // What was near the patch before often brings all pixels below the floor.
+    if (grid_.squared_gap(source_, last_target_->extent) < floor_) approach(*last_target_);
     descend(0, targets_.size());
-    return {nearest_.data(), count_};
+    return {nearest_.data(), open_};
   }
 
   void descend(std::size_t first, std::size_t last) {
@@ -294,31 +299,11 @@ class SurfaceSearch {
     if (after >= before && after <= reach_) descend(middle, last);
   }
 
-  // The gap between two boxes is often less than that of any pixel that still looks on.
-  bool may_gain(const Extent& box, std::size_t count) const {
-    std::array<float, 3> low;
-    std::array<float, 3> high;
-    for (int axis = 0; axis < 3; ++axis) {
-      low[axis] = grid_.length(axis, box.low[axis] - source_.low[axis]);
-      high[axis] = grid_.length(axis, box.high[axis] - 1 - source_.low[axis]);
-    }
-    int gains = 0;
-    for (std::size_t i = 0; i < count; ++i) {
-      const float z = z_[i] - std::min(std::max(z_[i], low[0]), high[0]);
-      const float y = y_[i] - std::min(std::max(y_[i], low[1]), high[1]);
-      const float x = x_[i] - std::min(std::max(x_[i], low[2]), high[2]);
-      const float square = z * z + y * y + x * x;
-      gains |= static_cast<int>(square < nearest_[i]) &
-               (static_cast<int>(nearest_[i] > floor_) | static_cast<int>(square <= tolerance_));
-    }
-    return gains != 0;
-  }
-
   void approach(const SurfacePatch& target) {
     constexpr std::size_t lanes = 4;
-    // Whole vectors. Finished pixels that come along only get nearer to their true distance.
+    // Whole vectors; what lies beyond the open pixels is never read.
     const std::size_t count = (open_ + lanes - 1) / lanes * lanes;
-    if (!may_gain(target.extent, count)) return;
+    last_target_ = &target;
     grid_.for_pixels(target, source_.low, [&](float z, float y, float x) {
       for (std::size_t i = 0; i < count; ++i) {
         const float square =
@@ -326,28 +311,30 @@ class SurfaceSearch {
         nearest_[i] = square < nearest_[i] ? square : nearest_[i];
       }
     });
-    reach_ = -1;
-    for (std::size_t i = open_; i-- > 0;) {
-      if (nearest_[i] > std::min(floor_, tolerance_)) {
-        reach_ = std::max(reach_, nearest_[i] > floor_ ? nearest_[i] : tolerance_);
-        continue;
-      }
-      --open_;
-      for (auto* values : {&z_, &y_, &x_, &nearest_}) std::swap((*values)[i], (*values)[open_]);
+    const float settled = std::min(floor_, tolerance_);
+    float farthest = 0;
+    std::size_t open = 0;
+    for (std::size_t i = 0; i < open_; ++i) {
+      const float square = nearest_[i];
+      for (auto* values : {&z_, &y_, &x_, &nearest_}) (*values)[open] = (*values)[i];
+      open += square > settled ? 1 : 0;
+      farthest = std::max(farthest, square);
     }
+    open_ = open;
+    reach_ = farthest > floor_ ? farthest : open > 0 ? tolerance_ : -1;
   }
 
   const PatchGrid& grid_;
   float tolerance_;
   std::span<SurfacePatch> targets_;
   std::vector<Extent> boxes_;
+  const SurfacePatch* last_target_ = nullptr;
   /// The squares above `floor_`, which the percentile's is known to reach.
   std::vector<float> largest_;
   float floor_ = 0;
 
-  /// The patch at hand. The first `open_` of its pixels look on, for squares up to `reach_`.
+  /// The patch at hand, and the `open_` pixels of it that look on, for squares up to `reach_`.
   Extent source_;
-  std::size_t count_ = 0;
   std::size_t open_ = 0;
   float reach_ = 0;
   std::array<float, patch_pixels> z_{};
@@ -360,8 +347,8 @@ struct BoundarySums {
   void add(const DirectedDistances& there, const DirectedDistances& back) {
     hausdorff += std::max(there.largest, back.largest);
     hd95 += std::max(there.percentile, back.percentile);
-    surface_dice += static_cast<double>(there.within_tolerance + back.within_tolerance) /
-                    static_cast<double>(there.pixels + back.pixels);
+    surface_dice += 1 - static_cast<double>(there.beyond_tolerance + back.beyond_tolerance) /
+                            static_cast<double>(there.pixels + back.pixels);
     ++frames;
   }
 
@@ -384,7 +371,7 @@ void score_boundaries(const PaintedPair& painted, const EvaluateOptions& options
   const double width = shape.width * spacing[2];
   // A class that one side lacks is worse than any that both have, and still has a mean.
   const double diagonal = std::sqrt(depth * depth + height * height + width * width);
-  const DirectedDistances unmatched{.pixels = 1, .largest = diagonal, .percentile = diagonal};
+  const DirectedDistances lacking{1, 1, diagonal, diagonal};
 
   std::vector<BoundarySums> sums(classes.size());
   for (std::int64_t frame = 0; frame < shape.frames; ++frame) {
@@ -398,7 +385,7 @@ void score_boundaries(const PaintedPair& painted, const EvaluateOptions& options
                      const DirectedDistances there = search.measure(found.of(i), wanted.of(i));
                      sums[i].add(there, search.measure(wanted.of(i), found.of(i)));
                    } else if (!found.of(i).empty() || !wanted.of(i).empty()) {
-                     sums[i].add(unmatched, unmatched);
+                     sums[i].add(lacking, lacking);
                    }
                  }
                });
