@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import SimpleITK as sitk
+import SimpleITK
 from numpy.typing import NDArray
 from scipy import ndimage, optimize
 from skimage import measure
@@ -52,11 +52,12 @@ def peer_against_image(labels: Array, image: Array) -> None:
 
 def peer_hd95(labels: Array, truth: Array) -> float:
     """Of one class, where ours also has the background's, and all other scores."""
-    images = [sitk.GetImageFromArray(each) for each in (labels, truth)]
-    surfaces = [sitk.GetArrayFromImage(sitk.LabelContour(each)) > 0 for each in images]
-    maps = [sitk.SignedMaurerDistanceMap(each, squaredDistance=False) for each in images]
+    itk: Any = SimpleITK
+    images = [itk.GetImageFromArray(each) for each in (labels, truth)]
+    surfaces = [itk.GetArrayFromImage(itk.LabelContour(each)) > 0 for each in images]
+    maps = [itk.SignedMaurerDistanceMap(each, squaredDistance=False) for each in images]
     return max(
-        float(np.percentile(np.abs(sitk.GetArrayViewFromImage(distances)[surface]), 95))
+        float(np.percentile(np.abs(itk.GetArrayViewFromImage(distances)[surface]), 95))
         for distances, surface in zip(maps, surfaces[::-1], strict=True)
     )
 

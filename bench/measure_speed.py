@@ -24,10 +24,10 @@ MUST = 20
 SLIDE_SIDE = 40_960
 TILE = 512
 
-PLAIN = ("label", "area", "num_pixels", "centroid", "bbox", "perimeter", "eccentricity")
-PLAIN += ("axis_major_length", "axis_minor_length", "orientation")
-PLAIN += ("intensity_mean", "intensity_std", "intensity_min", "intensity_max")
-ALL = (*PLAIN, "intensity_median", "perimeter_crofton", "solidity", "feret_diameter_max")
+PLAIN = ["label", "area", "num_pixels", "centroid", "bbox", "perimeter", "eccentricity"]
+PLAIN += ["axis_major_length", "axis_minor_length", "orientation"]
+PLAIN += ["intensity_mean", "intensity_std", "intensity_min", "intensity_max"]
+ALL = [*PLAIN, "intensity_median", "perimeter_crofton", "solidity", "feret_diameter_max"]
 
 
 def slide_row(table: Table, folder: Path) -> None:

@@ -61,7 +61,8 @@ Image with_gaps_as_zero(const Image& labels) {
   ImageView all = labels.view();
   all.mask = {};
   Image filled = copy_image(all);
-  clear_left_out(mask.data(), mask.size(), filled.bytes().data(), filled.bytes().size() / mask.size());
+  clear_left_out(mask.data(), mask.size(), filled.bytes().data(),
+                 filled.bytes().size() / mask.size());
   return filled;
 }
 

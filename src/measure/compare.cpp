@@ -60,11 +60,11 @@ class TrialRunner {
       trial.scores.matching.clear();
     }
     for (const ScoreRow& row : score_rows()) {
-      const Spread spread = spread_of(evaluations, row.member);
+      const ScoreSpread spread = spread_of(evaluations, row.member);
       trial.scores.*row.member = spread.mean;
       trial.deviations.*row.member = spread.deviation;
     }
-    const Spread time = spread_of(times);
+    const ScoreSpread time = spread_of(times);
     trial.time = time.mean;
     trial.time_deviation = time.deviation;
     return trial;

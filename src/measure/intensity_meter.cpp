@@ -103,7 +103,7 @@ void IntensityMeter::add_typed(std::span<const PlacedRun> runs, const Tile& pixe
     held_ += end - start;
     if (held_ - thinned_ < most_waiting) continue;
     if constexpr (sizeof(T) <= 2) {
-      lowest_level_ = std::numeric_limits<T>::lowest();
+      lowest_level_ = std::is_signed_v<T> ? -(1 << (8 * sizeof(T) - 1)) : 0;
       level_counts_.resize(1 << 8 * sizeof(T));
       count_levels();
     } else {

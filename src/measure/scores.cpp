@@ -226,7 +226,7 @@ void derive_scores(Evaluation& evaluation) {
   derive_object_scores(evaluation);
 }
 
-Spread spread_of(std::span<const double> values) {
+ScoreSpread spread_of(std::span<const double> values) {
   std::vector<double> known(values.begin(), values.end());
   std::erase_if(known, [](double value) { return std::isnan(value); });
   if (known.empty()) return {};
@@ -240,7 +240,7 @@ Spread spread_of(std::span<const double> values) {
   return {mean, std::sqrt(squares / (count - 1))};
 }
 
-Spread spread_of(std::span<const Evaluation> evaluations, double Scores::*score) {
+ScoreSpread spread_of(std::span<const Evaluation> evaluations, double Scores::*score) {
   std::vector<double> values;
   for (const Evaluation& evaluation : evaluations) values.push_back(evaluation.*score);
   return spread_of(values);

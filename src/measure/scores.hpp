@@ -59,15 +59,15 @@ double entropy_term(std::int64_t pixels, std::int64_t total);
 /// Sets the scores that follow from `classes` and `objects`.
 void derive_scores(Evaluation& evaluation);
 
-struct Spread {
+struct ScoreSpread {
   double mean = Scores::missing;
   /// The sample standard deviation; 0 for one value.
   double deviation = Scores::missing;
 };
 
 /// Of the values that are not NaN. Equal values give that value exactly.
-Spread spread_of(std::span<const double> values);
-Spread spread_of(std::span<const Evaluation> evaluations, double Scores::*score);
+ScoreSpread spread_of(std::span<const double> values);
+ScoreSpread spread_of(std::span<const Evaluation> evaluations, double Scores::*score);
 
 /// As `pool`, but the means over classes are averaged too, since two truths of one image need not
 /// give the same value to the same thing.
