@@ -85,7 +85,7 @@ void OutlineCommand::start(Job& job, const Arguments& /*arguments*/) {
 Reply OutlineCommand::run_one(Task& task) {
   const ImageFile file = task.load();
   task.claim_labels(file.image.shape(), file.label_extension);
-  const std::string picture = no_picture_ ? "" : task.claim("outlines", ".png").string();
+  if (!no_picture_) task.claim("outlines", ".png");
   Reply found;
   const Image labels = find_labels(file.image, task.execution, found);
   const std::string output = task.add_labels(labels, file).string();
@@ -95,8 +95,8 @@ Reply OutlineCommand::run_one(Task& task) {
   Reply reply{{{"output", output}}, printable(headline) + '\n', found.notices};
   reply.record.update(found.record);
   if (no_picture_) return reply;
-  task.outputs.add_image(picture,
-                         outline_picture(file.image, labels, {}, {task.execution.threads}));
+  const Image outlines = outline_picture(file.image, labels, {}, {task.execution.threads});
+  const std::string picture = task.add_picture("outlines", outlines).string();
   reply.record["picture"] = picture;
   reply.text += fmt::format("  outlines in {}\n", printable(picture));
   return reply;

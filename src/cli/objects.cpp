@@ -64,7 +64,7 @@ Examples:
     const ImageFile file = task.load();
     const Image& image = file.image;
     task.claim_labels(image.shape(), file.label_extension);
-    const std::string picture = task.claim("outlines", ".png").string();
+    task.claim("outlines", ".png");
     Table table(*this, task, "objects");
 
     ObjectsOptions options = options_;
@@ -76,8 +76,8 @@ Examples:
     const std::string unit = unit_of_lengths(image.geometry);
 
     const std::string labels = task.add_labels(result.labels, file).string();
-    task.outputs.add_image(picture,
-                           outline_picture(image, result.labels, {}, {task.execution.threads}));
+    const Image outlines = outline_picture(image, result.labels, {}, {task.execution.threads});
+    const std::string picture = task.add_picture("outlines", outlines).string();
     table.add(unit, result.table);
     table.finish();
     const std::string headline =

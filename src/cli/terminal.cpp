@@ -1,6 +1,7 @@
 #include "cli/terminal.hpp"
 
 #include <fmt/core.h>
+#include <pthread.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -11,7 +12,6 @@
 #include <cstdio>
 #include <memory>
 #include <system_error>
-#include <thread>
 
 #include "io/atomic_file.hpp"
 
@@ -95,7 +95,7 @@ void print_message(std::string_view line) {
 }
 
 void stop_cleanly_on_signals() {
-  sigset_t stops;
+  static sigset_t stops;
   sigemptyset(&stops);
   for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGPIPE}) {
     // As after nohup, a signal that is ignored stays so.
@@ -104,14 +104,20 @@ void stop_cleanly_on_signals() {
     if (action.sa_handler != SIG_IGN) sigaddset(&stops, number);
   }
   pthread_sigmask(SIG_BLOCK, &stops, nullptr);
-  try {
-    std::thread([stops] {
-      if (int number = 0; sigwait(&stops, &number) == 0) end_by_signal(number);
-    }).detach();
-  } catch (const std::system_error&) {
-    // Under a limit on processes, a small job still runs.
+  const auto wait = [](void*) -> void* {
+    if (int number = 0; sigwait(&stops, &number) == 0) end_by_signal(number);
+    return nullptr;
+  };
+  // The usual stack of 8 MB would count against `ulimit -v`.
+  constexpr std::size_t stack_size = 1 << 18;
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, stack_size);
+  pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+  // Under a limit on processes, a small job still runs.
+  if (pthread_t waiter{}; pthread_create(&waiter, &attributes, wait, nullptr) != 0)
     pthread_sigmask(SIG_UNBLOCK, &stops, nullptr);
-  }
+  pthread_attr_destroy(&attributes);
 }
 
 std::string count_text(std::int64_t count, std::string_view noun, std::string_view ending) {

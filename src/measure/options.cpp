@@ -65,8 +65,8 @@ void check_options(const EvaluateOptions& options, bool has_truth) {
     if (std::ranges::all_of(*values, [](double value) { return std::isfinite(value); })) continue;
     throw OptionError("values to ignore must be finite; other labels never count");
   }
-  if (!has_truth && (options.background || options.tolerance))
-    throw OptionError("background and tolerance are for a truth, but there is none");
+  if (!has_truth && (options.background || options.tolerance || options.match != "one"))
+    throw OptionError("match, background and tolerance are for a truth, but there is none");
   if (!std::isfinite(options.background.value_or(0)))
     throw OptionError("background must be a finite value");
   if (options.tolerance && !(*options.tolerance >= 0))

@@ -145,6 +145,12 @@ fs::path Task::add_labels(const Image& labels, const ImageFile& file) {
   return path;
 }
 
+fs::path Task::add_picture(std::string_view role, const Image& picture) {
+  fs::path path = claim(role, extension_for(picture, ".png"));
+  outputs.add_image(path, picture);
+  return path;
+}
+
 void run_batch(std::size_t count, const Execution& execution,
                const std::function<std::function<void()>(std::size_t, const Execution&)>& work) {
   const int workers = worker_count(execution.threads, static_cast<std::int64_t>(count));

@@ -93,6 +93,8 @@ class Task {
 
   /// Adds the labels, as a TIFF if `file`'s own format cannot hold them, and returns their path.
   std::filesystem::path add_labels(const Image& labels, const ImageFile& file);
+  /// Likewise a picture, as a TIFF if it is too long for a PNG.
+  std::filesystem::path add_picture(std::string_view role, const Image& picture);
 
   const Job& job;
   const std::size_t index;

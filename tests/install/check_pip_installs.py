@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 from support import dicom
+from support.files import without_mark
 from support.programs import ROOT, run
 
 # What the manylinux standard expects of every system.
@@ -43,7 +44,7 @@ def check_environment(folder, requirement):
     run(programs / "python", "-c", f"import cv2, sklearn.cluster{USE}", cwd=folder)
     run(programs / "isopleth", "segment", "scan.tif", "-o", "command.png", cwd=folder)
     run(programs / "isopleth", "segment", "slice.dcm", cwd=folder)
-    assert (folder / "command.png").read_bytes() == (folder / "module.png").read_bytes()
+    assert without_mark(folder / "command.png") == (folder / "module.png").read_bytes()
 
 
 def test_wheel(wheel, tmp_path):

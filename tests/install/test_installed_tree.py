@@ -8,6 +8,7 @@ import pytest
 
 import isopleth
 from support import dicom
+from support.files import without_mark
 from support.programs import ROOT, build_against, install, run
 
 
@@ -36,7 +37,7 @@ def test_cpp_examples_give_the_bytes_of_the_installed_command(prefix, examples, 
     assert run(examples / "segment_pixels").split() == list("112233")
     assert run(examples / "segment_file", scan, scan.with_name("a.png")) == "3 classes\n"
     run(prefix / "bin/isopleth", "segment", scan, "-o", scan.with_name("b.png"))
-    assert scan.with_name("a.png").read_bytes() == scan.with_name("b.png").read_bytes()
+    assert scan.with_name("a.png").read_bytes() == without_mark(scan.with_name("b.png"))
 
 
 def test_core_alone_looks_for_no_file_format(prefix, tmp_path):

@@ -7,6 +7,7 @@ import pytest
 import tifffile
 
 import isopleth
+from support.files import without_mark
 from support.phantoms import patches
 
 GEOTIFF_TAGS = [
@@ -60,9 +61,7 @@ def test_same_bytes_as_the_command_line(folder, cli, name, options):
     result = isopleth.segment(image, **options)
     ours = theirs.with_stem("ours")
     isopleth.write(ours, result.labels, like=image)
-    # The command's file also has its mark, which is lost on the way through Python.
-    isopleth.write(theirs, isopleth.read(theirs, labels=True), labels=True)
-    assert ours.read_bytes() == theirs.read_bytes()
+    assert ours.read_bytes() == without_mark(theirs)
     assert result.centers.tolist() == record["centers"]
     assert (result.counts.tolist(), result.sse) == (record["counts"], record["sse"])
 

@@ -1,5 +1,7 @@
 """Small images for the tests of the command line."""
 
+import re
+
 import numpy as np
 from PIL import Image
 
@@ -23,6 +25,12 @@ def save(path, pixels, **options):
 def load(path):
     with Image.open(path) as image:
         return np.asarray(image)
+
+
+def without_mark(path):
+    """The bytes of the command's PNG or TIFF, as the library would have written them."""
+    mark = rb"\0\0\0\x19isPLisopleth:[0-9a-f]{16}....|isopleth:[0-9a-f]{16}\Z"
+    return re.sub(mark, b"", path.read_bytes(), flags=re.DOTALL)
 
 
 def files_in(folder):

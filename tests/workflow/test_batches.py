@@ -160,3 +160,9 @@ def test_no_text_replaces_an_image(cli, tmp_path, command):
         assert (tmp_path / kept).read_bytes() == before
     cli(name, "x.png", flag, "r.html" if flag == "--csv" else "r.csv", status=2)
     assert files_in(tmp_path) == ["IM0001", "keep.gif", "keep.png", "x.png"]
+
+
+def test_a_picture_that_is_too_long_for_a_png_is_a_tiff(cli, tmp_path):
+    save(tmp_path / "line.tif", ((np.arange(1_000_050)[None] % 5000 < 1000) * 200).astype(np.uint8))
+    record = cli.record("objects", "line.tif")
+    assert (record["count"], record["picture"]) == (201, "line.outlines.tif")
