@@ -15,7 +15,7 @@ Image display_image(const ImageView& image, const Execution& execution = {});
 /// coronal and sagittal, with the patient's left on the right.
 Image middle_slices(ImageView image, Geometry geometry);
 
-// Images are 2-D here, and none is made larger.
+// Thumbnails are of 2-D images, and never larger than they.
 
 /// The same proportions in at most about `pixels`.
 Shape thumbnail_shape(const Shape& shape, double pixels);

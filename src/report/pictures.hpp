@@ -11,7 +11,7 @@
 
 namespace isopleth {
 
-// Labels are uint8 or uint16 here, and have the image's shape.
+// Labels of classes are uint8 or uint16, and have the image's shape.
 
 /// An RGB picture: the image's brightness, tinted with each label's color. For a volume, three
 /// slices.
