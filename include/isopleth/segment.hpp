@@ -16,7 +16,8 @@ namespace isopleth {
 struct SegmentOptions {
   /// The number of classes. Without it, it is found.
   std::optional<int> k;
-  /// By default "modes"; "kmeans" with `k`; "lloyd" with `init` or `centers`.
+  /// By default "modes"; "lloyd" with `init` or `centers`; with `k`, "kmeans", or a steady "gmm"
+  /// if `smooth` or `bias_field` is set.
   std::string method;
   /// Another start for "lloyd", "fcm", "gmm" or "kmedoids".
   std::string init;
@@ -43,7 +44,9 @@ struct SegmentOptions {
   bool smooth = false;
   /// Remove a smooth field of gain first, as from an MRI coil or uneven light.
   bool bias_field = false;
-  /// The size of a pixel along (z, y, x), for those two; equal sizes if unset.
+  /// Leave uneven light in. Otherwise "modes" removes it where that makes the classes far clearer.
+  bool keep_shading = false;
+  /// The size of a pixel along (z, y, x), for `smooth` and `bias_field`; equal sizes if unset.
   std::optional<std::array<double, 3>> spacing;
 
   /// Also give each pixel's membership in each class. Needs "fcm" or "gmm".

@@ -10,7 +10,6 @@ import numpy as np
 from . import _native
 from ._arrays import PIXEL_AXES
 from ._image import Image, as_image, marks_of
-from ._model import Model
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -40,44 +39,37 @@ class Grid:
 
     def open(
         self, values: NDArray[Any], mask: NDArray[Any] | None, index: Index
-    ) -> tuple[Image, Place, tuple[slice, ...]]:
-        """A chunk with its border, its place, and the slices that leave its core."""
+    ) -> tuple[Image, Place]:
+        """A chunk with its border, and its place."""
         starts = np.array([edges[i] for edges, i in zip(self.edges, index, strict=False)])
         stops = np.array([edges[i + 1] for edges, i in zip(self.edges, index, strict=False)])
         margins = np.minimum(starts, self.borders)
         place = Place(
-            self._along_all_axes(starts - margins, 0),
-            self._along_all_axes(starts, 0),
-            self._along_all_axes(stops - starts, 1),
-            self._along_all_axes([edges[-1] for edges in self.edges], 1),
+            along_all_axes(self.axes, starts - margins, 0),
+            along_all_axes(self.axes, starts, 0),
+            along_all_axes(self.axes, stops - starts, 1),
+            along_all_axes(self.axes, [edges[-1] for edges in self.edges], 1),
         )
         marks = None if mask is None else mask[..., 0]
-        image = as_image(values, marks, self.nodata, axes=self.axes + "c")
-        return image, place, tuple(map(slice, margins, margins + stops - starts))
+        return as_image(values, marks, self.nodata, axes=self.axes + "c"), place
 
-    def _along_all_axes(self, values: Any, missing: int) -> Index:
-        known = dict(zip(self.axes, values, strict=True))
-        return tuple(int(known.get(axis, missing)) for axis in PIXEL_AXES)
+
+def along_all_axes(axes: str, values: Any, missing: int) -> Index:
+    known = dict(zip(axes, values, strict=True))
+    return tuple(int(known.get(axis, missing)) for axis in PIXEL_AXES)
 
 
 def marks(mask: NDArray[Any]) -> NDArray[np.bool_]:
     return np.asarray(marks_of(mask, Image(mask, PIXEL_AXES[-mask.ndim :])), bool)
 
 
-def summarize(
-    values: NDArray[Any],
-    mask: NDArray[Any] | None,
-    *,
-    grid: Grid,
-    request: bytes,
-    block_id: Index,
+def scan(
+    values: NDArray[Any], mask: NDArray[Any] | None, *, grid: Grid, request: bytes, block_id: Index
 ) -> Any:
-    image, place, _ = grid.open(values, mask, block_id)
-    return _native.summarize_chunk(image, place, request, {"threads": grid.threads})
-
-
-def merge_summaries(*summaries: bytes) -> Any:
-    return _native.merge_summaries(list(summaries))
+    """The core's share in a summary or a sample, packed."""
+    return _native.scan_chunk(
+        *grid.open(values, mask, block_id), request, {"threads": grid.threads}
+    )
 
 
 def label(
@@ -85,24 +77,26 @@ def label(
     mask: NDArray[Any] | None,
     *,
     grid: Grid,
-    model: Model,
-    memberships: bool,
+    model: str,
+    correction: bytes,
+    extras: dict[str, bool],
     block_id: Index,
 ) -> dict[str, Any]:
-    """The core's labels and memberships, and its tally: counts by label, and the squared error."""
-    image, place, core = grid.open(values, mask, block_id)
-    threads = {"threads": grid.threads}
-    parts = _native.segment(image, model._fitted, {"memberships": memberships, **threads})
-    labels = np.ascontiguousarray(parts["labels"].reshape(image.pixel_shape)[core])
-    tally = np.append(parts["excluded"], parts["counts"]), np.float64(parts["sse"])
-    if labels.shape != image.pixel_shape:
-        tally = _native.tally_chunk(image, place, model._fitted, Image(labels, grid.axes), threads)
-    done = {"labels": labels[..., None], "tally": tally}
-    if memberships:
-        done["memberships"] = parts["memberships"].reshape(*image.pixel_shape, model.k)[core]
-    return done
+    """The core's labels and `extras`, with channels last, and its packed tally."""
+    image, place = grid.open(values, mask, block_id)
+    options = {"threads": grid.threads, **extras}
+    parts = _native.label_chunk(image, place, _native.model_from_json(model), correction, options)
+    shape = [place.core_shape[PIXEL_AXES.index(axis)] for axis in grid.axes]
+    tally = parts.pop("tally")
+    return {name: part.reshape(*shape, -1) for name, part in parts.items()} | {"tally": tally}
 
 
-def merge_tallies(*tallies: tuple[NDArray[np.int64], float]) -> tuple[Any, Any]:
-    counts, errors = zip(*tallies, strict=True)
-    return np.sum(counts, axis=0), np.sum(errors)
+# Native functions cannot be pickled, so tasks name them.
+def merge(kind: str, *packed: bytes) -> Any:
+    return getattr(_native, f"merge_{kind}")(*packed)
+
+
+def figures(model: str, tally: bytes) -> Any:
+    """The counts, the pixels left out, the squared error and the centers."""
+    counts, excluded, sse, centers = _native.figures_of(_native.model_from_json(model), tally)
+    return counts, np.int64(excluded), np.float64(sse), centers

@@ -2,27 +2,26 @@
 
 from __future__ import annotations
 
+import bisect
 import functools
 import itertools
 import json
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import dask.array
 import numpy as np
 
 from . import _arrays, _chunks, _native
-from ._image import Image, as_image, marks_of
-from ._model import Model
+from ._image import Image, Spacing, as_image, marks_of
 
 # Dask has few type annotations.
 da: Any = dask.array
 delayed: Any = vars(dask)["delayed"]
 
 MERGED_AT_ONCE = 8
-WHOLE_IMAGE_STEPS = ("smooth", "bias_field")
 
 
 class ChunkedImage:
@@ -35,16 +34,32 @@ class ChunkedImage:
         nodata: float | None,
         channel_axis: int | None,
         axes: str | None,
+        spacing: Spacing | None,
+        threads: int | None,
     ):
         parts = _lazy_parts(values, mask, nodata, channel_axis, axes)
         self.axes, self.values, self.mask, nodata = parts
+        self.shape = _chunks.along_all_axes(self.axes, self.values.shape[:-1], 1)
         # Without pixels, it lets C++ check the type, channels and options before any task runs.
-        nothing = np.empty((0, self.values.shape[-1]), self.values.dtype)
-        self.sample = as_image(nothing, nodata=nodata, axes="xc")
+        nothing = np.empty((*self.values.shape[:-2], 0, self.values.shape[-1]), self.values.dtype)
+        self.empty = as_image(nothing, nodata=nodata, spacing=spacing, axes=self.axes + "c")
+        # Dask keeps the cores busy by itself.
+        self.threads = threads or (1 if self.values.npartitions > 1 else None)
 
-    def map(self, task: Callable[..., Any], border: int, threads: int | None, **given: Any) -> Any:
-        """Runs a function of `_chunks` on each chunk with its border. Blocks are its results."""
-        borders = [border if axis in "yx" else 0 for axis in self.axes]
+    def tasks(self, request: bytes, border: Sequence[int], frame: int | None) -> list[Any]:
+        """Each chunk's share in a pass over all frames, or over one."""
+        done = self.map(_chunks.scan, border, request=request)
+        if frame is not None and "t" in self.axes:
+            done = done.blocks[bisect.bisect(list(itertools.accumulate(done.chunks[0])), frame)]
+        return list(done.to_delayed().flat)
+
+    @staticmethod
+    def merge(tasks: list[Any], samples: bool) -> Any:
+        return _merge_all("samples" if samples else "summaries", tasks).compute()
+
+    def map(self, task: Callable[..., Any], border: Sequence[int], **given: Any) -> Any:
+        """Runs a function of `_chunks` on each chunk with its border along (z, y, x)."""
+        borders = [0 if axis == "t" else border["zyx".index(axis)] for axis in self.axes]
         chunks = list(map(_at_least, self.values.chunks, borders))
         borders = [size if len(cut) > 1 else 0 for size, cut in zip(borders, chunks, strict=True)]
 
@@ -53,9 +68,7 @@ class ChunkedImage:
             return da.overlap.overlap(array, (*borders, 0), "none") if any(borders) else array
 
         edges = tuple((0, *itertools.accumulate(cut)) for cut in chunks)
-        # Dask keeps the cores busy by itself.
-        threads = threads or (1 if self.values.npartitions > 1 else None)
-        grid = _chunks.Grid(edges, tuple(borders), self.axes, self.sample.nodata, threads)
+        grid = _chunks.Grid(edges, tuple(borders), self.axes, self.empty.nodata, self.threads)
         return da.map_blocks(
             task,
             with_borders(self.values),
@@ -67,30 +80,18 @@ class ChunkedImage:
         )
 
 
-def fit(images: list[ChunkedImage], options: dict[str, Any]) -> Model:
-    def run_pass(request: bytes, border: int) -> Any:
-        threads = options.get("threads")
-        maps = [image.map(_chunks.summarize, border, threads, request=request) for image in images]
-        parts = [part for each in maps for part in each.to_delayed().flat]
-        return _merge_all(_chunks.merge_summaries, parts).compute()
-
-    _refuse_whole_image_steps(options)
-    return Model(_native.fit_chunked([image.sample for image in images], run_pass, options))
+def fit(images: list[ChunkedImage], options: dict[str, Any]) -> Any:
+    return _native.fit_chunked(images, None, False, options)[0]
 
 
-def segment(image: ChunkedImage, model: Model | None, options: dict[str, Any]) -> dict[str, Any]:
-    """The parts of a `Segmentation`. All but the model are lazy."""
-    if model is None:
-        model = fit([image], options)
-    else:
-        _refuse_whole_image_steps(options)
-        _refuse_whole_image_steps(json.loads(model._fitted.to_json()))
-        model = Model(_native.segment(image.sample, model._fitted, options)["model"])
-    memberships = bool(options.get("memberships"))
-    border = _native.label_border(model._fitted)
-    done = image.map(
-        _chunks.label, border, options.get("threads"), model=model, memberships=memberships
-    )
+def segment(image: ChunkedImage, given: Any, options: dict[str, Any]) -> dict[str, Any]:
+    """The parts of a `Segmentation`, with a native model. What depends on the labels is lazy."""
+    if given is not None:
+        _native.segment(image.empty, given, options | {"progress": None})
+    fitted, correction, border, black_levels = _native.fit_chunked([image], given, True, options)
+    model = fitted.to_json()
+    extras = {name: True for name in ("memberships", "field") if options.get(name)}
+    done = image.map(_chunks.label, border, model=model, correction=correction, extras=extras)
 
     def part(name: str, dtype: Any, channels: int = 1) -> Any:
         chunks = (*done.chunks[:-1], (channels,))
@@ -98,31 +99,32 @@ def segment(image: ChunkedImage, model: Model | None, options: dict[str, Any]) -
         array = done.map_blocks(operator.itemgetter(name), chunks=chunks, meta=meta)
         return array if name == "tally" else array.rechunk((*image.values.chunks[:-1], channels))
 
-    parts: dict[str, Any] = _native.segment(image.sample, model._fitted, {})
-    tallies = part("tally", object).to_delayed(optimize_graph=False)
-    tally = _merge_all(_chunks.merge_tallies, list(tallies.flat))
-    counts = da.from_delayed(tally[0], (model.k + 1,), np.int64)
-    return parts | {
-        "labels": part("labels", parts["labels"].dtype)[..., 0],
-        "model": model,
-        "counts": counts[1:],
-        "excluded": counts[0],
-        "sse": da.from_delayed(tally[1], (), np.float64),
-        "memberships": part("memberships", np.float32, model.k) if memberships else None,
+    tally = _merge_all("tallies", list(part("tally", object).to_delayed(optimize_graph=False).flat))
+    figures = delayed(_chunks.figures, pure=True)(model, tally)
+    parts = {
+        "labels": part("labels", np.min_scalar_type(fitted.k))[..., 0],
+        "model": fitted,
+        "centers": fitted.centers,
+        "counts": da.from_delayed(figures[0], (fitted.k,), np.int64),
+        "excluded": da.from_delayed(figures[1], (), np.int64),
+        "sse": da.from_delayed(figures[2], (), np.float64),
     }
+    if {"smooth", "bias_field"} & json.loads(model).keys():
+        parts["centers"] = da.from_delayed(figures[3], fitted.centers.shape, np.float64)
+    if "memberships" in extras:
+        parts["memberships"] = part("memberships", np.float32, fitted.k)
+    if "field" in extras:
+        field = part("field", np.float32, black_levels.shape[1])
+        parts["field"] = field[..., 0] if field.shape[-1] == 1 else field
+        parts["black_levels"] = black_levels
+    return parts
 
 
-def _refuse_whole_image_steps(settings: dict[str, Any]) -> None:
-    for name in WHOLE_IMAGE_STEPS:
-        if settings.get(name):
-            raise ValueError(f"{name} needs the whole image in memory; pass array.compute()")
-
-
-def _merge_all(merge: Callable[..., Any], parts: list[Any]) -> Any:
-    merge = delayed(merge, pure=True)
+def _merge_all(kind: str, parts: list[Any]) -> Any:
+    merge = delayed(_chunks.merge, pure=True)
     while len(parts) > 1:
         starts = range(0, len(parts), MERGED_AT_ONCE)
-        parts = [merge(*parts[start : start + MERGED_AT_ONCE]) for start in starts]
+        parts = [merge(kind, *parts[start : start + MERGED_AT_ONCE]) for start in starts]
     return parts[0]
 
 

@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 
 from . import _native
-from ._image import Spacing
+from ._arrays import is_lazy
+from ._image import Spacing, as_image
 from ._keywords import RunOptions
+from ._labels import labels_of
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
@@ -97,20 +99,10 @@ class Model:
 
         The parameters are those of `segment`.
         """
-        from ._segment import segment
-
-        return segment(
-            image,
-            model=self,
-            mask=mask,
-            nodata=nodata,
-            channel_axis=channel_axis,
-            axes=axes,
-            spacing=spacing,
-            smooth=smooth,
-            bias_field=bias_field,
-            **options,
-        ).labels
+        steps = {"smooth": smooth, "bias_field": bias_field, **options}
+        parts = segment_parts(image, self._fitted, mask, nodata, channel_axis, axes, spacing, steps)
+        labels: NDArray[Any] = parts["labels"]
+        return labels
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the JSON file that `load` and the command line's ``--model`` read."""
@@ -143,3 +135,33 @@ def native_model(model: Model | None) -> Any:
     if not isinstance(model, Model | None):
         raise TypeError(f"model takes an isopleth.Model, not {model!r}; see Model.load")
     return model and model._fitted
+
+
+def segment_parts(
+    image: ArrayLike,
+    given: Any,
+    mask: ArrayLike | None,
+    nodata: float | None,
+    channel_axis: int | None,
+    axes: str | None,
+    spacing: Spacing | None,
+    options: dict[str, Any],
+) -> dict[str, Any]:
+    """The members of a `Segmentation`, by the `given` native model or by a fit."""
+    if is_lazy(image):
+        from . import _dask
+
+        threads = options.get("threads")
+        chunked = _dask.ChunkedImage(image, mask, nodata, channel_axis, axes, spacing, threads)
+        parts = _dask.segment(chunked, given, options)
+    else:
+        pixels = as_image(image, mask, nodata, channel_axis, spacing, axes=axes)
+        parts = _native.segment(pixels, given, options)
+        shape = pixels.pixel_shape
+        parts["labels"] = labels_of(parts["labels"], pixels)
+        if "memberships" in parts:
+            parts["memberships"] = parts["memberships"].reshape(*shape, parts["model"].k)
+        if "field" in parts:
+            channels = parts["black_levels"].shape[1:]
+            parts["field"] = parts["field"].reshape(shape + (channels if channels != (1,) else ()))
+    return parts | {"model": Model(parts["model"])}

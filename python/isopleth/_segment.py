@@ -10,8 +10,8 @@ from . import _native
 from ._arrays import is_lazy
 from ._image import Spacing, as_image
 from ._keywords import RunOptions, with_keywords
-from ._labels import HoldsLabels, labels_of
-from ._model import Model, native_model
+from ._labels import HoldsLabels
+from ._model import Model, native_model, segment_parts
 from ._notices import warn_of
 
 if TYPE_CHECKING:
@@ -30,6 +30,7 @@ class SharedFitOptions(RunOptions, total=False):
     median: int | None
     smooth: bool | None
     bias_field: bool | None
+    keep_shading: bool | None
 
 
 class FitOptions(SharedFitOptions, total=False):
@@ -158,7 +159,8 @@ def segment(
     spacing : float, sequence of float or str, optional
         The size of a pixel along (y, x) or (z, y, x); as a text with a unit: ``"0.65um"``.
     method : str, optional
-        "modes" by default, "kmeans" with `k`, and "lloyd" with `init` or `centers`. The others are
+        "modes" by default, "kmeans" with `k`, and "lloyd" with `init` or `centers`. With `k` and
+        `smooth` or `bias_field`, it is a "gmm" that stays near k-means. The others are
         "gmm", "fcm", "kmedoids", "kmeans++", "ikm", "hbk", "subtractive", "akm" and "makm".
     init : str, optional
         The start of "lloyd", "gmm", "fcm" or "kmedoids": "random", "kmeans++", "ikm", "hbk" or
@@ -187,6 +189,8 @@ def segment(
         First remove a smooth field of gain, as from an MRI coil or uneven light.
     field : bool
         Also give that field.
+    keep_shading : bool
+        Leave uneven light in. Otherwise "modes" removes it where it hides the classes.
     memberships : bool
         Also give each pixel's share in each class. Needs "fcm" or "gmm".
     threads : int, optional
@@ -212,27 +216,11 @@ def segment(
     >>> result.centers.ravel(), result.counts, result.sse
     (array([ 11., 100., 201.]), array([2, 1, 2]), 4.0)
     """
-    fitted = native_model(model)
-    if is_lazy(image):
-        from . import _dask
-
-        chunked = _dask.ChunkedImage(image, mask, nodata, channel_axis, axes)
-        result = Segmentation(**_dask.segment(chunked, model, {"k": k, **options}))
-        warn_of(result.notices)
-        return result
-
-    pixels = as_image(image, mask, nodata, channel_axis, spacing, axes=axes)
-    parts = _native.segment(pixels, fitted, {"k": k, **options})
+    given = native_model(model)
+    parts = segment_parts(
+        image, given, mask, nodata, channel_axis, axes, spacing, {"k": k, **options}
+    )
     warn_of(parts["model"].notices)
-    parts["labels"] = labels_of(parts["labels"], pixels)
-    parts["model"] = Model(parts["model"])
-    if "memberships" in parts:
-        parts["memberships"] = parts["memberships"].reshape(*pixels.pixel_shape, parts["model"].k)
-    if "field" in parts:
-        channels = parts["black_levels"].shape[1:]
-        parts["field"] = parts["field"].reshape(
-            pixels.pixel_shape + (channels if channels != (1,) else ())
-        )
     return Segmentation(**parts)
 
 
@@ -283,7 +271,10 @@ def fit(
     if any(is_lazy(each) for each, *_ in study):
         from . import _dask
 
-        model = _dask.fit([_dask.ChunkedImage(*each, axes) for each in study], {"k": k, **options})
+        chunked = [
+            _dask.ChunkedImage(*each, axes, spacing, options.get("threads")) for each in study
+        ]
+        model = Model(_dask.fit(chunked, {"k": k, **options}))
     else:
         model = Model(
             _native.fit(

@@ -7,6 +7,7 @@
 
 #include "cluster/algorithms.hpp"
 #include "cluster/clustering.hpp"
+#include "image/math.hpp"
 
 namespace isopleth {
 namespace {
@@ -257,8 +258,21 @@ Clustering mixture_classes(const Points& points, Mixture mixture) {
   return classes;
 }
 
-Clustering solve_gmm(const Points& points, const Centers& starts, const FitSettings& settings) {
-  Mixture spheres = feature_space(points, channel_spreads(points), max_mixture_axes);
+namespace {
+
+struct EmSchedule {
+  /// Of each channel, for the start.
+  std::vector<double> units;
+  /// Tried in turn, until every class has pixels.
+  std::vector<double> shrinkages;
+  /// The power of the posteriors.
+  double sharpness = 1;
+  int most_iterations = 0;
+};
+
+Clustering fit_gaussians(const Points& points, const Centers& starts, const EmSchedule& schedule,
+                         const FitSettings& settings) {
+  Mixture spheres = feature_space(points, schedule.units, max_mixture_axes);
   const Points features = features_of(points, spheres);
   const Centers centers = start_features(features, starts, spheres, settings);
   const double variance = variance_around(features, centers);
@@ -269,14 +283,15 @@ Clustering solve_gmm(const Points& points, const Centers& starts, const FitSetti
   Effort effort(settings.execution);
 
   // A class that another one covers has no pixels. More alike shapes leave it some.
-  for (const double shrinkage : {0.0, 0.25, 1.0}) {
+  for (const double shrinkage : schedule.shrinkages) {
     Mixture mixture = spheres;
     Expectation state = nearest;
     int iterations = 0;
-    for (double before = -HUGE_VAL; iterations < most_gmm_iterations;) {
+    for (double before = -HUGE_VAL; iterations < schedule.most_iterations;) {
       maximize(state.moments, {shrinkage, gmm_floor_share * variance}, mixture);
-      const std::vector<double> factors = cost_factors(mixture);
+      std::vector<double> factors = cost_factors(mixture);
       if (factors.empty()) break;
+      for (double& factor : factors) factor *= schedule.sharpness;
       state = expect(table, factors);
       effort.add(static_cast<double>(table.size() * factors.size()));
       ++iterations;
@@ -288,9 +303,90 @@ Clustering solve_gmm(const Points& points, const Centers& starts, const FitSetti
     classes.iterations = iterations;
     if (classes.centers.size() == centers.size()) return classes;
   }
-  if (!starts.empty()) return solve_gmm(points, {}, settings);
+  if (!starts.empty()) return fit_gaussians(points, {}, schedule, settings);
   set_spheres(spheres, centers, variance);
   return mixture_classes(points, std::move(spheres));
+}
+
+/// The classes of k-means, as a hard classification with one variance.
+struct Partition {
+  Centers centers;
+  std::vector<std::size_t> classes;
+  std::vector<double> shares;
+  double log_likelihood = 0;
+
+  Partition(const Points& features, int k, FitSettings settings) {
+    settings.k = k;
+    centers = kmeans_start(features, settings);
+    shares.resize(centers.size());
+    const double total = std::accumulate(features.weights.begin(), features.weights.end(), 0.0);
+    for (std::size_t i = 0; i < features.size(); ++i) {
+      const auto gap = [&](const auto& center) { return squared_gap(features[i], center); };
+      classes.push_back(std::ranges::min_element(centers, {}, gap) - centers.begin());
+      shares[classes.back()] += features.weights[i] / total;
+    }
+    log_likelihood = -math::log(variance_around(features, centers)) / 2;
+    for (const double share : shares) log_likelihood += share > 0 ? share * math::log(share) : 0;
+  }
+};
+
+// Without the few far values that take classes which the others have a use for. They keep a class
+// if the others would only be cut through a peak, which costs likelihood.
+Points without_outliers(const Points& points, std::span<const double> units,
+                        const FitSettings& settings) {
+  constexpr double outlier_share = 0.02;
+  constexpr double outlier_deviations = 4;
+  constexpr double tolerated_loss = 0.04;
+  constexpr int most_rounds = 4;
+  const Mixture space = feature_space(points, units, max_mixture_axes);
+  const int k = *settings.k;
+  Points rest = points;
+  int needed = k;
+  for (int round = 0; round < most_rounds && std::ssize(rest.weights) > k; ++round) {
+    const Points features = features_of(rest, space);
+    const Partition partition(features, k, settings);
+    const auto is_small = [&](std::size_t j) { return partition.shares[j] < outlier_share; };
+    Points bulk = no_points(features.channels);
+    for (std::size_t i = 0; i < rest.size(); ++i) {
+      if (!is_small(partition.classes[i])) append_point(bulk, features[i], rest.weights[i]);
+    }
+    if (bulk.size() == 0) break;
+    const Centers mean = Partition(bulk, 1, settings).centers;
+    const double reach =
+        outlier_deviations * outlier_deviations * variance_around(bulk, mean) * bulk.channels;
+    std::vector<bool> far;
+    for (const std::vector<double>& center : partition.centers)
+      far.push_back(is_small(far.size()) && squared_gap(center, mean[0]) > reach);
+    const auto lost = static_cast<int>(std::ranges::count(far, true));
+    if (round == 0) needed = k - lost;
+    if (needed == k) break;
+    if (lost == 0) {
+      const double gain =
+          partition.log_likelihood - Partition(features, needed, settings).log_likelihood;
+      return gain > -tolerated_loss * (k - needed) ? rest : points;
+    }
+    Points kept = no_points(points.channels);
+    for (std::size_t i = 0; i < rest.size(); ++i) {
+      if (!far[partition.classes[i]]) append_point(kept, rest[i], rest.weights[i]);
+    }
+    rest = std::move(kept);
+  }
+  return points;
+}
+
+}  // namespace
+
+Clustering solve_gmm(const Points& points, const Centers& starts, const FitSettings& settings) {
+  return fit_gaussians(points, starts,
+                       {channel_spreads(points), {0, 0.25, 1}, 1, most_gmm_iterations}, settings);
+}
+
+Clustering solve_steady_gmm(const Points& points, const Centers& starts,
+                            const FitSettings& settings) {
+  // One unit for all channels makes the start that of `kmeans`.
+  const std::vector<double> units(points.channels, std::ranges::max(channel_spreads(points)));
+  return fit_gaussians(without_outliers(points, units, settings), starts, {units, {0.6, 1}, 1.5, 5},
+                       settings);
 }
 
 }  // namespace isopleth

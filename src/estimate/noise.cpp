@@ -48,12 +48,11 @@ double estimate_noise(const Grid<float>& grid, const Mask& mask) {
   return noise_of_differences(differences);
 }
 
-double estimate_noise_among_edges(const Grid<float>& grid, const Mask& mask, std::int64_t lag) {
+double noise_among_edges(std::vector<float> differences) {
   constexpr double kept_share = 0.35;
   constexpr double kept_mean_of_unit_noise = 0.2230;
   // The estimate from fewer blocks is less steady, so it counts only if it is clearly lower.
   constexpr double margin = 1.25;
-  std::vector<float> differences = diagonal_differences(grid, mask, lag);
   const double usual = noise_of_differences(differences);
   return std::min(usual,
                   margin * mean_of_smallest(differences, kept_share) / kept_mean_of_unit_noise);

@@ -8,8 +8,8 @@ namespace isopleth {
 /// sample of 2x2 blocks. Edges in up to a fifth of the blocks hardly move it.
 double estimate_noise(const Grid<float>& grid, const Mask& mask = {});
 
-/// The same for images, such as print, with edges in up to half of the blocks. The corners of a
-/// block are `lag` pixels apart.
-double estimate_noise_among_edges(const Grid<float>& grid, const Mask& mask, std::int64_t lag);
+/// The same from the sizes of such differences, halved, for images with edges in up to half of the
+/// blocks, such as print.
+double noise_among_edges(std::vector<float> differences);
 
 }  // namespace isopleth

@@ -17,4 +17,14 @@ SourcePtr box_filter(const SourcePtr& input, int side);
 /// labels the lower wins.
 SourcePtr median_of_labels(const SourcePtr& labels, int side);
 
+/// For each pixel of `box`, the commonest label in a square of odd side, if it has one in `quorum`
+/// of the votes. `labels` covers those squares, and has 0 for the pixels that are left out.
+void majority_labels(const Tile& labels, const Box& box, int side, int quorum, void* out,
+                     Scratch& scratch);
+
+/// Copies the part of `from`, an item of `size` bytes for each pixel of `around`, that is in `box`.
+void copy_part(const void* from, const Box& around, const Box& box, std::size_t size, void* to);
+/// The same for the valid bytes of a tile; null if it has none.
+const std::uint8_t* valid_within(const Tile& tile, const Box& box, Scratch& scratch);
+
 }  // namespace isopleth

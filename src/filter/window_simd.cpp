@@ -169,19 +169,6 @@ void Windows::sum(
   }
 }
 
-/// The valid bytes of the part of `tile` inside `box`, or null if it has none.
-const std::uint8_t* valid_within(const Tile& tile, const Box& box, Scratch& scratch) {
-  if (tile.valid == nullptr) return nullptr;
-  auto* valid = scratch.take<std::uint8_t>(box.pixels());
-  for (std::int64_t z = box.z; z < box.z + box.depth; ++z) {
-    for (std::int64_t y = box.y; y < box.y + box.height; ++y) {
-      std::memcpy(valid + box.index(z, y, box.x), tile.valid + tile.box.index(z, y, box.x),
-                  box.width);
-    }
-  }
-  return valid;
-}
-
 class BoxMeans : public TileSource {
  public:
   BoxMeans(const Layout& layout, SourcePtr input, int side)
@@ -266,7 +253,60 @@ class LabelMedians : public TileSource {
   int side_;
 };
 
+template <class Label>
+void find_majorities(const Tile& tile, const Box& box, int side, int quorum, Label* winners,
+                     Scratch& scratch) {
+  const Label* labels = tile.values<Label>();
+  const std::size_t count = tile.box.pixels();
+  const Windows windows(box, tile.box, side, Windows::Padding::zeros, scratch);
+  auto* marks = scratch.take<std::uint8_t>(count);
+  auto* own = scratch.take<Label>(box.pixels());
+  copy_part(labels, tile.box, box, sizeof(Label), own);
+  // In half votes, of which one breaks a tie in favor of the pixel's own label.
+  std::vector<std::int32_t> most(box.pixels());
+  std::vector<std::int32_t> all(box.pixels());
+  const int highest = *std::max_element(labels, labels + count);
+  for (int label = 1; label <= highest; ++label) {
+    std::transform(labels, labels + count, marks, [=](Label at) { return at == label; });
+    windows.sum(marks, [&](std::size_t first, const std::int32_t* sums) {
+      for (std::size_t i = first; i < first + box.width; ++i) {
+        const std::int32_t votes = 2 * sums[i - first] + (own[i] == label);
+        all[i] += votes;
+        if (votes > most[i]) winners[i] = static_cast<Label>(label);
+        most[i] = std::max(most[i], votes);
+      }
+    });
+  }
+  for (std::size_t i = 0; i < box.pixels(); ++i) {
+    if (own[i] == 0 || most[i] * quorum < all[i]) winners[i] = own[i];
+  }
+}
+
 }  // namespace
+
+void copy_part(const void* from, const Box& around, const Box& box, std::size_t size, void* to) {
+  for (std::int64_t z = box.z; z < box.z + box.depth; ++z) {
+    for (std::int64_t y = box.y; y < box.y + box.height; ++y) {
+      std::memcpy(static_cast<std::byte*>(to) + box.index(z, y, box.x) * size,
+                  static_cast<const std::byte*>(from) + around.index(z, y, box.x) * size,
+                  box.width * size);
+    }
+  }
+}
+
+const std::uint8_t* valid_within(const Tile& tile, const Box& box, Scratch& scratch) {
+  if (tile.valid == nullptr) return nullptr;
+  auto* valid = scratch.take<std::uint8_t>(box.pixels());
+  copy_part(tile.valid, tile.box, box, 1, valid);
+  return valid;
+}
+
+void majority_labels(const Tile& labels, const Box& box, int side, int quorum, void* out,
+                     Scratch& scratch) {
+  if (labels.type == PixelType::uint8)
+    return find_majorities(labels, box, side, quorum, static_cast<std::uint8_t*>(out), scratch);
+  find_majorities(labels, box, side, quorum, static_cast<std::uint16_t*>(out), scratch);
+}
 
 SourcePtr box_filter(const SourcePtr& input, int side) {
   if (side == 1) return input;

@@ -39,7 +39,9 @@ void visit_model(AnyModel& model, Visitor& file) {
   file.unless_default("fuzziness", model.fuzziness);
   file.always("median", model.median);
   file.unless_default("smooth", model.smooth);
+  file.since(2, "despeckle", model.despeckle);
   file.unless_default("bias_field", model.bias_field);
+  file.since(2, "shading", model.shading);
   file.unless_default("starts", model.starts);
   file.unless_default("iterations", model.iterations);
   file.unless_default("basis", model.basis);

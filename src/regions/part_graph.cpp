@@ -13,7 +13,7 @@
 #include "grid/watershed.hpp"
 #include "image/driver.hpp"
 #include "image/view_source.hpp"
-#include "segment/nearest.hpp"
+#include "segment/labelers.hpp"
 
 namespace isopleth::merging {
 namespace {

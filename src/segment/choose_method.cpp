@@ -5,6 +5,7 @@
 #include <ranges>
 #include <set>
 
+#include "cluster/gmm.hpp"
 #include "isopleth/error.hpp"
 #include "segment/methods.hpp"
 #include "segment/options.hpp"
@@ -84,9 +85,17 @@ std::string start_names() {
 Method choose_method(const SegmentOptions& options) {
   check_ranges(options);
   const bool own_start = !options.init.empty() || !options.centers.empty();
-  const std::string_view fallback = own_start ? "lloyd" : options.k ? "kmeans" : "modes";
+  const std::string_view fallback = own_start                              ? "lloyd"
+                                    : !options.k                           ? "modes"
+                                    : options.smooth || options.bias_field ? "gmm"
+                                                                           : "kmeans";
   Method method =
       row_named(methods(), "method", options.method.empty() ? fallback : options.method);
+
+  if (options.method.empty() && method.mixture) {
+    method.solve = solve_steady_gmm;
+    method.solve_in_context = nullptr;
+  }
 
   if (own_start && !method.takes_init) {
     throw OptionError(fmt::format("init and centers are for {}; not for {}", methods_with_a_start(),

@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "cluster/gmm.hpp"
-#include "segment/nearest.hpp"
+#include "segment/labelers.hpp"
 #include "segment/preparation.hpp"
 
 namespace isopleth {

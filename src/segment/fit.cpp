@@ -5,6 +5,7 @@
 #include "image/driver.hpp"
 #include "isopleth/error.hpp"
 #include "segment/classes.hpp"
+#include "segment/options.hpp"
 #include "segment/preparation.hpp"
 #include "segment/survey.hpp"
 
@@ -44,7 +45,7 @@ Clustering run_solver(const Method& method, const Evidence& evidence, const Cent
 // Sets k and its basis from the default method.
 void borrow_k(Survey& survey, FitSettings& settings, Model& model) {
   const Method finder = choose_method({});
-  const Evidence evidence = survey.gather(finder, 1);
+  const Evidence evidence = survey.gather_with_noise(finder);
   if (evidence.pixels == 0) return;
   const Clustering found =
       run_solver(finder, evidence, {}, {.execution = {settings.execution.threads}});
@@ -67,28 +68,37 @@ std::string fewer_classes_notice(int k, int wanted, std::size_t distinct) {
 
 Fit fit_study(const Study& study, const SegmentOptions& options, const Execution& execution) {
   const Method method = choose_method(options);
-  if (options.smooth || options.bias_field)
-    throw OptionError("smooth and bias_field need whole images in memory");
-  const bool borrows_k = method.start.k == KRule::given && !options.k;
-  const Progress progress(execution, 1 + options.stretch + method.box_filtered + borrows_k);
-  Survey survey(study, method, options, progress.execution());
+  // Classes are counted against the noise, so before it is smoothed away.
+  const bool borrows_k =
+      !options.k && options.centers.empty() &&
+      (method.start.k == KRule::given || (options.smooth && method.solve_in_context != nullptr));
+  const Progress progress(execution,
+                          1 + options.stretch + method.box_filtered + borrows_k + options.smooth);
+  Model model{.method = std::string(method.name),
+              .median = options.median,
+              .smooth = options.smooth,
+              .despeckle = options.smooth,
+              .bias_field = options.bias_field,
+              .shading = method.evens_light && !options.keep_shading && !options.bias_field};
+  Survey survey(study, method, options, model, progress.execution());
   FitSettings settings{options.k, options.seed, options.alpha, options.fuzziness,
                        progress.execution()};
-  Model model{.method = std::string(method.name), .median = options.median};
   if (method.fuzzy) model.fuzziness = options.fuzziness;
 
   if (!options.centers.empty()) {
     model.starts = given_starts(options, prepared_channels(survey.preparation()));
     settings.k = static_cast<int>(model.starts.size());
   }
-  if (!settings.k && method.start.k == KRule::given) borrow_k(survey, settings, model);
+  if (borrows_k) borrow_k(survey, settings, model);
 
   Evidence evidence = survey.gather(method, settings.k.value_or(1), options.centers.empty());
   model.preparation = survey.preparation();
+  model.shading = model.shading && survey.flattens();
+  const Correction correction = survey.corrections()[0].value_or(Correction());
   if (evidence.pixels == 0) {
     model.notices.emplace_back("every pixel is left out, so there are no classes");
     progress.finish();
-    return {model, {}};
+    return {model, {}, correction};
   }
 
   const std::optional<int> wanted = settings.k;
@@ -106,13 +116,30 @@ Fit fit_study(const Study& study, const SegmentOptions& options, const Execution
     for (std::vector<double>& start : model.starts) start.resize(3, double{start[0]});
   }
   model.iterations = clustering.iterations;
-  if (!clustering.basis.empty()) model.basis = clustering.basis;
+  if (model.basis.empty()) model.basis = clustering.basis;
+  if (model.shading) model.basis = "Uneven light was removed first. " + model.basis;
   if (clustering.runner_up) model.runner_up = clustering.runner_up;
   if (wanted && model.k() < *wanted) {
     model.notices.push_back(fewer_classes_notice(model.k(), *wanted, evidence.points.size()));
   }
   progress.finish();
-  return {std::move(model), std::move(evidence.points)};
+  return {std::move(model), std::move(evidence.points), correction};
+}
+
+Fit plan_labeling(const StudyImage& image, const Study& study, const Model* given,
+                  const SegmentOptions& options, const Execution& execution) {
+  Fit fit = given != nullptr ? Fit{*given} : fit_study(study, options, execution);
+  Model& model = fit.model;
+  if (given != nullptr) {
+    validate(model);
+    check_labeling_options(options, model);
+    model.notices.clear();
+    if (options.smooth && !model.smooth) model.smooth = model.despeckle = true;
+    model.bias_field |= options.bias_field;
+    fit.correction = measure_correction(image, model, execution);
+  }
+  measure_speckle(image, model, fit.correction, execution);
+  return fit;
 }
 
 }  // namespace isopleth

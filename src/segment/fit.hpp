@@ -8,10 +8,17 @@ namespace isopleth {
 struct Fit {
   Model model;
   /// What the model was fitted to.
-  Points points;
+  Points points = {};
+  /// Of the first image.
+  Correction correction = {};
 };
 
 /// Measures and summarizes the study, and runs the options' method on the result.
 Fit fit_study(const Study& study, const SegmentOptions& options, const Execution& execution);
+
+/// All that labeling one image needs: the `given` model with the steps that the options add, or
+/// else the fit of `study`, which holds that image alone.
+Fit plan_labeling(const StudyImage& image, const Study& study, const Model* given,
+                  const SegmentOptions& options, const Execution& execution);
 
 }  // namespace isopleth

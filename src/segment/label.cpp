@@ -1,7 +1,9 @@
 #include "segment/label.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
+#include <numeric>
 #include <ranges>
 
 #include "cluster/clustering.hpp"
@@ -11,8 +13,8 @@
 #include "image/driver.hpp"
 #include "image/pixel_type.hpp"
 #include "image/tile_values.hpp"
+#include "image/view_source.hpp"
 #include "isopleth/error.hpp"
-#include "segment/nearest.hpp"
 #include "segment/preparation.hpp"
 #include "summary/value_cells.hpp"
 
@@ -50,24 +52,6 @@ Labeler mixture_labeler(const Model::Classes& classes) {
       store_chunk(chunk, tile.valid, static_cast<int>(k), labels, tally);
     }
   };
-}
-
-Labeler labeler_for(const Model::Classes& classes, const Layout& layout) {
-  if (classes.centers.empty()) {
-    return [](const Tile& tile, void* labels, Tally* tally) {
-      const std::size_t count = tile.box.pixels();
-      if (tile.valid == nullptr || std::any_of(tile.valid, tile.valid + count, std::identity())) {
-        throw Error("the model has no classes: every pixel that it was fitted to was left out");
-      }
-      std::memset(labels, 0, count);
-      if (tally != nullptr) tally->counts[0] += static_cast<std::int64_t>(count);
-    };
-  }
-  if (has_levels(layout)) return level_labeler(classes, layout.type);
-  if (layout.channels == 1) return threshold_labeler(classes);
-  // Gray values that count as color keep their boundaries as penalties.
-  if (classes.mixture && classes.penalties.empty()) return mixture_labeler(classes);
-  return nearest_labeler(classes, layout.type);
 }
 
 Tally tally_points(const Points& points, const Model::Classes& classes, std::int64_t pixels) {
@@ -125,6 +109,51 @@ void tally_typed_labels(const Tile& pixels, const Label* labels, const Centers& 
   }
 }
 
+// Sorted by label, the steps of a class lie side by side.
+template <class Label>
+void add_class_steps(const Tile& pixels, const Label* labels, const Centers& centers,
+                     Tally& tally) {
+  const std::size_t chunk = 8 * LabelChunk::capacity;
+  std::vector<std::uint32_t> ends(centers.size() + 1);
+  std::vector<std::uint32_t> order(chunk);
+  std::vector<double> steps(chunk);
+  for (std::size_t first = 0; first < pixels.box.pixels(); first += chunk) {
+    const std::span own(labels + first, std::min(chunk, pixels.box.pixels() - first));
+    std::ranges::fill(ends, 0);
+    std::size_t count = 0;
+    for (const Label label : own) {
+      if (label != 0) ++ends[label];
+    }
+    std::exclusive_scan(ends.begin(), ends.end(), ends.begin(), 0U);
+    for (const Label label : own) {
+      if (label != 0) order[ends[label]++] = count;
+      ++count;
+    }
+    visit_type(pixels.type, [&]<class T>(T) {
+      const std::size_t channels = pixels.channels;
+      for (std::size_t j = 0; j < centers.size(); ++j) {
+        const std::span members(order.data() + ends[j], order.data() + ends[j + 1]);
+        for (std::size_t c = 0; c < channels && !members.empty(); ++c) {
+          const T* values = pixels.values<T>() + first * channels + c;
+          for (std::size_t i = 0; i < members.size(); ++i)
+            steps[i] = static_cast<double>(values[members[i] * channels]) - centers[j][c];
+          tally.steps[j * channels + c].add({steps.data(), members.size()});
+        }
+      }
+    });
+  }
+}
+
+// Counts labels from any source, and their pixels' distances from their centers.
+void tally_labels(const Tile& pixels, const Tile& labels, const Centers& centers, Tally& tally) {
+  const auto add = [&](const auto* values) {
+    tally_typed_labels(pixels, values, centers, tally);
+    if (!tally.steps.empty()) add_class_steps(pixels, values, centers, tally);
+  };
+  if (labels.type == PixelType::uint8) return add(labels.values<std::uint8_t>());
+  add(labels.values<std::uint16_t>());
+}
+
 // The classes of the levels before a stretch.
 Model::Classes unstretched(Model::Classes classes, const Preparation& stretch) {
   const auto levels = std::views::iota(-32769, 65536);
@@ -164,52 +193,162 @@ Tally label_levels(const TileSource& source, const Model& model, bool stretch, T
   return tally_points(points, model.classes, layout.shape.pixels());
 }
 
+bool has_class_means(const Model& model) {
+  return model.smooth || model.bias_field;
+}
+
+// For labels that depend on their neighbors, or whose classes' means are wanted.
+SourcePtr labels_in_context(const LocalImage& image, const Fit& fit, const Execution& execution) {
+  const auto& [model, points, correction] = fit;
+  const SourcePtr values = image.prepared(model.preparation, correction, execution);
+  SourcePtr labels;
+  if (correction.denoises() && model.k() > 1) {
+    labels = regularized_labels(values, model, correction.noise,
+                                correction_border(correction, image.layout().shape, true),
+                                correction.spacing);
+  } else {
+    labels = map_pixels(values, label_type(model.k()), 1,
+                        [labeler = labeler_for(model.classes, values->layout())](
+                            const Tile& tile, void* out) { labeler(tile, out, nullptr); });
+  }
+  return image.core_of(model.median > 1 ? median_of_labels(labels, model.median) : labels);
+}
+
 }  // namespace
 
-Tally label_image(const SourcePtr& image, const Model& model, TileSink& labels,
-                  const Execution& execution, const Points* own_points) {
-  if (model.smooth || model.bias_field)
-    throw OptionError("a model with smooth or bias_field needs whole images in memory");
-  const bool stretch =
-      model.median == 1 && stretches_levels(model.preparation, image->layout().type);
-  const SourcePtr source = (stretch ? choose_channels : prepare)(image, model.preparation);
-  if (model.median == 1 && has_levels(source->layout())) {
-    return label_levels(*source, model, stretch, labels, execution, own_points);
+Labeler labeler_for(const Model::Classes& classes, const Layout& layout) {
+  if (classes.centers.empty()) {
+    return [](const Tile& tile, void* labels, Tally* tally) {
+      const std::size_t count = tile.box.pixels();
+      if (tile.valid == nullptr || std::any_of(tile.valid, tile.valid + count, std::identity())) {
+        throw Error("the model has no classes: every pixel that it was fitted to was left out");
+      }
+      std::memset(labels, 0, count);
+      if (tally != nullptr) tally->counts[0] += static_cast<std::int64_t>(count);
+    };
   }
+  if (has_levels(layout)) return level_labeler(classes, layout.type);
+  if (layout.channels == 1) return threshold_labeler(classes);
+  return labels_by_mixture(classes) ? mixture_labeler(classes)
+                                    : nearest_labeler(classes, layout.type);
+}
 
-  const Labeler labeler = labeler_for(model.classes, source->layout());
-  SourcePtr medians;
-  if (model.median > 1) {
-    const auto label_only = [&](const Tile& tile, void* out) { labeler(tile, out, nullptr); };
-    medians =
-        median_of_labels(map_pixels(source, label_type(model.k()), 1, label_only), model.median);
-  }
-  const auto begin = [&] { return Tally{std::vector<std::int64_t>(model.k() + 1)}; };
+Tally label_image(const LocalImage& image, const Fit& fit, TileSink& labels,
+                  const Execution& execution) {
+  const Model& model = fit.model;
+  const bool by_value = model.median == 1 && !has_class_means(model);
+  const bool stretch = by_value && !fit.correction.flattens() &&
+                       stretches_levels(model.preparation, image.layout().type);
+  Preparation of_pixels = model.preparation;
+  if (stretch) of_pixels.stretch_from = of_pixels.stretch_to = {};
+  // The figures are those of the values with their noise.
+  const SourcePtr source =
+      image.core_of(image.prepared(of_pixels, fit.correction.keeping_noise(), execution));
+  Layout layout = source->layout();
+  if (by_value && has_levels(layout))
+    return label_levels(*source, model, stretch, labels, execution,
+                        fit.points.size() > 0 ? &fit.points : nullptr);
+
+  const Labeler labeler = by_value ? labeler_for(model.classes, layout) : nullptr;
+  const SourcePtr in_context = by_value ? nullptr : labels_in_context(image, fit, execution);
+  const auto begin = [&] {
+    return Tally{
+        .counts = std::vector<std::int64_t>(model.k() + 1),
+        .steps = std::vector<SteadySum>(has_class_means(model) ? model.k() * layout.channels : 0)};
+  };
   const auto scan = [&](Tally& tally, const Box& box, Scratch& scratch) {
-    const bool checks_itself = source->layout().channels == 1 && model.k() > 0;
+    const bool checks_itself = layout.channels == 1 && model.k() > 0;
     const Tile tile =
         checks_itself ? source->read_unchecked(box, scratch) : source->read(box, scratch);
-    if (medians) {
-      const void* filtered = medians->read(box, scratch).data;
-      tally_labels(tile, filtered, model.classes.centers, tally);
-      return labels.store(box, filtered);
+    if (in_context) {
+      const Tile own = in_context->read(box, scratch);
+      tally_labels(tile, own, model.classes.centers, tally);
+      return labels.store(box, own.data);
     }
     void* out = labels.memory(box, scratch);
     labeler(tile, out, &tally);
     labels.store(box, out);
   };
-  Layout layout = source->layout();
-  if (medians) layout.border = medians->layout().border;
+  if (in_context) {
+    layout.border = in_context->layout().border;
+    layout.grain = in_context->layout().grain;
+  }
   Tally total = begin();
   for (const Tally& part : TilePass(layout, execution).scan(begin, scan)) total.add(part);
   return total;
 }
 
-void tally_labels(const Tile& pixels, const void* labels, const Centers& centers, Tally& tally) {
-  if (label_type(static_cast<int>(centers.size())) == PixelType::uint8) {
-    return tally_typed_labels(pixels, static_cast<const std::uint8_t*>(labels), centers, tally);
+Position label_border(const Fit& fit, const Shape& image) {
+  const int radius = fit.model.median / 2;
+  return chunk_border(fit.model.preparation, correction_border(fit.correction, image, true),
+                      {0, radius, radius});
+}
+
+SourcePtr field_of(const LocalImage& image, const Fit& fit) {
+  Layout layout = image.layout();
+  layout.channels = prepared_channels(fit.correction.choice);
+  return image.core_of(field_gains(layout, fit.correction.fields));
+}
+
+std::vector<std::vector<double>> black_levels_of(const Correction& correction) {
+  std::vector<std::vector<double>> levels;
+  for (const Field& field : correction.fields) {
+    std::vector<double>& own = levels.emplace_back(prepared_channels(correction.choice));
+    std::ranges::transform(field.gains, own.begin(), &Field::LogGain::black);
   }
-  tally_typed_labels(pixels, static_cast<const std::uint16_t*>(labels), centers, tally);
+  return levels;
+}
+
+Segmentation describe_classes(const Model& model, const Tally& tally) {
+  Segmentation result{.model = model,
+                      .counts = {tally.counts.begin() + 1, tally.counts.end()},
+                      .excluded = tally.counts[0],
+                      .sse = tally.errors.value(),
+                      .centers = model.centers()};
+  if (tally.steps.empty()) return result;
+  Centers means = model.classes.centers;
+  const std::size_t channels = means[0].size();
+  double sse = result.sse;
+  for (std::size_t j = 0; j < means.size(); ++j) {
+    const auto count = static_cast<double>(result.counts[j]);
+    for (std::size_t c = 0; c < channels && count > 0; ++c) {
+      const double step = tally.steps[j * channels + c].value() / count;
+      if (std::isfinite(step)) means[j][c] += step;
+      if (sse < HUGE_VAL) sse = std::max(0.0, sse - count * step * step);
+    }
+  }
+  // Classes far narrower than the noise can have their means out of order.
+  if (channels == 1 && std::ranges::adjacent_find(means, std::greater_equal()) != means.end())
+    return result;
+  result.centers = to_image_units(means, model.preparation);
+  result.sse = sse;
+  return result;
+}
+
+Centers final_centers(const LocalImage& image, const Fit& fit, const Execution& execution) {
+  if (!has_class_means(fit.model)) return fit.model.centers();
+  // Labels in context are never made in the sink's memory.
+  struct : TileSink {
+    void* memory(const Box& /*box*/, Scratch& /*scratch*/) override { return nullptr; }
+    void store(const Box& /*box*/, const void* /*pixels*/) override {}
+  } nowhere;
+  return describe_classes(fit.model, label_image(image, fit, nowhere, execution)).centers;
+}
+
+Segmentation label_in_memory(const LocalImage& image, const Fit& fit, const SegmentOptions& options,
+                             const Execution& execution, Tally& tally) {
+  Image labels(label_type(fit.model.k()), image.core_shape());
+  ImageSink sink(labels);
+  tally = label_image(image, fit, sink, execution);
+  Segmentation result = describe_classes(fit.model, tally);
+  result.labels = labels;
+  if (options.memberships && fit.model.k() > 0)
+    result.memberships = render(*memberships_of(image, fit, execution), execution);
+  if (options.field) {
+    result.field = render(*field_of(image, fit), execution);
+    result.black_levels = black_levels_of(fit.correction);
+  }
+  return result;
 }
 
 }  // namespace isopleth

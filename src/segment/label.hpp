@@ -1,18 +1,34 @@
 #pragma once
 
-#include "isopleth/execution.hpp"
-#include "isopleth/model.hpp"
-#include "segment/tally.hpp"
-#include "summary/points.hpp"
+#include "segment/fit.hpp"
+#include "segment/labelers.hpp"
 
 namespace isopleth {
 
-/// Labels an image by a model, in one pass, with labels of `label_type(model.k())`.
-/// `own_points`, if the model was fitted to this image alone, can save counting the pixels again.
-Tally label_image(const SourcePtr& image, const Model& model, TileSink& labels,
-                  const Execution& execution, const Points* own_points = nullptr);
+/// Labels an image in one pass, with labels of `label_type(fit.model.k())`. The fit's points, if
+/// it has any, must be those of this image: they can save counting its pixels again.
+Tally label_image(const LocalImage& image, const Fit& fit, TileSink& labels,
+                  const Execution& execution);
 
-/// Counts labels from any source, and their pixels' squared distances from their centers.
-void tally_labels(const Tile& pixels, const void* labels, const Centers& centers, Tally& tally);
+/// How far around a chunk that reads.
+Position label_border(const Fit& fit, const Shape& image);
+
+/// Each pixel's membership in each class of a fuzzy model or a mixture, as float32; all 0 where it
+/// is left out.
+SourcePtr memberships_of(const LocalImage& image, const Fit& fit, const Execution& execution);
+
+/// The gains of the bias field, as float32, and each frame's black levels.
+SourcePtr field_of(const LocalImage& image, const Fit& fit);
+std::vector<std::vector<double>> black_levels_of(const Correction& correction);
+
+/// A result with the model and the figures, but without pixels.
+Segmentation describe_classes(const Model& model, const Tally& tally);
+
+/// The centers of that result, ahead of it. Where they are the labels' means, that takes a pass.
+Centers final_centers(const LocalImage& image, const Fit& fit, const Execution& execution);
+
+/// With all the pixels that the options ask for. `tally` takes what the figures come from.
+Segmentation label_in_memory(const LocalImage& image, const Fit& fit, const SegmentOptions& options,
+                             const Execution& execution, Tally& tally);
 
 }  // namespace isopleth

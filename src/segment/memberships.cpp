@@ -1,5 +1,3 @@
-#include "segment/memberships.hpp"
-
 #include <algorithm>
 #include <numeric>
 
@@ -7,8 +5,7 @@
 #include "cluster/gaussians.hpp"
 #include "filter/pointwise.hpp"
 #include "image/tile_values.hpp"
-#include "segment/nearest.hpp"
-#include "segment/preparation.hpp"
+#include "segment/label.hpp"
 
 namespace isopleth {
 namespace {
@@ -83,8 +80,10 @@ PixelFunction look_up_memberships(const Model& model, PixelType type) {
 
 }  // namespace
 
-SourcePtr memberships_of(const SourcePtr& image, const Model& model) {
-  const SourcePtr source = prepare(image, model.preparation);
+SourcePtr memberships_of(const LocalImage& image, const Fit& fit, const Execution& execution) {
+  const Model& model = fit.model;
+  const SourcePtr source =
+      image.core_of(image.prepared(model.preparation, fit.correction, execution));
   const Layout& layout = source->layout();
   PixelFunction compute = [model](const Tile& tile, void* out) {
     compute_memberships(tile, model, static_cast<float*>(out));

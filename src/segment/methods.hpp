@@ -40,6 +40,8 @@ struct Method {
   bool fuzzy = false;
   /// Its classes are a Gaussian mixture, which gives memberships too.
   bool mixture = false;
+  /// It first removes uneven light where that clearly pays.
+  bool evens_light = false;
   /// Its centers are real pixels.
   bool needs_members = false;
   /// The most cells for several channels.

@@ -1,4 +1,4 @@
-#include "segment/nearest.hpp"
+#include "segment/labelers.hpp"
 
 #include <algorithm>
 #include <cfloat>

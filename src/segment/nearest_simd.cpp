@@ -6,7 +6,7 @@
 #include "image/pixel_type.hpp"
 #include "image/simd.hpp"
 #include "image/tile_values.hpp"
-#include "segment/nearest.hpp"
+#include "segment/labelers.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "segment/nearest_simd.cpp"

@@ -12,7 +12,8 @@ OptionFields fitting_fields(SegmentOptions& options) {
       fmt::format("Start of {}: one of {}", methods_with_a_start(), start_names());
   return {
       {"k", "N", "Number of classes; found if left out", &options.k},
-      {"method", "NAME", "Clustering method; modes by default, kmeans if k is given",
+      {"method", "NAME",
+       "Clustering method; modes by default; with k, kmeans, or gmm with smooth or bias-field",
        &options.method},
       {"init", "NAME", init_help, &options.init},
       {"centers", "VALUES", "Their start outright: 10,100,200, or one R,G,B for each class",
@@ -28,6 +29,9 @@ OptionFields fitting_fields(SegmentOptions& options) {
       {"smooth", "", "Let neighbors decide where noise leaves a pixel in doubt", &options.smooth},
       {"bias_field", "", "Remove uneven gain first, as from an MRI coil or uneven light",
        &options.bias_field},
+      {"keep_shading", "",
+       "Leave uneven light in, which modes otherwise removes where it hides the classes",
+       &options.keep_shading},
   };
 }
 

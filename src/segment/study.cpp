@@ -9,6 +9,7 @@
 #include <tuple>
 
 #include "image/driver.hpp"
+#include "image/view_source.hpp"
 #include "isopleth/error.hpp"
 #include "segment/preparation.hpp"
 
@@ -62,6 +63,55 @@ class Sameness {
   std::optional<std::pair<Summary, Signature>> first_;
 };
 
+// The whole image, of which only the chunk can be read. Samples rank pixels by their place in the
+// image, and filters pad at its edge alone.
+class ChunkSource : public TileSource {
+ public:
+  explicit ChunkSource(const Chunk& chunk)
+      : TileSource(whole_layout(chunk)),
+        pixels_(chunk.pixels),
+        held_{chunk.first, chunk.pixels.shape} {}
+
+  Tile read(const Box& box, Scratch& scratch) const override {
+    const Box own = held_.in_region(box);
+    const Shape& size = held_.shape;
+    if (std::min({own.frame, own.z, own.y, own.x}) < 0 || own.frame >= size.frames ||
+        own.z + own.depth > size.depth || own.y + own.height > size.height ||
+        own.x + own.width > size.width) {
+      throw Error("a chunk lacks pixels that the method needs");
+    }
+    Tile tile = pixels_.read(own, scratch);
+    tile.box = box;
+    return tile;
+  }
+
+ private:
+  static Layout whole_layout(const Chunk& chunk) {
+    Layout layout = ViewSource(chunk.pixels).layout();
+    layout.shape = chunk.image;
+    return layout;
+  }
+
+  ViewSource pixels_;
+  Region held_;
+};
+
+class RegionSource : public TileSource {
+ public:
+  RegionSource(const Layout& layout, SourcePtr whole, const Region& region)
+      : TileSource(layout), whole_(std::move(whole)), region_(region) {}
+
+  Tile read(const Box& box, Scratch& scratch) const override {
+    Tile tile = whole_->read(region_.in_image(box), scratch);
+    tile.box = box;
+    return tile;
+  }
+
+ private:
+  SourcePtr whole_;
+  Region region_;
+};
+
 }  // namespace
 
 ImageKind common_kind(const ImageKind& kind, const Layout& image) {
@@ -73,16 +123,68 @@ ImageKind common_kind(const ImageKind& kind, const Layout& image) {
   return {more, std::max(kind.type, image.type), kind.mixed || kind.type != image.type};
 }
 
-Study study_of(std::vector<SourcePtr> images) {
-  if (images.empty()) throw Error("there is no image to fit");
-  ImageKind kind{images[0]->layout().channels, images[0]->layout().type};
-  for (const SourcePtr& image : images) kind = common_kind(kind, image->layout());
+LocalImage::LocalImage(SourcePtr source, const std::optional<PerAxis>& spacing)
+    : StudyImage(source->layout(), spacing),
+      source_(std::move(source)),
+      core_{.shape = layout().shape} {}
 
-  return {kind, [images = std::move(images)](const Preparation& preparation,
-                                             const SummaryPlan& plan, const Execution& execution) {
+LocalImage::LocalImage(const ImageView& view, const std::optional<PerAxis>& spacing)
+    : LocalImage(std::make_shared<ViewSource>(view), spacing) {
+  keeps_denoised_ = true;
+}
+
+LocalImage::LocalImage(const Chunk& chunk) : LocalImage(std::make_shared<ChunkSource>(chunk), {}) {
+  core_ = chunk.core;
+}
+
+SourcePtr LocalImage::prepared(const Preparation& preparation, const Correction& correction,
+                               const Execution& execution) const {
+  if (!correction.changes_values()) return prepare(source_, preparation);
+  SourcePtr values = corrected(source_, correction);
+  if (keeps_denoised_ && correction.denoises()) {
+    if (denoised_.shape() != layout().shape) denoised_ = render(*values, execution);
+    values = std::make_shared<ViewSource>(denoised_.view());
+  }
+  if (layout().channels == 1) return prepare(values, preparation);
+  // The channels are already chosen.
+  Preparation rest = preparation;
+  rest.input_channels = values->layout().channels;
+  rest.channels.clear();
+  return prepare(values, rest);
+}
+
+SourcePtr LocalImage::core_of(SourcePtr whole) const {
+  Layout layout = whole->layout();
+  if (layout.shape == core_.shape) return whole;
+  layout.shape = core_.shape;
+  return std::make_shared<RegionSource>(layout, std::move(whole), core_);
+}
+
+LatticeSample LocalImage::sample(const Preparation& preparation, const Correction& correction,
+                                 const Lattice& lattice, const Execution& execution) const {
+  return sample_lattice(*prepared(preparation, correction, execution), core_, lattice, execution);
+}
+
+Summary LocalImage::summarize(const Preparation& preparation, const Correction& correction,
+                              const SummaryPlan& plan, const Execution& execution) const {
+  return isopleth::summarize(*prepared(preparation, correction, execution), core_, plan, execution);
+}
+
+Position chunk_border(const Preparation& preparation, const Position& of_correction,
+                      const Position& beyond) {
+  const int box = preparation.box ? preparation.box->window / 2 : 0;
+  return {of_correction[0] + beyond[0], of_correction[1] + box + beyond[1],
+          of_correction[2] + box + beyond[2]};
+}
+
+Study study_of(std::span<const LocalImage> images) {
+  if (images.empty()) throw Error("there is no image to fit");
+  ImageKind kind{images[0].layout().channels, images[0].layout().type};
+  for (const LocalImage& image : images) kind = common_kind(kind, image.layout());
+  return {kind, images.size(), [images](const SummaryPass& pass, const Execution& execution) {
             return summarize_each(images.size(), execution,
                                   [&](std::size_t i, const Execution& own) {
-                                    return summarize(*prepare(images[i], preparation), plan, own);
+                                    return images[i].summarize(i, pass, own);
                                   });
           }};
 }

@@ -5,6 +5,7 @@
 
 #include "image/tile.hpp"
 #include "isopleth/model.hpp"
+#include "segment/correction.hpp"
 #include "summary/summary.hpp"
 
 namespace isopleth {
@@ -22,15 +23,72 @@ struct ImageKind {
 /// Throws Error if the two cannot be fitted together.
 ImageKind common_kind(const ImageKind& kind, const Layout& image);
 
+/// One pass over a study.
+struct SummaryPass {
+  Preparation preparation;
+  SummaryPlan plan;
+  /// Of the image with this index, which it may have to measure first. Callable from any thread.
+  std::function<Correction(std::size_t, const StudyImage&, const Execution&)> correction_of;
+};
+
 /// The images to fit, wherever they are: in memory, in files or on other machines.
 struct Study {
   ImageKind kind;
-  /// One pass: the merged summaries of all the images behind the preparation's filters.
-  std::function<Summary(const Preparation&, const SummaryPlan&, const Execution&)> summarize;
+  std::size_t size = 1;
+  /// The merged summaries of all the images, corrected and prepared.
+  std::function<Summary(const SummaryPass&, const Execution&)> summarize;
 };
 
-/// A study of sources that are all at hand; at least one.
-Study study_of(std::vector<SourcePtr> images);
+/// The piece of a large image that one task of a cluster holds.
+struct Chunk {
+  /// The core, and around it a border as far as the image reaches.
+  ImageView pixels;
+  /// The coordinates of the first of them in the image.
+  Shape first;
+  /// The pixels that this chunk answers for, in the image's coordinates.
+  Region core;
+  Shape image;
+};
+
+/// An image whose pixels are at hand, or a chunk of one.
+class LocalImage : public StudyImage {
+ public:
+  /// Reads the source anew in each pass.
+  LocalImage(SourcePtr source, const std::optional<PerAxis>& spacing);
+  /// Keeps its denoised pixels for later passes.
+  LocalImage(const ImageView& view, const std::optional<PerAxis>& spacing);
+  explicit LocalImage(const Chunk& chunk);
+
+  /// In the whole image's coordinates.
+  SourcePtr prepared(const Preparation& preparation, const Correction& correction,
+                     const Execution& execution) const;
+  /// Of a source in those coordinates, the part that this one answers for.
+  SourcePtr core_of(SourcePtr whole) const;
+  const Shape& core_shape() const { return core_.shape; }
+
+  LatticeSample sample(const Preparation& preparation, const Correction& correction,
+                       const Lattice& lattice, const Execution& execution) const override;
+  /// The summaries of all chunks merge into that of the image, however it is cut.
+  Summary summarize(const Preparation& preparation, const Correction& correction,
+                    const SummaryPlan& plan, const Execution& execution) const;
+  Summary summarize(std::size_t index, const SummaryPass& pass, const Execution& execution) const {
+    return summarize(pass.preparation, pass.correction_of(index, *this, execution), pass.plan,
+                     execution);
+  }
+
+ private:
+  SourcePtr source_;
+  Region core_;
+  bool keeps_denoised_ = false;
+  mutable Image denoised_;
+};
+
+/// The border that a chunk needs for a pass that reads `beyond` its prepared pixels.
+Position chunk_border(const Preparation& preparation, const Position& of_correction,
+                      const Position& beyond);
+
+/// At least one image. They must outlive the study.
+Study study_of(std::span<const LocalImage> images);
 
 /// Merges `summarize(i, execution)` of `count` images, several at a time. It may return nothing
 /// for an image, but not for all.

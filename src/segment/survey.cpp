@@ -47,9 +47,13 @@ std::size_t summary_capacity(const Method& method, int channels, int k) {
                                  std::max<std::size_t>(least, 1 << 17));
 }
 
-Survey::Survey(const Study& study, const Method& method, const SegmentOptions& options,
+Survey::Survey(const Study& study, const Method& method, const SegmentOptions& options, Model steps,
                Execution execution)
-    : study_(study), execution_(std::move(execution)) {
+    : study_(study),
+      execution_(std::move(execution)),
+      steps_(std::move(steps)),
+      corrections_(study.size),
+      mixed_(study.kind.mixed) {
   const bool lab = options.color_space == "lab";
 
   decide_channels(method, options);
@@ -88,11 +92,13 @@ void Survey::decide_channels(const Method& method, const SegmentOptions& options
         "their mean",
         options.init.empty() ? method.name : options.init, channels));
   }
+  steps_.preparation = preparation_;
+  steps_.preparation.gray = options.gray || method.start.gray_only;
   // The papers' methods give 8-bit colors the same luma whatever type holds them.
   if (method.start.gray_only && channels > 1 && is_float(study_.kind.type)) {
     preparation_.round_gray = holds_8_bit_levels(pass({}).points);
   }
-  preparation_.gray = options.gray || method.start.gray_only;
+  preparation_.gray = steps_.preparation.gray;
 }
 
 void Survey::measure_stretch() {
@@ -138,17 +144,46 @@ Evidence Survey::gather(const Method& method, int k, bool gray_will_do) {
   return evidence;
 }
 
+Evidence Survey::gather_with_noise(const Method& method) {
+  denoises_ = false;
+  Evidence evidence = gather(method, 1);
+  denoises_ = true;
+  return evidence;
+}
+
+bool Survey::flattens() const {
+  return std::ranges::any_of(corrections_, [](const auto& own) { return own && own->flattens(); });
+}
+
+Summary Survey::summarize(const Preparation& preparation, SummaryPlan plan) {
+  // A corrected image holds floats, whose summary does not merge with a grid of colors.
+  struct MetFloats {};
+  plan.no_color_grid = mixed_;
+  const auto correction_of = [&](std::size_t i, const StudyImage& image,
+                                 const Execution& execution) {
+    std::optional<Correction>& own = corrections_[i];
+    if (!own) own = measure_correction(image, steps_, execution);
+    if (own->changes_values() && study_.size > 1 && !mixed_) throw MetFloats();
+    return denoises_ ? *own : own->keeping_noise();
+  };
+  try {
+    return study_.summarize({preparation, plan, correction_of}, execution_);
+  } catch (const MetFloats&) {
+    mixed_ = true;
+    return summarize(preparation, plan);
+  }
+}
+
 Evidence Survey::pass(SummaryPlan plan) {
-  plan.no_color_grid = study_.kind.mixed;
-  const bool stretch_later =
-      !plan.neighborhoods && !study_.kind.mixed && stretches_levels(preparation_, study_.kind.type);
+  const bool stretch_later = !plan.neighborhoods && !mixed_ && !steps_.smooth &&
+                             !steps_.bias_field && !steps_.shading &&
+                             stretches_levels(preparation_, study_.kind.type);
   Preparation of_pixels = preparation_;
   if (stretch_later) of_pixels.stretch_from = of_pixels.stretch_to = {};
-  const auto run = [&] { return study_.summarize(of_pixels, plan, execution_); };
-  Summary summary = run();
+  Summary summary = summarize(of_pixels, plan);
   if (is_thinly_sampled(summary)) {
     plan.population = summary.pixels;
-    summary = run();
+    summary = summarize(of_pixels, plan);
   }
   Evidence evidence{take_points(summary), RankedSample(std::move(summary.neighborhoods)),
                     summary.pixels};

@@ -20,7 +20,7 @@ struct Evidence {
 /// options' filters need.
 class Survey {
  public:
-  Survey(const Study& study, const Method& method, const SegmentOptions& options,
+  Survey(const Study& study, const Method& method, const SegmentOptions& options, Model steps,
          Execution execution);
 
   const Preparation& preparation() const { return preparation_; }
@@ -28,9 +28,16 @@ class Survey {
   /// One pass behind the filters, fine enough for `k` classes of `method`.
   /// With `gray_will_do`, three equal channels come as one, as they would from a file.
   Evidence gather(const Method& method, int k, bool gray_will_do = true);
+  /// The same before denoising, for counting classes against the noise.
+  Evidence gather_with_noise(const Method& method);
+
+  /// By image, from the first pass that met it.
+  const std::vector<std::optional<Correction>>& corrections() const { return corrections_; }
+  bool flattens() const;
 
  private:
   Evidence pass(SummaryPlan plan);
+  Summary summarize(const Preparation& preparation, SummaryPlan plan);
   void decide_channels(const Method& method, const SegmentOptions& options);
   void measure_stretch();
   void measure_white();
@@ -39,6 +46,11 @@ class Survey {
   Execution execution_;
   bool offset_checked_ = false;
   Preparation preparation_;
+  Model steps_;
+  std::vector<std::optional<Correction>> corrections_;
+  bool denoises_ = true;
+  /// Some of the images turn into floats.
+  bool mixed_ = false;
 };
 
 }  // namespace isopleth

@@ -3,7 +3,7 @@
 
 #include "image/pixel_type.hpp"
 #include "image/simd.hpp"
-#include "segment/tally.hpp"
+#include "segment/labelers.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "segment/tally_simd.cpp"
@@ -60,6 +60,7 @@ namespace isopleth {
 void Tally::add(const Tally& other) {
   std::ranges::transform(counts, other.counts, counts.begin(), std::plus());
   errors.add(other.errors);
+  for (std::size_t i = 0; i < steps.size(); ++i) steps[i].add(other.steps[i]);
 }
 
 void Tally::count(std::span<const std::uint8_t> labels) {

@@ -6,7 +6,7 @@
 #include "image/pixel_type.hpp"
 #include "image/simd.hpp"
 #include "image/tile_values.hpp"
-#include "segment/thresholds.hpp"
+#include "segment/labelers.hpp"
 #include "summary/sorting.hpp"
 
 #undef HWY_TARGET_INCLUDE

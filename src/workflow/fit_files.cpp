@@ -1,10 +1,7 @@
 #include "workflow/fit_files.hpp"
 
-#include "image/view_source.hpp"
 #include "isopleth/error.hpp"
 #include "segment/fit.hpp"
-#include "segment/preparation.hpp"
-#include "segment/tissue/tissue.hpp"
 
 namespace isopleth {
 namespace {
@@ -19,19 +16,16 @@ struct WiderKind {
 // again.
 struct DamagedFile {};
 
-// Null for the image as it is, which can then be streamed.
-using SourceMaker = std::function<SourcePtr(const Image&, int threads)>;
-
 class FileStudy {
  public:
-  FileStudy(const Job& job, FittedFiles& record, SourceMaker source_of)
-      : job_(job), inputs_(job.inputs()), record_(record), source_of_(std::move(source_of)) {}
+  FileStudy(const Job& job, FittedFiles& record)
+      : job_(job), inputs_(job.inputs()), record_(record) {}
 
   /// Nothing if no image can be read.
   std::optional<Fit> fit(const SegmentOptions& options) {
     thread_memory_ = fitting_memory(options);
     const int threads = options.execution.threads;
-    share_ = source_of_ ? BatchShare{threads} : job_.share_threads(threads, thread_memory_);
+    share_ = job_.share_threads(threads, thread_memory_);
     for (std::optional<ImageKind> kind = first_kind(options.execution.threads); kind;) {
       try {
         return fit_study(as_study(*kind), options, options.execution);
@@ -47,7 +41,7 @@ class FileStudy {
   std::optional<OpenedFile> load(std::size_t index, int threads) {
     if (!record_.failures[index].empty()) return std::nullopt;
     try {
-      OpenedFile file = open(job_.loader(index), inputs_[index], threads);
+      OpenedFile file = job_.loader(index).open(inputs_[index], {threads});
       record_.notices[index] = std::move(file.header.notices);
       return file;
     } catch (const std::exception& failure) {
@@ -57,14 +51,6 @@ class FileStudy {
   }
 
  private:
-  OpenedFile open(const Loader& loader, const Input& input, int threads) const {
-    if (!source_of_) return loader.open(input, {threads});
-    if (const auto parts = loader.open_parts(input)) require_tissue_memory(*parts, 0);
-    OpenedFile file{loader.load(input, threads), nullptr};
-    file.source = source_of_(file.header.image, threads);
-    return file;
-  }
-
   /// Keeps the first image that can be read, so that there always is one.
   std::optional<ImageKind> first_kind(int threads) {
     for (; first_index_ < inputs_.size(); ++first_index_) {
@@ -80,20 +66,18 @@ class FileStudy {
   }
 
   Study as_study(const ImageKind& kind) {
-    return {kind, [this, kind](const Preparation& preparation, const SummaryPlan& plan,
-                               const Execution& execution) {
-              Execution study = execution;
-              study.threads = share_.inputs_at_once;
-              return summarize_each(
-                  inputs_.size(), study, [&](std::size_t i, const Execution& own) {
-                    return summarize_file(i, kind, preparation, plan, share_.for_input(own));
-                  });
-            }};
+    return {
+        kind, inputs_.size(), [this, kind](const SummaryPass& pass, const Execution& execution) {
+          Execution study = execution;
+          study.threads = share_.inputs_at_once;
+          return summarize_each(inputs_.size(), study, [&](std::size_t i, const Execution& own) {
+            return summarize_file(i, kind, pass, share_.for_input(own));
+          });
+        }};
   }
 
   std::optional<Summary> summarize_file(std::size_t index, const ImageKind& kind,
-                                        const Preparation& preparation, const SummaryPlan& plan,
-                                        const Execution& execution) {
+                                        const SummaryPass& pass, const Execution& execution) {
     const std::optional<OpenedFile> image =
         index == first_index_ && first_ ? first_ : load(index, execution.threads);
     if (!image && index == first_index_) throw DamagedFile();
@@ -107,8 +91,8 @@ class FileStudy {
       return std::nullopt;
     }
     try {
-      return summarize(*prepare(source, preparation), plan,
-                       image->rest_of(execution, thread_memory_));
+      return LocalImage(source, image->header.image.geometry.spacing)
+          .summarize(index, pass, image->rest_of(execution, thread_memory_));
     } catch (const FileError& failure) {
       record_.failures[index] = describe_failure(inputs_[index].path(), failure);
       record_.notices[index].clear();
@@ -119,31 +103,11 @@ class FileStudy {
   const Job& job_;
   const std::vector<Input>& inputs_;
   FittedFiles& record_;
-  SourceMaker source_of_;
   std::size_t first_index_ = 0;
   std::optional<OpenedFile> first_;
   double thread_memory_ = 0;
   BatchShare share_;
 };
-
-SourcePtr plain_source(const Image& image, int /*threads*/) {
-  return std::make_shared<ViewSource>(image.view());
-}
-
-// Each pass restores the images anew, so that they need not all be in memory.
-Model fit_restored_files(const Job& job, const SegmentOptions& options, FittedFiles& record) {
-  const auto fit = [&](bool denoised, const SegmentOptions& plain) {
-    const auto source_of = [&](const Image& image, int threads) {
-      Model plan = restoration_plan(options, image.channels());
-      plan.smooth &= denoised;
-      return restore(plain_source(image, threads), plan,
-                     image.geometry.spacing.value_or(unit_spacing), {threads})
-          .denoised;
-    };
-    return FileStudy(job, record, source_of).fit(plain).value_or(Fit());
-  };
-  return fit_restored(fit, options);
-}
 
 }  // namespace
 
@@ -152,18 +116,8 @@ FittedFiles fit_files(const Job& job, const SegmentOptions& options) {
   FittedFiles fitted;
   fitted.failures.resize(inputs.size());
   fitted.notices.resize(inputs.size());
-  const bool restores = options.smooth || options.bias_field;
-  FileStudy files(job, fitted, restores ? SourceMaker(plain_source) : nullptr);
-  if (!restores) {
-    if (std::optional<Fit> found = files.fit(options)) fitted.model = std::move(found->model);
-  } else if (inputs.size() > 1) {
-    Model model = fit_restored_files(job, options, fitted);
-    if (std::ranges::count(fitted.failures, "") > 0) fitted.model = std::move(model);
-  } else if (const std::optional<OpenedFile> only = files.load(0, options.execution.threads)) {
-    SegmentOptions own = options;
-    own.spacing = only->header.image.geometry.spacing;
-    fitted.model = fit_tissue({only->source}, own);
-  }
+  if (std::optional<Fit> found = FileStudy(job, fitted).fit(options))
+    fitted.model = std::move(found->model);
   return fitted;
 }
 

@@ -9,7 +9,6 @@
 #include "report/pictures.hpp"
 #include "segment/fit.hpp"
 #include "segment/label.hpp"
-#include "segment/memberships.hpp"
 #include "workflow/streamed_outputs.hpp"
 
 namespace isopleth {
@@ -23,6 +22,10 @@ std::optional<int> known_k(const SegmentPlan& plan) {
   return plan.model ? plan.model->k() : plan.options.k;
 }
 
+bool smooths(const SegmentPlan& plan) {
+  return plan.options.smooth || (plan.model && plan.model->smooth);
+}
+
 // Of each pixel, when the outputs are made in memory.
 double output_size(const SegmentPlan& plan, double pixel_size) {
   constexpr int k_if_unknown = 8;
@@ -31,17 +34,15 @@ double output_size(const SegmentPlan& plan, double pixel_size) {
   // Pictures are made one after another.
   const double picture = std::max(
       {plan.overlay ? overlay_size : 0, plan.quantized ? pixel_size : 0, plan.masks ? 1.0 : 0});
+  // The denoised values and the field are floats, of at most four times a pixel's size.
+  const double floats = (smooths(plan) + plan.options.field) * sizeof(float) * pixel_size;
   // Masked memberships have a mask of their own.
-  return size_of(label_type(k)) + picture + (plan.options.memberships ? k * sizeof(float) + 1 : 0);
+  return size_of(label_type(k)) + picture + floats +
+         (plan.options.memberships ? k * sizeof(float) + 1 : 0);
 }
 
 double thread_memory(const SegmentPlan& plan) {
-  return plan.model ? tile_memory : fitting_memory(plan.options);
-}
-
-bool restores_tissue(const SegmentPlan& plan) {
-  return plan.options.smooth || plan.options.bias_field ||
-         (plan.model && (plan.model->smooth || plan.model->bias_field));
+  return plan.model ? labeling_memory(smooths(plan)) : fitting_memory(plan.options);
 }
 
 // Claims the outputs, as far as their names are known before the classes. Returns the labels' path.
@@ -106,11 +107,11 @@ SegmentedFile segment_streamed(Task& task, const SegmentPlan& plan, const InputP
   const MemoryBudget budget = memory_budget();
   const bool memberships = plan.options.memberships;
 
-  Fit found = plan.model ? Fit{*plan.model, {}}
-                         : fit_study(study_of({file.source}), plan.options,
-                                     budget.limit(execution, fitting_memory(plan.options)));
-  if (plan.model) found.model.notices.clear();
-  const Model& model = done.result.model = std::move(found.model);
+  const LocalImage image(file.source, file.header.image.geometry.spacing);
+  const Fit fit = plan_labeling(image, study_of({&image, 1}), plan.model ? &*plan.model : nullptr,
+                                plan.options, budget.limit(execution, thread_memory(plan)));
+  const Model& model = fit.model;
+  const Execution labeling = budget.limit(execution, labeling_memory(model.smooth));
   task.add_notices(file.header.notices);
   task.add_notices(model.notices);
 
@@ -121,28 +122,29 @@ SegmentedFile segment_streamed(Task& task, const SegmentPlan& plan, const InputP
   };
   if (plan.overlay) outputs.add_overlay(extra("overlay", ".png"));
   if (plan.quantized) {
-    outputs.add_from_labels(extra("quantized", extension),
-                            [&, centers = model.centers()](const Image& labels) {
-                              return quantized_image(labels, centers, file.header.image.type());
-                            });
+    outputs.add_from_labels(
+        extra("quantized", extension),
+        [&, centers = final_centers(image, fit, labeling)](const Image& labels) {
+          return quantized_image(labels, centers, file.header.image.type());
+        });
   }
   for (int label = 1; plan.masks && label <= model.k(); ++label) {
     outputs.add_from_labels(extra(mask_role(label), extension),
                             [label](const Image& labels) { return class_mask(labels, label); });
   }
-  const Tally tally = label_image(file.source, model, outputs, budget.limit(execution, tile_memory),
-                                  plan.model ? nullptr : &found.points);
+  done.result = describe_classes(model, label_image(image, fit, outputs, labeling));
   if (memberships && model.k() > 0) {
     // For each class: its share of a tile, and of a block as it is put together and compressed.
     constexpr double memory_per_class = 5e6;
-    outputs.add_rendered(extra("memberships", extension), *memberships_of(file.source, model),
-                         budget.limit(execution, tile_memory + memory_per_class * model.k()));
+    outputs.add_rendered(
+        extra("memberships", extension), *memberships_of(image, fit, execution),
+        budget.limit(execution, labeling_memory(model.smooth) + memory_per_class * model.k()));
+  }
+  if (plan.options.field) {
+    outputs.add_rendered(extra("field", extension), *field_of(image, fit), labeling);
+    done.result.black_levels = black_levels_of(fit.correction);
   }
   outputs.stage_in(task.outputs, budget.limit(execution, tile_memory).threads);
-  done.result.centers = model.centers();
-  done.result.excluded = tally.counts[0];
-  done.result.counts.assign(tally.counts.begin() + 1, tally.counts.end());
-  done.result.sse = tally.errors.value();
   done.sizes = class_sizes(done.result, parts.shape, file.header.image.geometry);
   return done;
 }
@@ -152,10 +154,6 @@ SegmentedFile segment_as_memory_allows(Task& task, const SegmentPlan& plan) {
   if (!parts) return segment_in_memory(task, plan, task.execution);
   const MemoryBudget budget = memory_budget();
   const double added = output_size(plan, parts->pixel_size);
-  if (restores_tissue(plan)) {
-    require_tissue_memory(*parts, added);
-    return segment_in_memory(task, plan, task.execution);
-  }
   const double size = parts->size_with(added);
   if (!is_tiff_extension(task.job.names().labels(task.index, parts->label_extension))) {
     require_memory(size, parts->shape, "labels in a .tif are made without loading the image");
@@ -168,7 +166,6 @@ SegmentedFile segment_as_memory_allows(Task& task, const SegmentPlan& plan) {
 }  // namespace
 
 BatchShare share_threads(const Job& job, const SegmentPlan& plan, int threads) {
-  if (restores_tissue(plan)) return {threads};
   return job.share_threads(threads, thread_memory(plan), [&](const InputParts& parts) {
     return parts.size_with(output_size(plan, parts.pixel_size));
   });

@@ -93,20 +93,14 @@ double fitting_memory(const SegmentOptions& options) {
   // A sparse hash map, and the sorted lists that it is merged through.
   constexpr double bytes_per_cell = 400;
   const int k = options.k.value_or(static_cast<int>(options.centers.size()));
-  return tile_memory + bytes_per_cell * summary_capacity(choose_method(options), 3, k);
+  return labeling_memory(options.smooth) +
+         bytes_per_cell * summary_capacity(choose_method(options), 3, k);
 }
 
 void InputParts::add_mask(std::shared_ptr<TiffParts> file) {
   mask = std::move(file);
   // As read, as bytes, and as the image's own.
   whole_size = size_with(2) + (mask ? mask->whole_size() : 0);
-}
-
-void require_tissue_memory(const InputParts& parts, double added) {
-  // They work on copies in floats; at least this much.
-  constexpr double working_size = 3 * sizeof(float);
-  require_memory(parts.size_with(added + working_size), parts.shape,
-                 "without smooth and bias-field, it is not loaded whole");
 }
 
 std::optional<InputParts> open_input_parts(const std::vector<std::filesystem::path>& files,

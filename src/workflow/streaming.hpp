@@ -37,6 +37,10 @@ void require_memory(double bytes, const Shape& shape, std::string_view remedy);
 
 /// About what a thread needs for its tile of an image.
 inline constexpr double tile_memory = 16e6;
+/// Smoothing works on larger tiles, of which it holds several copies.
+inline double labeling_memory(bool smooth) {
+  return smooth ? 3 * tile_memory : tile_memory;
+}
 /// The same, with its share of a fit.
 double fitting_memory(const SegmentOptions& options);
 
@@ -62,10 +66,6 @@ struct InputParts {
     return whole_size + added * shape.frames * shape.depth * shape.height * shape.width;
   }
 };
-
-/// Throws Error if the machine cannot hold the input for `smooth` or `bias_field`, with `added`
-/// bytes for each pixel.
-void require_tissue_memory(const InputParts& parts, double added);
 
 /// Nothing unless all the files are TIFF.
 std::optional<InputParts> open_input_parts(const std::vector<std::filesystem::path>& files,

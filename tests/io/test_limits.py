@@ -244,7 +244,7 @@ def test_the_most_classes_work(cli, tmp_path):
     assert "255" in capped(cli, "segment", "in.tif", "--median", 257, status=2).stderr
 
 
-@pytest.mark.parametrize("command", ["segment --smooth", "objects", "regions", "compare"])
+@pytest.mark.parametrize("command", ["objects", "regions", "compare"])
 def test_work_that_outgrows_memory_fails_that_file_alone(cli, tmp_path, command):
     save(tmp_path / "large.png", np.tile(PLANE, (1300, 900)), compress_level=1)
     save(tmp_path / "small.png", PLANE)

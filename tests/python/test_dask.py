@@ -27,6 +27,8 @@ OPTIONS = [
     {"stretch": True, "k": 3},
     {"median": 9, "k": 5, "threads": 2},
     {"method": "makm", "median": 5},
+    {"smooth": True, "bias_field": True, "field": True, "method": "fcm", "memberships": True},
+    {"keep_shading": True},
     {"k": 300, "channels": 1, "stretch": True},
 ]
 
@@ -62,7 +64,10 @@ def assert_equal_to_memory(image, chunks, **options):
     assert np.array_equal(counts, expected.counts)
     assert np.array_equal(memberships, expected.memberships)
     assert excluded == expected.excluded
-    assert sse == pytest.approx(expected.sse, rel=1e-9)
+    assert sse == expected.sse
+    assert np.array_equal(ours.field, expected.field)
+    assert np.array_equal(ours.black_levels, expected.black_levels)
+    return expected
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -84,8 +89,7 @@ def test_no_method_or_option_is_untested():
     with pytest.raises(ValueError, match=re.escape(", ".join(METHODS)) + "$"):
         isopleth.segment([1], method="?")
     tested = {name for options in OPTIONS for name in options}
-    whole_image = {"smooth", "bias_field", "field"}
-    assert set(isopleth.segment.keywords) - tested - whole_image == {"progress"}
+    assert set(isopleth.segment.keywords) - tested == {"progress"}
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -151,18 +155,37 @@ def test_errors_come_before_any_task():
         isopleth.segment(da.zeros(9, dtype=complex))
 
 
-@pytest.mark.parametrize("step", ["smooth", "bias_field"])
-def test_steps_on_the_whole_image_are_refused(step):
-    image = patches((40, 50))
-    lazy = da.from_array(image, 25)
-    for call in (
-        lambda: isopleth.segment(lazy, **{step: True}),
-        lambda: isopleth.fit([image, lazy], **{step: True}),
-        lambda: isopleth.fit(image).predict(lazy, **{step: True}),
-        lambda: isopleth.fit(image, **{step: True}).predict(lazy),
-    ):
-        with pytest.raises(ValueError, match=f"{step} needs the whole image"):
-            call()
+def unevenly_lit(shape, channels=0, noise=12):
+    gain = 1 + 0.4 * np.linspace(-1, 1, shape[-1])
+    image = patches(shape, channels, "float32") * (gain[:, None] if channels else gain)
+    return (image + np.random.default_rng(0).normal(20, noise, image.shape)).astype(np.float32)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_field_and_smoothing_at_any_chunks(seed):
+    shape = [(150, 170), (40, 45, 50), (2, 1, 90, 100)][seed % 3]
+    channels = 3 * (seed % 2)
+    image = unevenly_lit(shape, channels)
+    mask = np.indices(shape).sum(0) % 53 > 2 if seed > 2 else None
+    options = {"smooth": True, "bias_field": True, "field": True, "median": 1 + 2 * (seed % 2)}
+    options |= {"mask": mask, "channel_axis": -1 if channels else None, "spacing": 2}
+    chunks = tuple(length // 2 + seed for length in image.shape)
+    assert np.ptp(assert_equal_to_memory(image, chunks, k=4, **options).field) > 0.3
+
+
+def test_uneven_light_and_speckle():
+    image = unevenly_lit((150, 170), noise=2)
+    assert "light" in assert_equal_to_memory(image, (70, 90)).basis
+    assert_equal_to_memory(image + 30 * patches(image.shape, seed=3) % 50, 60, k=9, smooth=True)
+
+
+def test_steps_of_a_study_and_of_a_model():
+    images = [unevenly_lit((90, 100)), patches((40, 50))]
+    steps = {"smooth": True, "bias_field": True}
+    lazy = da.from_array(images[0], 35)
+    assert isopleth.fit([lazy, images[1]], 4, **steps) == isopleth.fit(images, 4, **steps)
+    model = isopleth.fit(images[1], 4)
+    assert np.array_equal(model.predict(lazy, **steps), model.predict(images[0], **steps))
 
 
 def test_zarr_in_and_out(tmp_path):

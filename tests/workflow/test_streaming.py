@@ -173,6 +173,26 @@ def test_methods_and_filters(cli, options):
     segment_both_ways(cli, "in.tif", *options.split())
 
 
+@pytest.mark.parametrize(
+    ("channels", "shape", "options"),
+    [
+        (3, (301, 433), "--overlay"),
+        (3, (301, 433), "-k 4 --smooth --bias-field --field --quantized --memberships"),
+        (1, (301, 433), "-k 9 --smooth --median 3 --method kmeans"),
+        (1, (70, 130, 140), "--smooth --bias-field"),
+    ],
+)
+def test_field_and_smoothing(cli, channels, shape, options):
+    image = scene(channels, np.uint16, shape)
+    gain = np.linspace(0.6, 1.2, shape[-1])
+    image = image * (gain[:, None] if channels > 1 else gain)
+    tifffile.imwrite(cli.folder / "in.tif", image.astype(np.uint16), **TILED)
+    record = segment_both_ways(
+        cli, "in.tif", *options.split(), limits=({"ISOPLETH_MEMORY": "0.5"},)
+    )
+    assert ("Uneven light" in record.get("basis", "")) == (options == "--overlay")
+
+
 @pytest.mark.parametrize("mask", ["mask.tif", "mask.png"])
 @pytest.mark.parametrize("last_type", [np.uint16, np.float32])
 def test_stack_and_mask(cli, mask, last_type):
