@@ -184,7 +184,7 @@ def segment(
     median : int
         The side of a median filter on the labels: odd, and 1 for none.
     smooth : bool
-        Let neighbors decide where noise leaves a pixel in doubt. A clean image is not changed.
+        Let neighbors decide where noise leaves a pixel in doubt. A clean image is not smoothed.
     bias_field : bool
         First remove a smooth field of gain, as from an MRI coil or uneven light.
     field : bool

@@ -5,6 +5,7 @@
 
 #include <Eigen/Cholesky>
 #include <cmath>
+#include <functional>
 #include <numeric>
 
 #include "cluster/optimal_partition.hpp"
@@ -32,6 +33,10 @@ constexpr struct {
   /// of what close pairs gain counts too, because an image may have only one class.
   double clarity_for_bias = 0.06;
   double clarity_for_shading = 0.1;
+  /// The difference at which a pair stops counting, in deviations of close pairs. Light can change
+  /// faster than a coil's gain, and the classes under it lie further apart than tissues.
+  double bias_tolerance = 1.5;
+  double shading_tolerance = 3;
   /// The cost of slopes. The usual field is stiff, so that it does not follow slow changes within
   /// a tissue.
   double stiff = 0.6;
@@ -49,10 +54,11 @@ using Powers = std::vector<std::array<int, 3>>;
 
 /// The terms of a polynomial, by rising degree and without the constant, at each of some places.
 struct Basis {
+  int degree;
   Powers powers;
   std::vector<double> values;
 
-  Basis(const Pose& pose, int degree, const std::vector<PerAxis>& places) {
+  Basis(const Pose& pose, int highest, const std::vector<PerAxis>& places) : degree(highest) {
     for (int total = 1; total <= degree; ++total) {
       for (int z = 0; z <= total; ++z) {
         for (int y = 0; z + y <= total; ++y) {
@@ -127,8 +133,9 @@ using Strictness = std::vector<std::array<double, 2>>;
 
 class FieldSearch {
  public:
-  explicit FieldSearch(const PatchSample& sample)
-      : patches_(sample.flat),
+  FieldSearch(const PatchSample& sample, double tolerance)
+      : tolerance_(tolerance),
+        patches_(sample.flat),
         spreads_(sample.spreads),
         close_pairs_(pair_patches(patches_, sample.pose.is_volume() ? 8 : 10)),
         far_pairs_(pair_patches(patches_, 1)) {
@@ -170,22 +177,29 @@ class FieldSearch {
   /// a real one shows within the classes, between close pairs.
   double close_gain(const Trial& trial) const { return gain_over(trial, flat_, close_pairs_); }
 
-  Trial with_best_black(const Trial& start, const Basis& basis, double stiffness) const {
+  /// Of the black levels at these depths and the start's own, the one with the highest `score`.
+  /// The start's counts `bonus` times.
+  Trial with_best_black(const Trial& start, const Basis& basis, double stiffness,
+                        std::span<const double> depths, double bonus, auto score) const {
     const Strictness strict = strictness(start);
     Trial best = start;
     improve(best, basis, far_pairs_, strict, stiffness);
-    double to_beat = field_tuning.gain_for_a_black_level * agreement(best, far_pairs_, strict);
-    for (const double depth : field_tuning.black_depths) {
+    double to_beat = bonus * score(best, strict);
+    for (const double depth : depths) {
       Trial trial = start;
       for (std::size_t c = 0; c < trial.size(); ++c)
         move_black(trial[c], spreads_[c].low - depth * spreads_[c].width, basis);
       improve(trial, basis, far_pairs_, strict, stiffness);
-      const double score = agreement(trial, far_pairs_, strict);
-      if (!(score > to_beat)) continue;
-      to_beat = score;
-      best = std::move(trial);
+      if (const double own = score(trial, strict); own > to_beat) {
+        to_beat = own;
+        best = std::move(trial);
+      }
     }
     return best;
+  }
+
+  double far_agreement(const Trial& trial, const Strictness& strict) const {
+    return agreement(trial, far_pairs_, strict);
   }
 
  private:
@@ -194,7 +208,6 @@ class FieldSearch {
     // A low quantile, because it must fall among the pairs of one class.
     constexpr double share = 0.3;
     constexpr double that_quantile_of_unit_noise = 0.385;
-    constexpr double sigmas = 1.5;
     // Without noise, this leaves room for what a polynomial cannot follow.
     constexpr double least_share_of_field = 0.05;
     constexpr double least_share_of_spread = 0.003;
@@ -211,7 +224,7 @@ class FieldSearch {
       const double least = std::max(least_share_of_spread * width, least_share_of_field * swing);
       for (const int dark : {0, 1}) {
         const double noise = quantile(differences[dark], share) / that_quantile_of_unit_noise;
-        strict[c][dark] = 1 / std::max(sigmas * noise, least);
+        strict[c][dark] = 1 / std::max(tolerance_ * noise, least);
       }
     }
     return strict;
@@ -321,6 +334,7 @@ class FieldSearch {
     gain.update_gains(basis);
   }
 
+  double tolerance_;
   const Patches& patches_;
   const std::vector<Spread>& spreads_;
   std::vector<PatchPair> close_pairs_;
@@ -399,6 +413,20 @@ double clarity_gained(const PatchSample& sample, const std::vector<Field::LogGai
   return clarity_of(after) - clarity_of(before);
 }
 
+std::vector<Field::LogGain> settle(const Trial& trial, const Basis& basis) {
+  std::vector<Field::LogGain> gains;
+  for (const TrialGain& gain : trial) gains.push_back(settle_gain(gain, basis));
+  return gains;
+}
+
+// Whether close pairs bear out a field of this strength.
+bool is_borne_out(const std::vector<Field::LogGain>& gains, double close_gain) {
+  return std::ranges::all_of(gains, [&](const Field::LogGain& gain) {
+    const double range = gain.highest - gain.lowest;
+    return close_gain > 1 + field_tuning.close_gain_per_range * range * range;
+  });
+}
+
 Field in_frame(const Pose& pose, const Powers& powers, std::vector<Field::LogGain> gains) {
   Field field{pose.box, powers, std::move(gains)};
   for (std::size_t term = 0; term < powers.size(); ++term) {
@@ -416,53 +444,71 @@ LatticeSample brightness_of(const LatticeSample& sample) {
   brightness.values.resize(sample.size() * sample.offsets);
   for (std::size_t i = 0; i < brightness.values.size(); ++i) {
     const double* pixel = &sample.values[i * sample.channels];
-    brightness.values[i] = std::accumulate(pixel, pixel + sample.channels, 0.0);
+    brightness.values[i] = std::accumulate(pixel, pixel + sample.channels, 0.0) / sample.channels;
   }
   return brightness;
 }
 
+Basis stiff_basis(const PatchSample& sample, const FieldSearch& search) {
+  Basis cubic(sample.pose, 3, sample.flat.places);
+  return search.supports(cubic) ? cubic : Basis(sample.pose, 2, sample.flat.places);
+}
+
 }  // namespace
 
-Field find_field(const LatticeSample& lattice, FieldKind kind) {
+Field find_shading(const LatticeSample& lattice) {
   if (lattice.size() == 0) return {};
-  const bool shading = kind == FieldKind::shading;
-  const PatchSample sample = take_patches(shading ? brightness_of(lattice) : lattice);
-  const Pose& pose = sample.pose;
-  const FieldSearch search(sample);
-  int degree = 3;
-  Basis basis(pose, degree, sample.flat.places);
-  if (!search.supports(basis)) basis = Basis(pose, --degree, sample.flat.places);
+  const PatchSample sample = take_patches(brightness_of(lattice));
+  // Values far below 0 are no light.
+  if (sample.spreads[0].low + field_tuning.undershoot * sample.spreads[0].width < 0) return {};
+  const FieldSearch search(sample, field_tuning.shading_tolerance);
+  const Basis basis = stiff_basis(sample, search);
   if (!search.supports(basis)) return {};
+  const auto clarity = [&](const Trial& trial) {
+    return clarity_gained(sample, settle(trial, basis), basis.degree);
+  };
+  Trial best = search.grow(basis, {16, 8, 4, 2, 1, 1}, field_tuning.stiff);
+  if (!search.beats(best, {}, field_tuning.gain_for_a_field) ||
+      !is_borne_out(settle(best, basis), search.close_gain(best)) ||
+      !(clarity(best) > field_tuning.clarity_for_shading))
+    return {};
+  // Subtracting the light does not amplify the noise of dark parts, so dividing must do better.
+  best = search.with_best_black(
+      best, basis, field_tuning.stiff, std::span(field_tuning.black_depths).last(1),
+      1 / field_tuning.gain_for_a_black_level,
+      [&](const Trial& trial, const Strictness&) { return clarity(trial); });
+  return in_frame(sample.pose, basis.powers, settle(best, basis));
+}
 
+Field find_bias_field(const LatticeSample& lattice) {
+  if (lattice.size() == 0) return {};
+  const PatchSample sample = take_patches(lattice);
+  const FieldSearch search(sample, field_tuning.bias_tolerance);
+  Basis basis = stiff_basis(sample, search);
+  if (!search.supports(basis)) return {};
   double stiffness = field_tuning.stiff;
   Trial best = search.grow(basis, {16, 8, 4, 2, 1, 1}, stiffness);
   if (!search.beats(best, {}, field_tuning.gain_for_a_field)) best.clear();
-  if (!shading) {
-    const int high_degree = pose.is_volume() ? max_field_degree - 1 : max_field_degree;
-    if (Basis supple(pose, high_degree, sample.flat.places); search.supports(supple)) {
-      Trial finer = search.grow(supple, {16, 16, 8, 4, 2, 1}, field_tuning.supple);
-      if (search.beats(finer, best, field_tuning.gain_for_a_supple_field)) {
-        best = std::move(finer);
-        basis = std::move(supple);
-        degree = high_degree;
-        stiffness = field_tuning.supple;
-      }
+  if (Basis supple(sample.pose, max_field_degree - sample.pose.is_volume(), sample.flat.places);
+      search.supports(supple)) {
+    Trial finer = search.grow(supple, {16, 16, 8, 4, 2, 1}, field_tuning.supple);
+    if (search.beats(finer, best, field_tuning.gain_for_a_supple_field)) {
+      best = std::move(finer);
+      basis = std::move(supple);
+      stiffness = field_tuning.supple;
     }
-    if (!best.empty()) best = search.with_best_black(best, basis, stiffness);
   }
-  // Light scales values from 0.
-  if (best.empty() || (shading && best[0].black != 0)) return {};
-
-  std::vector<Field::LogGain> gains;
-  for (const TrialGain& gain : best) gains.push_back(settle_gain(gain, basis));
+  if (best.empty()) return {};
+  best = search.with_best_black(best, basis, stiffness, field_tuning.black_depths,
+                                field_tuning.gain_for_a_black_level,
+                                std::bind_front(&FieldSearch::far_agreement, &search));
+  std::vector<Field::LogGain> gains = settle(best, basis);
   const double close_gain = search.close_gain(best);
-  double range = 0;
-  for (const Field::LogGain& gain : gains) range = std::max(range, gain.highest - gain.lowest);
-  if (!(close_gain > 1 + field_tuning.close_gain_per_range * range * range)) return {};
-  const double least = shading ? field_tuning.clarity_for_shading
-                               : field_tuning.clarity_for_bias - math::log(close_gain);
-  if (!(clarity_gained(sample, gains, degree) > least)) return {};
-  return in_frame(pose, basis.powers, std::move(gains));
+  if (!is_borne_out(gains, close_gain) ||
+      !(clarity_gained(sample, gains, basis.degree) + math::log(close_gain) >
+        field_tuning.clarity_for_bias))
+    return {};
+  return in_frame(sample.pose, basis.powers, std::move(gains));
 }
 
 }  // namespace isopleth

@@ -33,16 +33,14 @@ struct Field {
   const LogGain& of(std::size_t channel) const { return gains[channel % gains.size()]; }
 };
 
-enum class FieldKind {
-  /// Light: a stiff gain that all channels share, and only if it makes the classes far clearer.
-  shading,
-  /// A coil's or a sensor's: each channel has its own gain, which may be supple, and black level.
-  bias,
-};
+// Both find the smooth gain without which the flat patches of a frame are most alike. The sample's
+// offsets make a patch. A flipped or transposed frame has the flipped or transposed field.
 
-/// Finds the smooth gain without which the flat patches of a frame are most alike. The sample's
-/// offsets make a patch. A flipped or transposed frame has the flipped or transposed field.
-Field find_field(const LatticeSample& sample, FieldKind kind);
+/// A coil's or a sensor's: each channel has its own gain, which may be supple, and black level.
+Field find_bias_field(const LatticeSample& sample);
+/// Uneven light: a stiff gain that all channels share, and only if it makes the classes far
+/// clearer.
+Field find_shading(const LatticeSample& sample);
 
 /// Close to e to the power of `exponent`, from operations that every processor rounds alike.
 inline double gain_of(double exponent) {

@@ -233,18 +233,17 @@ class NoiseGauge {
   std::map<std::int64_t, std::size_t> squares_;
 };
 
-Field measure_field(FrameSampler& sampler, const StudyImage& image, FieldKind kind,
-                    std::int64_t lag) {
+Field measure_field(FrameSampler& sampler, const StudyImage& image, bool bias, std::int64_t lag) {
   // A thinner volume would lose most of its patches at its ends.
   constexpr std::int64_t least_depth = 16;
-  const bool bias = kind == FieldKind::bias;
   Shape shape = image.layout().shape;
   if (!bias || shape.depth < least_depth) shape.depth = 1;
   std::vector<Position> patch = Stencil(shape, bias ? image.spacing() : unit_spacing, lag).offsets;
   patch.insert(patch.begin(), Position{});
   // A bright constant, such as clipped paper, is part of the picture.
-  Field field = find_field(
-      sampler.take_without_padding(patch, bias ? bias_nodes : shading_nodes, true), kind);
+  const LatticeSample sample =
+      sampler.take_without_padding(patch, bias ? bias_nodes : shading_nodes, true);
+  Field field = bias ? find_bias_field(sample) : find_shading(sample);
   field.padding = sampler.padding();
   return field;
 }
@@ -277,7 +276,7 @@ Correction measure_correction(const StudyImage& image, const Model& model,
   if (model.shading && !model.bias_field) {
     // The light of the first frame serves all, so that no class flickers.
     FrameSampler sampler(image, nothing, 0, execution);
-    correction.fields.push_back(measure_field(sampler, image, FieldKind::shading, 1));
+    correction.fields.push_back(measure_field(sampler, image, /*bias=*/false, 1));
   }
   const NoiseGauge gauge(shape);
   std::vector<Noise> noise;
@@ -287,7 +286,7 @@ Correction measure_correction(const StudyImage& image, const Model& model,
   for (std::int64_t frame = 0; model.bias_field && frame < shape.frames; ++frame) {
     FrameSampler sampler(image, nothing, frame, execution);
     noise.push_back(measure_noise(sampler));
-    correction.fields.push_back(measure_field(sampler, image, FieldKind::bias, noise.back().lag));
+    correction.fields.push_back(measure_field(sampler, image, /*bias=*/true, noise.back().lag));
   }
   if (!model.smooth) return correction;
   if (correction.flattens()) noise.clear();

@@ -1,10 +1,16 @@
 #include "segment/methods.hpp"
 
+#include <fmt/core.h>
+#include <algorithm>
 #include <array>
-
+#include <cmath>
+#include <ranges>
+#include <set>
 #include "cluster/algorithms.hpp"
 #include "cluster/gmm.hpp"
 #include "cluster/modes.hpp"
+#include "isopleth/error.hpp"
+#include "segment/options.hpp"
 
 namespace isopleth {
 namespace {
@@ -87,6 +93,65 @@ constexpr std::array method_table{
            .color_capacity = middling_cells},
 };
 
+template <class... Values>
+void require_option(bool condition, fmt::format_string<Values...> message, Values&&... values) {
+  if (!condition) throw OptionError(fmt::format(message, std::forward<Values>(values)...));
+}
+
+std::string names_in(auto rows) {
+  std::string names;
+  for (const auto& row : rows) names.append(names.empty() ? "" : ", ").append(row.name);
+  return names;
+}
+
+template <class Row>
+const Row& row_named(std::span<const Row> table, std::string_view option, std::string_view name) {
+  const auto found = std::ranges::find(table, name, &Row::name);
+  if (found != table.end()) return *found;
+  throw OptionError(
+      fmt::format("{} '{}' is not known; choose from {}", option, name, names_in(table)));
+}
+
+void check_ranges(const SegmentOptions& options) {
+  const int k = options.k.value_or(1);
+  require_option(k >= 1 && k <= max_classes, "k is {}; it must be from 1 to {}", k, max_classes);
+  require_option(options.fuzziness > 1 && std::isfinite(options.fuzziness),
+                 "fuzziness is {}; it must be a number above 1", options.fuzziness);
+  require_option(options.alpha > 0 && std::isfinite(options.alpha),
+                 "alpha is {}; it must be a positive number", options.alpha);
+  require_option(options.median >= 1 && options.median <= max_median && options.median % 2 == 1,
+                 "median is {}; it must be odd, from 1 to {}", options.median, max_median);
+  require_option(options.color_space == "rgb" || options.color_space == "lab",
+                 "color space '{}' is not known; choose from rgb, lab", options.color_space);
+  require_option(options.execution.threads >= 0, "threads is {}; it cannot be negative",
+                 options.execution.threads);
+  std::set<int> seen;
+  for (const int channel : options.channels) {
+    require_option(channel >= 0, "channel {} does not exist; they count from 0", channel);
+    require_option(seen.insert(channel).second, "channel {} is listed twice", channel);
+  }
+  for (const std::vector<double>& center : options.centers) {
+    require_option(!center.empty() && center.size() == options.centers[0].size(),
+                   "centers must all have one value for each channel");
+    require_option(std::ranges::all_of(center, [](double value) { return std::isfinite(value); }),
+                   "centers must be finite numbers");
+  }
+  if (!options.k || options.centers.empty()) return;
+  // One list is cut into centers by the image's channels.
+  const bool one_list = options.centers.size() == 1;
+  const auto count = one_list ? std::ssize(options.centers[0]) : std::ssize(options.centers);
+  require_option(one_list ? count % k == 0 : count == k, "k is {}, but {} centers are given", k,
+                 count);
+}
+
+SegmentOptions without_unused_settings(const Method& method, SegmentOptions options) {
+  const SegmentOptions usual;
+  if (!method.fuzzy) options.fuzziness = usual.fuzziness;
+  if (method.start.name != "ikm") options.alpha = usual.alpha;
+  if (!method.start.random) options.seed = usual.seed;
+  return options;
+}
+
 }  // namespace
 
 std::span<const Method> methods() {
@@ -95,6 +160,80 @@ std::span<const Method> methods() {
 
 std::span<const StartRow> starts() {
   return start_table;
+}
+
+std::string methods_with_a_start() {
+  return names_in(methods() | std::views::filter(&Method::takes_init));
+}
+
+std::string start_names() {
+  return names_in(starts());
+}
+
+Method choose_method(const SegmentOptions& options) {
+  check_ranges(options);
+  const bool own_start = !options.init.empty() || !options.centers.empty();
+  const std::string_view fallback = own_start                              ? "lloyd"
+                                    : !options.k                           ? "modes"
+                                    : options.smooth || options.bias_field ? "gmm"
+                                                                           : "kmeans";
+  Method method =
+      row_named(methods(), "method", options.method.empty() ? fallback : options.method);
+
+  if (options.method.empty() && method.mixture) {
+    method.solve = solve_steady_gmm;
+    method.solve_in_context = nullptr;
+  }
+
+  if (own_start && !method.takes_init) {
+    throw OptionError(fmt::format("init and centers are for {}; not for {}", methods_with_a_start(),
+                                  method.name));
+  }
+  require_option(options.init.empty() || options.centers.empty(), "give init or centers, not both");
+  if (!options.init.empty()) method.start = row_named(starts(), "init", options.init);
+  if (!options.centers.empty()) method.start = {.name = "centers", .k = KRule::found_or_given};
+
+  // An option that would do nothing is more likely a slip than meant.
+  const SegmentOptions used = without_unused_settings(method, options);
+  require_option(options.fuzziness == used.fuzziness, "fuzziness needs the method fcm, not {}",
+                 method.name);
+  require_option(options.alpha == used.alpha, "alpha needs the method or the init ikm");
+  require_option(options.seed == used.seed,
+                 "seed needs a random start, such as that of lloyd or kmeans++; leave it out");
+
+  const std::string_view finder = options.init.empty() ? method.name : method.start.name;
+  require_option(!options.k || method.start.k != KRule::found,
+                 "{} finds the number of classes itself; leave out k", finder);
+  if (options.color_space == "lab") {
+    require_option(!options.gray, "give gray or the color space lab, not both");
+    require_option(!method.start.gray_only, "{} works on gray values, not in Lab", finder);
+  }
+  require_option(!options.memberships || method.fuzzy || method.mixture,
+                 "memberships need the method fcm or gmm, not {}", method.name);
+  require_option(!options.field || options.bias_field, "field needs bias_field");
+  return method;
+}
+
+SegmentOptions options_for(const Method& method, SegmentOptions options) {
+  options.method = method.name;
+  if (!method.takes_init) options.init.clear();
+  const Method started = choose_method({.method = options.method, .init = options.init});
+  if (started.start.k == KRule::found) options.k.reset();
+  return without_unused_settings(started, options);
+}
+
+void check_options_for(std::span<const Method> chosen, SegmentOptions options) {
+  check_ranges(options);
+  SegmentOptions usual;
+  OptionFields unused = changed_fields(fitting_fields(options), fitting_fields(usual));
+  for (const Method& method : chosen) {
+    SegmentOptions own = options_for(method, options);
+    for (const OptionField& used : changed_fields(fitting_fields(own), fitting_fields(usual)))
+      std::erase_if(unused, [&](const OptionField& field) { return field.name == used.name; });
+  }
+  if (!unused.empty())
+    throw OptionError(fmt::format("none of {} takes {}", names_in(chosen), unused[0].name));
+  choose_method(options_for(methods().front(), options));
 }
 
 }  // namespace isopleth

@@ -89,3 +89,23 @@ def test_speckled_classes_are_cleaned_and_thin_lines_stay():
     assert (
         isopleth.segment(random.normal(lines, 0.15), 2, smooth=True).labels == lines
     ).mean() > 0.995
+
+
+@pytest.mark.parametrize("name", ["page", "text", "coins"])
+def test_unevenly_lit_pictures_have_two_classes(name):
+    image = getattr(skimage.data, name)()
+    for view in image, image[1:, 1:], image[:-5, 3:]:
+        labels = isopleth.segment(view).labels
+        assert labels.max() == 2
+        # The background reaches into every corner.
+        background = labels == np.bincount(labels.ravel()).argmax()
+        corners = [background[::y, ::x][:12, :12] for y in (1, -1) for x in (1, -1)]
+        assert min(corner.mean() for corner in corners) > 0.5
+
+
+@pytest.mark.parametrize("tilt", [0.2, 0.4])
+def test_the_default_finds_classes_under_a_gain(tilt):
+    y, x = np.mgrid[-1:1:200j, -1:1:220j]
+    truth = 1 + (np.hypot(y, x) < 0.9) + (np.hypot(y, x) < 0.55)
+    image = np.random.default_rng(0).normal(55 * truth * (1 + tilt * x), 4)
+    assert (isopleth.segment(image).labels == truth).mean() > 0.99

@@ -101,7 +101,7 @@ TEST(Tissue, DensePrintIsNotTakenForNoise) {
   const Image page = make_image(PixelType::uint8, {1, 1, 200, 300}, 1, [&](std::size_t i) {
     return i / 300 % 20 < 10 && random() % 2 == 0 ? random() % 256 : 255;
   });
-  EXPECT_EQ(values_of(segment(page.view(), {.k = 2, .smooth = true}).labels),
+  EXPECT_EQ(values_of(segment(page.view(), {.k = 2, .method = "kmeans", .smooth = true}).labels),
             values_of(segment(page.view(), {.k = 2}).labels));
 }
 
