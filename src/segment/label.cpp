@@ -7,7 +7,6 @@
 #include <ranges>
 
 #include "cluster/clustering.hpp"
-#include "cluster/gaussians.hpp"
 #include "filter/pointwise.hpp"
 #include "filter/window.hpp"
 #include "image/driver.hpp"
@@ -23,35 +22,6 @@ namespace {
 
 bool has_levels(const Layout& layout) {
   return layout.channels == 1 && is_small_integer(layout.type);
-}
-
-Labeler mixture_labeler(const Model::Classes& classes) {
-  std::vector<double> centers;
-  for (const auto& center : classes.centers)
-    centers.insert(centers.end(), center.begin(), center.end());
-  return [costs = MixtureCosts(*classes.mixture), centers, k = std::ssize(classes.centers)](
-             const Tile& tile, void* labels, Tally* tally) {
-    const std::size_t channels = tile.channels;
-    const std::size_t step =
-        std::max<std::size_t>(LabelChunk::capacity / mixture_block * 3 / channels, 1) *
-        mixture_block;
-    const std::size_t most = std::min(step, LabelChunk::capacity);
-    std::vector<double> buffer(most * channels);
-    for (LabelChunk chunk; chunk.first < tile.box.pixels(); chunk.first += most) {
-      chunk.size = std::min(most, tile.box.pixels() - chunk.first);
-      const double* values =
-          as_doubles(tile, chunk.first * channels, chunk.size * channels, buffer.data());
-      costs.labels(values, chunk.size, chunk.labels);
-      const auto measure = [&](auto size) {
-        for (std::size_t i = 0; i < chunk.size; ++i) {
-          chunk.errors[i] = squared_gap({values + i * size, size},
-                                        {&centers[(chunk.labels[i] - 1) * size], size});
-        }
-      };
-      channels == 3 ? measure(std::integral_constant<std::size_t, 3>()) : measure(channels);
-      store_chunk(chunk, tile.valid, static_cast<int>(k), labels, tally);
-    }
-  };
 }
 
 Tally tally_points(const Points& points, const Model::Classes& classes, std::int64_t pixels) {
@@ -229,7 +199,7 @@ Labeler labeler_for(const Model::Classes& classes, const Layout& layout) {
   }
   if (has_levels(layout)) return level_labeler(classes, layout.type);
   if (layout.channels == 1) return threshold_labeler(classes);
-  return labels_by_mixture(classes) ? mixture_labeler(classes)
+  return labels_by_mixture(classes) ? mixture_labeler(classes, layout)
                                     : nearest_labeler(classes, layout.type);
 }
 

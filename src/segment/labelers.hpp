@@ -61,6 +61,9 @@ NearestClass nearest_class(const Model::Classes& classes, std::span<const double
 /// otherwise.
 Labeler nearest_labeler(const Model::Classes& classes, PixelType type);
 
+/// Gives each pixel of several channels the likeliest class of the classes' mixture.
+Labeler mixture_labeler(const Model::Classes& classes, const Layout& layout);
+
 /// Several channels go by their mixture, but gray values that count as color keep their boundaries
 /// as penalties.
 inline bool labels_by_mixture(const Model::Classes& classes) {

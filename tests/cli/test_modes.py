@@ -215,6 +215,16 @@ def test_a_small_distinct_phase_keeps_its_class(share):
     assert mean_dice(truth, result.labels) > 0.98
 
 
+def test_small_grains_of_a_third_phase_are_a_class():
+    truth = patchy_classes([0.5, 0.5], side=384)
+    y, x = np.ogrid[:384, :384]
+    truth[np.hypot(y % 160 - 30, x % 160 - 45) < 5.5] = 2
+    image = ndimage.gaussian_filter(np.array([0.0, 100, 260])[truth], 0.8)
+    result = isopleth.segment(image + textured(truth.shape, 12))
+    assert result.k == 3
+    assert mean_dice(truth, result.labels) > 0.93
+
+
 def test_classes_need_not_lie_in_patches():
     rng = np.random.default_rng(0)
     truth = rng.integers(3, size=(128, 128))

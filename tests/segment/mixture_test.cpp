@@ -63,6 +63,28 @@ TEST(Mixture, GivesTheSameBytesOnEachTargetAndSchedule) {
   }
 }
 
+TEST(Mixture, ColorsScreenedInFloatsGetTheLabelsOfDoubles) {
+  const Image bytes = noise_image(PixelType::uint8, {.height = 300, .width = 1001}, 3, 0, 256);
+  const std::vector<double> values = values_of(bytes);
+  ImageView doubles = ImageView::dense(values.data(), bytes.shape(), 3);
+  doubles.mask = bytes.view().mask;
+  Model model = segment(bytes.view(), {.k = 6, .method = "gmm"}).model;
+  for (int round = 0; round < 2; ++round) {
+    const Segmentation expected = predict(model, doubles);
+    on_each_target([&] {
+      const Segmentation result = predict(model, bytes.view());
+      EXPECT_EQ(values_of(result.labels), values_of(expected.labels));
+      EXPECT_NEAR(result.sse / expected.sse, 1, 1e-6);
+    });
+    // Two classes that floats cannot tell apart.
+    Mixture& mixture = *model.classes.mixture;
+    mixture.weights[1] = mixture.weights[0];
+    mixture.covariances[1] = mixture.covariances[0];
+    mixture.means[1] = mixture.means[0];
+    mixture.means[1][0] += 1e-9;
+  }
+}
+
 TEST(Mixture, AModelNeedsPositiveDefiniteCovariances) {
   Model model{
       .preparation = {.input_channels = 2},

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "cluster/algorithms.hpp"
 #include "cluster/compaction.hpp"
@@ -335,13 +336,44 @@ MixtureSearch::Score MixtureSearch::score(const Mixture& mixture) const {
   std::vector<double> joint(k * k);
   for (const std::uint32_t i : paired_)
     joint[labels[cell_of_[i]] * k + labels[cell_of_[values_.size() + i]]] += features_.weights[i];
-  double gain = state.log_likelihood - state.entropy + mutual_information(joint, k);
+  Score found{state.log_likelihood - state.entropy + mutual_information(joint, k),
+              std::ranges::max(doubts)};
   for (std::size_t j = 0; j < k; ++j) {
     const double pairs = std::accumulate(&joint[j * k], &joint[j * k] + k, no_weight);
-    gain +=
-        tuning.distinct_reward * joint[j * k + j] / pairs * math::exp(-doubts[j] / tuning.doubt);
+    found.distinctness.push_back(joint[j * k + j] / pairs * math::exp(-doubts[j] / tuning.doubt));
+    found.gain += tuning.distinct_reward * found.distinctness.back();
   }
-  return {gain, std::ranges::max(doubts)};
+  return found;
+}
+
+// A phase may be too small to pay for a class. One is tried at the cell that the `k` classes explain
+// worst, and if it stays apart from them, that is the mixture of k + 1.
+bool MixtureSearch::add_distinct_phase(std::size_t k) {
+  if (k == mixtures_.size()) return false;
+  Mixture tried = mixtures_[k - 1];
+  const std::vector<double> factors = cost_factors(tried);
+  const std::size_t terms = factors.size() / k;
+  std::vector<double> costs(calm_.size(), HUGE_VAL);
+  for (std::size_t cell = 0; cell < costs.size(); ++cell) {
+    for (std::size_t j = 0; j < k; ++j) {
+      double cost = factors[j * terms];
+      for (std::size_t t = 1; t < terms; ++t) cost += factors[j * terms + t] * calm_.term(cell, t);
+      costs[cell] = std::min(costs[cell], cost);
+    }
+  }
+  // Weight counts a little, or a stray pixel would always be the worst.
+  const double least = std::ranges::min(costs);
+  for (std::size_t cell = 0; cell < costs.size(); ++cell)
+    costs[cell] = (costs[cell] - least) * std::sqrt(std::sqrt(calm_.weight(cell)));
+  const std::size_t worst = std::ranges::max_element(costs) - costs.begin();
+  tried.weights.push_back(calm_.weight(worst) + no_weight);
+  tried.covariances.push_back(tried.covariances[0]);
+  std::vector<double>& mean = tried.means.emplace_back();
+  for (std::size_t a = 1; a <= tried.axes.size(); ++a) mean.push_back(calm_.term(worst, a));
+  refine(tried, calm_);
+  if (score(tried).distinctness.back() < tuning.phase_share) return false;
+  mixtures_[k] = std::move(tried);
+  return true;
 }
 
 // Between partners of one class. Near 1, finer classes would only slice a smooth variation.
@@ -382,6 +414,7 @@ MixtureSearch::Choice MixtureSearch::choose() {
   }
   const double best = std::ranges::max(gains);
   if (!may_be_noise && gains.size() > 1) {
+    if (gains[0] == best && add_distinct_phase(1)) return {2};
     if (gains[0] == best) return {std::min(tuning.ranges, gains.size()), {}, true};
     gains[0] = -HUGE_VAL;
   }
@@ -399,7 +432,9 @@ MixtureSearch::Choice MixtureSearch::choose() {
   const auto second = std::ranges::max_element(gains);
   if (*second >= best - tuning.close_score)
     choice.runner_up = static_cast<int>(second - gains.begin() + 1);
-  return choice;
+  // Where the last class was already a close call, one more would be a jump.
+  const bool close_call = choice.runner_up && std::cmp_less(*choice.runner_up, choice.k);
+  return !close_call && add_distinct_phase(choice.k) ? Choice{choice.k + 1} : choice;
 }
 
 // The calm pixels found the classes, and all pixels now give them their shapes: thin lines too.

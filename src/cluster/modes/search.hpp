@@ -42,6 +42,8 @@ class MixtureSearch {
     double gain = 0;
     /// The greatest share of a class that is in doubt.
     double doubt = 0;
+    /// For each class, from 0 to 1: how far it stands apart and lies in patches.
+    std::vector<double> distinctness;
   };
 
   void measure_structure(const Points& own, const Points& means, const Points& partners,
@@ -52,6 +54,7 @@ class MixtureSearch {
   Expectation refine(Mixture& mixture, const TermTable& table) const;
   std::vector<std::size_t> cell_labels(const Mixture& mixture, std::vector<double>& doubts) const;
   Score score(const Mixture& mixture) const;
+  bool add_distinct_phase(std::size_t k);
   double residual_correlation(const Mixture& mixture) const;
 
   Points values_;
