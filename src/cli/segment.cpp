@@ -49,6 +49,8 @@ std::string segmentation_text(const Input& input, const SegmentedFile& file) {
   if (result.excluded > 0)
     text += fmt::format("  left out, with label 0: {} pixels\n", result.excluded);
   if (!result.model.basis.empty()) text += fmt::format("  {}\n", printable(result.model.basis));
+  if (result.model.runner_up)
+    text += fmt::format("  A close second is k = {}.\n", *result.model.runner_up);
   for (const std::filesystem::path& extra : file.extras)
     text += fmt::format("  wrote {}\n", printable(extra.string()));
   return text;

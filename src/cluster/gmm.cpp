@@ -8,6 +8,7 @@
 #include "cluster/algorithms.hpp"
 #include "cluster/clustering.hpp"
 #include "image/math.hpp"
+#include "estimate/statistics.hpp"
 
 namespace isopleth {
 namespace {
@@ -29,8 +30,7 @@ std::vector<double> middle_of(const Points& points) {
   for (int c = 0; c < points.channels; ++c) {
     std::vector<double> values;
     for (std::size_t i = 0; i < points.size(); i += stride) values.push_back(points[i][c]);
-    std::ranges::nth_element(values, values.begin() + std::ssize(values) / 2);
-    middle.push_back(values[values.size() / 2]);
+    middle.push_back(median(std::move(values)));
   }
   return middle;
 }
@@ -48,66 +48,16 @@ std::vector<double> channel_spreads(const Points& points) {
   return spreads;
 }
 
-// Gram-Schmidt. An axis that adds no direction is dropped.
-void orthonormalize(Centers& axes) {
-  const auto dot = [](const auto& a, const auto& b) {
-    return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
-  };
-  Centers kept;
-  for (std::vector<double>& axis : axes) {
-    const double before = dot(axis, axis);
-    for (const std::vector<double>& earlier : kept) {
-      const double along = dot(axis, earlier);
-      for (std::size_t c = 0; c < axis.size(); ++c) axis[c] -= along * earlier[c];
-    }
-    if (!(dot(axis, axis) > DBL_EPSILON * before)) continue;
-    const double length = std::sqrt(dot(axis, axis));
-    for (double& value : axis) value /= length;
-    kept.push_back(std::move(axis));
-  }
-  if (!kept.empty()) axes = std::move(kept);
-}
-
-// By subspace iteration, whose time grows with the channels and not with their square.
-Centers principal_subspace(const Points& centered, std::size_t count) {
-  constexpr int rounds = 6;
-  const std::size_t channels = centered.channels;
-  Mixture space{std::vector<double>(channels), Centers(count, std::vector<double>(channels))};
-  for (std::size_t c = 0; c < channels; ++c) space.axes[c * count / channels][c] = 1;
-  for (int round = 0; round < rounds; ++round) {
-    const Points features = features_of(centered, space);
-    for (std::vector<double>& axis : space.axes) std::ranges::fill(axis, 0);
-    for (std::size_t i = 0; i < centered.size(); ++i) {
-      const double* point = centered[i].data();
-      for (std::size_t a = 0; a < space.axes.size(); ++a) {
-        const double along = centered.weights[i] * features[i][a];
-        double* axis = space.axes[a].data();
-        for (std::size_t c = 0; c < channels; ++c) axis[c] += along * point[c];
-      }
-    }
-    orthonormalize(space.axes);
-  }
-  return space.axes;
-}
-
-// Some of the points, scaled and less their mean.
-Points centered_subset(const Points& points, const std::vector<double>& origin,
-                       const std::vector<double>& scales) {
-  const std::size_t stride = points.size() / 2048 + 1;
+// Enough of the points for their principal axes, less the origin and scaled.
+Points scaled_subset(const Points& points, const std::vector<double>& origin,
+                     const std::vector<double>& scales) {
+  const std::size_t stride = points.size() / 1024 + 1;
   Points subset = no_points(points.channels);
-  for (std::size_t i = 0; i < points.size(); i += stride)
-    append_point(subset, points[i], points.weights[i]);
-  const double total = std::accumulate(subset.weights.begin(), subset.weights.end(), 0.0);
-  std::vector<double> mean(origin.size());
-  for (std::size_t i = 0; i < subset.size(); ++i) {
-    subset.weights[i] /= total;
-    for (std::size_t c = 0; c < mean.size(); ++c) {
-      double& value = subset.values[i * mean.size() + c];
-      value = finite_gap(value, origin[c]) * scales[c];
-      mean[c] += subset.weights[i] * value;
-    }
+  for (std::size_t i = 0; i < points.size(); i += stride) {
+    subset.weights.push_back(points.weights[i]);
+    for (std::size_t c = 0; c < origin.size(); ++c)
+      subset.values.push_back(finite_gap(points[i][c], origin[c]) * scales[c]);
   }
-  for (std::size_t i = 0; i < subset.values.size(); ++i) subset.values[i] -= mean[i % mean.size()];
   return subset;
 }
 
@@ -182,7 +132,7 @@ Mixture feature_space(const Points& points, std::span<const double> units, std::
   std::vector<double> scales;
   for (const double unit : units) scales.push_back(unit > 0 ? std::min(1 / unit, 1e300) : 1);
   if (scales.size() > most_axes) {
-    space.axes = principal_subspace(centered_subset(points, space.origin, scales), most_axes);
+    space.axes = principal_axes(scaled_subset(points, space.origin, scales), static_cast<int>(most_axes)).axes;
   } else {
     space.axes.assign(scales.size(), std::vector<double>(scales.size()));
     for (std::size_t c = 0; c < scales.size(); ++c) space.axes[c][c] = 1;

@@ -93,7 +93,7 @@ Prominence needed_prominence(const Candidate& peak, const Evidence& evidence) {
 void add_levels(Centers& levels, const Points& flat, const Evidence& evidence,
                 const Survey& survey) {
   const double spread = evidence.spread * survey.mean_noise;
-  const double least_gap = std::max(tuning.least_gap * survey.noise, 3 * survey.mean_noise);
+  const double least_gap = std::max(tuning.least_gap * survey.noise, tuning.mean_gap * survey.mean_noise);
   for (const Mode& mode : density_peaks(flat, spread, evidence.prominence)) {
     if (levels.size() > tuning.most_levels) return;
     if (!levels.empty()) {
@@ -138,7 +138,7 @@ bool levels_explain(const Centers& levels, const Survey& survey) {
     const double offset =
         std::sqrt(std::max(squared_gap(levels[level], pixel.mean()) - sideways_noise, 0.0));
     const double tolerance =
-        std::min(gaps[level] / 3, 3 * survey.mean_noise + tuning.unevenness * gaps[level]);
+        std::min(gaps[level] / 3, tuning.mean_gap * survey.mean_noise + tuning.unevenness * gaps[level]);
     flat[level] += survey.is_flat(pixel);
     on_level[level] += survey.is_flat(pixel) && offset <= tolerance;
     const double beyond_edge = offset - std::sqrt(channels * pixel.variance());
@@ -152,15 +152,12 @@ bool levels_explain(const Centers& levels, const Survey& survey) {
 
 // Whether the pixels at edges lie about as close to a level as noise puts any pixel.
 bool edges_are_sharp(const Centers& levels, const Survey& survey) {
-  // In variances of the noise.
-  constexpr double least_edge_variance = 3;
-  constexpr double most_counted_offset = 9;
   const double expected = static_cast<double>(levels[0].size()) * survey.window_variance;
   double excess = 0;
   for (const Neighborhood& pixel : survey.pixels) {
-    if (pixel.variance() < least_edge_variance * survey.window_variance) continue;
+    if (pixel.variance() < tuning.edge_variance * survey.window_variance) continue;
     const double offset = squared_gap(levels[nearest(levels, pixel.value())], pixel.value());
-    excess += std::min(offset / expected, most_counted_offset) - tuning.sharp_offset;
+    excess += std::min(offset / expected, tuning.edge_variance * tuning.edge_variance) - tuning.sharp_offset;
   }
   return excess <= 0;
 }
@@ -169,7 +166,7 @@ bool edges_are_sharp(const Centers& levels, const Survey& survey) {
 // those of a blurred edge, they are not close to their windows' means.
 void add_line_levels(Centers& levels, const RankedSample& sample, const Survey& survey) {
   const auto channels = static_cast<double>(levels[0].size());
-  const double apart = (std::sqrt(channels) + 2) * survey.noise;
+  const double apart = (std::sqrt(channels) + tuning.line_sigmas) * survey.noise;
   const auto gap_to_levels = [&](std::span<const double> value) {
     return std::sqrt(squared_gap(levels[nearest(levels, value)], value));
   };

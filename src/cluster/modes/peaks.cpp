@@ -5,6 +5,8 @@
 #include <limits>
 #include <numeric>
 
+#include "estimate/statistics.hpp"
+
 namespace isopleth::modes {
 namespace {
 
@@ -114,50 +116,19 @@ std::vector<Peak> Profile::peaks(const Prominence& least) const {
   return found;
 }
 
-constexpr int power_iterations = 3;
-
-// The first channel's axis stands in for a vector without a direction.
-Vector unit_vector(Vector vector) {
-  const double length =
-      std::sqrt(std::inner_product(vector.begin(), vector.end(), vector.begin(), 0.0));
-  for (std::size_t c = 0; c < vector.size(); ++c) {
-    vector[c] = std::isnormal(length) ? vector[c] / length : static_cast<double>(c == 0);
-  }
-  return vector;
-}
-
-/// Unit vectors along which groups of points tend to lie apart.
-struct Axes {
-  Vector to_farthest;
-  /// Close to the direction of the greatest variance.
-  Vector principal;
-};
-
-Axes axes_of(const Points& points) {
-  const Vector mean = mean_of(points);
+// A small group lies apart along this unit vector, where the principal axis would miss it.
+Vector toward_farthest(const Points& points, const PrincipalAxes& principal) {
   std::size_t farthest = 0;
   double longest = 0;
   for (std::size_t i = 0; i < points.size(); ++i) {
-    const double distance = squared_gap(points[i], mean);
+    const double distance = squared_gap(points[i], principal.mean);
     if (distance > longest) farthest = i;
     longest = std::max(longest, distance);
   }
-  Vector direction(points.channels);
-  std::ranges::transform(points[farthest], mean, direction.begin(), std::minus());
-  Axes axes;
-  axes.principal = axes.to_farthest = unit_vector(direction);
-  for (int round = 0; round < power_iterations; ++round) {
-    std::ranges::fill(direction, 0);
-    for (std::size_t i = 0; i < points.size(); ++i) {
-      const std::span<const double> point = points[i];
-      double along = 0;
-      for (int c = 0; c < points.channels; ++c) along += (point[c] - mean[c]) * axes.principal[c];
-      for (int c = 0; c < points.channels; ++c)
-        direction[c] += points.weights[i] * along * (point[c] - mean[c]);
-    }
-    axes.principal = unit_vector(direction);
-  }
-  return axes;
+  Vector axis = principal.axes[0];
+  for (std::size_t c = 0; c < axis.size() && std::isnormal(longest); ++c)
+    axis[c] = (points[farthest][c] - principal.mean[c]) / std::sqrt(longest);
+  return axis;
 }
 
 Vector project(const Points& points, const Vector& axis) {
@@ -168,11 +139,10 @@ Vector project(const Points& points, const Vector& axis) {
   return positions;
 }
 
+// Bounds on the work.
 constexpr std::size_t most_parts = 96;
 constexpr int most_channel_axes = 4;
 constexpr double longest_way_in_spreads = 100;
-// A mode's center is the mean of the points within this many bandwidths of its peak.
-constexpr double center_reach = 3;
 
 class PeakSearch {
  public:
@@ -189,9 +159,9 @@ class PeakSearch {
       for (std::size_t i = 0; i < points.size(); ++i) positions[i] = points[i][c];
       if (cut(points, positions)) return;
     }
-    const Axes axes = axes_of(points);
-    if (cut(points, project(points, axes.to_farthest))) return;
-    const Vector positions = project(points, axes.principal);
+    const PrincipalAxes principal = principal_axes(points, 1);
+    if (cut(points, project(points, toward_farthest(points, principal)))) return;
+    const Vector positions = project(points, principal.axes[0]);
     if (!cut(points, positions)) keep_peaks(points, positions);
   }
 
@@ -210,7 +180,7 @@ class PeakSearch {
     // Far values make the profile too coarse, and are split off however few they are.
     const bool coarse = profile.bandwidth() > 2 * bandwidth_;
     peaks_ = profile.peaks(coarse ? Prominence{.share = 1} : least_);
-    reach_ = center_reach * profile.bandwidth();
+    reach_ = tuning.center_reach * profile.bandwidth();
     if (coarse && peaks_.size() < 2) peaks_ = profile.peaks(least_);
     if (peaks_.size() < 2 || (points.channels == 1 && !coarse)) return false;
 
@@ -269,7 +239,7 @@ bool is_peak_beside(const Points& points, const Vector& place, const Vector& nei
     if (squared_distance - along * along <= squared_radius) profile.add(along);
   }
   return std::ranges::any_of(profile.peaks(least), [&](const Peak& peak) {
-    return std::abs(peak.position) <= 1.5 * spread;
+    return std::abs(peak.position) <= tuning.least_gap * spread;
   });
 }
 

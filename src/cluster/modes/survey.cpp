@@ -56,8 +56,6 @@ double calm_window_variance(const std::vector<Neighborhood>& pixels) {
 // Noise that the floor of the values cuts off is weaker than elsewhere, as in the air around a
 // magnetic resonance scan. Its mean lies 1.9 sigmas above the floor, and it has 1/2.3 the variance.
 double noise_variance(const std::vector<Neighborhood>& pixels) {
-  constexpr double floor_reach_in_noise = 2.6;
-  constexpr double least_share_of_either = 0.1;
   constexpr double most_floor_ratio = 2.33;
   const double calmest = calm_window_variance(pixels);
   if (pixels.empty()) return calmest;
@@ -66,12 +64,12 @@ double noise_variance(const std::vector<Neighborhood>& pixels) {
     for (std::size_t c = 0; c < floor.size(); ++c) floor[c] = std::min(floor[c], pixel.value()[c]);
   }
   const double reach =
-      floor_reach_in_noise * floor_reach_in_noise * calmest * static_cast<double>(floor.size());
+      tuning.floor_reach * tuning.floor_reach * calmest * static_cast<double>(floor.size());
   std::vector<Neighborhood> above = pixels;
   const std::size_t at_floor = std::erase_if(
       above, [&](const Neighborhood& pixel) { return squared_gap(pixel.mean(), floor) < reach; });
   if (static_cast<double>(std::min(at_floor, above.size())) <
-      least_share_of_either * static_cast<double>(pixels.size())) {
+      tuning.floor_share * static_cast<double>(pixels.size())) {
     return calmest;
   }
   return std::clamp(calm_window_variance(above), calmest, most_floor_ratio * calmest);

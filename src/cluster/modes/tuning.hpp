@@ -46,6 +46,10 @@ struct Tuning {
   double flat_variance = 1.5;
   double flat_correlated_slope = 3;
   double correlated_ratio = 2;
+  /// Noise within this many sigmas of the lowest value is cut off. It is left out if it and the rest
+  /// are each this share of the image.
+  double floor_reach = 2.6;
+  double floor_share = 0.1;
   /// Flat levels need channels whose noise is within this factor.
   double noise_ratio = 4;
 
@@ -54,11 +58,14 @@ struct Tuning {
   std::size_t most_levels = 16;
   /// Of the histogram of window means, in sigmas of their noise.
   double bandwidth = 0.6;
+  /// A level is the mean of the windows within this many bandwidths of its peak.
+  double center_reach = 3;
   Prominence peak{0.05, 0.7};
   /// For correlated noise, which makes larger ripples, and for lines.
   Prominence strong_peak{0.5, 2.5};
-  /// Nearer levels are one, in sigmas of a pixel's noise.
+  /// Nearer levels are one, in sigmas of a pixel's noise and of a window's mean.
   double least_gap = 1.4;
+  double mean_gap = 3;
   /// Blur and shading put false peaks beside a class. A peak with less than `faint_share` of the
   /// flat windows needs `crowding_errors` for each usual gap that it lies nearer to a level than
   /// `crowded_gap`, or for 2x2 windows `corner_crowded_gap`.
@@ -90,6 +97,9 @@ struct Tuning {
   /// Lines need a sharp image, whose edge pixels lie this near to levels, in variances of the
   /// noise.
   double sharp_offset = 1.15;
+  double edge_variance = 3;
+  /// Pixels this many sigmas beyond the noise of every level may be on lines.
+  double line_sigmas = 2;
   /// A boundary moves at most this share of the way from the middle to the rarer level.
   double greatest_shift = 0.8;
   /// With a given count, a level this near a stronger one, in usual gaps, is dropped first.
