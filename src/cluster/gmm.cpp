@@ -51,7 +51,7 @@ std::vector<double> channel_spreads(const Points& points) {
 // Enough of the points for their principal axes, less the origin and scaled.
 Points scaled_subset(const Points& points, const std::vector<double>& origin,
                      const std::vector<double>& scales) {
-  const std::size_t stride = points.size() / 1024 + 1;
+  const std::size_t stride = points.size() / 2048 + 1;
   Points subset = no_points(points.channels);
   for (std::size_t i = 0; i < points.size(); i += stride) {
     subset.weights.push_back(points.weights[i]);

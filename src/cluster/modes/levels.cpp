@@ -70,8 +70,6 @@ struct Candidate {
 
 // Blur and shading put peaks beside a class, so the nearer a peak is, the more it must show.
 Prominence needed_prominence(const Candidate& peak, const Evidence& evidence) {
-  // From these gaps on, noise leaves valleys that are deep, and that are empty.
-
   const bool faint = peak.share < tuning.faint_share;
   const bool clear = peak.usual_gap > tuning.clear_gap;
   Prominence needed = evidence.prominence;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <ranges>
 #include <utility>
 
 #include "cluster/algorithms.hpp"
@@ -363,9 +364,12 @@ bool MixtureSearch::add_distinct_phase(std::size_t k) {
   }
   // Weight counts a little, or a stray pixel would always be the worst.
   const double least = std::ranges::min(costs);
-  for (std::size_t cell = 0; cell < costs.size(); ++cell)
-    costs[cell] = (costs[cell] - least) * std::sqrt(std::sqrt(calm_.weight(cell)));
-  const std::size_t worst = std::ranges::max_element(costs) - costs.begin();
+  const std::size_t worst = std::ranges::max(
+      std::views::iota(std::size_t{0}, costs.size()), {}, [&](std::size_t cell) {
+        return (costs[cell] - least) * std::sqrt(std::sqrt(calm_.weight(cell)));
+      });
+  // A cost is about half a squared distance in sigmas.
+  if (costs[worst] - least < tuning.phase_sigmas * tuning.phase_sigmas / 2) return false;
   tried.weights.push_back(calm_.weight(worst) + no_weight);
   tried.covariances.push_back(tried.covariances[0]);
   std::vector<double>& mean = tried.means.emplace_back();

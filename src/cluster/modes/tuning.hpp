@@ -83,7 +83,7 @@ struct Tuning {
   double crowding_share = 0.7;
   /// Levels must explain this share of the windows, each within `unevenness` of its gap.
   double explained_share = 0.9;
-  double unevenness = 0.07;
+  double unevenness = 0.1;
   /// Levels are mere shades of a background if this share of the pixels is `stray_gaps` away.
   double stray_share = 0.002;
   double stray_gaps = 3;
@@ -139,8 +139,10 @@ struct Tuning {
   /// A class of any size earns up to this much if less than about `doubt` of it is in doubt.
   double distinct_reward = 0.1;
   double doubt = 0.03;
-  /// A class that earns this share of the reward is kept whatever it costs.
+  /// A class that earns this share of the reward, so many sigmas from all others, is kept whatever
+  /// it costs.
   double phase_share = 0.4;
+  double phase_sigmas = 8;
   /// Scores that differ by less than this are a close choice.
   double close_score = 0.05;
   /// The classes of an image whose values form no groups: dark, middle and bright.
