@@ -166,7 +166,9 @@ Clustering noise_and_outliers(const Points& points, const Mixture& noise) {
   const double boundary =
       std::clamp(std::sqrt(squared_gap(first, middle)) * (1 - tuning.least_width), 0.0, gap * 0.9);
   Clustering two{.centers = {middle, center}, .penalties = {0, gap * (2 * boundary - gap)}};
-  if (points.channels == 1)
+  // Squares overflow for such values, which then meet halfway.
+  if (!std::isnormal(two.penalties[1])) two.penalties.clear();
+  if (points.channels == 1 && !two.penalties.empty())
     two = classes_between(points, {middle[0] + std::copysign(boundary, center[0] - middle[0])});
   two.basis = "A small group of pixels lies far outside the noise of the rest.";
   return two;

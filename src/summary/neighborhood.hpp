@@ -14,14 +14,15 @@ inline constexpr int neighborhood_radius = 2;
 /// A row of the sample, by name.
 ///
 /// The four measures of change are means over the channels, scaled so that each expects the
-/// variance of white noise. One that needs a pixel outside the image, or left out, is infinite.
+/// variance of white noise. One that needs a pixel outside the image, or left out, is infinite,
+/// and so is one that overflows.
 /// A row keeps every bit when the image is flipped or transposed.
 class Neighborhood {
  public:
   static constexpr std::size_t measures = 5;
   static constexpr std::size_t values_per_channel = 4;
-  /// Values are clipped to this size, so that sums of their squares stay finite.
-  static constexpr double greatest_value = 1e100;
+  /// Values are clipped to this size, so that their sums stay finite.
+  static constexpr double greatest_value = 1e302;
 
   explicit Neighborhood(std::span<const double> row)
       : row_(row.data()), channels_((row.size() - measures) / values_per_channel) {}

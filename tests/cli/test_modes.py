@@ -259,3 +259,13 @@ def test_a_close_choice_names_the_runner_up(cli, tmp_path):
     close = [i for i, result in enumerate(results) if {result.k, result.runner_up} == {2, 3}]
     tifffile.imwrite(tmp_path / "image.tif", images[close[0]])
     assert cli.record("segment", "image.tif")["runner_up"] == results[close[0]].runner_up
+
+
+@pytest.mark.parametrize("scale", [1e-200, 1e200, 1e298])
+@pytest.mark.parametrize("channels", [1, 3])
+def test_values_whose_squares_overflow_or_vanish_get_their_classes(scale, channels):
+    truth = patchy_classes([0.3, 0.3, 0.4])
+    image = np.random.default_rng(0).normal(truth[..., None] * 20.0, 1, (*truth.shape, channels))
+    result = isopleth.segment(image * scale, channel_axis=-1)
+    assert result.k == 3
+    assert mean_dice(truth, result.labels) > 0.99

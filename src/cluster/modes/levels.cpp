@@ -226,7 +226,7 @@ Vector share_penalties(const RankedSample& sample, const Centers& levels, double
 }  // namespace
 
 Centers flat_levels(const RankedSample& sample, const Survey& survey) {
-  if (!survey.even_channels) return {};
+  if (!survey.even_channels || !std::isnormal(survey.window_variance)) return {};
   const Points windows = gather_flat(
       sample, [&](const Neighborhood& pixel) { return survey.is_flat(pixel); },
       [](const Neighborhood& pixel) { return pixel.mean(); });

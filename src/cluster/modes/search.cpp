@@ -192,12 +192,12 @@ MixtureSearch::MixtureSearch(std::span<const Neighborhood> pixels, double step)
   features_ = std::move(own);
   for (std::size_t i = 0; i < pixels.size(); ++i) {
     const double variance = pixels[i].variance();
-    const double kept = variance > noise ? 1 - noise / variance : 0;
+    const double kept = !std::isnormal(variance) ? 1 : std::max(1 - noise / variance, 0.0);
     for (int a = 0; a < features_.channels; ++a) {
       double& feature = features_.values[i * features_.channels + a];
       feature = means[i][a] + kept * (feature - means[i][a]);
     }
-    const double slope = std::isfinite(variance) && edge > 0 ? pixels[i].slope() / edge : 1;
+    const double slope = std::isfinite(pixels[i].slope()) && edge > 0 ? pixels[i].slope() / edge : 1;
     features_.weights[i] = 1 / (1 + (slope * slope) * (slope * slope)) + no_weight;
   }
   features_.values.insert(features_.values.end(), partners.values.begin(), partners.values.end());
@@ -206,9 +206,9 @@ MixtureSearch::MixtureSearch(std::span<const Neighborhood> pixels, double step)
 
   // The finest channel has this step, and sets the least variance.
   for (const std::vector<double>& axis : whole.axes) {
-    const double size =
-        step / 2 * std::sqrt(std::inner_product(axis.begin(), axis.end(), axis.begin(), 0.0));
-    if (size > 0 && (rounding_ == 0 || size * size < rounding_)) rounding_ = size * size;
+    double variance = 0;
+    for (const double factor : axis) variance += (factor * step / 2) * (factor * step / 2);
+    if (std::isnormal(variance) && (rounding_ == 0 || variance < rounding_)) rounding_ = variance;
   }
   const std::vector<double> one_class(term_count(whole.axes.size()));
   const Expectation all = expect(calm_, one_class);
@@ -226,7 +226,7 @@ void MixtureSearch::measure_structure(const Points& own, const Points& means,
   double windows = 0;
   for (std::size_t i = 0; i < own.size(); ++i) {
     near += squared_gap(own[i], means[i]);
-    windows += std::isfinite(pixels[i].variance()) ? 1 : 0;
+    windows += std::isfinite(pixels[i].variance()) || own[i][0] != means[i][0] ? 1 : 0;
   }
   if (variance == 0 || paired_.empty()) return;
   double far = 0;
@@ -300,6 +300,7 @@ void MixtureSearch::grow_to(std::size_t k) {
       best_gain = state.log_likelihood - state.entropy;
       best = std::move(tried);
     }
+    if (best.weights.empty()) return;
     for (int round = 0; round < 2; ++round) refine(best, calm_);
     mixtures_.push_back(std::move(best));
   }
