@@ -7,8 +7,8 @@
 
 #include "cluster/algorithms.hpp"
 #include "cluster/clustering.hpp"
-#include "image/math.hpp"
 #include "estimate/statistics.hpp"
+#include "image/math.hpp"
 
 namespace isopleth {
 namespace {
@@ -132,7 +132,9 @@ Mixture feature_space(const Points& points, std::span<const double> units, std::
   std::vector<double> scales;
   for (const double unit : units) scales.push_back(unit > 0 ? std::min(1 / unit, 1e300) : 1);
   if (scales.size() > most_axes) {
-    space.axes = principal_axes(scaled_subset(points, space.origin, scales), static_cast<int>(most_axes)).axes;
+    space.axes =
+        principal_axes(scaled_subset(points, space.origin, scales), static_cast<int>(most_axes))
+            .axes;
   } else {
     space.axes.assign(scales.size(), std::vector<double>(scales.size()));
     for (std::size_t c = 0; c < scales.size(); ++c) space.axes[c][c] = 1;

@@ -54,9 +54,9 @@ std::size_t screen_colors(const float* planes, const ColorCosts& costs, LabelChu
     int number = 0;
     for (const ColorCosts::Class& own : costs.classes) {
       const auto f = [&](int term) HWY_ATTR { return hn::Set(d, own.factors[term]); };
-      const auto cost = (f(0) + r * (f(1) + f(4) * r)) +
-                        (g * ((f(2) + f(5) * r) + f(6) * g) +
-                         b * ((f(3) + f(7) * r) + (f(8) * g + f(9) * b)));
+      const auto cost =
+          (f(0) + r * (f(1) + f(4) * r)) +
+          (g * ((f(2) + f(5) * r) + f(6) * g) + b * ((f(3) + f(7) * r) + (f(8) * g + f(9) * b)));
       const auto cheaper = cost < best;
       second = hn::Min(second, hn::Max(best, cost));
       best = hn::Min(best, cost);
@@ -142,8 +142,9 @@ class MixtureLabeler {
   void operator()(const Tile& tile, void* labels, Tally* tally) const {
     const std::size_t channels = tile.channels;
     // Few enough pixels for their doubles to stay in cache.
-    const std::size_t most = std::clamp(4 * LabelChunk::capacity / channels / mixture_block * mixture_block,
-                                        mixture_block, LabelChunk::capacity);
+    const std::size_t most =
+        std::clamp(4 * LabelChunk::capacity / channels / mixture_block * mixture_block,
+                   mixture_block, LabelChunk::capacity);
     std::vector<double> buffer(most * channels);
     std::vector<float> planes(colors_ ? 3 * LabelChunk::capacity : 0);
     for (LabelChunk chunk; chunk.first < tile.box.pixels(); chunk.first += most) {
@@ -151,7 +152,8 @@ class MixtureLabeler {
       if (colors_) {
         label_colors(tile, chunk, planes.data(), buffer.data());
       } else {
-        label(as_doubles(tile, chunk.first * channels, chunk.size * channels, buffer.data()), chunk);
+        label(as_doubles(tile, chunk.first * channels, chunk.size * channels, buffer.data()),
+              chunk);
       }
       store_chunk(chunk, tile.valid, static_cast<int>(centers_.size()), labels, tally);
     }
@@ -162,7 +164,8 @@ class MixtureLabeler {
     const std::size_t channels = centers_[0].size();
     costs_.labels(values, chunk.size, chunk.labels);
     for (std::size_t i = 0; i < chunk.size; ++i)
-      chunk.errors[i] = squared_gap({values + i * channels, channels}, centers_[chunk.labels[i] - 1]);
+      chunk.errors[i] =
+          squared_gap({values + i * channels, channels}, centers_[chunk.labels[i] - 1]);
   }
 
   void label_colors(const Tile& tile, LabelChunk& chunk, float* planes, double* buffer) const {

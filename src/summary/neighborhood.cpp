@@ -122,7 +122,8 @@ void describe_neighborhood(const Tile& tile, const SampledPixel& pixel, const Sh
   row[1] = whole ? slope * per_channel * (1.0 / 12) : unmeasured;
   row[2] = whole && dy != 0 && dx != 0 ? corner_variance * per_channel * (1.0 / 3) : unmeasured;
   row[3] = measure_far_variance<T>(tile, pixel);
-  std::replace_if(row, row + 3, [](double measure) { return std::isnan(measure); }, unmeasured);
+  std::replace_if(
+      row, row + 3, [](double measure) { return std::isnan(measure); }, unmeasured);
   row[4] = partner != 0 ? 1 : 0;
 }
 

@@ -91,7 +91,8 @@ Prominence needed_prominence(const Candidate& peak, const Evidence& evidence) {
 void add_levels(Centers& levels, const Points& flat, const Evidence& evidence,
                 const Survey& survey) {
   const double spread = evidence.spread * survey.mean_noise;
-  const double least_gap = std::max(tuning.least_gap * survey.noise, tuning.mean_gap * survey.mean_noise);
+  const double least_gap =
+      std::max(tuning.least_gap * survey.noise, tuning.mean_gap * survey.mean_noise);
   for (const Mode& mode : density_peaks(flat, spread, evidence.prominence)) {
     if (levels.size() > tuning.most_levels) return;
     if (!levels.empty()) {
@@ -135,8 +136,8 @@ bool levels_explain(const Centers& levels, const Survey& survey) {
     const std::size_t level = nearest(levels, pixel.mean());
     const double offset =
         std::sqrt(std::max(squared_gap(levels[level], pixel.mean()) - sideways_noise, 0.0));
-    const double tolerance =
-        std::min(gaps[level] / 3, tuning.mean_gap * survey.mean_noise + tuning.unevenness * gaps[level]);
+    const double tolerance = std::min(
+        gaps[level] / 3, tuning.mean_gap * survey.mean_noise + tuning.unevenness * gaps[level]);
     flat[level] += survey.is_flat(pixel);
     on_level[level] += survey.is_flat(pixel) && offset <= tolerance;
     const double beyond_edge = offset - std::sqrt(channels * pixel.variance());
@@ -155,7 +156,8 @@ bool edges_are_sharp(const Centers& levels, const Survey& survey) {
   for (const Neighborhood& pixel : survey.pixels) {
     if (pixel.variance() < tuning.edge_variance * survey.window_variance) continue;
     const double offset = squared_gap(levels[nearest(levels, pixel.value())], pixel.value());
-    excess += std::min(offset / expected, tuning.edge_variance * tuning.edge_variance) - tuning.sharp_offset;
+    excess += std::min(offset / expected, tuning.edge_variance * tuning.edge_variance) -
+              tuning.sharp_offset;
   }
   return excess <= 0;
 }

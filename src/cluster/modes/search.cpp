@@ -197,7 +197,8 @@ MixtureSearch::MixtureSearch(std::span<const Neighborhood> pixels, double step)
       double& feature = features_.values[i * features_.channels + a];
       feature = means[i][a] + kept * (feature - means[i][a]);
     }
-    const double slope = std::isfinite(pixels[i].slope()) && edge > 0 ? pixels[i].slope() / edge : 1;
+    const double slope =
+        std::isfinite(pixels[i].slope()) && edge > 0 ? pixels[i].slope() / edge : 1;
     features_.weights[i] = 1 / (1 + (slope * slope) * (slope * slope)) + no_weight;
   }
   features_.values.insert(features_.values.end(), partners.values.begin(), partners.values.end());
@@ -348,8 +349,8 @@ MixtureSearch::Score MixtureSearch::score(const Mixture& mixture) const {
   return found;
 }
 
-// A phase may be too small to pay for a class. One is tried at the cell that the `k` classes explain
-// worst, and if it stays apart from them, that is the mixture of k + 1.
+// A phase may be too small to pay for a class. One is tried at the cell that the `k` classes
+// explain worst, and if it stays apart from them, that is the mixture of k + 1.
 bool MixtureSearch::add_distinct_phase(std::size_t k) {
   if (k == mixtures_.size()) return false;
   Mixture tried = mixtures_[k - 1];
@@ -365,8 +366,8 @@ bool MixtureSearch::add_distinct_phase(std::size_t k) {
   }
   // Weight counts a little, or a stray pixel would always be the worst.
   const double least = std::ranges::min(costs);
-  const std::size_t worst = std::ranges::max(
-      std::views::iota(std::size_t{0}, costs.size()), {}, [&](std::size_t cell) {
+  const std::size_t worst =
+      std::ranges::max(std::views::iota(std::size_t{0}, costs.size()), {}, [&](std::size_t cell) {
         return (costs[cell] - least) * std::sqrt(std::sqrt(calm_.weight(cell)));
       });
   // A cost is about half a squared distance in sigmas.

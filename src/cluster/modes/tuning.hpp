@@ -46,8 +46,8 @@ struct Tuning {
   double flat_variance = 1.5;
   double flat_correlated_slope = 3;
   double correlated_ratio = 2;
-  /// Noise within this many sigmas of the lowest value is cut off. It is left out if it and the rest
-  /// are each this share of the image.
+  /// Noise within this many sigmas of the lowest value is cut off. It is left out if it and the
+  /// rest are each this share of the image.
   double floor_reach = 2.6;
   double floor_share = 0.1;
   /// Flat levels need channels whose noise is within this factor.
