@@ -114,7 +114,7 @@ def beside_kmeans() -> None:
         "kmedoids",
     ):
         k = 4 if method in ("lloyd", "kmeans++", "fcm", "kmedoids") else None
-        limit = 5 if method in ("modes", "makm") else 1.5
+        limit = {"modes": 4, "makm": 5}.get(method, 1.5)
         time = median_ms(partial(isopleth.segment, image, k=k, method=method))
         table.row(
             method,
@@ -122,6 +122,10 @@ def beside_kmeans() -> None:
             f"{time / base:.2f}x",
             f"{limit}x{' MISSED' * (time > limit * base)}",
         )
+    color = partial(isopleth.segment, samples.photograph(4896, 3264), channel_axis=-1)
+    time, base = median_ms(color), median_ms(partial(color, k=4))
+    verdict = f"4x{' MISSED' * (time > 4 * base)}"
+    table.row("modes, on RGB 16 MP", number(time), f"{time / base:.2f}x", verdict)
 
 
 def run(data: Path | None) -> None:

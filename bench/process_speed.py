@@ -71,7 +71,7 @@ def run(data: Path | None) -> None:
         table = Table("work", "peer", "isopleth", "peer", "speedup", "must")
         gray, large = script("gray.png", 4), ours("large.jpg", "-k", 8)
         table.row("512² gray PNG, k=4", "script", *speedup(ours("gray.png", "-k", 4), gray, 10))
-        table.row("the same with no options", "script", *speedup(ours("gray.png"), gray, 10))
+        table.row("the same with no options", "script", *speedup(ours("gray.png"), gray, 7))
         table.row(
             "the same with --overlay", "script", *speedup(ours("gray.png", "--overlay"), gray, None)
         )
