@@ -16,7 +16,7 @@ namespace isopleth {
 struct SegmentOptions {
   /// The number of classes. Without it, it is found.
   std::optional<int> k;
-  /// By default "modes"; "lloyd" with `init` or `centers`; with `k`, "kmeans", or a steady "gmm"
+  /// By default "modes"; "lloyd" with `init` or `centers`; with `k`, "kmeans", or "gmm"
   /// if `smooth` or `bias_field` is set.
   std::string method;
   /// Another start for "lloyd", "fcm", "gmm" or "kmedoids".

@@ -160,7 +160,7 @@ def segment(
         The size of a pixel along (y, x) or (z, y, x); as a text with a unit: ``"0.65um"``.
     method : str, optional
         "modes" by default, "kmeans" with `k`, and "lloyd" with `init` or `centers`. With `k` and
-        `smooth` or `bias_field`, it is a "gmm" that stays near k-means. The others are
+        `smooth` or `bias_field`, it is "gmm". The others are
         "gmm", "fcm", "kmedoids", "kmeans++", "ikm", "hbk", "subtractive", "akm" and "makm".
     init : str, optional
         The start of "lloyd", "gmm", "fcm" or "kmedoids": "random", "kmeans++", "ikm", "hbk" or

@@ -213,8 +213,6 @@ Clustering mixture_classes(const Points& points, Mixture mixture) {
 namespace {
 
 struct EmSchedule {
-  /// Of each channel, for the start.
-  std::vector<double> units;
   /// Tried in turn, until every class has pixels.
   std::vector<double> shrinkages;
   /// The power of the posteriors.
@@ -224,7 +222,7 @@ struct EmSchedule {
 
 Clustering fit_gaussians(const Points& points, const Centers& starts, const EmSchedule& schedule,
                          const FitSettings& settings) {
-  Mixture spheres = feature_space(points, schedule.units, max_mixture_axes);
+  Mixture spheres = feature_space(points, channel_spreads(points), max_mixture_axes);
   const Points features = features_of(points, spheres);
   const Centers centers = start_features(features, starts, spheres, settings);
   const double variance = variance_around(features, centers);
@@ -284,13 +282,12 @@ struct Partition {
 
 // Without the few far values that take classes which the others have a use for. They keep a class
 // if the others would only be cut through a peak, which costs likelihood.
-Points without_outliers(const Points& points, std::span<const double> units,
-                        const FitSettings& settings) {
+Points without_outliers(const Points& points, const FitSettings& settings) {
   constexpr double outlier_share = 0.02;
   constexpr double outlier_deviations = 4;
   constexpr double tolerated_loss = 0.04;
   constexpr int most_rounds = 4;
-  const Mixture space = feature_space(points, units, max_mixture_axes);
+  const Mixture space = feature_space(points, channel_spreads(points), max_mixture_axes);
   const int k = *settings.k;
   Points rest = points;
   int needed = k;
@@ -304,8 +301,7 @@ Points without_outliers(const Points& points, std::span<const double> units,
     }
     if (bulk.size() == 0) break;
     const Centers mean = Partition(bulk, 1, settings).centers;
-    const double reach =
-        outlier_deviations * outlier_deviations * variance_around(bulk, mean) * bulk.channels;
+    const double reach = outlier_deviations * outlier_deviations * variance_around(bulk, mean);
     std::vector<bool> far;
     for (const std::vector<double>& center : partition.centers)
       far.push_back(is_small(far.size()) && squared_gap(center, mean[0]) > reach);
@@ -329,16 +325,11 @@ Points without_outliers(const Points& points, std::span<const double> units,
 }  // namespace
 
 Clustering solve_gmm(const Points& points, const Centers& starts, const FitSettings& settings) {
-  return fit_gaussians(points, starts,
-                       {channel_spreads(points), {0, 0.25, 1}, 1, most_gmm_iterations}, settings);
+  return fit_gaussians(points, starts, {{0, 0.25, 1}, 1, most_gmm_iterations}, settings);
 }
 
-Clustering solve_steady_gmm(const Points& points, const Centers& starts,
-                            const FitSettings& settings) {
-  // One unit for all channels makes the start that of `kmeans`.
-  const std::vector<double> units(points.channels, std::ranges::max(channel_spreads(points)));
-  return fit_gaussians(without_outliers(points, units, settings), starts, {units, {0.6, 1}, 1.5, 5},
-                       settings);
+Clustering solve_steady_gmm(const Points& points, const FitSettings& settings) {
+  return fit_gaussians(without_outliers(points, settings), {}, {{0.6, 1}, 1.5, 5}, settings);
 }
 
 }  // namespace isopleth

@@ -26,10 +26,10 @@ Centers as_centers(const Points& points);
 /// These classes of a mixture, in this order.
 Mixture select_classes(const Mixture& mixture, std::span<const std::size_t> chosen);
 
-/// A mixture that stays near k-means: a few steps, with covariances that are drawn toward each
-/// other. Run to its end, a mixture spends a class on a tissue's narrow peak or on the mixed pixels
-/// at its edge. A few far values, such as bright vessels, take no class that the others need.
-Clustering solve_steady_gmm(const Points& points, const Centers& starts,
-                            const FitSettings& settings);
+/// For one channel, a mixture that stays near k-means: a few steps, with covariances that are drawn
+/// toward each other. Run to its end, a mixture spends a class on a tissue's narrow peak or on the
+/// mixed pixels at its edge. A few far values, such as bright vessels, take no class that the
+/// others need.
+Clustering solve_steady_gmm(const Points& points, const FitSettings& settings);
 
 }  // namespace isopleth

@@ -25,6 +25,13 @@ constexpr StartRow subtractive_row{
     .name = "subtractive", .function = subtractive_start, .k = KRule::found_or_given};
 constexpr std::array start_table{random_row, kmeanspp_row, ikm_row, hbk_row, subtractive_row};
 
+// The mixture of `smooth` and `bias_field`.
+Clustering find_tissues(const Points& points, const RankedSample& sample,
+                        const FitSettings& settings) {
+  return points.channels == 1 ? solve_steady_gmm(points, settings)
+                              : find_mixture(points, sample, settings);
+}
+
 // Lloyd's iteration stalls early on coarse cells.
 constexpr std::size_t fine_cells = 1 << 17;
 // Enough for fuzzy centers within 0.5% of the range, and for members that make good medoids.
@@ -180,10 +187,7 @@ Method choose_method(const SegmentOptions& options) {
   Method method =
       row_named(methods(), "method", options.method.empty() ? fallback : options.method);
 
-  if (options.method.empty() && method.mixture) {
-    method.solve = solve_steady_gmm;
-    method.solve_in_context = nullptr;
-  }
+  if (options.method.empty() && method.mixture) method.solve_in_context = find_tissues;
 
   if (own_start && !method.takes_init) {
     throw OptionError(fmt::format("init and centers are for {}; not for {}", methods_with_a_start(),
