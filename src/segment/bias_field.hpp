@@ -37,10 +37,10 @@ struct Field {
 // offsets make a patch. A flipped or transposed frame has the flipped or transposed field.
 
 /// A coil's or a sensor's: each channel has its own gain, which may be supple, and black level.
-Field find_bias_field(const LatticeSample& sample);
+Field find_bias_field(const LatticeSample& lattice);
 /// Uneven light: a stiff gain that all channels share, and only if it makes the classes far
 /// clearer.
-Field find_shading(const LatticeSample& sample);
+Field find_shading(const LatticeSample& lattice);
 
 /// Close to e to the power of `exponent`, from operations that every processor rounds alike.
 inline double gain_of(double exponent) {

@@ -92,7 +92,7 @@ class FrameSampler {
     constexpr int most_passes = 4;
     constexpr double most_growth = 16;
     const Shape& shape = image_.layout().shape;
-    const auto pixels = static_cast<double>(shape.pixels() / shape.frames);
+    const auto pixels = static_cast<double>(shape.depth * shape.height * shape.width);
     const std::int64_t each = std::ssize(offsets) * prepared_channels(preparation);
     wanted = std::min(wanted, std::max(fewest_nodes, most_values / each));
     lattice_.offsets = std::move(offsets);

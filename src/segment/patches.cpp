@@ -86,6 +86,7 @@ std::vector<Candidate> measure_patches(const LatticeSample& sample, const PatchS
   const auto count = static_cast<double>(sample.offsets);
   // Powers of two keep the sums of whole numbers exact, and so the same in any order.
   std::vector<double> scales;
+  scales.reserve(sample.channels);
   for (const Spread& spread : frame.spreads)
     scales.push_back(std::isnormal(spread.width) ? std::ldexp(1, -std::ilogb(spread.width)) : 0);
   std::vector<Candidate> candidates;

@@ -98,6 +98,7 @@ std::vector<float> inverse_ranges(const Noise& noise, double sigmas) {
   constexpr double growth_per_channel = 0.15;
   const double range = sigmas * std::sqrt(1 + growth_per_channel * (noise.sigmas.size() - 1));
   std::vector<float> inverses;
+  inverses.reserve(noise.sigmas.size());
   for (const double sigma : noise.sigmas)
     inverses.push_back(sigma > 0 ? static_cast<float>(std::min(1e15, noise.unit / (range * sigma)))
                                  : 0);
@@ -282,6 +283,7 @@ Position denoising_border(const Noise& noise, const Shape& shape, const PerAxis&
 SourcePtr denoise(const SourcePtr& image, std::vector<Noise> noise, const PerAxis& spacing,
                   PixelType type) {
   std::vector<Position> borders;
+  borders.reserve(noise.size());
   for (const Noise& frame : noise)
     borders.push_back(denoising_border(frame, image->layout().shape, spacing));
   Layout layout = in_blocks(image->layout(), reach_of(borders));
