@@ -9,6 +9,7 @@ import numpy as np
 import skfuzzy
 from scipy.spatial.distance import cdist
 from skimage.filters import threshold_multiotsu
+from sklearn.cluster import MeanShift, estimate_bandwidth
 from sklearn.mixture import GaussianMixture
 
 import isopleth
@@ -26,6 +27,13 @@ def with_scikit_fuzzy(pixels: Array) -> object:
 def with_gaussian_mixture(pixels: Array) -> object:
     sample = pixels[np.random.default_rng(0).integers(len(pixels), size=20_000)]
     return GaussianMixture(5, random_state=0).fit(sample).predict(pixels)
+
+
+def with_mean_shift(pixels: Array) -> object:
+    """With both of its options for speed. Its defaults would take days."""
+    values = pixels.astype(np.float64)
+    bandwidth = estimate_bandwidth(values, n_samples=1000)
+    return MeanShift(bandwidth=bandwidth, bin_seeding=True).fit(values).labels_
 
 
 def with_multiotsu(image: Array) -> object:
@@ -74,6 +82,13 @@ def beside_peers() -> None:
         partial(isopleth.segment, video, k=5, method="gmm", channel_axis=-1),
         partial(with_gaussian_mixture, video.reshape(-1, 3)),
         10,
+    )
+    add(
+        "meanshift, RGB 1080p",
+        "scikit-learn with binned seeds",
+        partial(isopleth.segment, video, method="meanshift", channel_axis=-1),
+        partial(with_mean_shift, video.reshape(-1, 3)),
+        1000,
     )
     add(
         "kmeans, 8-bit 512², k=5",

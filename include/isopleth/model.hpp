@@ -12,7 +12,8 @@ inline constexpr int max_median = 255;
 /// One list for each class, with a value for each channel.
 using Centers = std::vector<std::vector<double>>;
 
-/// The filters between an image and the values that are clustered, in the order in which they run.
+/// The filters between an image and the values that are clustered, in the order in which they run
+/// unless they say otherwise.
 struct Preparation {
   /// The channels of the images that it is for. A gray image counts as three equal channels.
   int input_channels = 1;
@@ -38,6 +39,16 @@ struct Preparation {
     bool operator==(const BoxFilter&) const = default;
   };
   std::optional<BoxFilter> box;
+
+  /// Right after `gray`: pixels with a value outside these two are left out; none if empty.
+  std::vector<double> range;
+  /// Before `box`: each pixel is divided by its length.
+  bool unit_length = false;
+  /// Before `box`: each channel becomes (value - mean) / deviation; none if empty.
+  std::vector<double> means;
+  std::vector<double> deviations;
+  /// Last: an opening and a closing by reconstruction, each with this many steps; 0 for none.
+  int reconstruction = 0;
 
   bool operator==(const Preparation&) const = default;
 };
@@ -74,8 +85,18 @@ struct Model {
 
   /// The exponent of fuzzy memberships, for a method that has them.
   std::optional<double> fuzziness;
+  /// With it, memberships go by a Gaussian kernel of this width.
+  std::optional<double> kernel_width;
+  /// With one for each class, they are typicalities, which are 1/2 at that distance.
+  std::vector<double> radii;
+  /// Each class's memberships pass a 3 x 3 median filter, and the greatest gives the label.
+  bool membership_median = false;
   /// The side of the median filter on the labels; 1 for none.
   int median = 1;
+  /// After it, patches of fewer pixels join their largest neighbor.
+  int min_pixels = 0;
+  /// Each image becomes its own z-scores, which are then the units of the classes.
+  bool normalize_images = false;
   /// Each image is denoised first, and doubtful pixels follow their neighbors.
   bool smooth = false;
   /// With `smooth`: where labels are speckled, pixels also follow the majority around them.

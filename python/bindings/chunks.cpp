@@ -121,8 +121,10 @@ nb::tuple fit_chunked(const nb::list& chunked, const Model* given, bool labels,
     return labels ? plan_labeling(images[0], study, given, options, options.execution)
                   : fit_study(study, options, options.execution);
   });
+  Position border = label_border(fit, images[0].layout().shape);
+  for (std::int64_t& length : border) length += options.fractions ? 1 : 0;
   return nb::make_tuple(
-      fit.model, pack(fit.correction), label_border(fit, images[0].layout().shape),
+      fit.model, pack(fit.correction), border,
       array_of(black_levels_of(fit.correction), prepared_channels(fit.correction.choice)));
 }
 
@@ -151,6 +153,7 @@ nb::dict label_chunk(nb::handle image, nb::handle place, const Model& model,
   nb::dict parts;
   parts["labels"] = array_of(result.labels);
   if (options.memberships) parts["memberships"] = array_of(result.memberships);
+  if (options.fractions) parts["fractions"] = array_of(result.fractions);
   if (options.field) parts["field"] = array_of(result.field);
   parts["tally"] = pack(tally);
   return parts;

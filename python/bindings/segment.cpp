@@ -10,7 +10,7 @@ namespace isopleth::python {
 namespace {
 
 OptionFields segment_keywords(SegmentOptions& options) {
-  OptionFields fields = fitting_fields(options);
+  OptionFields fields = model_fields(options);
   for (const OptionField& field : labeling_fields(options)) fields.push_back(field);
   return fields;
 }
@@ -34,6 +34,7 @@ nb::dict segment_array(nb::handle image, const Model* model, const nb::dict& key
   parts["sse"] = result.sse;
   parts["model"] = std::move(result.model);
   if (options.memberships) parts["memberships"] = array_of(result.memberships);
+  if (options.fractions) parts["fractions"] = array_of(result.fractions);
   if (options.field) {
     parts["field"] = array_of(result.field);
     parts["black_levels"] = array_of(result.black_levels, result.field.channels());
@@ -45,7 +46,7 @@ Model fit_arrays(const nb::list& images, const nb::dict& keywords) {
   std::vector<ImageView> views;
   for (const nb::handle image : images) views.push_back(view_of(image));
   SegmentOptions options;
-  options.execution = read_keywords(keywords, fitting_fields(options));
+  options.execution = read_keywords(keywords, model_fields(options));
   if (!views.empty()) options.spacing = geometry_of(images[0]).spacing;
   return without_gil([&] { return fit(views, options); });
 }
@@ -55,7 +56,7 @@ const Binding segment_binding([](nb::module_& module) {
   module.def("segment", segment_array, nb::arg(), nb::arg().none(), nb::arg());
   module.attr("segment_keywords") = keyword_defaults(segment_keywords(defaults));
   module.def("fit", fit_arrays);
-  module.attr("fit_keywords") = keyword_defaults(fitting_fields(defaults));
+  module.attr("fit_keywords") = keyword_defaults(model_fields(defaults));
 });
 
 }  // namespace

@@ -90,7 +90,7 @@ def segment(image: ChunkedImage, given: Any, options: dict[str, Any]) -> dict[st
         _native.segment(image.empty, given, options | {"progress": None})
     fitted, correction, border, black_levels = _native.fit_chunked([image], given, True, options)
     model = fitted.to_json()
-    extras = {name: True for name in ("memberships", "field") if options.get(name)}
+    extras = {name: True for name in ("memberships", "fractions", "field") if options.get(name)}
     done = image.map(_chunks.label, border, model=model, correction=correction, extras=extras)
 
     def part(name: str, dtype: Any, channels: int = 1) -> Any:
@@ -111,8 +111,8 @@ def segment(image: ChunkedImage, given: Any, options: dict[str, Any]) -> dict[st
     }
     if {"smooth", "bias_field"} & json.loads(model).keys():
         parts["centers"] = da.from_delayed(figures[3], fitted.centers.shape, np.float64)
-    if "memberships" in extras:
-        parts["memberships"] = part("memberships", np.float32, fitted.k)
+    for name in {"memberships", "fractions"} & extras.keys():
+        parts[name] = part(name, np.float32, fitted.k)
     if "field" in extras:
         field = part("field", np.float32, black_levels.shape[1])
         parts["field"] = field[..., 0] if field.shape[-1] == 1 else field

@@ -159,8 +159,8 @@ def segment_parts(
         parts = _native.segment(pixels, given, options)
         shape = pixels.pixel_shape
         parts["labels"] = labels_of(parts["labels"], pixels)
-        if "memberships" in parts:
-            parts["memberships"] = parts["memberships"].reshape(*shape, parts["model"].k)
+        for name in {"memberships", "fractions"} & parts.keys():
+            parts[name] = parts[name].reshape(*shape, parts["model"].k)
         if "field" in parts:
             channels = parts["black_levels"].shape[1:]
             parts["field"] = parts["field"].reshape(shape + (channels if channels != (1,) else ()))

@@ -23,8 +23,11 @@ class SharedFitOptions(RunOptions, total=False):
     seed: int | None
     fuzziness: float | None
     alpha: float | None
+    bandwidth: float | None
     channels: int | Sequence[int] | None
     gray: bool | None
+    range: Sequence[float] | None
+    normalize: str | None
     color_space: str | None
     stretch: bool | None
     median: int | None
@@ -36,10 +39,16 @@ class SharedFitOptions(RunOptions, total=False):
 class FitOptions(SharedFitOptions, total=False):
     method: str | None
     centers: ArrayLike | None
+    thresholds: ArrayLike | None
 
 
-class SegmentOptions(FitOptions, total=False):
+class ModelOptions(FitOptions, total=False):
+    min_pixels: int | None
+
+
+class SegmentOptions(ModelOptions, total=False):
     memberships: bool | None
+    fractions: bool | None
     field: bool | None
 
 
@@ -63,7 +72,7 @@ class Segmentation(HoldsLabels):
         The pixels that are left out.
     sse : float
         The sum of squared distances between the pixels and their centers.
-    memberships : ndarray or None
+    memberships, fractions : ndarray or None
         On request, float32 with a last axis of length k.
     field : ndarray or None
         On request, the gain as float32, with a last axis of channels if several are clustered.
@@ -87,6 +96,7 @@ class Segmentation(HoldsLabels):
     black_levels: NDArray[np.float64] | None = None
     sizes: NDArray[np.float64] | None = None
     size_unit: str = ""
+    fractions: NDArray[np.float32] | None = None
 
     @property
     def method(self) -> str:
@@ -160,29 +170,40 @@ def segment(
         The size of a pixel along (y, x) or (z, y, x); as a text with a unit: ``"0.65um"``.
     method : str, optional
         "modes" by default, "kmeans" with `k`, and "lloyd" with `init` or `centers`. With `k` and
-        `smooth` or `bias_field`, it is "gmm". The others are
-        "gmm", "fcm", "kmedoids", "kmeans++", "ikm", "hbk", "subtractive", "akm" and "makm".
+        `smooth` or `bias_field`, it is "gmm". The others are "fcm", "frfcm", "kfcm", "pcm", "khm",
+        "meanshift", "kmedoids", "kmeans++", "ikm", "hbk", "subtractive", "akm" and "makm".
     init : str, optional
-        The start of "lloyd", "gmm", "fcm" or "kmedoids": "random", "kmeans++", "ikm", "hbk" or
-        "subtractive".
+        The start of "lloyd", "gmm", "kmedoids", or "fcm" and its relatives: "random", "kmeans++",
+        "ikm", "hbk" or "subtractive".
     centers : array_like, optional
         Their start outright, with a row for each class.
     seed : int
         For random starts.
     fuzziness : float
-        The exponent of "fcm", above 1.
+        The exponent of "fcm", "frfcm", "kfcm" and "pcm", above 1.
     alpha : float
         The divisor of the peak window of "ikm".
+    bandwidth : float, optional
+        The radius of the window of "meanshift". Without it, it is found.
+    thresholds : sequence of float, optional
+        In place of a method, for one channel: the highest value of each class but the last.
     channels : int or sequence of int, optional
         The channels to use, from 0.
     gray : bool
         Cluster the luma of three channels in RGB order, or the mean of any other number.
+    range : (float, float), optional
+        The lowest and the highest value. Other pixels are left out.
+    normalize : str, optional
+        "bands" takes z-scores of each channel, "images" those of each image, and "spectra" gives
+        each pixel a length of 1. With the last two, centers and thresholds are in those units.
     color_space : str
         "rgb" takes the channels as they are; "lab" converts sRGB to CIE Lab.
     stretch : bool
         Stretch the middle of the range before clustering.
     median : int
         The side of a median filter on the labels: odd, and 1 for none.
+    min_pixels : int
+        Patches of fewer pixels join their largest neighbor.
     smooth : bool
         Let neighbors decide where noise leaves a pixel in doubt. A clean image is not smoothed.
     bias_field : bool
@@ -192,7 +213,9 @@ def segment(
     keep_shading : bool
         Leave uneven light in. Otherwise "modes" removes it where it hides the classes.
     memberships : bool
-        Also give each pixel's share in each class. Needs "fcm" or "gmm".
+        Also give each pixel's membership in each class. Needs "gmm", or "fcm" or a relative.
+    fractions : bool
+        Also give each class's share of each pixel: the partial volumes.
     threads : int, optional
         The most threads to use; by default one for each core.
     progress : callable, optional
@@ -234,7 +257,7 @@ def fit(
     channel_axis: int | None = None,
     axes: str | None = None,
     spacing: Spacing | None = None,
-    **options: Unpack[FitOptions],
+    **options: Unpack[ModelOptions],
 ) -> Model:
     """Find one set of classes for all the images, so that a label means the same in each.
 

@@ -21,23 +21,27 @@ class FitCommand : public Command {
     return methods_help() + R"(
 Examples:
   isopleth fit slides/ -k 3 -o study.json
-  isopleth segment slides/ -o labels/ --model study.json)";
+  isopleth segment slides/ -o labels/ --model study.json
+  isopleth fit scans/ --mask masks/ -k 3 --normalize images -o t1.json --csv volumes.csv)";
   }
 
   std::vector<OptionGroup> options() override {
-    return {{"Clustering", fitting_fields(options_)},
-            {"Output", {{"output", "MODEL.json", "The model file to write (required)", &output_}}}};
+    return {{"Clustering", model_fields(options_)},
+            {"Output",
+             {{"output", "MODEL.json", "The model file to write (required)", &output_},
+              class_csv_field(csv_)}}};
   }
 
   void start(Job& job, const Arguments& /*arguments*/) override {
     if (output_.empty()) throw OptionError("name the model file to write with -o");
     choose_method(options_);
     job.add_shared(output_, model_kind, [this] { return model_to_json(model_); });
+    job.add_shared(csv_, class_table_kind, [this] { return class_csv(classes_); });
   }
 
   int run(const Job& job, const Arguments& arguments) override {
     options_.execution = execution_of(arguments);
-    const FittedFiles fitted = fit_files(job, options_);
+    const FittedFiles fitted = fit_files(job, options_, !csv_.empty());
     const std::vector<Input>& inputs = job.inputs();
     std::vector<std::string> used;
     for (std::size_t i = 0; i < inputs.size(); ++i) {
@@ -50,6 +54,7 @@ Examples:
     }
     if (!fitted.model) return 1;
     model_ = *fitted.model;
+    classes_ = fitted.classes;
     Reply reply = reply_for(model_, used);
     job.write_shared(reply.notices);
     print_reply(arguments, output_, reply);
@@ -65,12 +70,15 @@ Examples:
     reply.record.update(model_record(model));
     if (model.k() > 0) reply.text += format_table(class_rows(model));
     if (!model.basis.empty()) reply.text += fmt::format("  {}\n", model.basis);
+    if (!csv_.empty()) reply.text += fmt::format("  wrote {}\n", printable(csv_));
     return reply;
   }
 
   SegmentOptions options_;
   std::string output_;
+  std::string csv_;
   Model model_;
+  std::vector<ClassRows> classes_;
 };
 
 }  // namespace

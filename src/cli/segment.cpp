@@ -4,10 +4,12 @@
 
 #include "cli/command.hpp"
 #include "cli/summaries.hpp"
+#include "isopleth/error.hpp"
 #include "isopleth/model_file.hpp"
 #include "segment/methods.hpp"
 #include "segment/options.hpp"
 #include "segment/preparation.hpp"
+#include "workflow/fit_files.hpp"
 #include "workflow/segment_files.hpp"
 
 namespace isopleth::cli {
@@ -90,14 +92,15 @@ Examples:
 
   std::vector<OptionGroup> options() override {
     return {
-        {"Clustering", fitting_fields(plan_.options)},
+        {"Clustering", model_fields(plan_.options)},
         {"Clustering",
          {{"model", "FILE", "Apply a model from 'isopleth fit' instead of fitting", &model_}}},
         {"Output",
          {output_field(output_),
           {"overlay", "", "Also write the classes in color over the image", &plan_.overlay},
           {"quantized", "", "Also write the image with each pixel as its center", &plan_.quantized},
-          {"masks", "", "Also write a 0/255 mask for each class", &plan_.masks}}},
+          {"masks", "", "Also write a 0/255 mask for each class", &plan_.masks},
+          class_csv_field(csv_)}},
         {"Output", labeling_fields(plan_.options)}};
   }
 
@@ -107,8 +110,15 @@ Examples:
     } else {
       check_labeling_options(plan_.options, plan_.model.emplace(load_model(model_)));
     }
+    const bool own_units =
+        plan_.model ? plan_.model->normalize_images || plan_.model->preparation.unit_length
+                    : plan_.options.normalize == "images" || plan_.options.normalize == "spectra";
+    if (plan_.quantized && own_units)
+      throw OptionError("quantized needs centers in the image's units, and these are normalized");
     job.protect(model_);
     job.name_outputs(output_);
+    if (!csv_.empty()) classes_.resize(job.inputs().size());
+    job.add_shared(csv_, class_table_kind, [this] { return class_csv(classes_); });
   }
 
  private:
@@ -118,12 +128,23 @@ Examples:
 
   Reply run_one(Task& task) override {
     const SegmentedFile file = segment_file(task, plan_);
+    if (!csv_.empty()) {
+      classes_[task.index] = {task.input.path().string(), file.result.centers, file.result.counts,
+                              file.sizes};
+    }
     return {segmentation_record(file), segmentation_text(task.input, file)};
+  }
+
+  void failed(std::size_t index, const std::string& /*name*/,
+              const std::string& /*cause*/) override {
+    if (!csv_.empty()) classes_[index] = {};
   }
 
   SegmentPlan plan_;
   std::string model_;
   std::string output_;
+  std::string csv_;
+  std::vector<ClassRows> classes_;
 };
 
 }  // namespace

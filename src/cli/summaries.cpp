@@ -64,6 +64,10 @@ std::vector<std::vector<std::string>> class_rows(const Model& model) {
   return rows;
 }
 
+OptionField class_csv_field(std::string& csv) {
+  return {"csv", "FILE", "Also write a table with a row for each class of each input", &csv};
+}
+
 std::string methods_help() {
   std::string text = "Methods:\n";
   for (const Method& method : methods())

@@ -8,6 +8,7 @@
 #include "cli/terminal.hpp"
 #include "isopleth/model.hpp"
 #include "report/score_records.hpp"
+#include "segment/option_field.hpp"
 #include "workflow/pairing.hpp"
 
 namespace isopleth::cli {
@@ -30,5 +31,8 @@ std::string score_text(double value);
 Json path_list(const std::vector<std::filesystem::path>& paths);
 
 void print_unpaired(const Arguments& arguments, const Pairing& pairing);
+
+/// The option for the table of classes.
+OptionField class_csv_field(std::string& csv);
 
 }  // namespace isopleth::cli

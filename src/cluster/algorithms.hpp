@@ -29,6 +29,24 @@ Clustering solve_fcm(const Points& points, const Centers& starts, const FitSetti
 void fuzzy_memberships(std::span<const double> value, const Centers& centers, double fuzziness,
                        std::span<double> memberships);
 
+/// Zhang and Chen (2003): fuzzy c-means with a Gaussian kernel's distance, from `starts`.
+Clustering solve_kfcm(const Points& points, const Centers& starts, const FitSettings& settings);
+void kernel_memberships(std::span<const double> value, const Centers& centers, double width,
+                        double fuzziness, std::span<double> memberships);
+
+/// Krishnapuram and Keller (1993): possibilistic c-means, after fuzzy c-means from `starts`.
+Clustering solve_pcm(const Points& points, const Centers& starts, const FitSettings& settings);
+void typicalities(std::span<const double> value, const Centers& centers,
+                  std::span<const double> radii, double fuzziness, std::span<double> memberships);
+
+/// Zhang's k-harmonic means (2000), from `starts`.
+Clustering solve_khm(const Points& points, const Centers& starts, const FitSettings& settings);
+
+/// Comaniciu and Meer (2002): the peaks of density under a flat window. Reads `bandwidth`, and
+/// finds k itself. Ignores `starts`.
+Clustering solve_meanshift(const Points& points, const Centers& starts,
+                           const FitSettings& settings);
+
 /// The k real values with the lowest sum of distances: the optimum for one channel and for few
 /// points, the result of a swap search otherwise. k is the number of `starts`, or if there are
 /// none, `settings.k`. Centers are taken from `points.members` unless that is empty.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cfloat>
 #include <cmath>
 
 #include "image/driver.hpp"
@@ -28,6 +29,15 @@ double greatest_magnitude(const std::vector<double>& values) {
 }
 
 }  // namespace
+
+double squared_gap_in(double unit, std::span<const double> from, std::span<const double> to) {
+  double sum = 0;
+  for (std::size_t channel = 0; channel < from.size(); ++channel) {
+    const double gap = from[channel] == to[channel] ? 0 : (from[channel] - to[channel]) / unit;
+    sum += gap * gap;
+  }
+  return sum;
+}
 
 void Effort::add(double steps) {
   constexpr double steps_between_reports = 1e8;
@@ -73,6 +83,10 @@ Points SafeScale::scaled(const Centers& centers) const {
   for (double& value : result.values)
     value = std::clamp(std::ldexp(value, exponent_), -limit, limit);
   return result;
+}
+
+double SafeScale::restored_length(double length) const {
+  return std::min(std::ldexp(length, -exponent_), DBL_MAX);
 }
 
 Centers SafeScale::restored(const Points& centers) const {

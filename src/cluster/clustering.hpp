@@ -24,6 +24,7 @@ struct FitSettings {
   double fuzziness = 2;
   /// Long fits report progress through it, which is also how they are stopped.
   Execution execution;
+  std::optional<double> bandwidth;
 };
 
 /// Classes in any order. The caller sorts them, and drops empty and duplicate ones.
@@ -39,6 +40,10 @@ struct Clustering {
   std::optional<int> runner_up;
   /// With a Gaussian for each center.
   std::optional<Mixture> mixture;
+  /// For memberships, as in `Model`; the fuzziness only if the method sets it itself.
+  std::optional<double> fuzziness;
+  std::optional<double> kernel_width;
+  std::vector<double> radii;
 };
 
 /// Both take at least one point.
@@ -75,6 +80,7 @@ class SafeScale {
   const Points& points() const { return scaled_ ? *scaled_ : original_; }
   Points scaled(const Centers& centers) const;
   Centers restored(const Points& centers) const;
+  double restored_length(double length) const;
 
  private:
   const Points& original_;
@@ -98,5 +104,8 @@ inline double squared_gap(std::span<const double> from, std::span<const double> 
   }
   return sum;
 }
+
+/// In units of a length, which may be 0. It does not overflow where the values' squares would.
+double squared_gap_in(double unit, std::span<const double> from, std::span<const double> to);
 
 }  // namespace isopleth

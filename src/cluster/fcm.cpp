@@ -46,20 +46,24 @@ double leap_ahead(Points& first, const Points& second, const Points& third, doub
   return stride;
 }
 
-/// Returns the number of iterations.
-int rest_fuzzy_centers(const PointBlocks& blocks, Points& centers, double fuzziness,
-                       double tolerance) {
+double resting_tolerance(const Points& points) {
+  return points.size() <= fuzzy_coarse_points ? rest_of_few_points : rest_of_many_points;
+}
+
+}  // namespace
+
+int rest_fuzzy_centers(const Points& points, Points& centers,
+                       const std::function<FuzzyStep(const Points&)>& take_step, double tolerance) {
   // Short strides at first keep to the minimum that the plain iteration reaches.
   constexpr double stride_growth = 1.5;
   constexpr double longest_stride = 256;
-  const Points& points = blocks.points();
   const double pixels = std::accumulate(points.weights.begin(), points.weights.end(), 0.0);
 
   double stride = 1;
   int iterations = 0;
   const auto step = [&](const Points& from) {
     ++iterations;
-    return fuzzy_step(blocks, from, fuzziness);
+    return take_step(from);
   };
   for (;;) {
     const FuzzyStep second = step(centers);
@@ -83,7 +87,15 @@ int rest_fuzzy_centers(const PointBlocks& blocks, Points& centers, double fuzzin
   }
 }
 
-}  // namespace
+int rest_coarse_to_fine(const Points& points, const Points& centers,
+                        const std::function<int(const Points&, double)>& rest) {
+  const double tolerance = resting_tolerance(points);
+  const std::size_t coarse =
+      std::max(fuzzy_coarse_points, fuzzy_coarse_points_per_class * centers.size());
+  const int iterations =
+      points.size() > 4 * coarse ? rest(Compaction(points).refine_to(coarse), tolerance) : 0;
+  return iterations + rest(points, tolerance);
+}
 
 Clustering solve_fcm(const Points& points, const Centers& starts, const FitSettings& settings) {
   const SafeScale scale(points);
@@ -98,22 +110,16 @@ Clustering solve_fcm(const Points& points, const Centers& starts, const FitSetti
   Effort effort(settings.execution);
   const PointBlocks blocks(safe, effort);
   Points centers = scale.scaled(starts);
-  int iterations = 0;
-  const auto rest_on = [&](const PointBlocks& some) {
-    const bool few = safe.size() <= fuzzy_coarse_points;
-    iterations += rest_fuzzy_centers(some, centers, settings.fuzziness,
-                                     few ? rest_of_few_points : rest_of_many_points);
+  const auto rest_on = [&](const Points& some, double tolerance) {
+    std::optional<PointBlocks> coarse;
+    const PointBlocks& own = &some == &safe ? blocks : coarse.emplace(some, effort);
+    const auto step = [&](const Points& from) { return fuzzy_step(own, from, settings.fuzziness); };
+    return rest_fuzzy_centers(some, centers, step, tolerance);
   };
-  const std::size_t coarse =
-      std::max(fuzzy_coarse_points, fuzzy_coarse_points_per_class * centers.size());
-  if (safe.size() > 4 * coarse) {
-    const Points few = Compaction(safe).refine_to(coarse);
-    rest_on(PointBlocks(few, effort));
-  }
-  rest_on(blocks);
+  int iterations = rest_coarse_to_fine(safe, centers, rest_on);
   // Equal starts never part, and a center can end up nearest to no point.
   if (occupy_all_classes(blocks, centers)) {
-    rest_on(blocks);
+    iterations += rest_on(safe, resting_tolerance(safe));
     occupy_all_classes(blocks, centers);
   }
   result.centers = scale.restored(centers);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "cluster/point_blocks.hpp"
 
 namespace isopleth {
@@ -15,5 +17,14 @@ struct FuzzyStep {
 
 /// One iteration of fuzzy c-means.
 FuzzyStep fuzzy_step(const PointBlocks& blocks, const Points& centers, double fuzziness);
+
+/// Takes such steps over the points, with leaps ahead, until the centers move by less than
+/// `tolerance` times the root mean squared error. Returns the number of steps.
+int rest_fuzzy_centers(const Points& points, Points& centers,
+                       const std::function<FuzzyStep(const Points&)>& take_step, double tolerance);
+
+/// Sums `rest(points, tolerance)`: first on fewer points that stand for many, then on all.
+int rest_coarse_to_fine(const Points& points, const Points& centers,
+                        const std::function<int(const Points&, double)>& rest);
 
 }  // namespace isopleth

@@ -27,6 +27,16 @@ SourcePtr to_gray(const SourcePtr& input, bool round_floats);
 /// Values less a whole `offset`, as doubles; exact for 64-bit integers near it.
 SourcePtr subtract_offset(const SourcePtr& input, double offset);
 
+/// The same pixels, of which those with a value outside these bounds are left out.
+SourcePtr keep_range(const SourcePtr& input, double lowest, double highest);
+
+/// (value - mean) / deviation, with one of each for a channel, as floats that keep the digits.
+SourcePtr to_z_scores(const SourcePtr& input, const std::vector<double>& means,
+                      const std::vector<double>& deviations);
+
+/// Each pixel over its Euclidean length, as float32. One that is all 0 stays so.
+SourcePtr to_unit_length(const SourcePtr& input);
+
 /// (value - offset) / step as uint8, rounded half up and clipped.
 SourcePtr to_levels(const SourcePtr& input, double offset, double step);
 

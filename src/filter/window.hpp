@@ -17,6 +17,19 @@ SourcePtr box_filter(const SourcePtr& input, int side);
 /// labels the lower wins.
 SourcePtr median_of_labels(const SourcePtr& labels, int side);
 
+inline constexpr int max_reconstruction = 64;
+
+/// An opening and then a closing by reconstruction with a 3 x 3 square, slice by slice and channel
+/// by channel. Each grows back for `steps` pixels. Pixels that are left out take no part.
+SourcePtr smooth_by_reconstruction(const SourcePtr& input, int steps);
+constexpr int reconstruction_border(int steps) {
+  return steps > 0 ? 2 * (steps + 1) : 0;
+}
+
+/// The median of each float32 channel over a 3 x 3 square, scaled so that a pixel's add up to 1.
+/// The image's edge is repeated, and a neighbor that is left out counts as the pixel itself.
+SourcePtr median_of_shares(const SourcePtr& shares);
+
 /// For each pixel of `box`, the commonest label in a square of odd side, if it has one in `quorum`
 /// of the votes. `labels` covers those squares, and has 0 for the pixels that are left out.
 void majority_labels(const Tile& labels, const Box& box, int side, int quorum, void* out,

@@ -96,7 +96,8 @@ OptionFields compare_fields(CompareOptions& options) {
       {"runs", "N", "Runs of each method that starts at random", &options.runs},
   };
   for (const OptionField& field : fitting_fields(options.segment)) {
-    if (field.name != "method" && field.name != "centers") fields.push_back(field);
+    if (field.name != "method" && field.name != "centers" && field.name != "thresholds")
+      fields.push_back(field);
   }
   return fields;
 }

@@ -1,9 +1,12 @@
 #include "segment/classes.hpp"
 
 #include <algorithm>
+#include <cfloat>
+#include <cmath>
 #include <numeric>
 
 #include "cluster/gmm.hpp"
+#include "cluster/optimal_partition.hpp"
 #include "segment/labelers.hpp"
 #include "segment/preparation.hpp"
 
@@ -99,6 +102,22 @@ Model::Classes settle_classes(const Clustering& clustering, const Points& points
     if (occupied[i]) kept.push_back(order[i]);
   }
   return pick_classes(clustering, kept);
+}
+
+Model::Classes classes_between(const std::vector<double>& thresholds, const Points& points) {
+  Model::Classes classes{.thresholds = thresholds};
+  for (std::size_t j = 0, first = 0; j <= thresholds.size(); ++j) {
+    const bool top = j == thresholds.size();
+    const std::size_t last =
+        top ? points.size()
+            : std::ranges::upper_bound(points.values, thresholds[j]) - points.values.begin();
+    const double if_empty = j == 0 ? thresholds[0]
+                            : top  ? std::nextafter(thresholds.back(), DBL_MAX)
+                                   : std::midpoint(thresholds[j - 1], thresholds[j]);
+    classes.centers.push_back({first < last ? mean_of_run(points, first, last) : if_empty});
+    first = last;
+  }
+  return classes;
 }
 
 Model::Classes in_three_channels(const Model::Classes& gray, bool weighed, const Points& points) {

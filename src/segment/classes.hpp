@@ -13,6 +13,9 @@ std::vector<std::size_t> dark_to_bright(Centers centers);
 Model::Classes settle_classes(const Clustering& clustering, const Points& points,
                               const Preparation& preparation);
 
+/// The classes between fixed thresholds, empty ones too, around the means of one channel's points.
+Model::Classes classes_between(const std::vector<double>& thresholds, const Points& points);
+
 /// One-channel classes for three equal channels, in which the points keep their labels.
 /// Unless they are `weighed`, the classes meet halfway.
 Model::Classes in_three_channels(const Model::Classes& gray, bool weighed, const Points& points);

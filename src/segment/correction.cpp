@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "estimate/noise.hpp"
+#include "filter/pointwise.hpp"
 #include "image/pixel_type.hpp"
 #include "isopleth/error.hpp"
 #include "segment/preparation.hpp"
@@ -20,6 +21,8 @@ constexpr std::int64_t noise_nodes = 1 << 14;
 constexpr std::int64_t bias_nodes = 1 << 15;
 constexpr std::int64_t shading_nodes = 1 << 12;
 constexpr std::int64_t speckle_nodes = 1 << 13;
+constexpr std::int64_t scale_nodes = 1 << 18;
+constexpr std::int64_t profile_nodes = 1 << 12;
 
 // The offsets up to this one surround the node.
 constexpr std::size_t surrounding_offsets = 8;
@@ -248,6 +251,24 @@ Field measure_field(FrameSampler& sampler, const StudyImage& image, bool bias, s
   return field;
 }
 
+// Single pixels from all over the image. A few frames stand for a long series.
+LatticeSample sample_frames(const StudyImage& image, const Correction& correction,
+                            std::int64_t wanted, const Execution& execution) {
+  constexpr std::int64_t most_frames = 4;
+  const std::int64_t frames = image.layout().shape.frames;
+  const std::int64_t taken = std::min(frames, most_frames);
+  const auto take = [&](std::int64_t frame) {
+    return FrameSampler(image, correction, frame, execution)
+        .take(correction.choice, {Position{}}, wanted / taken);
+  };
+  LatticeSample sample = take(frames / (2 * taken));
+  for (std::int64_t i = 1; i < taken; ++i) merge(sample, take((2 * i + 1) * frames / (2 * taken)));
+  // Those may be the very frames that are left out.
+  for (std::int64_t frame = 0; sample.size() == 0 && taken < frames && frame < frames; ++frame)
+    sample = take(frame);
+  return sample;
+}
+
 }  // namespace
 
 bool Correction::flattens() const {
@@ -266,6 +287,7 @@ Correction measure_correction(const StudyImage& image, const Model& model,
     const Preparation& whole = model.preparation;
     correction.choice = {whole.input_channels, whole.channels, whole.gray};
   }
+  correction.choice.range = model.preparation.range;
   if (shape.pixels() == 0) return correction;
   for (const double length : image.spacing()) {
     if ((model.smooth || model.bias_field) && !(length > 0 && std::isfinite(length)))
@@ -288,14 +310,25 @@ Correction measure_correction(const StudyImage& image, const Model& model,
     noise.push_back(measure_noise(sampler));
     correction.fields.push_back(measure_field(sampler, image, /*bias=*/true, noise.back().lag));
   }
+  if (model.normalize_images) {
+    LatticeSample sample = sample_frames(image, correction, scale_nodes, execution);
+    correction.scale = z_scale_of({static_cast<int>(sample.channels), std::move(sample.values),
+                                   std::vector(sample.size(), 1.0)});
+  }
   if (!model.smooth) return correction;
-  if (correction.flattens()) noise.clear();
+  if (correction.changes_values()) noise.clear();
   for (auto frame = std::ssize(noise); frame < shape.frames; ++frame) {
     FrameSampler sampler(image, correction, frame, execution);
     noise.push_back(measure_noise(sampler));
   }
   correction.noise = std::move(noise);
   return correction;
+}
+
+std::vector<double> measure_profile(const StudyImage& image, const Correction& correction,
+                                    const Execution& execution) {
+  if (image.layout().shape.pixels() == 0) return {};
+  return intensity_profile(sample_frames(image, {correction.choice}, profile_nodes, execution));
 }
 
 void measure_speckle(const StudyImage& image, const Model& model, Correction& correction,
@@ -317,8 +350,12 @@ SourcePtr corrected(const SourcePtr& image, const Correction& correction) {
                              ? PixelType::float32
                              : PixelType::float64;
   if (correction.flattens()) values = remove_fields(values, correction.fields, type);
-  return correction.denoises() ? denoise(values, correction.noise, correction.spacing, type)
-                               : values;
+  if (const auto& [means, deviations] = correction.scale; !means.empty())
+    values = to_z_scores(values, means, deviations);
+  return correction.denoises()
+             ? denoise(values, correction.noise, correction.spacing,
+                       correction.scale.means.empty() ? type : values->layout().type)
+             : values;
 }
 
 Position correction_border(const Correction& correction, const Shape& shape, bool labeling) {

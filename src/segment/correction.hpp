@@ -4,6 +4,7 @@
 
 #include "isopleth/model.hpp"
 #include "segment/bias_field.hpp"
+#include "segment/intensities.hpp"
 #include "segment/smoothing.hpp"
 
 namespace isopleth {
@@ -15,14 +16,16 @@ struct Correction {
   PerAxis spacing = unit_spacing;
   /// One for each frame, or one for all; none if the step is off.
   std::vector<Field> fields;
+  /// Of the values without the field; empty if the step is off.
+  ZScale scale;
   /// One for each frame; none if the step is off.
   std::vector<Noise> noise;
 
   bool flattens() const;
   bool denoises() const;
-  bool changes_values() const { return flattens() || denoises(); }
-  /// Only the field.
-  Correction keeping_noise() const { return {choice, spacing, fields}; }
+  bool changes_values() const { return flattens() || !scale.means.empty() || denoises(); }
+  /// Only the field and the scale.
+  Correction keeping_noise() const { return {choice, spacing, fields, scale}; }
 };
 
 /// An image of a study, wherever its pixels are: at hand, or on other machines.
@@ -44,16 +47,20 @@ class StudyImage {
   PerAxis spacing_;
 };
 
-/// Measures the field and the noise as far as the model's steps ask for them, on the channels that
-/// it clusters. The model need not have classes yet.
+/// Measures the field, the scale and the noise as far as the model's steps ask for them, on the
+/// channels that it clusters. The model need not have classes yet.
 Correction measure_correction(const StudyImage& image, const Model& model,
                               const Execution& execution);
+
+/// For comparing the image with the others of a study.
+std::vector<double> measure_profile(const StudyImage& image, const Correction& correction,
+                                    const Execution& execution);
 
 /// Adds what labeling by this model needs: how speckled its classes are in this image.
 void measure_speckle(const StudyImage& image, const Model& model, Correction& correction,
                      const Execution& execution);
 
-/// The chosen channels, without the field and most of the noise.
+/// The chosen channels, without the field and most of the noise, and on the image's own scale.
 SourcePtr corrected(const SourcePtr& image, const Correction& correction);
 
 /// How far around a pixel the denoising reads, and with `labeling` the regularizing too.

@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cmath>
+
 #include "image/driver.hpp"
 #include "isopleth/error.hpp"
 #include "segment/classes.hpp"
@@ -64,45 +67,25 @@ std::string fewer_classes_notice(int k, int wanted, std::size_t distinct) {
   return fmt::format("{} {} instead of {}: the others were empty or alike", k, noun, wanted);
 }
 
-}  // namespace
-
-Fit fit_study(const Study& study, const SegmentOptions& options, const Execution& execution) {
-  const Method method = choose_method(options);
-  // Classes are counted against the noise, so before it is smoothed away.
-  const bool borrows_k =
-      !options.k && options.centers.empty() &&
-      (method.start.k == KRule::given || (options.smooth && method.solve_in_context != nullptr));
-  const Progress progress(execution,
-                          1 + options.stretch + method.box_filtered + borrows_k + options.smooth);
-  Model model{.method = std::string(method.name),
-              .median = options.median,
-              .smooth = options.smooth,
-              .despeckle = options.smooth,
-              .bias_field = options.bias_field,
-              .shading = method.evens_light && !options.keep_shading && !options.bias_field};
-  Survey survey(study, method, options, model, progress.execution());
-  FitSettings settings{options.k, options.seed, options.alpha, options.fuzziness,
-                       progress.execution()};
-  if (method.fuzzy) model.fuzziness = options.fuzziness;
-
-  if (!options.centers.empty()) {
-    model.starts = given_starts(options, prepared_channels(survey.preparation()));
-    settings.k = static_cast<int>(model.starts.size());
+// What the memberships need beside the classes, which are now sorted and may be fewer.
+void take_memberships(const Clustering& clustering, double stretch, Model& model) {
+  if (clustering.fuzziness) model.fuzziness = clustering.fuzziness;
+  if (clustering.kernel_width) model.kernel_width = stretch * *clustering.kernel_width;
+  if (clustering.radii.empty()) return;
+  for (std::vector<double> center : model.classes.centers) {
+    center.resize(clustering.centers[0].size());
+    const auto found = std::ranges::find(clustering.centers, center);
+    model.radii.push_back(stretch * clustering.radii[found - clustering.centers.begin()]);
   }
-  if (borrows_k) borrow_k(survey, settings, model);
+}
 
-  Evidence evidence = survey.gather(method, settings.k.value_or(1), options.centers.empty());
-  model.preparation = survey.preparation();
-  model.shading = model.shading && survey.flattens();
-  const Correction correction = survey.corrections()[0].value_or(Correction());
-  if (evidence.pixels == 0) {
-    model.notices.emplace_back("every pixel is left out, so there are no classes");
-    progress.finish();
-    return {model, {}, correction};
-  }
-
+void find_classes(const Method& method, const Evidence& evidence, FitSettings settings,
+                  Model& model) {
   const std::optional<int> wanted = settings.k;
   if (wanted) settings.k = static_cast<int>(std::min<std::size_t>(*wanted, evidence.points.size()));
+  // Three equal channels come as one, in which distances are shorter.
+  const double stretch = std::sqrt(prepared_channels(model.preparation) / evidence.points.channels);
+  if (settings.bandwidth) *settings.bandwidth /= stretch;
   Centers starts = to_prepared_units(model.starts, model.preparation);
   if (method.start.function != nullptr) {
     starts = method.start.function(evidence.points, settings);
@@ -115,6 +98,7 @@ Fit fit_study(const Study& study, const SegmentOptions& options, const Execution
         in_three_channels(model.classes, !clustering.thresholds.empty(), evidence.points);
     for (std::vector<double>& start : model.starts) start.resize(3, double{start[0]});
   }
+  take_memberships(clustering, stretch, model);
   model.iterations = clustering.iterations;
   if (model.basis.empty()) model.basis = clustering.basis;
   if (model.shading) model.basis = "Uneven light was removed first. " + model.basis;
@@ -122,8 +106,74 @@ Fit fit_study(const Study& study, const SegmentOptions& options, const Execution
   if (wanted && model.k() < *wanted) {
     model.notices.push_back(fewer_classes_notice(model.k(), *wanted, evidence.points.size()));
   }
+}
+
+void fix_classes(std::vector<double> thresholds, const Evidence& evidence, Model& model) {
+  const int channels = prepared_channels(model.preparation);
+  if (channels > 1 && evidence.points.channels > 1) {
+    throw Error(fmt::format(
+        "thresholds are for one channel, but the image has {}; choose one with channels, or gray",
+        channels));
+  }
+  // Here, several are all the same.
+  model.preparation.gray |= channels > 1;
+  for (double& threshold : thresholds) threshold -= model.preparation.offset;
+  model.classes = classes_between(thresholds, evidence.points);
+}
+
+}  // namespace
+
+Fit fit_study(const Study& study, const SegmentOptions& options, const Execution& execution) {
+  const Method method = choose_method(options);
+  // Classes are counted against the noise, so before it is smoothed away.
+  const bool borrows_k =
+      !options.k && options.centers.empty() &&
+      (method.start.k == KRule::given || (options.smooth && method.solve_in_context != nullptr));
+  const Progress progress(execution,
+                          1 + options.stretch + method.box_filtered + borrows_k + options.smooth);
+  Model model{.method = std::string(method.name),
+              .membership_median = method.robust,
+              .median = options.median,
+              .min_pixels = options.min_pixels > 1 ? options.min_pixels : 0,
+              .normalize_images = options.normalize == "images",
+              .smooth = options.smooth,
+              .despeckle = options.smooth,
+              .bias_field = options.bias_field,
+              .shading = method.evens_light && !options.keep_shading && !options.bias_field};
+  Survey survey(study, method, options, model, progress.execution());
+  FitSettings settings{options.k,         options.seed,         options.alpha,
+                       options.fuzziness, progress.execution(), options.bandwidth};
+  if (method.fuzzy) model.fuzziness = options.fuzziness;
+
+  if (!options.centers.empty()) {
+    model.starts = given_starts(options, prepared_channels(survey.preparation()));
+    settings.k = static_cast<int>(model.starts.size());
+  }
+  if (borrows_k) borrow_k(survey, settings, model);
+
+  Evidence evidence =
+      survey.gather(method, options.thresholds.empty() ? settings.k.value_or(1) : max_classes,
+                    options.centers.empty());
+  model.preparation = survey.preparation();
+  model.shading = model.shading && survey.flattens();
+  const Correction correction = survey.corrections()[0].value_or(Correction());
+  if (!options.thresholds.empty()) {
+    fix_classes(options.thresholds, evidence, model);
+  } else if (evidence.pixels == 0) {
+    model.notices.emplace_back("every pixel is left out, so there are no classes");
+  } else {
+    find_classes(method, evidence, settings, model);
+  }
+  std::vector<std::size_t> mismatched = survey.mismatched();
+  if (!mismatched.empty()) {
+    model.notices.push_back(fmt::format(
+        "the intensities of {} of the {} images do not match the median image's, so a label may "
+        "mean "
+        "another thing in each; if they have no fixed scale, as in MRI, give --normalize images",
+        mismatched.size(), study.size));
+  }
   progress.finish();
-  return {std::move(model), std::move(evidence.points), correction};
+  return {std::move(model), std::move(evidence.points), correction, std::move(mismatched)};
 }
 
 Fit plan_labeling(const StudyImage& image, const Study& study, const Model* given,
@@ -136,6 +186,7 @@ Fit plan_labeling(const StudyImage& image, const Study& study, const Model* give
     model.notices.clear();
     if (options.smooth && !model.smooth) model.smooth = model.despeckle = true;
     model.bias_field |= options.bias_field;
+    if (options.min_pixels > 0) model.min_pixels = options.min_pixels;
     fit.correction = measure_correction(image, model, execution);
   }
   measure_speckle(image, model, fit.correction, execution);

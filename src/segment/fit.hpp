@@ -11,6 +11,8 @@ struct Fit {
   Points points = {};
   /// Of the first image.
   Correction correction = {};
+  /// The images whose intensities do not match the others'.
+  std::vector<std::size_t> mismatched = {};
 };
 
 /// Measures and summarizes the study, and runs the options' method on the result.

@@ -167,24 +167,40 @@ bool has_class_means(const Model& model) {
   return model.smooth || model.bias_field;
 }
 
-// For labels that depend on their neighbors, or whose classes' means are wanted.
+template <class Label>
+void label_greatest_shares(const Tile& tile, void* out) {
+  const float* shares = tile.values<float>();
+  for (std::size_t i = 0; i < tile.box.pixels(); ++i, shares += tile.channels) {
+    const auto label = std::max_element(shares, shares + tile.channels) - shares + 1;
+    static_cast<Label*>(out)[i] = tile.valid == nullptr || tile.valid[i] != 0 ? label : 0;
+  }
+}
+
+}  // namespace
+
 SourcePtr labels_in_context(const LocalImage& image, const Fit& fit, const Execution& execution) {
-  const auto& [model, points, correction] = fit;
+  const Model& model = fit.model;
+  const Correction& correction = fit.correction;
   const SourcePtr values = image.prepared(model.preparation, correction, execution);
+  const PixelType type = label_type(model.k());
   SourcePtr labels;
   if (correction.denoises() && model.k() > 1) {
     labels = regularized_labels(values, model, correction.noise,
                                 correction_border(correction, image.layout().shape, true),
                                 correction.spacing);
+  } else if (model.membership_median && model.k() > 1) {
+    labels = map_pixels(all_memberships(values, model), type, 1,
+                        type == PixelType::uint8 ? label_greatest_shares<std::uint8_t>
+                                                 : label_greatest_shares<std::uint16_t>);
   } else {
-    labels = map_pixels(values, label_type(model.k()), 1,
+    labels = map_pixels(values, type, 1,
                         [labeler = labeler_for(model.classes, values->layout())](
                             const Tile& tile, void* out) { labeler(tile, out, nullptr); });
   }
-  return image.core_of(model.median > 1 ? median_of_labels(labels, model.median) : labels);
+  if (model.median > 1) labels = median_of_labels(labels, model.median);
+  return model.min_pixels > 1 ? sieved_labels(*labels, image.core(), model.min_pixels, execution)
+                              : labels;
 }
-
-}  // namespace
 
 Labeler labeler_for(const Model::Classes& classes, const Layout& layout) {
   if (classes.centers.empty()) {
@@ -206,8 +222,9 @@ Labeler labeler_for(const Model::Classes& classes, const Layout& layout) {
 Tally label_image(const LocalImage& image, const Fit& fit, TileSink& labels,
                   const Execution& execution) {
   const Model& model = fit.model;
-  const bool by_value = model.median == 1 && !has_class_means(model);
-  const bool stretch = by_value && !fit.correction.flattens() &&
+  const bool by_value = model.median == 1 && model.min_pixels <= 1 && !model.membership_median &&
+                        !has_class_means(model);
+  const bool stretch = by_value && !fit.correction.changes_values() &&
                        stretches_levels(model.preparation, image.layout().type);
   Preparation of_pixels = model.preparation;
   if (stretch) of_pixels.stretch_from = of_pixels.stretch_to = {};
@@ -220,7 +237,8 @@ Tally label_image(const LocalImage& image, const Fit& fit, TileSink& labels,
                         fit.points.size() > 0 ? &fit.points : nullptr);
 
   const Labeler labeler = by_value ? labeler_for(model.classes, layout) : nullptr;
-  const SourcePtr in_context = by_value ? nullptr : labels_in_context(image, fit, execution);
+  const SourcePtr in_context =
+      by_value ? nullptr : image.core_of(labels_in_context(image, fit, execution));
   const auto begin = [&] {
     return Tally{
         .counts = std::vector<std::int64_t>(model.k() + 1),
@@ -249,7 +267,9 @@ Tally label_image(const LocalImage& image, const Fit& fit, TileSink& labels,
 }
 
 Position label_border(const Fit& fit, const Shape& image) {
-  const int radius = fit.model.median / 2;
+  // A patch's size, and its neighbors', can depend on the whole frame.
+  if (fit.model.min_pixels > 1) return {image.depth, image.height, image.width};
+  const int radius = fit.model.median / 2 + (fit.model.membership_median ? 1 : 0);
   return chunk_border(fit.model.preparation, correction_border(fit.correction, image, true),
                       {0, radius, radius});
 }
@@ -295,25 +315,32 @@ Segmentation describe_classes(const Model& model, const Tally& tally) {
   return result;
 }
 
-Centers final_centers(const LocalImage& image, const Fit& fit, const Execution& execution) {
-  if (!has_class_means(fit.model)) return fit.model.centers();
-  // Labels in context are never made in the sink's memory.
+Segmentation count_classes(const LocalImage& image, const Fit& fit, const Execution& execution) {
   struct : TileSink {
-    void* memory(const Box& /*box*/, Scratch& /*scratch*/) override { return nullptr; }
+    void* memory(const Box& box, Scratch& scratch) override {
+      return scratch.take<std::uint16_t>(box.pixels());
+    }
     void store(const Box& /*box*/, const void* /*pixels*/) override {}
   } nowhere;
-  return describe_classes(fit.model, label_image(image, fit, nowhere, execution)).centers;
+  return describe_classes(fit.model, label_image(image, fit, nowhere, execution));
+}
+
+Centers final_centers(const LocalImage& image, const Fit& fit, const Execution& execution) {
+  return has_class_means(fit.model) ? count_classes(image, fit, execution).centers
+                                    : fit.model.centers();
 }
 
 Segmentation label_in_memory(const LocalImage& image, const Fit& fit, const SegmentOptions& options,
                              const Execution& execution, Tally& tally) {
-  Image labels(label_type(fit.model.k()), image.core_shape());
+  Image labels(label_type(fit.model.k()), image.core().shape);
   ImageSink sink(labels);
   tally = label_image(image, fit, sink, execution);
   Segmentation result = describe_classes(fit.model, tally);
   result.labels = labels;
   if (options.memberships && fit.model.k() > 0)
     result.memberships = render(*memberships_of(image, fit, execution), execution);
+  if (options.fractions && fit.model.k() > 0)
+    result.fractions = render(*fractions_of(image, fit, execution), execution);
   if (options.field) {
     result.field = render(*field_of(image, fit), execution);
     result.black_levels = black_levels_of(fit.correction);

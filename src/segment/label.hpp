@@ -17,12 +17,30 @@ Position label_border(const Fit& fit, const Shape& image);
 /// is left out.
 SourcePtr memberships_of(const LocalImage& image, const Fit& fit, const Execution& execution);
 
+/// The same of prepared values.
+SourcePtr all_memberships(const SourcePtr& values, const Model& model);
+
+/// Each class's share of each pixel, as float32; all 0 where it is left out. It reads one pixel
+/// further than the labels do.
+SourcePtr fractions_of(const LocalImage& image, const Fit& fit, const Execution& execution);
+
+/// The labels after all spatial steps, in the whole image's coordinates.
+SourcePtr labels_in_context(const LocalImage& image, const Fit& fit, const Execution& execution);
+
+/// The labels of whole frames, in which each patch of fewer pixels has joined its largest neighbor.
+/// Pixels touch by their sides. It takes a pass, and holds the labels as runs.
+SourcePtr sieved_labels(const TileSource& labels, const Region& frames, int min_pixels,
+                        const Execution& execution);
+
 /// The gains of the bias field, as float32, and each frame's black levels.
 SourcePtr field_of(const LocalImage& image, const Fit& fit);
 std::vector<std::vector<double>> black_levels_of(const Correction& correction);
 
 /// A result with the model and the figures, but without pixels.
 Segmentation describe_classes(const Model& model, const Tally& tally);
+
+/// The same for labels that are not kept.
+Segmentation count_classes(const LocalImage& image, const Fit& fit, const Execution& execution);
 
 /// The centers of that result, ahead of it. Where they are the labels' means, that takes a pass.
 Centers final_centers(const LocalImage& image, const Fit& fit, const Execution& execution);

@@ -4,6 +4,7 @@
 #include "cluster/algorithms.hpp"
 #include "cluster/gaussians.hpp"
 #include "filter/pointwise.hpp"
+#include "filter/window.hpp"
 #include "image/tile_values.hpp"
 #include "segment/label.hpp"
 
@@ -54,8 +55,15 @@ void compute_memberships(const Tile& tile, const Model& model, float* out) {
     const double* values = as_doubles(tile, first * channels, count * channels, buffer.data());
     for (std::size_t i = 0; i < count; ++i) {
       if (tile.valid != nullptr && tile.valid[first + i] == 0) continue;
-      fuzzy_memberships({values + i * channels, channels}, model.classes.centers, *model.fuzziness,
-                        shares);
+      const std::span pixel(values + i * channels, channels);
+      const Centers& centers = model.classes.centers;
+      if (model.kernel_width) {
+        kernel_memberships(pixel, centers, *model.kernel_width, *model.fuzziness, shares);
+      } else if (!model.radii.empty()) {
+        typicalities(pixel, centers, model.radii, *model.fuzziness, shares);
+      } else {
+        fuzzy_memberships(pixel, centers, *model.fuzziness, shares);
+      }
       std::ranges::copy(shares, out + (first + i) * k);
     }
   }
@@ -80,11 +88,8 @@ PixelFunction look_up_memberships(const Model& model, PixelType type) {
 
 }  // namespace
 
-SourcePtr memberships_of(const LocalImage& image, const Fit& fit, const Execution& execution) {
-  const Model& model = fit.model;
-  const SourcePtr source =
-      image.core_of(image.prepared(model.preparation, fit.correction, execution));
-  const Layout& layout = source->layout();
+SourcePtr all_memberships(const SourcePtr& values, const Model& model) {
+  const Layout& layout = values->layout();
   PixelFunction compute = [model](const Tile& tile, void* out) {
     compute_memberships(tile, model, static_cast<float*>(out));
   };
@@ -93,11 +98,18 @@ SourcePtr memberships_of(const LocalImage& image, const Fit& fit, const Executio
   } else if (layout.channels == 1 && size_of(layout.type) == 2 && layout.shape.pixels() > 1 << 17) {
     compute = look_up_memberships<std::uint16_t>(model, layout.type);
   }
-  return map_pixels(source, PixelType::float32, model.k(),
-                    [compute = std::move(compute), k = model.k()](const Tile& tile, void* out) {
-                      compute(tile, out);
-                      clear_left_out(tile.valid, tile.box.pixels(), out, k * sizeof(float));
-                    });
+  const SourcePtr shares =
+      map_pixels(values, PixelType::float32, model.k(),
+                 [compute = std::move(compute), k = model.k()](const Tile& tile, void* out) {
+                   compute(tile, out);
+                   clear_left_out(tile.valid, tile.box.pixels(), out, k * sizeof(float));
+                 });
+  return model.membership_median ? median_of_shares(shares) : shares;
+}
+
+SourcePtr memberships_of(const LocalImage& image, const Fit& fit, const Execution& execution) {
+  return image.core_of(
+      all_memberships(image.prepared(fit.model.preparation, fit.correction, execution), fit.model));
 }
 
 }  // namespace isopleth

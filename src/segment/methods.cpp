@@ -6,6 +6,7 @@
 #include <cmath>
 #include <ranges>
 #include <set>
+#include <tuple>
 #include "cluster/algorithms.hpp"
 #include "cluster/gmm.hpp"
 #include "cluster/modes.hpp"
@@ -15,6 +16,7 @@
 namespace isopleth {
 namespace {
 
+constexpr StartRow kmeans_row{.name = "kmeans", .function = kmeans_start};
 constexpr StartRow random_row{.name = "random", .function = random_start, .random = true};
 constexpr StartRow kmeanspp_row{.name = "kmeans++", .function = kmeanspp_start, .random = true};
 constexpr StartRow ikm_row{
@@ -87,11 +89,43 @@ constexpr std::array method_table{
            .box_filtered = true},
     Method{.name = "fcm",
            .summary = "fuzzy c-means",
-           .start = {"kmeans", kmeans_start},
+           .start = kmeans_row,
            .solve = solve_fcm,
            .takes_init = true,
            .fuzzy = true,
            .color_capacity = middling_cells},
+    Method{.name = "frfcm",
+           .summary = "fast robust fuzzy c-means, with filters against noise (Lei et al.)",
+           .start = kmeans_row,
+           .solve = solve_fcm,
+           .takes_init = true,
+           .robust = true,
+           .fuzzy = true,
+           .color_capacity = middling_cells},
+    Method{.name = "kfcm",
+           .summary = "kernel fuzzy c-means, on which far values hardly pull",
+           .start = kmeans_row,
+           .solve = solve_kfcm,
+           .takes_init = true,
+           .fuzzy = true},
+    Method{.name = "pcm",
+           .summary = "possibilistic c-means, with how typical each pixel is",
+           .start = kmeans_row,
+           .solve = solve_pcm,
+           .takes_init = true,
+           .fuzzy = true},
+    Method{.name = "khm",
+           .summary = "k-harmonic means (Zhang)",
+           .start = kmeans_row,
+           .solve = solve_khm,
+           .takes_init = true,
+           .harmonic = true},
+    Method{.name = "meanshift",
+           .summary = "the peaks of density, by mean shift",
+           .start = {.k = KRule::found},
+           .solve = solve_meanshift,
+           .takes_bandwidth = true,
+           .color_capacity = 1 << 13},
     Method{.name = "kmedoids",
            .summary = "real pixels as centers, with the lowest sum of distances",
            .solve = solve_kmedoids,
@@ -128,6 +162,10 @@ void check_ranges(const SegmentOptions& options) {
                  "alpha is {}; it must be a positive number", options.alpha);
   require_option(options.median >= 1 && options.median <= max_median && options.median % 2 == 1,
                  "median is {}; it must be odd, from 1 to {}", options.median, max_median);
+  const double bandwidth = options.bandwidth.value_or(1);
+  require_option(bandwidth > 0 && std::isfinite(bandwidth),
+                 "bandwidth is {}; it must be a positive number", bandwidth);
+  require_option(options.min_pixels >= 0, "min_pixels is {}; give 0 or more", options.min_pixels);
   require_option(options.color_space == "rgb" || options.color_space == "lab",
                  "color space '{}' is not known; choose from rgb, lab", options.color_space);
   require_option(options.execution.threads >= 0, "threads is {}; it cannot be negative",
@@ -151,10 +189,40 @@ void check_ranges(const SegmentOptions& options) {
                  count);
 }
 
+void check_study_options(const SegmentOptions& options) {
+  const auto& [range, thresholds] = std::tie(options.range, options.thresholds);
+  const std::string& normalize = options.normalize;
+  require_option(range.empty() || (range.size() == 2 && range[0] <= range[1]),
+                 "range takes the lowest value and the highest, such as -500,1500");
+  require_option(
+      normalize.empty() || normalize == "bands" || normalize == "spectra" || normalize == "images",
+      "normalize '{}' is not known; choose from bands, spectra, images", normalize);
+  require_option(normalize.empty() || normalize == "bands" || options.color_space != "lab",
+                 "give normalize {} or the color space lab, not both", normalize);
+  require_option(normalize != "spectra" || !(options.gray || options.stretch),
+                 "normalize spectra needs the channels as they are; leave out gray and stretch");
+  if (thresholds.empty()) return;
+  require_option(
+      std::ranges::all_of(thresholds, [](double value) { return std::isfinite(value); }) &&
+          std::ranges::adjacent_find(thresholds, std::greater_equal()) == thresholds.end(),
+      "thresholds must be finite numbers that ascend");
+  const auto k = std::ssize(thresholds) + 1;
+  require_option(k <= max_classes, "the thresholds give {} classes; the limit is {}", k,
+                 max_classes);
+  require_option(options.k.value_or(k) == k, "k is {}, but the thresholds give {} classes",
+                 options.k.value_or(k), k);
+  require_option(options.method.empty() && options.init.empty() && options.centers.empty(),
+                 "thresholds fix the classes; leave out method, init and centers");
+  require_option(!options.stretch && options.color_space != "lab" &&
+                     (normalize.empty() || normalize == "images"),
+                 "thresholds are for the values as they are; leave out stretch, lab and normalize");
+}
+
 SegmentOptions without_unused_settings(const Method& method, SegmentOptions options) {
   const SegmentOptions usual;
   if (!method.fuzzy) options.fuzziness = usual.fuzziness;
   if (method.start.name != "ikm") options.alpha = usual.alpha;
+  if (!method.takes_bandwidth) options.bandwidth.reset();
   if (!method.start.random) options.seed = usual.seed;
   return options;
 }
@@ -179,6 +247,7 @@ std::string start_names() {
 
 Method choose_method(const SegmentOptions& options) {
   check_ranges(options);
+  check_study_options(options);
   const bool own_start = !options.init.empty() || !options.centers.empty();
   const std::string_view fallback = own_start                              ? "lloyd"
                                     : !options.k                           ? "modes"
@@ -187,6 +256,8 @@ Method choose_method(const SegmentOptions& options) {
   Method method =
       row_named(methods(), "method", options.method.empty() ? fallback : options.method);
 
+  if (!options.thresholds.empty())
+    method = {.name = "thresholds", .start = {.k = KRule::found_or_given}};
   if (options.method.empty() && method.mixture) method.solve_in_context = find_tissues;
 
   if (own_start && !method.takes_init) {
@@ -199,8 +270,9 @@ Method choose_method(const SegmentOptions& options) {
 
   // An option that would do nothing is more likely a slip than meant.
   const SegmentOptions used = without_unused_settings(method, options);
-  require_option(options.fuzziness == used.fuzziness, "fuzziness needs the method fcm, not {}",
-                 method.name);
+  require_option(options.fuzziness == used.fuzziness,
+                 "fuzziness needs the method fcm, frfcm, kfcm or pcm, not {}", method.name);
+  require_option(options.bandwidth == used.bandwidth, "bandwidth needs the method meanshift");
   require_option(options.alpha == used.alpha, "alpha needs the method or the init ikm");
   require_option(options.seed == used.seed,
                  "seed needs a random start, such as that of lloyd or kmeans++; leave it out");
@@ -212,8 +284,9 @@ Method choose_method(const SegmentOptions& options) {
     require_option(!options.gray, "give gray or the color space lab, not both");
     require_option(!method.start.gray_only, "{} works on gray values, not in Lab", finder);
   }
-  require_option(!options.memberships || method.fuzzy || method.mixture,
-                 "memberships need the method fcm or gmm, not {}", method.name);
+  require_option(!options.memberships || method.has_memberships(),
+                 "memberships need the method fcm or gmm, or a relative of fcm, not {}",
+                 method.name);
   require_option(!options.field || options.bias_field, "field needs bias_field");
   return method;
 }

@@ -37,7 +37,13 @@ struct Method {
   /// `init` and `centers` may replace the start.
   bool takes_init = false;
   bool box_filtered = false;
+  /// It smooths the image by reconstruction, and the memberships by a median.
+  bool robust = false;
+  /// It takes `fuzziness`.
   bool fuzzy = false;
+  /// It gives memberships by an exponent of its own.
+  bool harmonic = false;
+  bool takes_bandwidth = false;
   /// Its classes are a Gaussian mixture, which gives memberships too.
   bool mixture = false;
   /// It first removes uneven light where that clearly pays.
@@ -46,6 +52,8 @@ struct Method {
   bool needs_members = false;
   /// The most cells for several channels.
   std::size_t color_capacity = 1 << 14;
+
+  bool has_memberships() const { return fuzzy || harmonic || mixture; }
 };
 
 /// Every method and every start that `init` can name, in the order in which they are documented.

@@ -48,6 +48,19 @@ void validate_preparation(const Preparation& preparation) {
     require_of_model(channels == 3 && *white > 0 && std::isfinite(*white),
                      "Lab needs three channels and a positive white");
   }
+  const auto& range = preparation.range;
+  require_of_model(
+      range.empty() || (range.size() == 2 && all_finite_numbers(range) && range[0] <= range[1]),
+      "a range needs its lowest value and its highest");
+  const auto& deviations = preparation.deviations;
+  require_of_model(preparation.means.size() == deviations.size() &&
+                       (deviations.empty() ||
+                        (std::ssize(deviations) == channels && std::ranges::min(deviations) > 0)) &&
+                       all_finite_numbers(preparation.means) && all_finite_numbers(deviations),
+                   "z-scores need a mean and a positive deviation for each channel");
+  require_of_model(
+      preparation.reconstruction >= 0 && preparation.reconstruction <= max_reconstruction,
+      "reconstruction must be from 0 to 64");
   if (const auto& box = preparation.box) {
     require_of_model(channels == 1 && box->window >= 1 && box->window <= max_box_side &&
                          box->step > 0 && all_finite_numbers({box->offset, box->step}),
@@ -107,6 +120,16 @@ void validate(const Model& model) {
   if (mixture) validate_mixture(*mixture, centers.size(), channels);
   require_of_model(!model.fuzziness || (*model.fuzziness > 1 && std::isfinite(*model.fuzziness)),
                    "fuzziness must be above 1");
+  const double width = model.kernel_width.value_or(0);
+  require_of_model(width >= 0 && std::isfinite(width), "kernel_width cannot be negative");
+  require_of_model(model.radii.empty() ||
+                       (model.radii.size() == centers.size() && all_finite_numbers(model.radii) &&
+                        std::ranges::min(model.radii) >= 0),
+                   "radii need one length for each center");
+  require_of_model(
+      model.fuzziness || !(model.kernel_width || model.membership_median || !model.radii.empty()),
+      "kernel_width, radii and membership_median need a fuzziness");
+  require_of_model(model.min_pixels >= 0, "min_pixels cannot be negative");
   require_of_model(model.median >= 1 && model.median <= max_median && model.median % 2 == 1,
                    "median must be odd, from 1 to 255");
 }

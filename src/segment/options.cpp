@@ -19,10 +19,17 @@ OptionFields fitting_fields(SegmentOptions& options) {
       {"centers", "VALUES", "Their start outright: 10,100,200, or one R,G,B for each class",
        &options.centers},
       {"seed", "N", "Seed of random starts", &options.seed},
-      {"fuzziness", "M", "Exponent of fcm, above 1", &options.fuzziness},
+      {"fuzziness", "M", "Exponent of fcm, frfcm, kfcm and pcm, above 1", &options.fuzziness},
       {"alpha", "A", "Divisor of ikm's peak window", &options.alpha},
+      {"bandwidth", "R", "Radius of meanshift's window; found if left out", &options.bandwidth},
+      {"thresholds", "VALUES", "Fixed class boundaries for one channel, such as 50,150",
+       &options.thresholds},
       {"channels", "LIST", "Channels to use, from 0, such as 0,2", &options.channels},
       {"gray", "", "Cluster luma, or the mean of channels that are not three", &options.gray},
+      {"range", "LOW,HIGH", "Leave out pixels with other values", &options.range},
+      {"normalize", "NAME",
+       "bands (z-scores of each channel), images (of each image) or spectra (unit length)",
+       &options.normalize},
       {"color_space", "NAME", "rgb (the values as they are) or lab", &options.color_space},
       {"stretch", "", "Stretch the middle of the range before clustering", &options.stretch},
       {"median", "N", "Median filter of N x N on the labels, N odd", &options.median},
@@ -35,10 +42,20 @@ OptionFields fitting_fields(SegmentOptions& options) {
   };
 }
 
+OptionFields model_fields(SegmentOptions& options) {
+  OptionFields fields = fitting_fields(options);
+  fields.push_back({"min_pixels", "N", "Patches of fewer pixels join their largest neighbor",
+                    &options.min_pixels});
+  return fields;
+}
+
 OptionFields labeling_fields(SegmentOptions& options) {
   return {
-      {"memberships", "", "Also give each pixel's share in each class of fcm or gmm",
+      {"memberships", "",
+       "Also give each pixel's membership in each class of gmm or a fuzzy method",
        &options.memberships},
+      {"fractions", "", "Also give each class's share of each pixel (partial volumes)",
+       &options.fractions},
       {"field", "", "Also give the bias field", &options.field},
   };
 }
@@ -53,11 +70,13 @@ void check_labeling_options(const SegmentOptions& options, const Model& model) {
         fmt::format("{} cannot be set along with a model, which fixes it; give it when fitting",
                     changed[0].name));
   }
+  if (options.min_pixels < 0)
+    throw OptionError(fmt::format("min_pixels is {}; give 0 or more", options.min_pixels));
   if (options.field && !options.bias_field && !model.bias_field)
     throw OptionError("field needs bias_field, or a model that was fitted with it");
   if (options.memberships && !model.fuzziness && !model.classes.mixture) {
-    throw OptionError(
-        fmt::format("memberships need a model of fcm or gmm, not of {}", model.method));
+    throw OptionError(fmt::format(
+        "memberships need a model of fcm or gmm, or a relative of fcm, not of {}", model.method));
   }
 }
 

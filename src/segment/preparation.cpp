@@ -18,9 +18,14 @@ SourcePtr map_values(SourcePtr image, const Preparation& preparation) {
     image = map_pieces(image, preparation.stretch_from, preparation.stretch_to);
   }
   if (preparation.lab_white) image = to_lab(image, *preparation.lab_white);
+  if (preparation.unit_length) image = to_unit_length(image);
+  if (!preparation.means.empty())
+    image = to_z_scores(image, preparation.means, preparation.deviations);
   if (const auto& box = preparation.box) {
     image = box_filter(to_levels(image, box->offset, box->step), box->window);
   }
+  if (preparation.reconstruction > 0)
+    image = smooth_by_reconstruction(image, preparation.reconstruction);
   return image;
 }
 
@@ -34,9 +39,12 @@ int prepared_channels(const Preparation& preparation) {
 
 SourcePtr choose_channels(SourcePtr image, const Preparation& preparation) {
   const int channels = image->layout().channels;
+  const auto in_range = [&range = preparation.range](const SourcePtr& values) {
+    return range.empty() ? values : keep_range(values, range[0], range[1]);
+  };
   if (channels == 1 && preparation.input_channels == 3) {
     const int copies = prepared_channels(preparation);
-    return copies == 1 ? image : pick_channels(image, std::vector<int>(copies, 0));
+    return in_range(copies == 1 ? image : pick_channels(image, std::vector<int>(copies, 0)));
   }
   const bool takes_luma = preparation.gray && preparation.channels.empty();
   if (channels != preparation.input_channels &&
@@ -47,7 +55,7 @@ SourcePtr choose_channels(SourcePtr image, const Preparation& preparation) {
   if (!preparation.channels.empty()) image = pick_channels(image, preparation.channels);
   if (preparation.gray && image->layout().channels > 1)
     image = to_gray(image, preparation.round_gray);
-  return image;
+  return in_range(image);
 }
 
 SourcePtr prepare(SourcePtr image, const Preparation& preparation) {
@@ -56,7 +64,8 @@ SourcePtr prepare(SourcePtr image, const Preparation& preparation) {
 
 bool stretches_levels(const Preparation& preparation, PixelType type) {
   return !preparation.stretch_from.empty() && prepared_channels(preparation) == 1 &&
-         is_small_integer(type) && preparation.offset == 0 && !preparation.box;
+         is_small_integer(type) && preparation.offset == 0 && !preparation.box &&
+         preparation.means.empty() && preparation.reconstruction == 0;
 }
 
 void stretch_points(Points& points, const Preparation& preparation) {
@@ -83,6 +92,8 @@ Centers to_prepared_units(const Centers& values, const Preparation& preparation)
 Centers to_image_units(Centers values, const Preparation& preparation) {
   for (std::vector<double>& pixel : values) {
     if (const auto& box = preparation.box) pixel[0] = box->offset + box->step * pixel[0];
+    for (std::size_t c = 0; c < pixel.size() && !preparation.means.empty(); ++c)
+      pixel[c] = preparation.means[c] + preparation.deviations[c] * pixel[c];
     if (preparation.lab_white) {
       const auto rgb = lab_to_rgb({pixel[0], pixel[1], pixel[2]}, *preparation.lab_white);
       pixel.assign(rgb.begin(), rgb.end());

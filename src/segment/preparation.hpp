@@ -11,8 +11,8 @@ namespace isopleth {
 /// The number of channels that are clustered.
 int prepared_channels(const Preparation& preparation);
 
-/// The channels that the preparation clusters, still in the image's units. Throws Error if the
-/// image has other channels than the preparation is for.
+/// The channels that the preparation clusters, within its range and in the image's units. Throws
+/// Error if the image has other channels than the preparation is for.
 SourcePtr choose_channels(SourcePtr image, const Preparation& preparation);
 
 /// The image behind all of the preparation's filters.

@@ -9,8 +9,8 @@ namespace {
 Segmentation segment_view(const ImageView& view, const Model* model,
                           const SegmentOptions& options) {
   const LocalImage image(view, options.spacing);
-  const Progress progress(options.execution,
-                          (model == nullptr ? 2 : 1) + options.memberships + options.field);
+  const Progress progress(options.execution, (model == nullptr ? 2 : 1) + options.memberships +
+                                                 options.fractions + options.field);
   const Fit fit = plan_labeling(image, study_of({&image, 1}), model, options, progress.execution());
   Tally tally;
   Segmentation result = label_in_memory(image, fit, options, progress.execution(), tally);

@@ -8,6 +8,7 @@
 #include <mutex>
 #include <tuple>
 
+#include "filter/window.hpp"
 #include "image/driver.hpp"
 #include "image/view_source.hpp"
 #include "isopleth/error.hpp"
@@ -145,9 +146,10 @@ SourcePtr LocalImage::prepared(const Preparation& preparation, const Correction&
     if (denoised_.shape() != layout().shape) denoised_ = render(*values, execution);
     values = std::make_shared<ViewSource>(denoised_.view());
   }
-  if (layout().channels == 1) return prepare(values, preparation);
-  // The channels are already chosen.
+  // The range is already applied, and of several channels the choice.
   Preparation rest = preparation;
+  rest.range.clear();
+  if (layout().channels == 1) return prepare(values, rest);
   rest.input_channels = values->layout().channels;
   rest.channels.clear();
   return prepare(values, rest);
@@ -172,9 +174,10 @@ Summary LocalImage::summarize(const Preparation& preparation, const Correction& 
 
 Position chunk_border(const Preparation& preparation, const Position& of_correction,
                       const Position& beyond) {
-  const int box = preparation.box ? preparation.box->window / 2 : 0;
-  return {of_correction[0] + beyond[0], of_correction[1] + box + beyond[1],
-          of_correction[2] + box + beyond[2]};
+  const int window = (preparation.box ? preparation.box->window / 2 : 0) +
+                     reconstruction_border(preparation.reconstruction);
+  return {of_correction[0] + beyond[0], of_correction[1] + window + beyond[1],
+          of_correction[2] + window + beyond[2]};
 }
 
 Study study_of(std::span<const LocalImage> images) {

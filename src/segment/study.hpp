@@ -64,7 +64,7 @@ class LocalImage : public StudyImage {
                      const Execution& execution) const;
   /// Of a source in those coordinates, the part that this one answers for.
   SourcePtr core_of(SourcePtr whole) const;
-  const Shape& core_shape() const { return core_.shape; }
+  const Region& core() const { return core_; }
 
   LatticeSample sample(const Preparation& preparation, const Correction& correction,
                        const Lattice& lattice, const Execution& execution) const override;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 #include <utility>
 
@@ -19,6 +20,8 @@ namespace {
 constexpr double stretch_tail_share = 0.05;
 constexpr double stretch_tail_slope = 0.25;
 constexpr std::size_t cells_for_levels = 1 << 17;
+// Reconstruction has no bound on its reach, and tiles need one.
+constexpr int reconstruction_steps = 8;
 
 bool is_gray_as_color(const Points& points) {
   if (points.channels != 3 || points.size() == 0) return false;
@@ -53,16 +56,26 @@ Survey::Survey(const Study& study, const Method& method, const SegmentOptions& o
       execution_(std::move(execution)),
       steps_(std::move(steps)),
       corrections_(study.size),
-      mixed_(study.kind.mixed) {
+      mixed_(study.kind.mixed || steps_.normalize_images) {
   const bool lab = options.color_space == "lab";
+  const bool spectra = options.normalize == "spectra";
+  if (study.size > 1 && !spectra && !steps_.normalize_images) profiles_.resize(study.size);
 
+  // A model file holds no infinity.
+  for (const double bound : options.range)
+    preparation_.range.push_back(std::clamp(bound, -DBL_MAX, DBL_MAX));
   decide_channels(method, options);
+  if (spectra && prepared_channels(preparation_) == 1)
+    throw Error("normalize spectra needs several channels, but one is clustered");
   if (lab && prepared_channels(preparation_) != 3) {
     throw Error(fmt::format("Lab needs three channels, red, green and blue; the image has {}",
                             prepared_channels(preparation_)));
   }
   if (options.stretch) measure_stretch();
   if (lab) measure_white();
+  if (options.normalize == "bands") measure_bands();
+  preparation_.unit_length = spectra;
+  if (method.robust) preparation_.reconstruction = reconstruction_steps;
   if (method.box_filtered) {
     const Points points = pass({.capacity = cells_for_levels}).points;
     if (points.size() == 0) return;
@@ -129,6 +142,12 @@ void Survey::measure_white() {
   if (!preparation_.lab_white) preparation_.lab_white = highest;
 }
 
+void Survey::measure_bands() {
+  ZScale scale = z_scale_of(pass({.capacity = cells_for_levels}).points);
+  preparation_.means = std::move(scale.means);
+  preparation_.deviations = std::move(scale.deviations);
+}
+
 Evidence Survey::gather(const Method& method, int k, bool gray_will_do) {
   const auto gather_channels = [&] {
     return pass({.capacity = summary_capacity(method, prepared_channels(preparation_), k),
@@ -136,8 +155,9 @@ Evidence Survey::gather(const Method& method, int k, bool gray_will_do) {
                  .neighborhoods = method.solve_in_context != nullptr});
   };
   Evidence evidence = gather_channels();
-  if (!gray_will_do || preparation_.lab_white || !is_gray_as_color(evidence.points))
-    return evidence;
+  const bool own_channels =
+      preparation_.lab_white || preparation_.unit_length || !preparation_.means.empty();
+  if (!gray_will_do || own_channels || !is_gray_as_color(evidence.points)) return evidence;
   preparation_.gray = true;
   evidence = gather_channels();
   preparation_.gray = false;
@@ -155,6 +175,10 @@ bool Survey::flattens() const {
   return std::ranges::any_of(corrections_, [](const auto& own) { return own && own->flattens(); });
 }
 
+std::vector<std::size_t> Survey::mismatched() const {
+  return mismatched_images(profiles_, study_.kind.mixed);
+}
+
 Summary Survey::summarize(const Preparation& preparation, SummaryPlan plan) {
   // A corrected image holds floats, whose summary does not merge with a grid of colors.
   struct MetFloats {};
@@ -162,7 +186,10 @@ Summary Survey::summarize(const Preparation& preparation, SummaryPlan plan) {
   const auto correction_of = [&](std::size_t i, const StudyImage& image,
                                  const Execution& execution) {
     std::optional<Correction>& own = corrections_[i];
-    if (!own) own = measure_correction(image, steps_, execution);
+    if (!own) {
+      own = measure_correction(image, steps_, execution);
+      if (!profiles_.empty()) profiles_[i] = measure_profile(image, *own, execution);
+    }
     if (own->changes_values() && study_.size > 1 && !mixed_) throw MetFloats();
     return denoises_ ? *own : own->keeping_noise();
   };

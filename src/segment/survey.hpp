@@ -34,6 +34,8 @@ class Survey {
   /// By image, from the first pass that met it.
   const std::vector<std::optional<Correction>>& corrections() const { return corrections_; }
   bool flattens() const;
+  /// The images whose intensities do not match the others', where that matters.
+  std::vector<std::size_t> mismatched() const;
 
  private:
   Evidence pass(SummaryPlan plan);
@@ -41,6 +43,7 @@ class Survey {
   void decide_channels(const Method& method, const SegmentOptions& options);
   void measure_stretch();
   void measure_white();
+  void measure_bands();
 
   const Study& study_;
   Execution execution_;
@@ -48,6 +51,8 @@ class Survey {
   Preparation preparation_;
   Model steps_;
   std::vector<std::optional<Correction>> corrections_;
+  /// By image; none at all where the intensities need not match.
+  std::vector<std::vector<double>> profiles_;
   bool denoises_ = true;
   /// Some of the images turn into floats.
   bool mixed_ = false;

@@ -1,7 +1,7 @@
 #include "workflow/fit_files.hpp"
 
 #include "isopleth/error.hpp"
-#include "segment/fit.hpp"
+#include "segment/label.hpp"
 
 namespace isopleth {
 namespace {
@@ -50,7 +50,38 @@ class FileStudy {
     }
   }
 
+  /// Labels each image, for its figures alone.
+  void count(const Model& model, const Execution& execution) {
+    record_.classes.resize(inputs_.size());
+    const auto tasks = std::ssize(inputs_);
+    const int workers = worker_count(share_.inputs_at_once, tasks);
+    const Execution own = share_.for_input({workers > 1 ? 1 : execution.threads});
+    run_tasks(tasks, workers, [&](std::size_t i, int) {
+      const std::optional<OpenedFile> file =
+          i == first_index_ && first_ ? first_ : load(i, own.threads);
+      try {
+        if (file) record_.classes[i] = rows_of(i, *file, model, file->rest_of(own, thread_memory_));
+      } catch (const Error& failure) {
+        record_.failures[i] = describe_failure(inputs_[i].path(), failure);
+      }
+    });
+  }
+
  private:
+  ClassRows rows_of(std::size_t index, const OpenedFile& file, const Model& model,
+                    const Execution& execution) const {
+    const Geometry& geometry = file.header.image.geometry;
+    const LocalImage image(file.source, geometry.spacing);
+    const Fit fit = plan_labeling(image, {}, &model, {}, execution);
+    // The sizes between uneven slices need the labels.
+    Tally tally;
+    const Segmentation result = geometry.slice_positions.empty()
+                                    ? count_classes(image, fit, execution)
+                                    : label_in_memory(image, fit, {}, execution, tally);
+    return {inputs_[index].path().string(), result.centers, result.counts,
+            class_sizes(result, image.layout().shape, geometry)};
+  }
+
   /// Keeps the first image that can be read, so that there always is one.
   std::optional<ImageKind> first_kind(int threads) {
     for (; first_index_ < inputs_.size(); ++first_index_) {
@@ -111,13 +142,19 @@ class FileStudy {
 
 }  // namespace
 
-FittedFiles fit_files(const Job& job, const SegmentOptions& options) {
+FittedFiles fit_files(const Job& job, const SegmentOptions& options, bool count_classes) {
   const std::vector<Input>& inputs = job.inputs();
   FittedFiles fitted;
   fitted.failures.resize(inputs.size());
   fitted.notices.resize(inputs.size());
-  if (std::optional<Fit> found = FileStudy(job, fitted).fit(options))
-    fitted.model = std::move(found->model);
+  FileStudy study(job, fitted);
+  const std::optional<Fit> found = study.fit(options);
+  if (!found) return fitted;
+  fitted.model = found->model;
+  if (count_classes) study.count(found->model, options.execution);
+  for (const std::size_t i : found->mismatched)
+    fitted.notices[i].emplace_back(
+        "its intensities do not match those of the study's median image");
   return fitted;
 }
 

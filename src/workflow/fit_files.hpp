@@ -4,9 +4,12 @@
 #include <vector>
 
 #include "isopleth/segment.hpp"
+#include "report/class_csv.hpp"
 #include "workflow/job.hpp"
 
 namespace isopleth {
+
+inline constexpr TextKind class_table_kind = table_kind("input,label,center", ",size_unit");
 
 struct FittedFiles {
   /// Nothing if no input could be used.
@@ -14,9 +17,11 @@ struct FittedFiles {
   /// For each input: why it was left out, or empty.
   std::vector<std::string> failures;
   std::vector<std::vector<std::string>> notices;
+  /// On request: each input's classes by the model; none for one that was left out.
+  std::vector<ClassRows> classes;
 };
 
 /// Fits one model to all the inputs that can be read, holding only one for each thread in memory.
-FittedFiles fit_files(const Job& job, const SegmentOptions& options);
+FittedFiles fit_files(const Job& job, const SegmentOptions& options, bool count_classes);
 
 }  // namespace isopleth

@@ -38,7 +38,7 @@ double output_size(const SegmentPlan& plan, double pixel_size) {
   const double floats = (smooths(plan) + plan.options.field) * sizeof(float) * pixel_size;
   // Masked memberships have a mask of their own.
   return size_of(label_type(k)) + picture + floats +
-         (plan.options.memberships ? k * sizeof(float) + 1 : 0);
+         (plan.options.memberships + plan.options.fractions) * (k * sizeof(float) + 1);
 }
 
 double thread_memory(const SegmentPlan& plan) {
@@ -57,6 +57,7 @@ std::filesystem::path claim_outputs(Task& task, const SegmentPlan& plan, const S
   for (int label = 1; plan.masks && label <= known_k(plan).value_or(1); ++label)
     task.claim(mask_role(label), extension);
   if (plan.options.memberships) task.claim("memberships", for_floats);
+  if (plan.options.fractions) task.claim("fractions", for_floats);
   if (plan.options.field) task.claim("field", for_floats);
   return labels;
 }
@@ -93,19 +94,21 @@ SegmentedFile segment_in_memory(Task& task, const SegmentPlan& plan, const Execu
     add(mask_role(label), class_mask(result.labels, label), extension, image.geometry);
   if (options.memberships && result.model.k() > 0)
     add("memberships", result.memberships, extension, image.geometry);
+  if (options.fractions && result.model.k() > 0)
+    add("fractions", result.fractions, extension, image.geometry);
   if (options.field) add("field", result.field, extension, image.geometry);
 
-  result.labels = result.memberships = result.field = {};
+  result.labels = result.memberships = result.fractions = result.field = {};
   return done;
 }
 
 SegmentedFile segment_streamed(Task& task, const SegmentPlan& plan, const InputParts& parts) {
-  const Progress progress(task.execution, (plan.model ? 1 : 2) + plan.options.memberships);
+  const Progress progress(task.execution,
+                          (plan.model ? 1 : 2) + plan.options.memberships + plan.options.fractions);
   const Execution& execution = progress.execution();
   SegmentedFile done{.labels = claim_outputs(task, plan, parts.shape, parts.label_extension)};
   const OpenedFile file = task.loader.stream(task.input, parts, execution);
   const MemoryBudget budget = memory_budget();
-  const bool memberships = plan.options.memberships;
 
   const LocalImage image(file.source, file.header.image.geometry.spacing);
   const Fit fit = plan_labeling(image, study_of({&image, 1}), plan.model ? &*plan.model : nullptr,
@@ -133,13 +136,17 @@ SegmentedFile segment_streamed(Task& task, const SegmentPlan& plan, const InputP
                             [label](const Image& labels) { return class_mask(labels, label); });
   }
   done.result = describe_classes(model, label_image(image, fit, outputs, labeling));
-  if (memberships && model.k() > 0) {
-    // For each class: its share of a tile, and of a block as it is put together and compressed.
-    constexpr double memory_per_class = 5e6;
-    outputs.add_rendered(
-        extra("memberships", extension), *memberships_of(image, fit, execution),
-        budget.limit(execution, labeling_memory(model.smooth) + memory_per_class * model.k()));
+  // For each class: its share of a tile, and of a block as it is put together and compressed.
+  constexpr double memory_per_class = 5e6;
+  const Execution sharing =
+      budget.limit(execution, labeling_memory(model.smooth) + memory_per_class * model.k());
+  if (plan.options.memberships && model.k() > 0) {
+    outputs.add_rendered(extra("memberships", extension), *memberships_of(image, fit, labeling),
+                         sharing);
   }
+  if (plan.options.fractions && model.k() > 0)
+    outputs.add_rendered(extra("fractions", extension), *fractions_of(image, fit, labeling),
+                         sharing);
   if (plan.options.field) {
     outputs.add_rendered(extra("field", extension), *field_of(image, fit), labeling);
     done.result.black_levels = black_levels_of(fit.correction);

@@ -26,7 +26,7 @@ def test_rows_are_what_segment_and_evaluate_give(cli, tmp_path):
     for method, row in rows.items():
         assert row["runs"] == (3 if method in ("lloyd", "kmeans++") else 1)
         assert row["time"] > 0
-        k = [] if method in ("ikm", "akm", "makm") else ["-k", 6]
+        k = [] if method in ("ikm", "akm", "makm", "meanshift") else ["-k", 6]
         runs = []
         for seed in range(row["runs"]):
             cli("segment", "set/scan.png", "--method", method, "--seed", seed, *k)

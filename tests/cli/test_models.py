@@ -30,7 +30,9 @@ def test_labels_mean_the_same_across_a_study(cli, tmp_path, study):
     [
         "", "-k 5", "--gray", "--method makm", "--method ikm --stretch", "--method fcm -k 3",
         "--color-space lab", "-k 4 --channels 2,0 --stretch --median 3", "--method kmedoids",
-        "--method lloyd -k 4 --seed 9",
+        "--method lloyd -k 4 --seed 9", "--method frfcm -k 3", "--method meanshift",
+        "-k 3 --normalize bands --min-pixels 9", "-k 3 --normalize images --range 9,240",
+        "--gray --thresholds 50,150",
     ],
 )  # fmt: skip
 def test_fitting_and_applying_equals_segmenting(cli, tmp_path, options):

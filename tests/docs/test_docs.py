@@ -59,6 +59,8 @@ def examples(tmp_path):
     for index in range(2):
         pixels, truth = stripes(noise=5, seed=index)
         save(tmp_path / f"slides/{index}.png", pixels)
+        save(tmp_path / f"scans/{index}.png", pixels)
+        save(tmp_path / f"masks/{index}.png", np.ones_like(pixels))
         save(tmp_path / f"truths/{index}.png", truth.astype(np.uint8))
     for name in ("smear.png", "smears/0.png"):
         save(tmp_path / name, smear(0).image)

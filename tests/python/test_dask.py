@@ -14,7 +14,8 @@ from support.phantoms import patches
 
 pytestmark = pytest.mark.filterwarnings("ignore::isopleth.Notice")
 
-METHODS = "modes kmeans gmm lloyd kmeans++ ikm hbk subtractive akm makm fcm kmedoids".split()  # noqa: SIM905
+METHODS = "modes kmeans gmm lloyd kmeans++ ikm hbk subtractive akm makm fcm".split()  # noqa: SIM905
+METHODS += ["frfcm", "kfcm", "pcm", "khm", "meanshift", "kmedoids"]
 OPTIONS = [
     {"k": 3, "method": "lloyd", "init": "random", "seed": 5},
     {"centers": [[30, 30, 30], [220, 220, 220]]},
@@ -29,6 +30,12 @@ OPTIONS = [
     {"method": "makm", "median": 5},
     {"smooth": True, "bias_field": True, "field": True, "method": "fcm", "memberships": True},
     {"keep_shading": True},
+    {"method": "meanshift", "bandwidth": 30},
+    {"method": "frfcm", "k": 3, "memberships": True, "fractions": True},
+    {"method": "pcm", "k": 3, "memberships": True, "normalize": "bands"},
+    {"method": "kfcm", "k": 3, "memberships": True, "normalize": "spectra"},
+    {"k": 3, "normalize": "images", "range": (20, 230), "smooth": True, "fractions": True},
+    {"thresholds": [90, 150], "gray": True, "min_pixels": 6, "fractions": True},
     {"k": 300, "channels": 1, "stretch": True},
 ]
 
@@ -66,6 +73,7 @@ def assert_equal_to_memory(image, chunks, **options):
     assert excluded == expected.excluded
     assert sse == expected.sse
     assert np.array_equal(ours.field, expected.field)
+    assert np.array_equal(ours.fractions, expected.fractions)
     assert np.array_equal(ours.black_levels, expected.black_levels)
     return expected
 

@@ -165,6 +165,11 @@ def test_orientations(cli, orientation, blocks):
         "-k 4 --median 7 --stretch",
         "-k 4 --color-space lab",
         "--gray --nodata 9",
+        "--method frfcm -k 3 --memberships",
+        "--method meanshift --normalize bands",
+        "--method khm -k 3 --memberships --normalize spectra",
+        "-k 3 --normalize images --range 20,230 --fractions",
+        "--gray --thresholds 90,150 --min-pixels 30 --fractions --csv out/classes.csv",
     ],
 )
 def test_methods_and_filters(cli, options):
@@ -180,6 +185,7 @@ def test_methods_and_filters(cli, options):
         (3, (301, 433), "-k 4 --smooth --bias-field --field --quantized --memberships"),
         (1, (301, 433), "-k 9 --smooth --median 3 --method kmeans"),
         (1, (70, 130, 140), "--smooth --bias-field"),
+        (1, (70, 130, 140), "-k 3 --min-pixels 20 --fractions"),
     ],
 )
 def test_field_and_smoothing(cli, channels, shape, options):
