@@ -7,6 +7,7 @@
 
 #include "cluster/algorithms.hpp"
 #include "cluster/compaction.hpp"
+#include "cluster/weighted_means.hpp"
 
 namespace isopleth {
 namespace {
@@ -21,8 +22,11 @@ constexpr std::size_t few_shifted_points = 256;
 constexpr std::size_t most_seed_values = 4096;
 constexpr std::size_t most_window_points = 1 << 13;
 
-/// The mean distance from a pixel within which that quantile of all pixels lie.
-double usual_bandwidth(const Points& points) {
+/// The mean distance from a pixel within which that quantile of all pixels lie. The points
+/// stand for `all`.
+double usual_bandwidth(const Points& points, const Points& all) {
+  // With many channels, much of a distance lies between the pixels and their points.
+  const double hidden = 2 * std::max(0.0, total_variance(all) - total_variance(points));
   const double pixels = std::accumulate(points.weights.begin(), points.weights.end(), 0.0);
   const double wanted = std::max(1.0, std::floor(bandwidth_quantile * pixels));
   std::vector<std::pair<double, double>> others(points.size());
@@ -33,7 +37,7 @@ double usual_bandwidth(const Points& points) {
     std::ranges::sort(others);
     auto last = others.begin();
     for (double held = last->second; held < wanted; held += last->second) ++last;
-    sum += points.weights[i] * std::sqrt(last->first);
+    sum += points.weights[i] * std::sqrt(last->first + hidden);
   }
   return sum / pixels;
 }
@@ -87,7 +91,7 @@ Clustering solve_meanshift(const Points& points, const Centers& /*starts*/,
   Compaction compaction(safe);
   const double bandwidth =
       settings.bandwidth ? *settings.bandwidth / scale.restored_length(1)
-                         : usual_bandwidth(few ? safe : compaction.refine_to(few_shifted_points));
+                         : usual_bandwidth(few ? safe : compaction.refine_to(few_shifted_points), safe);
   Points seeds = few ? safe : no_points(safe.channels);
   const std::size_t parts = few ? 0 : compaction.refine_to(candidates).size();
   for (std::size_t part = 0; part < parts; ++part)

@@ -185,6 +185,14 @@ def test_meanshift_agrees_with_scikit_learn(image):
     assert (order[result.labels.ravel() - 1] == peer.labels_).mean() > 0.98
 
 
+def test_meanshift_finds_the_usual_bandwidth_among_many_bands():
+    image = np.random.default_rng(0).normal(size=(30, 40, 100))
+    result = segment(image, method="meanshift")
+    bandwidth = float(result.basis.split()[-1].rstrip("."))
+    assert bandwidth == pytest.approx(estimate_bandwidth(pixels_of(image)), rel=0.03)
+    assert result.k < 10
+
+
 @pytest.mark.parametrize("method", ["frfcm", "kfcm", "pcm", "khm", "meanshift"])
 @pytest.mark.parametrize(("gain", "offset"), [(1e-300, 0), (1e300, 0), (1, 1e12)])
 def test_offset_and_scale_do_not_matter(method, gain, offset):
