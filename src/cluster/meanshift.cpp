@@ -90,8 +90,9 @@ Clustering solve_meanshift(const Points& points, const Centers& /*starts*/,
       std::clamp<std::size_t>(most_seed_values / safe.channels, few_shifted_points, max_classes);
   Compaction compaction(safe);
   const double bandwidth =
-      settings.bandwidth ? *settings.bandwidth / scale.restored_length(1)
-                         : usual_bandwidth(few ? safe : compaction.refine_to(few_shifted_points), safe);
+      settings.bandwidth
+          ? *settings.bandwidth / scale.restored_length(1)
+          : usual_bandwidth(few ? safe : compaction.refine_to(few_shifted_points), safe);
   Points seeds = few ? safe : no_points(safe.channels);
   const std::size_t parts = few ? 0 : compaction.refine_to(candidates).size();
   for (std::size_t part = 0; part < parts; ++part)

@@ -123,7 +123,8 @@ Model::Classes classes_between(const std::vector<double>& thresholds, const Poin
 Model::Classes in_three_channels(const Model::Classes& gray, bool weighed, const Points& points) {
   Model::Classes color;
   for (const std::vector<double>& center : gray.centers) color.centers.emplace_back(3, center[0]);
-  if ((color.mixture = gray.mixture)) {
+  color.mixture = gray.mixture;
+  if (color.mixture) {
     color.mixture->origin.assign(3, gray.mixture->origin[0]);
     color.mixture->axes[0].assign(3, gray.mixture->axes[0][0] / 3);
   }
