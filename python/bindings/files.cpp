@@ -99,6 +99,13 @@ const Binding files_binding([](nb::module_& module) {
   module.def("black_and_white", [](nb::handle image) {
     return nb::make_tuple(array_of(black_and_white(copy_image(view_of(image)))), threshold_notice);
   });
+  module.def("drawn_labels", [](nb::handle rgba) {
+    const Image labels =
+        apply_reading_rules({copy_image(view_of(rgba)), {.alpha_channel = 3}}, {.labels = true})
+            .image;
+    return nb::make_tuple(array_of(labels), array_shape(labels.shape(), labels.channels()).axes,
+                          mask_array(labels));
+  });
   module.def("reoriented", [](nb::handle other, nb::handle image) -> nb::object {
     const std::optional<Image> copy =
         reoriented(view_of(other), geometry_of(other), view_of(image).shape, geometry_of(image));

@@ -175,6 +175,12 @@ def unmasked(values: Any, axes: str) -> NDArray[np.bool_] | None:
     return shown
 
 
+def is_sheet(picture: Any) -> bool:
+    """True if a Pillow image has 8-bit grays or colors, and transparency."""
+    keyed = picture.mode in ("L", "RGB") and "transparency" in picture.info
+    return keyed or picture.mode in ("LA", "RGBA")
+
+
 def split_picture(picture: Any) -> tuple[NDArray[Any], NDArray[Any] | None]:
     """The colors and the alpha of a Pillow image."""
     if picture.mode not in ("1", "L", "LA", "I", "F", "RGB") and not picture.mode.startswith("I;"):

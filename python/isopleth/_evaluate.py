@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import copy
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -127,6 +128,17 @@ def truth_maps(truth: Any, like: Image) -> list[Image]:
     return [label_map(truth, like)]
 
 
+def with_gaps_as_zero(labels: Image) -> Image:
+    """What a file leaves transparent is label 0, and not spared."""
+    if labels.mask is None:
+        return labels
+    axis = labels.channel_axis
+    shown = labels.mask if axis is None else np.expand_dims(labels.mask, axis)
+    filled = copy.copy(labels)
+    filled.array, filled.mask = labels.array * (shown != 0), None
+    return filled
+
+
 def labels_and_image(
     labels: Any, image: Any, nodata: float | None, channel_axis: int | None, axes: str | None
 ) -> tuple[Image, Image | None]:
@@ -213,6 +225,8 @@ def evaluate(
     """
     scored, pixels = labels_and_image(labels, image, nodata, channel_axis, axes)
     truths = truth_maps(truth, scored)
+    if truths and (isinstance(labels, Image) or is_picture(labels)):
+        scored = with_gaps_as_zero(scored)
     scored = as_image(scored, mask, spacing=spacing)
     result = Evaluation(_native.evaluate(scored, pixels, truths, options))
     warn_of(result.notices)

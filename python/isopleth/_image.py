@@ -172,6 +172,8 @@ def as_image(
 
 def as_labels(values: Any, like: Image | None = None) -> Image:
     """As `as_image`, for an array that has no channels. It takes the axes of `like` if it can."""
+    if _arrays.is_picture(values) and _arrays.is_sheet(values):
+        return Image(*_native.drawn_labels(Image(np.asarray(values.convert("RGBA")), "yxc")))
     if isinstance(values, Image) or _arrays.is_picture(values):
         return as_image(np.asarray(values) if getattr(values, "mode", "") == "P" else values)
     _arrays.refuse_non_arrays(values)

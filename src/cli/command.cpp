@@ -70,7 +70,9 @@ int BatchCommand::run(const Job& job, const Arguments& arguments) {
   if (failures < job.inputs().size()) written = job.write_shared(notices);
   print_notices(arguments, {}, notices);
   finish(job, arguments, written);
-  return failures == 0 ? 0 : 1;
+  const std::string missing = gap(job);
+  if (!missing.empty()) print_message("error: " + missing);
+  return failures == 0 && missing.empty() ? 0 : 1;
 }
 
 OptionFields OutlineCommand::output_fields() {

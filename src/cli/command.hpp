@@ -61,6 +61,8 @@ class BatchCommand : public Command {
   /// none if every input failed.
   virtual void finish(const Job& /*job*/, const Arguments& /*arguments*/,
                       const std::vector<std::filesystem::path>& /*written*/) {}
+  /// Why the results do not cover the job even if no input fails; it gives the exit status 1.
+  virtual std::string gap(const Job& /*job*/) const { return {}; }
 };
 
 /// A command that makes labels and a picture of their outlines.

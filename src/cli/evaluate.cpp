@@ -206,6 +206,15 @@ Examples:
     print_reply(arguments, "pooled", reply);
   }
 
+  // A tool must not score better by writing nothing for the images that it finds hard.
+  std::string gap(const Job& job) const override {
+    if (truths_.orphans.empty() || std::ranges::all_of(job.inputs(), &Input::named)) return {};
+    return fmt::format(
+        "there are no labels for {}, so the pooled scores are incomplete; add empty label maps "
+        "where nothing was found, or name the label files to score only those",
+        first_few(truths_.orphans));
+  }
+
   EvaluateOptions options_;
   std::vector<std::string> image_arguments_;
   std::vector<std::string> truth_arguments_;

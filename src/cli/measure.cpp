@@ -60,8 +60,8 @@ Examples:
     Table table(*this, task, "measurements");
     std::optional<OpenedFile> image;
     if (!partner.files.empty()) image = task.loader.open(partner, task.execution);
-    const OpenedFile labels = task.loader.open_labels(
-        task.input, image && !image->streamed ? &image->header.image : nullptr, task.execution);
+    const OpenedFile labels =
+        task.loader.open_labels(task.input, image ? &*image : nullptr, task.execution);
     task.add_notices(labels.header.notices);
 
     MeasureOptions options = options_;

@@ -116,12 +116,39 @@ Image black_and_white(const Image& lossy) {
   return result;
 }
 
-Image with_transparent_background(const Image& labels) {
+void clear_faint_edges(Image& samples, int alpha_channel) {
+  if (samples.type() != PixelType::uint8) return;
+  const std::span<std::uint8_t> values = samples.values<std::uint8_t>();
+  const std::size_t step = samples.channels();
+  const std::size_t row = step * samples.shape().width;
+  // An opacity that was painted covers areas, and one of an edge does not.
+  std::array<std::int64_t, UINT8_MAX + 1> flat_excess{};
+  int opacity = 0;
+  for (std::size_t i = alpha_channel; i < values.size(); i += step) {
+    const bool flat = i >= row && values[i] == values[i - step] && values[i] == values[i - row];
+    flat_excess[values[i]] += flat ? 1 : -1;
+    opacity = std::max<int>(opacity, values[i]);
+  }
+  for (int level = opacity; level > 0; --level) {
+    if (flat_excess[level] > 0) opacity = level;
+  }
+  for (std::size_t i = alpha_channel; i < values.size(); i += step) {
+    if (2 * values[i] < opacity) values[i] = 0;
+  }
+}
+
+Image with_transparent_background(const Image& labels, bool sheet) {
   const std::span<const std::uint8_t> visible = labels.mask();
   if (visible.empty()) return labels;
-  const Image drawn = nonzero_mask(labels.view());
-  if (std::ranges::count(drawn.values<std::uint8_t>(), 0) != std::ranges::count(visible, 0))
-    return labels;
+  Image drawn = nonzero_mask(labels.view());
+  const std::int64_t blank = std::ranges::count(drawn.values<std::uint8_t>(), 0);
+  if (sheet && blank == std::ssize(visible)) {
+    std::ranges::transform(visible, drawn.values<std::uint8_t>().begin(),
+                           [](std::uint8_t shown) { return shown != 0 ? UINT8_MAX : 0; });
+    drawn.geometry = labels.geometry;
+    return drawn;
+  }
+  if (blank != std::ranges::count(visible, 0)) return labels;
   ImageView all = labels.view();
   all.mask = {};
   Image filled = copy_image(all);

@@ -20,9 +20,13 @@ ImageFile read_mask(const std::filesystem::path& path, ReadOptions options);
 /// Empty if that is just 0.
 std::vector<std::vector<double>> mask_zeros(const StoredImage& stored, bool labels);
 
+/// A smooth brush fades into the sheet. Makes clear what has less than half of its opacity.
+void clear_faint_edges(Image& samples, int alpha_channel);
+
 /// In a label map that was drawn on a transparent layer, the background is a class: it becomes 0.
-/// If visible pixels are 0 already, the transparent ones stay left out.
-Image with_transparent_background(const Image& labels);
+/// If visible pixels are 0 already, the transparent ones stay left out; but on a `sheet` that shows
+/// only black, that is the drawing, and becomes 255.
+Image with_transparent_background(const Image& labels, bool sheet);
 
 /// The pixels of a lossy file as 0 and 255. Throws Error unless they are nearly black and white.
 Image black_and_white(const Image& lossy);

@@ -322,11 +322,16 @@ ImageFile apply_reading_rules(StoredImage stored, const ReadOptions& options) {
                                   ? inversion_notice
                                   : "the file is min-is-white; its labels are taken as stored");
   }
+  // A map's transparency is where it has no data.
+  const std::optional<int> alpha = stored.meaning.alpha_channel;
+  const bool sheet = options.labels && !stored.image.geometry.georeference &&
+                     (alpha || !stored.meaning.transparent_color.empty());
+  if (sheet && alpha) clear_faint_edges(stored.image, *alpha);
   Image image = interpret_samples(std::move(stored.image), stored.meaning, options.labels);
   image = with_axes(image, *stored.axis_map);
   if (!stored.meaning.keeps_channels && is_gray_as_rgb(image))
     image = gray_from_equal_channels(image);
-  if (options.labels) image = with_transparent_background(image);
+  if (options.labels) image = with_transparent_background(image, sheet);
   file.image = turn_upright(image, stored.orientation, options.threads);
   return file;
 }

@@ -108,6 +108,16 @@ class ScoredMaps {
   std::vector<std::string> notices_;
 };
 
+// Two clusters may have their names either way round, but a mask that does is wrong.
+bool inverts_a_mask(const Evaluation& scored) {
+  const auto crosses = [](const auto& pair) { return (pair.first == 0) != (pair.second == 0); };
+  const auto drawn = std::ranges::count_if(scored.classes, [](const ClassScores& scores) {
+    return scores.value != 0 && scores.truth_pixels > 0;
+  });
+  return drawn <= 1 && !scored.matching.empty() && scored.k == std::ssize(scored.matching) &&
+         scored.k <= 2 && std::ranges::all_of(scored.matching, crosses);
+}
+
 // Takes over the scores that need no truth.
 void adopt_label_scores(const Evaluation& from, Evaluation& to) {
   for (const ScoreRow& row : score_rows(true, false)) to.*row.member = from.*row.member;
@@ -130,6 +140,7 @@ Evaluation evaluate(const ImageView& labels, const std::optional<ImageView>& ima
   ScoredMaps maps(labels, truths, pixels ? &*pixels : nullptr, attached);
   std::vector<Evaluation> parts;
   for (std::size_t i = 0; i < truths.size(); ++i) parts.push_back(maps.score_truth(i));
+  const bool inverted = options.match == "one" && std::ranges::any_of(parts, inverts_a_mask);
   Evaluation result = parts.size() == 1 ? std::move(parts[0]) : pool_truths(parts);
   if (image) {
     adopt_label_scores(maps.score_image(*image), result);
@@ -142,6 +153,11 @@ Evaluation evaluate(const ImageView& labels, const std::optional<ImageView>& ima
   result.excluded = labels.shape.pixels() - result.pixels;
 
   result.notices = maps.notices();
+  if (inverted) {
+    result.notices.emplace_back(
+        "the labels were scored as clusters, with 0 and the other value swapped; if they are a "
+        "mask, it is inverted, and the match 'none' gives its scores");
+  }
   if (result.pixels == 0) result.notices.emplace_back("no pixel is left to score");
   if (!image && truths.empty())
     result.notices.emplace_back("without an image or a truth, the only score is the entropy");

@@ -198,6 +198,8 @@ std::vector<Input> list_inputs(const std::vector<std::string>& arguments,
       inputs.push_back({.files = {argument}, .named = true});
     }
   }
+  if (!options.series.empty() && std::ranges::all_of(inputs, &Input::named))
+    throw OptionError("--series picks among the files of a DICOM folder; name the folder");
   if (!keep_outputs) skip_outputs_of_others(inputs, notices);
   if (options.volume) return {as_slices(inputs, arguments)};
   return options.stack ? std::vector{joined(inputs)} : inputs;

@@ -96,6 +96,12 @@ Box box_of_mask(Box box, const Shape& mask) {
   return box;
 }
 
+// Only the whole of such a mask or label map shows what is drawn on it.
+bool is_lossy_or_sheet(const TiffParts& file) {
+  return file.stored().lossy ||
+         (file.stored().meaning.alpha_channel && !file.stored().geometry.georeference);
+}
+
 // What such a palette leaves out depends on which entries the whole file uses.
 bool has_late_black(const std::filesystem::path& path, const ReadOptions& options) {
   const auto palette = read_tiff_layout(InputFile(path), options).meaning.palette;
@@ -149,8 +155,8 @@ JobMask::JobMask(Input file, const InputOptions& options)
 
 void JobMask::read_header() {
   const std::shared_ptr<TiffParts> file = TiffParts::open(file_.path(), options_);
-  large_ = file && file->whole_size() > memory_budget().open_blocks / 2 && !file->stored().lossy &&
-           !has_late_black(file_.path(), options_);
+  large_ = file && file->whole_size() > memory_budget().open_blocks / 2 &&
+           !is_lossy_or_sheet(*file) && !has_late_black(file_.path(), options_);
   if (large_) file->start(memory_budget().cache);
   const ImageFile header = large_ ? file->header() : read_nonzero_mask(file_, options_);
   whole_ = large_ ? Image() : header.image;
@@ -305,7 +311,15 @@ std::optional<InputParts> Loader::open_parts(const Input& input) const {
   if (!input.problem.empty() || input.slices) return std::nullopt;
   std::optional<InputParts> parts =
       open_input_parts(input.files, {.page = options_.page, .axes = options_.axes});
-  if (parts && mask_) parts->add_mask(mask_->open());
+  if (!parts) return std::nullopt;
+  for (const auto& band : parts->bands) {
+    // It may be a flipped copy of the grid, which only a loaded file is turned onto.
+    if (!placement_difference(parts->shape, parts->bands[0]->stored().geometry,
+                              band->stored().geometry)
+             .empty())
+      return std::nullopt;
+  }
+  if (mask_) parts->add_mask(mask_->open());
   return parts;
 }
 
@@ -339,7 +353,7 @@ OpenedFile Loader::open(const Input& input, const Execution& execution) const {
   return file;
 }
 
-OpenedFile Loader::open_labels(const Input& input, const Image* image,
+OpenedFile Loader::open_labels(const Input& input, const OpenedFile* image,
                                const Execution& execution) const {
   if (!input.problem.empty()) throw FileError(input.path(), input.problem);
   // Only a whole file shows whether it needs the axes of its image.
@@ -347,14 +361,25 @@ OpenedFile Loader::open_labels(const Input& input, const Image* image,
   std::optional<InputParts> parts =
       whole ? std::nullopt : open_input_parts(input.files, {.labels = true, .page = options_.page});
   if (parts && parts->whole_size > memory_budget().whole_images / 2 &&
-      !parts->bands[0]->stored().lossy) {
+      !is_lossy_or_sheet(*parts->bands[0])) {
     if (mask_) parts->add_mask(mask_->open());
     Loader plain = *this;
     plain.options_.nodata.reset();
-    return plain.stream(input, *parts, execution);
+    OpenedFile file = plain.stream(input, *parts, execution);
+    if (image == nullptr ||
+        placement_difference(parts->shape, image->header.image.geometry, file.header.image.geometry)
+            .empty())
+      return file;
   }
-  OpenedFile file{load_labels(input, image, execution.threads)};
-  file.source = std::make_shared<ViewSource>(file.header.image.view());
+  const bool loaded = image != nullptr && !image->streamed;
+  OpenedFile file{load_labels(input, loaded ? &image->header.image : nullptr, execution.threads)};
+  Image& labels = file.header.image;
+  if (image != nullptr && image->streamed) {
+    labels = reoriented(labels.view(), labels.geometry, image->source->layout().shape,
+                        image->header.image.geometry)
+                 .value_or(labels);
+  }
+  file.source = std::make_shared<ViewSource>(labels.view());
   return file;
 }
 

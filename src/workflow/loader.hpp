@@ -38,8 +38,9 @@ class Loader {
   OpenedFile stream(const Input& input, const InputParts& parts, const Execution& execution) const;
   /// Streams the input if it would pass the memory limit, and else loads it.
   OpenedFile open(const Input& input, const Execution& execution) const;
-  /// The same for labels. `image` is as for `load_labels`.
-  OpenedFile open_labels(const Input& input, const Image* image, const Execution& execution) const;
+  /// The same for labels. Those on a flipped copy of the grid of `image` are loaded, to turn them.
+  OpenedFile open_labels(const Input& input, const OpenedFile* image,
+                         const Execution& execution) const;
 
  private:
   /// A file's image, or one pixel of it, and its full shape.

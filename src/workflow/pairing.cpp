@@ -407,9 +407,16 @@ Pairing pair_by_name(const std::vector<Input>& inputs, const std::vector<std::st
   // A folder may hold images, labels and truths together, so a subject is named only once.
   std::ranges::stable_sort(files, {},
                            [&](const auto& file) { return pairing_rank(file.name.role, partner); });
+  std::set<NameParts::Role> roles;
   for (const PartnerFile& file : files) {
-    if (file.used || pairing_rank(either_role(file.name), partner) == unsuited) continue;
-    if (subjects.insert(file.name.numbered_subject()).second) pairing.unpaired.push_back(file.path);
+    if (file.used) roles.insert(either_role(file.name));
+  }
+  for (const PartnerFile& file : files) {
+    if (file.used || pairing_rank(either_role(file.name), partner) == unsuited ||
+        !subjects.insert(file.name.numbered_subject()).second)
+      continue;
+    pairing.unpaired.push_back(file.path);
+    if (roles.contains(either_role(file.name))) pairing.orphans.push_back(file.path);
   }
   return pairing;
 }

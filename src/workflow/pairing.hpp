@@ -27,6 +27,8 @@ struct Pairing {
   std::vector<Input> partners;
   /// The files that belong to no input.
   std::vector<std::filesystem::path> unpaired;
+  /// Those of them that are named like the partners, so that their inputs seem to be missing.
+  std::vector<std::filesystem::path> orphans = {};
 };
 
 /// Finds each input's partners among the files and folders in `arguments`.

@@ -219,7 +219,8 @@ def test_bad_input(cli, save):
 def test_folders_pair_by_name(cli, save, files, expected):
     for name in files.split():
         save(name, np.uint8([[1, 2]]))
-    *records, _ = cli.records("evaluate", "l", "--truth", "t")
+    left_over = "c_mask_1" in files or "xy" in files
+    *records, _ = cli.records("evaluate", "l", "--truth", "t", status=int(left_over))
     found = {r["input"][2:-4]: " ".join(name[2:] for name in r["truth"]) for r in records}
     assert found == expected
 
@@ -264,6 +265,17 @@ def test_unpaired_and_ambiguous_files_are_named(cli, save):
     assert "no truth" in b["error"]
     assert "c_mask.png and t/c_seg.png" in c["error"]
     assert (pooled["images"], pooled["unpaired"]) == (1, ["t/d.png"])
+
+
+def test_a_truth_without_labels_fails_a_folder(cli, save):
+    for name in ["l/a", "t/a_mask", "t/b_mask"]:
+        save(name + ".png", [[1, 2]])
+    assert "t/b_mask.png" in cli("evaluate", "l", "--truth", "t", "--quiet", status=1).stderr
+    assert cli.record("evaluate", "l/a.png", "--truth", "t")["accuracy"] == 1
+    # An image that has neither labels nor a truth is no part of the set.
+    for name in ["all/a", "all/a.labels", "all/a_mask", "all/c"]:
+        save(name + ".png", [[1, 2]])
+    assert cli.records("evaluate", "all", "--truth", "all")[-1]["unpaired"] == ["all/c.png"]
 
 
 @pytest.mark.parametrize("folder", ["set", "labels"])

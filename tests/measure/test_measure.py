@@ -205,7 +205,7 @@ def test_map_and_scanner_coordinates(cli):
     with rasterio.open(cli.folder / "map.tif", "w", transform=transform, **profile) as file:
         file.write(labels[1], 1)
     (row,) = read_rows(cli.folder / cli.record("measure", "map.tif")["csv"])
-    assert (float(row["map_x"]), float(row["map_y"])) == transform * (3.5, 3)
+    assert (float(row["map_x"]), float(row["map_y"])) == (5e5 + 35, 4e6 - 30)
     affine = np.array([[0, -2, 0, 9], [1, 0, 0, 5], [0, 0, 3, -7], [0, 0, 0, 1.0]])
     nibabel.save(nibabel.Nifti1Image(labels.T, affine), cli.folder / "scan.nii")
     result = isopleth.measure(isopleth.read(cli.folder / "scan.nii", labels=True))
@@ -224,6 +224,22 @@ def test_folders_pair_by_name_and_objects_gives_the_same(cli):
     assert [record["positive_share"] for record in found + given] == [1] * 4
     tables = [read_rows(cli.folder / name) for name in ("found.csv", "given.csv")]
     assert [row | {"input": ""} for row in tables[0]] == [row | {"input": ""} for row in tables[1]]
+
+
+@pytest.mark.parametrize("memory", ["256", "0.01"])
+def test_a_flipped_map_is_turned_also_beside_a_streamed_one(cli, memory):
+    labels = blobs((90, 70), 2).astype(np.uint8)
+    profile = {"width": 70, "height": 90, "count": 1, "dtype": "uint8", "crs": "EPSG:32610"}
+    for name, step, top in ("down.tif", 1, 900), ("up.tif", -1, 0):
+        transform = rasterio.Affine(10, 0, 5e5, 0, -10 * step, top)
+        with rasterio.open(cli.folder / name, "w", transform=transform, **profile) as file:
+            file.write(labels[::step], 1)
+    env = {"ISOPLETH_MEMORY": memory}
+    table = cli.record("measure", "up.tif", "--image", "down.tif", env=env)["csv"]
+    rows = read_rows(cli.folder / table)
+    assert [float(row["intensity_mean"]) for row in rows] == np.unique(labels)[1:].tolist()
+    stacked = cli.record("segment", "down.tif", "up.tif", "--stack", "-k", 3, env=env)
+    assert all(first == second for first, second in stacked["centers"])
 
 
 def test_a_streamed_slide_gives_the_same_bytes(cli):

@@ -100,6 +100,7 @@ def test_an_invented_object_lowers_every_mean(as_mask, background):
 
 
 @pytest.mark.parametrize("names", [(0, 1), (0, 255), (1, 2), (1, 0)])
+@pytest.mark.filterwarnings("ignore:.*it is inverted")
 def test_a_false_lesion_is_charged_to_the_lesions(names):
     lesion = squares((9, 9))
     labels = np.take(names, lesion)
@@ -114,7 +115,7 @@ def test_a_false_lesion_is_charged_to_the_lesions(names):
 
 def test_a_named_background_is_paired_with_no_object():
     truth = squares((2, 2))
-    assert isopleth.evaluate(1 - truth, truth=truth).mean_dice == 1
+    assert isopleth.evaluate(2 - truth, truth=truth).mean_dice == 1
     assert isopleth.evaluate(1 - truth, truth=truth, background=0).mean_dice == 0
     assert isopleth.evaluate(6 - truth, truth=truth, background=0).mean_dice == 1
 
@@ -137,6 +138,9 @@ def test_transparent_labels_count(cli):
     PIL.Image.fromarray(np.uint8([[[0, 255], [1, 255], [1, 0]]])).save(cli.folder / "l.png")
     PIL.Image.fromarray(np.uint8([[0, 1, 1]])).save(cli.folder / "t.png")
     assert cli.record("evaluate", "l.png", "--truth", "t.png")["recall"] == [1, 0.5]
+    with PIL.Image.open(cli.folder / "l.png") as picture:
+        for labels in picture, isopleth.read(cli.folder / "l.png", labels=True):
+            assert isopleth.evaluate(labels, truth=[[0, 1, 1]]).recall.tolist() == [1, 0.5]
 
 
 def test_only_the_truths_nodata_is_left_out(cli):
@@ -175,3 +179,43 @@ def test_small_objects_and_thin_classes_are_no_soft_edges():
     rings = ndimage.distance_transform_cdt(np.pad(np.ones((70, 70)), 10)).clip(0, 5)
     for truth in (specks, rings):
         assert np.array_equal(isopleth.evaluate(truth, truth=truth).classes, np.unique(truth))
+
+
+def test_an_inverted_mask_is_named():
+    truth = squares((2, 2))
+    for labels, wanted in (1 - truth, truth), (truth == 0, 255 * truth), (truth >= 0, 0 * truth):
+        with pytest.warns(isopleth.Notice, match="inverted"):
+            isopleth.evaluate(labels, truth=wanted)
+        assert isopleth.evaluate(labels, truth=wanted, match="none").mean_dice == 0
+    for labels in truth, 0 * truth, 1 + truth, 2 - truth:
+        assert not isopleth.evaluate(labels, truth=truth).notices
+
+
+@pytest.mark.parametrize("extension", ["png", "tif"])
+@pytest.mark.parametrize("opacity", [255, 90])
+@pytest.mark.parametrize("color", [(0, 0, 0), (255, 0, 0)])
+def test_a_drawing_on_a_clear_sheet_is_what_it_shows(cli, color, opacity, extension):
+    drawn = squares((4, 4), side=20) > 0
+    sheet = np.zeros((40, 40, 4), np.uint8)
+    sheet[..., :3] = color
+    # Fainter than half outside the square, and stronger inside it.
+    sheet[..., 3] = opacity * (ndimage.uniform_filter(drawn * 0.8, 3) + 0.2 * drawn + 1e-6)
+    name = f"sheet.{extension}"
+    PIL.Image.fromarray(sheet).save(cli.folder / name)
+    labels = drawn | (squares((30, 30), side=10) > 0)
+    PIL.Image.fromarray(labels).save(cli.folder / "labels.png")
+    found = cli.record("evaluate", "labels.png", "--truth", name)
+    assert (found["support"], found["precision"]) == ([1200, 400], [1, 0.8])
+    assert cli.record("evaluate", name, "--truth", "labels.png")["recall"] == [1, 0.8]
+    for memory in "256", "0.001":
+        words = "segment", "labels.png", "--mask", name
+        assert cli.record(*words, env={"ISOPLETH_MEMORY": memory})["counts"] == [400]
+    with PIL.Image.open(cli.folder / name) as picture:
+        assert isopleth.evaluate(labels, truth=picture).precision.tolist() == [1, 0.8]
+        assert isopleth.segment(labels, mask=picture).counts.tolist() == [400]
+
+
+def test_a_fainter_class_on_a_sheet_is_kept():
+    colors = np.uint8([[0, 0, 0, 0], [255, 0, 0, 255], [0, 0, 255, 60]])
+    truth = squares((2, 2), (20, 20))
+    assert isopleth.evaluate(truth, truth=PIL.Image.fromarray(colors[truth])).mean_dice == 1

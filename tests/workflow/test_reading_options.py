@@ -128,3 +128,8 @@ def test_a_spacing_and_its_unit_reach_tables(cli, tmp_path):
     with open(tmp_path / "x.objects.csv") as table:
         (row,) = csv.DictReader(table)
     assert (float(row["area"]), row["unit"]) == (25, "um")
+
+
+def test_a_series_needs_a_folder(cli, tmp_path):
+    save(tmp_path / "x.png", VOLUME[0])
+    assert "name the folder" in cli("segment", "x.png", "--series", "1.2", status=2).stderr
