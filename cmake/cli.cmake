@@ -20,6 +20,11 @@ endforeach()
 add_executable(isopleth_sample EXCLUDE_FROM_ALL examples/make_sample.cpp)
 target_link_libraries(isopleth_sample PRIVATE isopleth::io)
 
+# Fits the weights of the object finder.
+add_executable(isopleth_fit_objects EXCLUDE_FROM_ALL bench/fit_objects.cpp)
+target_include_directories(isopleth_fit_objects PRIVATE src)
+target_link_libraries(isopleth_fit_objects PRIVATE isopleth::io fmt::fmt)
+
 # Times one C++ call for ./dev bench.
 add_executable(isopleth_time_call EXCLUDE_FROM_ALL bench/time_call.cpp)
 target_link_libraries(isopleth_time_call PRIVATE isopleth::io)

@@ -35,6 +35,18 @@ struct ObjectsOptions {
 
   /// `spacing` takes the place of its geometry's, and `execution` of its own.
   MeasureOptions measurements;
+
+  /// The objects' typical diameter in pixels, if those of another size are found.
+  std::optional<double> diameter;
+  /// Drop the objects of more pixels.
+  std::optional<int> max_pixels;
+  /// Drop the objects that touch the image's edge.
+  bool exclude_border = false;
+};
+
+struct FrameCount {
+  std::int64_t count = 0;
+  double confidence = 1;
 };
 
 struct Objects {
@@ -42,12 +54,17 @@ struct Objects {
   Image labels;
   std::int64_t count = 0;
   ObjectTable table;
-  /// What was taken as objects: "bright", "dark", "color" (any that differs from the background's)
+  /// What was taken as objects: "bright", "dark", "color" (by a hue that differs from the ground's)
   /// or "class". Of time points, in the last.
   std::string foreground;
   std::vector<std::string> notices;
   /// As in `Measurements`.
   std::optional<double> positive_share;
+  /// From 0 to 1: how clear the outlines are, and how far ahead of any other reading of the image.
+  /// It is 1 for a mask or a class. Of time points, the lowest.
+  double confidence = 1;
+  /// For each time point.
+  std::vector<FrameCount> frames;
 };
 
 /// Finds the objects of an image or volume, separates those that touch, and measures them. An image

@@ -34,6 +34,7 @@ nb::dict objects_of_array(nb::handle image, const Model* model, const nb::dict& 
   nb::dict parts = table_parts(result.table);
   parts["labels"] = array_of(result.labels);
   parts["positive_share"] = result.positive_share;
+  parts["confidence"] = result.confidence;
   parts["foreground"] = text_of(result.foreground);
   parts["notices"] = texts_of(result.notices);
   return parts;

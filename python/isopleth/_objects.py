@@ -18,9 +18,12 @@ if TYPE_CHECKING:
 
 class ObjectsOptions(FitOptions, MeasureOptions, total=False):
     foreground: str | None
+    diameter: float | None
     class_: int | None
     no_split: bool | None
     min_pixels: int | None
+    max_pixels: int | None
+    exclude_border: bool | None
     k: int | None
 
 
@@ -40,6 +43,9 @@ class Objects(HoldsLabels):
         What may be unexpected. Each was also given as a `Notice` warning.
     positive_share : float or None
         With the stains "hdab", the share of the objects that are positive.
+    confidence : float
+        From 0 to 1: how clear the outlines are, and how far ahead of any other reading of the
+        image. It is 1 for a mask or a class; of time points, the lowest.
     """
 
     labels: NDArray[Any]
@@ -47,6 +53,7 @@ class Objects(HoldsLabels):
     foreground: str
     notices: tuple[str, ...]
     positive_share: float | None = None
+    confidence: float = 1.0
 
     @property
     def count(self) -> int:
@@ -71,8 +78,8 @@ def objects(
 ) -> Objects:
     """Find the objects of an image or volume, separate those that touch, and measure them.
 
-    Objects are what stands out from a smooth background, and need no size to be given. An array of
-    booleans, or of two values, is a mask: its pixels are taken as they are.
+    The image's clearest outlines say what its objects are like, so they need no size or threshold.
+    An array of booleans, or of two values, is a mask: its pixels are taken as they are.
 
     Parameters
     ----------
@@ -80,12 +87,16 @@ def objects(
         As for `segment`. Each time point stands alone.
     foreground : str
         Whether the objects are "bright" or "dark"; "auto" finds out.
+    diameter : float, optional
+        Their typical diameter in pixels, if those of another size are found.
     class_ : int, optional
         Take the pixels of this class of a segmentation, from 1, as the objects'.
     no_split : bool
         Leave objects that touch, by a side or a corner, as one.
-    min_pixels : int
-        Drop the objects of fewer pixels.
+    min_pixels, max_pixels : int
+        Drop the objects of fewer or of more pixels.
+    exclude_border : bool
+        Drop the objects that touch the image's edge.
     spacing : float or sequence of float, optional
         The size of a pixel along (y, x) or (z, y, x); by default that of an `Image`, or 1.
     ring, stains, positive_above, texture
@@ -119,4 +130,5 @@ def objects(
         parts["foreground"],
         parts["notices"],
         parts["positive_share"],
+        parts["confidence"],
     )

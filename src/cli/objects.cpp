@@ -81,12 +81,13 @@ Examples:
     table.add(unit, result.table);
     table.finish();
     const std::string headline =
-        fmt::format("{} -> {}: {} (foreground: {}){}", task.input.path().string(), labels,
-                    count_text(result.count, "object"), result.foreground,
-                    median_size_text(result.table, unit));
+        fmt::format("{} -> {}: {} (foreground: {}, confidence {:.2f}){}",
+                    task.input.path().string(), labels, count_text(result.count, "object"),
+                    result.foreground, result.confidence, median_size_text(result.table, unit));
     Reply reply{{{"output", labels},
                  {"count", result.count},
                  {"foreground", result.foreground},
+                 {"confidence", result.confidence},
                  {"unit", unit},
                  {"picture", picture},
                  {"csv", table.path()}},

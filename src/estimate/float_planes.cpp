@@ -123,6 +123,11 @@ void FloatPlanes::convert(const Tile& tile, std::size_t first, std::size_t count
   }
 }
 
+float FloatPlanes::value_of(int channel, double value) const {
+  const double scaled = (value - origins_[channel]) / unit(channel);
+  return static_cast<float>(std::clamp<double>(scaled, -overshoot_, 1 + overshoot_));
+}
+
 Planes FloatPlanes::read(const Box& box, const Execution& execution) const {
   return read_planes(*source_, box, std::bind_front(&FloatPlanes::convert, this), execution);
 }

@@ -30,6 +30,9 @@ class FloatPlanes {
   /// The image's 0 in the planes.
   double zero(int channel) const { return -(offset_ + origins_[channel]) / unit(channel); }
 
+  /// A value of `source` as the planes have it.
+  float value_of(int channel, double value) const;
+
   /// For those who need only a few pixels of each tile: `convert` takes the tiles of `source`, as
   /// `as_float_planes` does.
   const TileSource& source() const { return *source_; }

@@ -1,106 +1,290 @@
 #include "objects/signal.hpp"
 
-#include <cmath>
-#include <numbers>
+#include <limits>
+#include <numeric>
 
-#include "estimate/noise.hpp"
-#include "grid/separable.hpp"
-#include "image/tile.hpp"
-#include "objects/value_sample.hpp"
+#include "estimate/lattice.hpp"
+#include "estimate/statistics.hpp"
+#include "image/pixel_type.hpp"
+#include "image/tile_values.hpp"
+#include "objects/parameters.hpp"
 
-namespace isopleth {
+namespace isopleth::detection {
 namespace {
 
-// In standard deviations of the background: what a pixel needs to count toward the objects' level,
-// what that level must reach, and where more blur is of no use.
-constexpr float significant_sigmas = 5;
-constexpr float least_signal_sigmas = 9;
-constexpr float clear_signal_sigmas = 14;
-// So many significant pixels are objects, however low their level.
-constexpr double least_crowd_share = 0.08;
-// Contrast is about 1 at most; below this lie the rounding errors of the background's fit.
-constexpr float least_contrast_noise = 1e-5F;
+constexpr float left_out = std::numeric_limits<float>::quiet_NaN();
 
-// Starts from the lower class, and takes in or drops values until they are those of one bell curve.
-BellCurve background_peak(const ValueSample& sample, float least_spread) {
-  constexpr int rounds = 8;
-  constexpr float reach_in_sigmas = 3;
-  BellCurve peak;
-  float limit = two_means_threshold(sample);
-  for (int round = 0; round < rounds; ++round) {
-    peak = bell_curve_below(sample, limit);
-    peak.spread = std::max(peak.spread, least_spread);
-    limit = peak.center + reach_in_sigmas * peak.spread;
+bool are_alike(std::span<const float> a, std::span<const float> b) {
+  const auto count = static_cast<double>(a.size());
+  const auto covariance = [count](std::span<const float> x, std::span<const float> y) {
+    return std::inner_product(x.begin(), x.end(), y.begin(), 0.0) -
+           std::accumulate(x.begin(), x.end(), 0.0) * std::accumulate(y.begin(), y.end(), 0.0) /
+               count;
+  };
+  return covariance(a, b) * covariance(a, b) > 0.98 * covariance(a, a) * covariance(b, b);
+}
+
+// Where along (z, y, x) the values that differ from the ground lie, from the middle. The sums are
+// exact, so a flip changes their sign and nothing else.
+std::array<std::int64_t, 3> moments_of_detail(const LatticeSample& sample, const Shape& shape,
+                                              const std::vector<float>& values) {
+  const float ground = median(values);
+  const Position lengths{shape.depth, shape.height, shape.width};
+  std::array<std::int64_t, 3> moments{};
+  for (std::size_t node = 0; node < sample.size(); ++node) {
+    const auto weight = std::lround(4096 * std::min(std::abs(values[node] - ground), 4.0F));
+    for (int axis = 0; axis < 3; ++axis)
+      moments[axis] += weight * (2 * sample.nodes[node][axis] + 1 - lengths[axis]);
   }
-  return peak;
+  return moments;
 }
 
-// Noise that was enlarged or compressed with the image shows only between pixels further apart.
-float noise_at_any_grain(const Grid<float>& contrast, const Mask& valid) {
-  constexpr std::int64_t least_side = 8;
-  double noise = 0;
-  for (const int step : {2, 4, 8}) {
-    const Shape shape{.depth = divide_up(contrast.depth(), step),
-                      .height = contrast.height() / step,
-                      .width = contrast.width() / step};
-    if (std::min(shape.height, shape.width) < least_side) break;
-    noise =
-        std::max(noise, estimate_noise(resample_nearest(contrast, shape),
-                                       valid.empty() ? Mask() : resample_nearest(valid, shape)));
+Grid<float> transposed_slices(const Grid<float>& grid) {
+  constexpr std::int64_t block = 16;
+  Grid<float> result({.depth = grid.depth(), .height = grid.width(), .width = grid.height()});
+  for (std::int64_t z = 0; z < grid.depth(); ++z) {
+    const float* from = &grid.at(z, 0, 0);
+    float* to = &result.at(z, 0, 0);
+    const auto [height, width] = std::pair(grid.height(), grid.width());
+    for (std::int64_t top = 0; top < height; top += block) {
+      for (std::int64_t x = 0; x < width; ++x) {
+        for (std::int64_t y = top; y < std::min(top + block, height); ++y)
+          to[x * height + y] = from[y * width + x];
+      }
+    }
   }
-  return static_cast<float>(noise);
-}
-
-// 2-means on logarithms, so that a few very bright objects do not make a class of their own.
-float logarithmic_threshold(ValueSample sample, const BellCurve& peak) {
-  constexpr float least_offset_share = 0.1F;
-  const float offset = std::max({significant_sigmas * peak.spread,
-                                 least_offset_share * (two_means_threshold(sample) - peak.center)});
-  for (float& value : sample) value = std::log1p(std::max(value - peak.center, 0.0F) / offset);
-  return std::expm1(two_means_threshold(sample)) * offset;
-}
-
-Signal measure_signal(Grid<float> values, const Mask& valid, float least_noise, float most_noise) {
-  const ValueSample sample = sample_values(values, valid);
-  const BellCurve peak = background_peak(sample, least_noise);
-  for (float& value : values) value -= peak.center;
-  const float noise = std::max(std::min(peak.spread, most_noise), least_noise);
-  const float floor = std::max(logarithmic_threshold(sample, peak), significant_sigmas * noise);
-  const float level = quantile_of(sample_values(values, valid, floor), 0.5);
-  const auto above =
-      sample.end() - std::ranges::upper_bound(
-                         sample, peak.center + std::max(floor, significant_sigmas * peak.spread));
-  return {std::move(values), level, noise,
-          static_cast<double>(above) / static_cast<double>(sample.size())};
+  return result;
 }
 
 }  // namespace
 
-std::optional<Signal> find_signal(const Contrast& contrast, const Mask& valid,
-                                  const PerAxis& spacing, const Execution& execution) {
-  const Grid<float>& values = contrast.values;
-  const auto clarity = [](const Signal& signal) { return signal.level / signal.noise; };
-  // The spread misses noise that was clipped at black or rounded to a few levels.
-  const double grain = std::max<double>(estimate_noise(values, valid), contrast.rounding);
-  const auto least_noise = [&](const PerAxis& sigma) {
-    double pixels_averaged = 1;
-    for (int axis = values.depth() > 1 ? 0 : 1; axis < 3; ++axis)
-      pixels_averaged *= std::max(1.0, 2 * sigma[axis] / std::numbers::inv_sqrtpi);
-    return std::max({static_cast<float>(grain / std::sqrt(pixels_averaged)), contrast.uncertainty,
-                     least_contrast_noise});
-  };
-  // A background with a pattern of its own has more spread than noise, and is no empty field.
-  Signal best =
-      measure_signal(values.clone(), valid, least_noise({}), noise_at_any_grain(values, valid));
-  for (const double pixels : {0.7, 1.2, 2.0, 3.5}) {
-    if (clarity(best) >= clear_signal_sigmas) break;
-    const PerAxis sigma = in_pixels(pixels * spacing[2], spacing);
-    Signal next = measure_signal(gaussian_blur_within(values, valid, sigma, execution), valid,
-                                 least_noise(sigma), std::numeric_limits<float>::infinity());
-    if (clarity(next) > clarity(best)) best = std::move(next);
+SignalReader::SignalReader(SourcePtr frame, const PerAxis& spacing, const Execution& execution)
+    : floats_(frame, {.overshoot = 1e6F}, execution),
+      image_shape_(frame->layout().shape),
+      shape_(image_shape_) {
+  const int channels = frame->layout().channels;
+  const LatticeSample sample =
+      sample_lattice(floats_.source(), {.shape = shape_}, {0, 4096, {{}}}, execution);
+  std::vector<std::vector<float>> planes(channels, std::vector<float>(sample.size()));
+  std::vector<const float*> rows;
+  std::vector<float> ground;
+  black_ = static_cast<float>(std::clamp(floats_.zero(0), -10.0, 0.0));
+  for (int c = 0; c < channels; ++c) {
+    for (std::size_t node = 0; node < sample.size(); ++node)
+      planes[c][node] = floats_.value_of(c, sample.at(node)[c]);
+    rows.push_back(planes[c].data());
+    ground.push_back(median(planes[c]));
   }
-  if (clarity(best) < least_signal_sigmas && best.share < least_crowd_share) return std::nullopt;
-  return best;
+  const auto sampled = [&](Signal signal) {
+    std::vector<float> values(sample.size());
+    compute(signal, rows, values.size(), values.data());
+    return values;
+  };
+
+  const float light =
+      std::accumulate(ground.begin(), ground.end(), 0.0F) / static_cast<float>(channels);
+  const float flare = parameters.stain_flare * (1 - black_);
+  for (const float value : ground)
+    ground_hue_.push_back((value - black_ + flare) / std::max(light - black_ + flare, flare));
+  const bool lit = channels == 3 && light > parameters.light_ground;
+  signals_ = {{lit ? Signal::Kind::stain : Signal::Kind::brightness}};
+  const std::vector<float> first = sampled(signals_[0]);
+  const auto offer = [&](Signal signal) {
+    if (!are_alike(first, sampled(signal))) signals_.push_back(signal);
+  };
+  if (lit || channels > 4) {
+    offer({Signal::Kind::hue});
+  } else if (channels > 1) {
+    for (int c = 0; c < channels; ++c) offer({Signal::Kind::channel, c});
+  }
+  if (!is_float(frame->layout().type))
+    rounding_ = static_cast<float>(1 / floats_.unit(0) / (lit ? 1 - black_ : 1));
+
+  const std::array<std::int64_t, 3> moments = moments_of_detail(sample, shape_, first);
+  std::ranges::transform(moments, flipped_.begin(), [](std::int64_t moment) { return moment < 0; });
+  transposed_ = std::pair(shape_.height, std::abs(moments[1])) >
+                std::pair(shape_.width, std::abs(moments[2]));
+  const double pixel = std::min(spacing[1], spacing[2]);
+  step_ = {shape_.depth > 1 ? static_cast<float>(spacing[0] / pixel) : 1,
+           static_cast<float>(spacing[1] / pixel), static_cast<float>(spacing[2] / pixel)};
+  if (!transposed_) return;
+  std::swap(shape_.height, shape_.width);
+  std::swap(step_.y, step_.x);
 }
 
-}  // namespace isopleth
+void SignalReader::compute(Signal signal, std::span<const float* const> channels, std::size_t count,
+                           float* out) const {
+  if (signal.kind == Signal::Kind::channel || channels.size() == 1) {
+    std::copy_n(channels[signal.channel], count, out);
+    return;
+  }
+  // Stray light, which keeps the noise of dark pixels from growing in a logarithm or a ratio.
+  const float flare = parameters.stain_flare * (1 - black_);
+  const float lift = flare - black_;
+  if (signal.kind == Signal::Kind::stain) {
+    for (std::size_t i = 0; i < count; ++i) {
+      const float light =
+          parameters.stain_red * channels[0][i] + (1 - parameters.stain_red) * channels[1][i];
+      out[i] = rough_log(std::max(light + lift, flare));
+    }
+    return;
+  }
+  std::fill_n(out, count, 0);
+  const float share = 1 / static_cast<float>(channels.size());
+  for (const float* channel : channels) {
+    for (std::size_t i = 0; i < count; ++i) out[i] += share * channel[i];
+  }
+  if (signal.kind == Signal::Kind::brightness) return;
+  std::vector<float> squares(count);
+  for (std::size_t c = 0; c < channels.size(); ++c) {
+    for (std::size_t i = 0; i < count; ++i) {
+      const float off = (channels[c][i] + lift) / std::max(out[i] + lift, flare) - ground_hue_[c];
+      squares[i] += share * off * off;
+    }
+  }
+  std::ranges::transform(squares, out, [](float square) { return std::sqrt(square); });
+}
+
+// `planes` lie as the image does, and `cells` is their place in `out`, which is flipped.
+void SignalReader::reduce(const Planes& planes, Signal signal, const Shape& zoom, const Box& cells,
+                          Grid<float>& out) const {
+  const Shape& shape = planes.channels[0].shape();
+  std::vector<const float*> rows(planes.channels.size());
+  std::vector<float> values(shape.width);
+  const auto read_row = [&](std::int64_t z, std::int64_t y, float* to) {
+    const std::int64_t row = (flipped_[0] ? shape.depth - 1 - z : z) * shape.height +
+                             (flipped_[1] ? shape.height - 1 - y : y);
+    for (std::size_t c = 0; c < rows.size(); ++c) rows[c] = planes.channels[c].row(row);
+    compute(signal, rows, values.size(), to);
+    for (std::int64_t x = 0; x < shape.width && !planes.valid.empty(); ++x)
+      to[x] = planes.valid.row(row)[x] != 0 ? to[x] : left_out;
+    if (flipped_[2]) std::reverse(to, to + shape.width);
+  };
+  std::vector<float> sums(cells.width * zoom.width);
+  std::vector<float> counts(sums.size());
+  for (std::int64_t row = 0; row < cells.depth * cells.height; ++row) {
+    const auto [z, y] = std::div(row, cells.height);
+    float* to = &out.at(cells.z + z, cells.y + y, cells.x);
+    if (zoom.pixels() == 1) {
+      read_row(z, y, to);
+      continue;
+    }
+    std::ranges::fill(sums, 0);
+    std::ranges::fill(counts, 0);
+    for (std::int64_t i = 0; i < zoom.depth * zoom.height; ++i) {
+      const std::int64_t from_z = z * zoom.depth + i / zoom.height;
+      const std::int64_t from_y = y * zoom.height + i % zoom.height;
+      if (from_z >= shape.depth || from_y >= shape.height) continue;
+      read_row(from_z, from_y, values.data());
+      for (std::size_t x = 0; x < values.size(); ++x) {
+        sums[x] += std::isnan(values[x]) ? 0 : values[x];
+        counts[x] += std::isnan(values[x]) ? 0 : 1;
+      }
+    }
+    for (std::int64_t x = 0; x < cells.width; ++x) {
+      float sum = 0;
+      float count = 0;
+      for (std::int64_t i = x * zoom.width; i < (x + 1) * zoom.width; ++i) {
+        sum += sums[i];
+        count += counts[i];
+      }
+      to[x] = 4 * count >= static_cast<float>(zoom.pixels()) ? sum / count : left_out;
+    }
+  }
+}
+
+std::vector<Grid<float>> SignalReader::read(const Box& box, const Shape& zoom,
+                                            std::span<const Signal> signals,
+                                            const Execution& execution) const {
+  const auto turn = [&](Box part) {
+    if (transposed_) part = {0, part.z, part.x, part.y, part.depth, part.width, part.height};
+    return part;
+  };
+  // Up to the last step, the axes are the image's.
+  const Box whole = turn(box);
+  const Shape cell = turn({0, 0, 0, 0, zoom.depth, zoom.height, zoom.width}).shape();
+  const Shape cells{1, divide_up(whole.depth, cell.depth), divide_up(whole.height, cell.height),
+                    divide_up(whole.width, cell.width)};
+  std::vector<Grid<float>> grids;
+  for (std::size_t i = 0; i < signals.size(); ++i) grids.emplace_back(cells);
+  const std::int64_t side = ground_hue_.size() > 8 ? 64 : 256;
+  const Shape chunk{1, 1, divide_up(side, cell.height), divide_up(2 * side, cell.width)};
+  const Shape chunks{1, cells.depth, divide_up(cells.height, chunk.height),
+                     divide_up(cells.width, chunk.width)};
+  const int workers =
+      worker_count(execution.threads, static_cast<std::int64_t>(box.pixels() >> 17));
+  run_tasks(chunks.pixels(), workers, [&](std::int64_t index, int worker) {
+    Box own{0, index / (chunks.height * chunks.width),
+            index / chunks.width % chunks.height * chunk.height,
+            index % chunks.width * chunk.width};
+    own.height = std::min(chunk.height, cells.height - own.y);
+    own.width = std::min(chunk.width, cells.width - own.x);
+    Box part{0, own.z * cell.depth, own.y * cell.height, own.x * cell.width};
+    part = {0,
+            whole.z + part.z,
+            whole.y + part.y,
+            whole.x + part.x,
+            std::min(cell.depth, whole.depth - part.z),
+            std::min(own.height * cell.height, whole.height - part.y),
+            std::min(own.width * cell.width, whole.width - part.x)};
+    const Planes planes = floats_.read(in_image(turn(part)), {1});
+    for (std::size_t i = 0; i < signals.size(); ++i)
+      reduce(planes, signals[i], cell, own, grids[i]);
+    if (worker == 0) check_canceled(execution);
+  });
+  if (transposed_) std::ranges::transform(grids, grids.begin(), transposed_slices);
+  return grids;
+}
+
+Box SignalReader::in_image(const Box& box) const {
+  Box own = transposed_ ? Box{0, box.z, box.x, box.y, box.depth, box.width, box.height} : box;
+  if (flipped_[0]) own.z = image_shape_.depth - own.z - own.depth;
+  if (flipped_[1]) own.y = image_shape_.height - own.y - own.height;
+  if (flipped_[2]) own.x = image_shape_.width - own.x - own.width;
+  return own;
+}
+
+Patch SignalReader::in_image(const Patch& patch, const Box& box, std::int64_t height) const {
+  std::vector<Box> strokes;
+  strokes.reserve(patch.size());
+  for (const RowRun& run : patch) {
+    const auto [z, y] = std::div(std::int64_t{run.row}, height);
+    const std::int64_t width = std::min<std::int64_t>(run.end, box.width) - run.begin;
+    if (z < box.depth && y < box.height && width > 0)
+      strokes.push_back(in_image({0, box.z + z, box.y + y, box.x + run.begin, 1, 1, width}));
+  }
+  // The first and the last row of each stroke: for an image that is not transposed, all of them.
+  Patch ends;
+  for (const Box& stroke : strokes) {
+    const auto row = static_cast<std::uint32_t>(stroke.z * image_shape_.height + stroke.y);
+    const auto begin = static_cast<std::int32_t>(stroke.x);
+    ends.push_back({row, begin, static_cast<std::int32_t>(begin + stroke.width)});
+    if (stroke.height > 1)
+      ends.push_back({static_cast<std::uint32_t>(row + stroke.height - 1), begin, begin + 1});
+  }
+  std::ranges::sort(ends, {}, [](const RowRun& run) { return std::pair(run.row, run.begin); });
+  if (!transposed_ || ends.empty()) return ends;
+  PatchMask own(ends, image_shape_, 1);
+  for (const Box& stroke : strokes) {
+    std::uint8_t* top = &own.mask[own.box.index(stroke.z, stroke.y, stroke.x)];
+    for (std::int64_t y = 0; y < stroke.height; ++y) top[y * own.box.width] = 1;
+  }
+  return own.patch();
+}
+
+Patch SignalReader::pixels_that_count(Patch patch) const {
+  if (patch.empty()) return patch;
+  Scratch scratch;
+  const Tile tile = floats_.source().read(box_around(patch, image_shape_.height), scratch);
+  if (tile.valid == nullptr) return patch;
+  const Box& box = tile.box;
+  PatchMask own(patch, image_shape_, 1);
+  for (std::int64_t z = box.z; z < box.z + box.depth; ++z) {
+    for (std::int64_t y = box.y; y < box.y + box.height; ++y)
+      clear_left_out(tile.valid + box.index(z, y, box.x), box.width,
+                     &own.mask[own.box.index(z, y, box.x)], 1);
+  }
+  return own.patch();
+}
+
+}  // namespace isopleth::detection

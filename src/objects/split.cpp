@@ -1,18 +1,202 @@
 #include "objects/split.hpp"
 
 #include <cmath>
+#include <numeric>
 
 #include "grid/components.hpp"
 #include "grid/distance.hpp"
-#include "grid/grid.hpp"
 #include "grid/separable.hpp"
 #include "grid/watershed.hpp"
 #include "image/driver.hpp"
-#include "objects/clumps.hpp"
-#include "objects/rejoin.hpp"
+#include "objects/patch.hpp"
 
-namespace isopleth {
+namespace isopleth::detection {
 namespace {
+
+// Pixels that may be several objects.
+struct Clump {
+  // With a pixel to spare on each side, as far as the image reaches.
+  Box box;
+  // In reading order.
+  std::vector<RowRun> runs;
+};
+
+struct Clumps {
+  std::vector<Clump> all;
+  // For each label, its clump from 1; 0 if it has none.
+  std::vector<std::uint32_t> of_part;
+};
+
+// Two blocks of 3x3 are about the least that can show a waist.
+constexpr std::int64_t least_clump_pixels = 18;
+constexpr std::int64_t most_box_per_clump_pixel = 16;
+
+// True if no value lies a whole step above the lower convex hull: so the values are a convex curve,
+// rounded up.
+template <class Value>
+bool is_rounded_convex_curve(std::int64_t count, Value value, std::vector<std::int64_t>& hull) {
+  // How far the point `b` is above the line from `a` to `c`, times the line's length.
+  const auto rise = [&](std::int64_t a, std::int64_t b, std::int64_t c) {
+    return (value(b) - value(a)) * (c - a) - (value(c) - value(a)) * (b - a);
+  };
+  hull.clear();
+  for (std::int64_t i = 0; i < count; ++i) {
+    while (hull.size() > 1 && rise(hull[hull.size() - 2], hull.back(), i) >= 0) hull.pop_back();
+    hull.push_back(i);
+  }
+  for (std::size_t k = 1; k < hull.size(); ++k) {
+    for (std::int64_t i = hull[k - 1] + 1; i < hull[k]; ++i) {
+      if (rise(hull[k - 1], i, hull[k]) >= hull[k] - hull[k - 1]) return false;
+    }
+  }
+  return true;
+}
+
+bool is_convex_part(std::span<const RowRun> runs, std::vector<std::int64_t>& hull) {
+  const std::int64_t rows = std::ssize(runs);
+  return runs.back().row - runs.front().row + 1 == rows &&
+         is_rounded_convex_curve(
+             rows, [&](std::int64_t i) { return runs[i].begin; }, hull) &&
+         is_rounded_convex_curve(
+             rows, [&](std::int64_t i) { return -runs[i].end; }, hull);
+}
+
+Box clump_box(std::span<const RowRun> runs, const Shape& shape) {
+  Box box = box_around(runs, shape.height).grown(1, shape);
+  const std::int64_t back = std::min(box.z + box.depth + 1, shape.depth);
+  box.z = std::max<std::int64_t>(box.z - 1, 0);
+  box.depth = back - box.z;
+  return box;
+}
+
+// A clump for each connected part that is neither tiny nor convex. Parts that fill little of their
+// boxes share one, so that the boxes add up to no more than a multiple of the image.
+Clumps find_clumps(const Runs& parts) {
+  std::vector<std::uint32_t> ends(parts.count + 2);
+  for (const Run& run : parts.all) ++ends[run.label + 1];
+  std::partial_sum(ends.begin(), ends.end(), ends.begin());
+  std::vector<RowRun> by_part(parts.all.size());
+  for (std::uint32_t row = 0; row < parts.rows(); ++row) {
+    for (const Run& run : parts.row(row)) by_part[ends[run.label]++] = {row, run.begin, run.end};
+  }
+
+  Clumps clumps{.of_part = std::vector<std::uint32_t>(parts.count + 1)};
+  std::uint32_t shared = 0;
+  std::vector<std::int64_t> hull;
+  for (std::uint32_t label = 1; label <= parts.count; ++label) {
+    const std::span runs(by_part.data() + ends[label - 1], by_part.data() + ends[label]);
+    std::int64_t pixels = 0;
+    for (const RowRun& run : runs) pixels += run.end - run.begin;
+    if (pixels < least_clump_pixels || (parts.shape.depth == 1 && is_convex_part(runs, hull)))
+      continue;
+    const Box box = clump_box(runs, parts.shape);
+    if (std::cmp_less_equal(box.pixels(), most_box_per_clump_pixel * pixels)) {
+      clumps.all.push_back({box, {runs.begin(), runs.end()}});
+      clumps.of_part[label] = clumps.all.size();
+      continue;
+    }
+    if (shared == 0) {
+      clumps.all.emplace_back();
+      shared = clumps.all.size();
+    }
+    clumps.of_part[label] = shared;
+  }
+  if (shared == 0) return clumps;
+
+  Clump& sparse = clumps.all[shared - 1];
+  for (std::uint32_t row = 0; row < parts.rows(); ++row) {
+    for (const Run& run : parts.row(row)) {
+      if (clumps.of_part[run.label] == shared) sparse.runs.push_back({row, run.begin, run.end});
+    }
+  }
+  sparse.box = clump_box(sparse.runs, parts.shape);
+  return clumps;
+}
+
+using LabelPair = std::pair<std::uint32_t, std::uint32_t>;
+
+std::vector<LabelPair> touching_pieces(const Runs& pieces) {
+  std::vector<LabelPair> pairs;
+  const auto note = [&](const Run& a, const Run& b) {
+    if (a.label != b.label) pairs.emplace_back(std::minmax(a.label, b.label));
+  };
+  for (std::int64_t row = 0; row < pieces.rows(); ++row) {
+    const std::span<const Run> runs = pieces.row(row);
+    for (std::size_t i = 1; i < runs.size(); ++i) {
+      if (runs[i - 1].end == runs[i].begin) note(runs[i - 1], runs[i]);
+    }
+    for_earlier_neighbors(pieces, row, 1, [&](int, const Run& a, const Run& b) { note(a, b); });
+  }
+  std::ranges::sort(pairs);
+  pairs.erase(std::unique(pairs.begin(), pairs.end()), pairs.end());
+  return pairs;
+}
+
+// Pairs can miss that many ragged fragments make one good ellipse.
+bool is_better_whole(std::span<const Moments> pieces, bool volume) {
+  constexpr double least_gain = 0.03;
+  Moments whole;
+  double apart = 0;
+  for (const Moments& piece : pieces) {
+    if (piece.size == 0) continue;
+    whole = whole + piece;
+    apart += piece.ellipse_size(volume);
+  }
+  return whole.ellipse_size(volume) < (1 - least_gain) * apart;
+}
+
+// The least and the greatest variance of a flat piece along any direction.
+std::pair<double, double> variance_range(const Moments& piece) {
+  const std::array<double, 6> c = piece.covariances(unit_spacing);
+  const double reach = std::hypot((c[1] - c[2]) / 2, c[3]);
+  return {(c[1] + c[2]) / 2 - reach, (c[1] + c[2]) / 2 + reach};
+}
+
+// In a line of a few pixels' width, the steps of the pixel grid pass for waists.
+bool continues_thin_rod(const Moments& a, const Moments& b) {
+  constexpr double widest = 5;
+  constexpr double least_elongation = 2.5;
+  const auto [across, along] = variance_range(a.size > b.size ? a : b);
+  return along > least_elongation * least_elongation * across &&
+         variance_range(a + b).first < widest * widest / 12;
+}
+
+// Gives one label to neighboring pieces that are closer to an ellipse together than apart, as the
+// halves of a ring are, and to crumbs with a neighbor. Labels are left with gaps, and runs that
+// meet may have the same one.
+void rejoin_fragments(Runs& pieces) {
+  constexpr double crumb_pixels = 4;
+  constexpr int most_rounds = 10;
+  constexpr double least_gain = 0.005;
+  const bool volume = pieces.shape.depth > 1;
+  const std::vector<LabelPair> pairs = touching_pieces(pieces);
+  std::vector<Moments> moments = moments_of(pieces);
+  DisjointSets sets(moments.size());
+  for (int round = 0; round < most_rounds; ++round) {
+    std::vector<std::pair<double, LabelPair>> gains;
+    for (const LabelPair& pair : pairs) {
+      const std::uint32_t a = sets.root(pair.first);
+      const std::uint32_t b = sets.root(pair.second);
+      if (a == b) continue;
+      const double apart = moments[a].ellipse_size(volume) + moments[b].ellipse_size(volume);
+      const double gain = 1 - (moments[a] + moments[b]).ellipse_size(volume) / apart;
+      const bool crumb = std::min(moments[a].size, moments[b].size) <= crumb_pixels;
+      const bool rod = !volume && continues_thin_rod(moments[a], moments[b]);
+      if (gain > least_gain || crumb || rod) gains.push_back({gain, {a, b}});
+    }
+    if (gains.empty()) break;
+    std::ranges::sort(gains, std::greater());
+    std::vector<bool> changed(moments.size());
+    for (const auto& [gain, pair] : gains) {
+      const auto [a, b] = pair;
+      if (changed[a] || changed[b]) continue;
+      changed[a] = changed[b] = true;
+      moments[sets.join(a, b)] = std::exchange(moments[a], {}) + std::exchange(moments[b], {});
+    }
+  }
+  const bool whole = is_better_whole(moments, volume);
+  for (Run& run : pieces.all) run.label = whole ? 1 : sets.root(run.label);
+}
 
 // A waist counts if it is narrower than the thinner side by all of these: a share of that side's
 // radius, of the clump's largest radius, of a pixel's width, and of its longest side.
@@ -22,8 +206,6 @@ constexpr double waist_pixels = 0.6;
 constexpr double waist_longest_sides = 0.3;
 // Against the ripples that the pixel grid leaves on a ridge.
 constexpr double distance_blur_pixels = 1;
-// A seam that is darker by a factor of e counts as much as so many waists.
-constexpr float seam_weight = 3;
 constexpr int clump_flood_levels = 256;
 
 // Calls `visit(first index in the box, run)`.
@@ -35,11 +217,11 @@ void for_runs_in_box(const Clump& clump, const Shape& shape, Visit visit) {
 }
 
 // The distance to the outside, downward and in steps of one waist.
-Grid<float> clump_relief(const Mask& cores, const PerAxis& spacing, const Execution& execution) {
-  Grid<float> relief = distance_transform(cores, spacing, execution);
+Grid<float> clump_relief(const Mask& mask, const PerAxis& spacing, const Execution& execution) {
+  Grid<float> relief = distance_transform(mask, spacing, execution);
   if (std::isinf(relief[0])) return {};
   const double pixel = std::max(spacing[1], spacing[2]);
-  const double longest = cores.depth() > 1 ? std::max(pixel, spacing[0]) : pixel;
+  const double longest = mask.depth() > 1 ? std::max(pixel, spacing[0]) : pixel;
   const double step = std::max({waist_pixels * pixel, waist_longest_sides * longest,
                                 waist_clump_share * std::ranges::max(relief)});
   relief = gaussian_blur(relief, in_pixels(distance_blur_pixels * pixel, spacing), execution);
@@ -51,25 +233,15 @@ Grid<float> clump_relief(const Mask& cores, const PerAxis& spacing, const Execut
   return relief;
 }
 
-Parts flood_clump(const Clump& clump, const Shape& shape, const SeamHints& hints,
-                  const PerAxis& spacing, const Execution& execution) {
+Parts flood_clump(const Clump& clump, const Shape& shape, const PerAxis& spacing,
+                  const Execution& execution) {
   const Box& box = clump.box;
   Mask mask({.depth = box.depth, .height = box.height, .width = box.width}, 0);
   for_runs_in_box(clump, shape, [&](std::size_t first, const RowRun& run) {
-    if (hints.cores.empty()) {
-      std::fill_n(&mask[first], run.end - run.begin, 1);
-    } else {
-      std::copy_n(hints.cores.row(run.row) + run.begin, run.end - run.begin, &mask[first]);
-    }
+    std::fill_n(&mask[first], run.end - run.begin, 1);
   });
   Grid<float> relief = clump_relief(mask, spacing, execution);
   if (relief.empty()) return {};
-  for (std::int64_t row = 0; row < relief.rows() && !hints.brightness.empty(); ++row) {
-    const float* values =
-        &hints.brightness.at(box.z + row / box.height, box.y + row % box.height, box.x);
-    float* heights = relief.row(row);
-    for (std::int64_t x = 0; x < box.width; ++x) heights[x] -= seam_weight * rough_log(values[x]);
-  }
   // Water passes only through sides, so pixels that meet at a corner get a bridge.
   for_runs_in_box(clump, shape, [&](std::size_t first, const RowRun& run) {
     const std::int64_t bridged = std::min(run.end + 1L, box.x + box.width) - run.begin;
@@ -128,15 +300,14 @@ Runs with_pieces(const Runs& parts, const Clumps& clumps,
 
 }  // namespace
 
-Runs split_touching(Runs parts, const SeamHints& hints, const PerAxis& spacing,
-                    const Execution& execution) {
+Runs split_touching(Runs parts, const PerAxis& spacing, const Execution& execution) {
   const Clumps clumps = find_clumps(parts);
   const std::int64_t count = std::ssize(clumps.all);
   std::vector<std::vector<Run>> pieces(count + 1);
   run_tasks(count, worker_count(execution.threads, count), [&](std::int64_t index, int worker) {
     const Clump& clump = clumps.all[index];
-    pieces[index + 1] = cut_clump(
-        clump, parts.shape, flood_clump(clump, parts.shape, hints, spacing, {execution.threads}));
+    pieces[index + 1] = cut_clump(clump, parts.shape,
+                                  flood_clump(clump, parts.shape, spacing, {execution.threads}));
     if (worker == 0 && index % (count / 64 + 1) == 0) report_pass(execution, index, count);
   });
   if (std::ranges::all_of(pieces, &std::vector<Run>::empty)) return parts;
@@ -146,4 +317,4 @@ Runs split_touching(Runs parts, const SeamHints& hints, const PerAxis& spacing,
   return result;
 }
 
-}  // namespace isopleth
+}  // namespace isopleth::detection

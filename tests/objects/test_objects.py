@@ -163,6 +163,15 @@ def test_the_corners_of_a_rotated_image_are_no_background(sign):
     assert_same_objects(isopleth.objects(image).labels, truth)
 
 
+def test_objects_in_the_corners_are_no_padding():
+    truth = np.unique(np.roll(TRUTH, (-12, -20), (0, 1))[:130, :150], return_inverse=True)[1]
+    truth = truth.reshape(130, 150) * (np.hypot(*np.mgrid[:130, :150]) > 25)
+    truth[np.hypot(*np.mgrid[:130, :150]) < 14] = truth.max() + 1
+    labels = isopleth.objects(photograph(truth)).labels
+    assert np.mean((labels > 0) == (truth > 0)) > 0.99
+    assert labels[0, 0] > 0
+
+
 def test_one_object_on_a_constant_is_no_padded_picture():
     square = (abs(X - 100) < 30) & (abs(Y - 80) < 30)
     disc = np.hypot(X - 100, Y - 80) < 80
@@ -234,3 +243,133 @@ def test_empty_slices_around_a_volume_are_no_background(widths):
     truth = scatter_balls((30, 50, 50), (7, 7), closest=1.2, tries=20)
     volume = np.pad(photograph(truth) + 300, widths)
     assert_same_objects(isopleth.objects(volume).labels, np.pad(truth, widths))
+
+
+@pytest.mark.parametrize("blur", [0, 1, 2, 3])
+@pytest.mark.parametrize("radius", [5, 8, 14, 30])
+def test_areas_are_unbiased_at_any_blur(radius, blur):
+    random, fine, cell = np.random.default_rng(radius), 4, 4 * radius + 16
+    y, x = (np.mgrid[: cell * fine, : cell * fine] + 0.5) / fine - cell / 2
+    discs = [np.hypot(y - dy, x - dx) < radius for dy, dx in random.uniform(-2, 2, (12, 2))]
+    image = np.block([discs[:4], discs[4:8], discs[8:]]).reshape(3 * cell, fine, -1, fine)
+    image = ndimage.gaussian_filter(image.mean((1, 3)), blur)
+    result = isopleth.objects(200 * image + random.normal(50, 2, image.shape))
+    assert result.count == 12
+    assert result.table["pixels"].mean() == pytest.approx(np.pi * radius**2, rel=0.03)
+
+
+@pytest.mark.parametrize("image", [skimage.data.coins(), skimage.data.immunohistochemistry()[:250]])
+def test_flips_and_turns_change_no_outline(image):
+    image = np.atleast_3d(image)
+    found = isopleth.objects(image, channel_axis=-1).labels
+    for turn in np.flipud, np.fliplr, np.rot90:
+        turned = isopleth.objects(turn(image), channel_axis=-1).labels
+        assert turned.max() == found.max()
+        assert np.array_equal(turned > 0, turn(found) > 0)
+
+
+ANGLE, DISTANCE = np.arctan2(Y - 80, X - 100), np.hypot(Y - 80, X - 100)
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        42 + 16 * np.cos(5 * ANGLE) > DISTANCE,
+        (abs(DISTANCE - 45) < 10) & (abs(ANGLE) > 0.7),
+        (abs(X - 100) < 60) & (abs(Y - 80) < 45) & ((X < 65) | (Y > 100)),
+        ndimage.distance_transform_edt(
+            (abs(Y - 80 - 25 * np.sin(X / 22)) > 1) | (abs(X - 100) > 70)
+        )
+        < 7,
+        (Y < 120) & (abs(X - 100) < 0.6 * (Y - 30)),
+    ],
+    ids=["lobed", "arc", "corner", "worm", "triangle"],
+)
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_lone_object_of_any_shape(shape, sign):
+    labels = isopleth.objects(sign * ndimage.gaussian_filter(photograph(shape), 0.8)).labels
+    assert labels.max() == 1
+    assert (shape & (labels > 0)).sum() > 0.9 * (shape | (labels > 0)).sum()
+
+
+def test_a_shadow_is_no_part_of_its_object():
+    leaf = np.hypot((Y - 80) / 28, (X - 95) / 60) < 1
+    shade = 1 - 0.45 * ndimage.gaussian_filter(np.roll(leaf, (9, 7), (0, 1)) * 1.0, 2)
+    image = np.where(leaf[..., None], [75, 125, 45], shade[..., None] * [232, 230, 226])
+    result = isopleth.objects((image + NOISE[..., None] / 2).astype(np.uint8), channel_axis=-1)
+    assert result.table["pixels"] == pytest.approx([leaf.sum()], rel=0.04)
+
+
+def test_dim_objects_beside_far_brighter_ones():
+    truth = scatter_balls((240, 240), (9, 11), closest=1.4, tries=70)
+    levels = np.r_[0, np.where(np.arange(truth.max()) % 6 == 0, 5000, 350)]
+    counts = np.random.default_rng(0).poisson(200 + ndimage.gaussian_filter(levels[truth], 1.2))
+    assert_same_objects(isopleth.objects(counts).labels, truth)
+
+
+@pytest.mark.parametrize("table", [0, 130, 250])
+@pytest.mark.parametrize("colonies", [3, 40])
+def test_colonies_in_a_dish(colonies, table):
+    distance = np.hypot(*np.mgrid[-200:200, -230:230])
+    truth = np.pad(scatter_balls((240, 240), (5, 8), 1.3, tries=colonies), ((80, 80), (110, 110)))
+    image = np.select([distance < 178, distance < 184], [120 + 70 * (truth > 0), 200], table)
+    result = isopleth.objects(ndimage.gaussian_filter(image, 1.0) + photograph(0 * truth, noise=3))
+    assert_same_objects(result.labels, truth)
+
+
+def test_the_letters_of_a_data_bar_are_no_objects():
+    bar = np.zeros((30, SHAPE[1]))
+    bar[10:20, 10:190] = 255 * (np.arange(180) % 14 < 7)
+    labels = isopleth.objects(np.vstack([IMAGE + 70, bar])).labels
+    assert_same_objects(labels, np.pad(TRUTH, ((0, 30), (0, 0))))
+
+
+def test_a_diameter_picks_between_cells_and_their_nuclei():
+    cells = scatter_balls((300, 300), (24, 28), closest=1.2, tries=60)
+    nuclei = np.where(ndimage.distance_transform_edt(cells) > 17, cells, 0)
+    image = photograph(cells) + 100 * (nuclei > 0)
+    assert_same_objects(isopleth.objects(image, diameter=50).labels, cells)
+    assert_same_objects(isopleth.objects(image, diameter=18).labels, nuclei)
+
+
+@pytest.mark.parametrize("render", [photograph, lambda labels: labels > 0])
+def test_objects_are_dropped_by_size_and_at_the_border(render):
+    image = render(scatter_balls(SHAPE, (7, 13), closest=1.2))[15:-15, 15:-15]
+    labels = isopleth.objects(image).labels
+    sizes = np.bincount(labels.ravel())[labels]
+    cut = np.isin(labels, np.r_[labels[0], labels[-1], labels[:, 0], labels[:, -1]])
+    for options, kept in [
+        ({"min_pixels": 250}, sizes >= 250),
+        ({"max_pixels": 250}, sizes <= 250),
+        ({"exclude_border": True}, ~cut),
+    ]:
+        numbers = np.unique(labels * kept, return_inverse=True)[1].reshape(labels.shape)
+        assert 0 < numbers.max() < labels.max()
+        assert np.array_equal(isopleth.objects(image, **options).labels, numbers)
+
+
+def test_no_split_gives_the_connected_parts_of_a_gray_image():
+    apart = scatter_balls(SHAPE, (8, 11), closest=2.2) > 0
+    pairs = apart | np.roll(apart, 14, 1)
+    parts, _ = ndimage.label(pairs, np.ones((3, 3)))
+    assert isopleth.objects(photograph(pairs)).count > 1.5 * parts.max()
+    assert_same_objects(isopleth.objects(photograph(pairs), no_split=True).labels, parts)
+
+
+def test_confidence_is_low_where_nothing_is_clear():
+    assert isopleth.objects(IMAGE).confidence > 0.8
+    assert isopleth.objects(NOISE).confidence > 0.5
+    with pytest.warns(isopleth.Notice, match="confidence is only .* diameter"):
+        assert isopleth.objects(skimage.data.grass()[:200, :200]).confidence < 0.5
+
+
+@pytest.mark.parametrize("radius", [4, 13])
+def test_objects_on_the_seams_of_a_large_image_count_once(radius):
+    tile = scatter_balls((230, 310), (radius, 1.2 * radius), closest=1.1, tries=90)
+    offsets = tile.max() * np.kron(np.arange(49).reshape(7, 7), np.ones_like(tile))
+    truth = np.where(np.tile(tile, (7, 7)) > 0, np.tile(tile, (7, 7)) + offsets, 0)
+    image = photograph(truth).astype(np.float32)
+    labels = isopleth.objects(image).labels
+    assert_same_objects(labels, truth)
+    assert np.array_equal(isopleth.objects(image, threads=1).labels, labels)
+    assert isopleth.objects(image[::-1]).count == truth.max()

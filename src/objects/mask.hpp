@@ -4,7 +4,7 @@
 
 #include "grid/runs.hpp"
 
-namespace isopleth {
+namespace isopleth::detection {
 
 struct MaskPixels {
   /// Not yet connected.
@@ -20,7 +20,12 @@ struct MaskPixels {
 std::optional<MaskPixels> pixels_of_mask(const ImageView& frame, std::optional<bool> bright,
                                          const Execution& execution);
 
+/// The same if it holds little but single pixels on one exact value. No camera is that free of
+/// noise, so they are not hot pixels.
+std::optional<MaskPixels> lone_dots(const ImageView& frame, std::optional<bool> bright,
+                                    const Execution& execution);
+
 /// The pixels of one frame of one channel that count and have this value.
 Runs runs_of_value(const ImageView& frame, double value, const Execution& execution);
 
-}  // namespace isopleth
+}  // namespace isopleth::detection
