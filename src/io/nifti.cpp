@@ -125,10 +125,14 @@ Geometry geometry_from_nifti(const NiftiForms& forms, const Shape& shape) {
 NiftiForms nifti_from_geometry(const Geometry& geometry, const Shape& shape) {
   if (geometry.nifti) {
     const Geometry stored = geometry_from_nifti(*geometry.nifti, shape);
-    if (stored.affine == geometry.affine && stored.spacing == geometry.spacing &&
-        stored.unit == geometry.unit) {
-      return *geometry.nifti;
-    }
+    // With another spacing, in any unit, an image keeps its place, and so its header.
+    const double ratio =
+        millimeters_per_unit(stored).value_or(1) / millimeters_per_unit(geometry).value_or(1);
+    const bool same = stored.affine
+                          ? scale_world(*stored.affine, {ratio, ratio, ratio}) == geometry.affine
+                          : !geometry.affine && stored.spacing == geometry.spacing &&
+                                stored.unit == geometry.unit;
+    if (same) return *geometry.nifti;
   }
   NiftiForms forms;
   double scale = 1;

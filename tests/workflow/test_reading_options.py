@@ -122,6 +122,17 @@ def test_labels_still_cover_their_scan_with_another_spacing(cli, tmp_path, outpu
     assert sitk.ReadImage(tmp_path / output).GetSpacing() == (1, 1, 1)
 
 
+@pytest.mark.parametrize("spacing", ["2,1,1um", "3"])
+def test_another_spacing_leaves_both_forms_of_a_scan(cli, tmp_path, spacing):
+    scan = nibabel.Nifti1Image(VOLUME.T, np.diag([0.5, 0.7, 2, 1]))
+    scan.set_qform(np.diag([-0.5, 0.7, 2, 1]), 1)
+    nibabel.save(scan, tmp_path / "v.nii")
+    cli("segment", "v.nii", "-k", 3, "--spacing", spacing, "-o", "l.nii")
+    labels = nibabel.load(tmp_path / "l.nii")
+    assert np.array_equal(labels.get_sform(), scan.get_sform())
+    assert np.array_equal(labels.get_qform(), scan.get_qform())
+
+
 def test_a_spacing_and_its_unit_reach_tables(cli, tmp_path):
     save(tmp_path / "x.png", np.pad(np.ones((10, 10), bool), 10))
     cli("objects", "x.png", "--spacing", "0.5um")
