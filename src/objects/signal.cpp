@@ -12,8 +12,6 @@
 namespace isopleth::detection {
 namespace {
 
-constexpr float left_out = std::numeric_limits<float>::quiet_NaN();
-
 bool are_alike(std::span<const float> a, std::span<const float> b) {
   const auto count = static_cast<double>(a.size());
   const auto covariance = [count](std::span<const float> x, std::span<const float> y) {

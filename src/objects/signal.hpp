@@ -1,9 +1,14 @@
 #pragma once
 
+#include <limits>
+
 #include "estimate/float_planes.hpp"
 #include "objects/patch.hpp"
 
 namespace isopleth::detection {
+
+/// A signal's value where a pixel does not count.
+inline constexpr float left_out = std::numeric_limits<float>::quiet_NaN();
 
 /// One value for each pixel, in which objects may stand out.
 struct Signal {

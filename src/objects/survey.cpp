@@ -8,8 +8,6 @@
 namespace isopleth::detection {
 namespace {
 
-constexpr float left_out = std::numeric_limits<float>::quiet_NaN();
-
 // An image of up to so many pixels is searched whole; a larger one in an overview and in details.
 std::int64_t most_whole_pixels(const Shape& shape) {
   return shape.depth > 1 ? 8'000'000 : 2'500'000;
