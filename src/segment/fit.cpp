@@ -10,7 +10,7 @@
 #include "segment/classes.hpp"
 #include "segment/options.hpp"
 #include "segment/preparation.hpp"
-#include "segment/survey.hpp"
+#include "segment/study_passes.hpp"
 
 namespace isopleth {
 namespace {

@@ -1,4 +1,4 @@
-#include "segment/survey.hpp"
+#include "segment/study_passes.hpp"
 
 #include <fmt/core.h>
 

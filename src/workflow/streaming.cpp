@@ -16,7 +16,7 @@
 #include "io/tiff/parts.hpp"
 #include "isopleth/error.hpp"
 #include "segment/methods.hpp"
-#include "segment/survey.hpp"
+#include "segment/study_passes.hpp"
 
 namespace isopleth {
 namespace {
