@@ -28,7 +28,7 @@ struct Point {
 };
 
 /// A grid that can be read between its pixels. It is at least two pixels wide.
-struct Field {
+struct RayField {
   Grid<float> values;
   /// The size of a pixel.
   Point step{1, 1, 1};
@@ -99,7 +99,7 @@ class Star {
  public:
   /// The closed path along which `sign` times the field falls most steeply outward. Nothing if it
   /// falls nowhere. Where the field ends first, so does the outline.
-  static std::optional<Star> trace(const Field& field, float sign, const Ellipse& around,
+  static std::optional<Star> trace(const RayField& field, float sign, const Ellipse& around,
                                    const RaySearch& search);
 
   /// The ellipse with the same moments.

@@ -23,7 +23,7 @@ constexpr int ray_steps = 16;
 // Addresses and weights are worked out in vectors, and pairs of neighbors fetched one by one, which
 // is quicker than gathering.
 template <bool volume>
-HWY_INLINE void sample_block(const Field& field, const Point* points, int count, float* out) {
+HWY_INLINE void sample_block(const RayField& field, const Point* points, int count, float* out) {
   constexpr int block = 128;
   constexpr int rows = volume ? 4 : 2;
   const int width = static_cast<int>(field.values.width());
@@ -74,7 +74,7 @@ HWY_INLINE void sample_block(const Field& field, const Point* points, int count,
   }
 }
 
-void sample_field(const Field& field, const Point* points, std::size_t count, float* out) {
+void sample_field(const RayField& field, const Point* points, std::size_t count, float* out) {
   for (std::size_t done = 0; done < count; done += 128) {
     const int part = static_cast<int>(std::min<std::size_t>(128, count - done));
     if (field.values.depth() > 1) {
@@ -218,7 +218,7 @@ std::int32_t pixel_from(float place, float step, std::int64_t length) {
 
 }  // namespace
 
-void Field::sample(std::span<const Point> points, float* out) const {
+void RayField::sample(std::span<const Point> points, float* out) const {
   ISOPLETH_DISPATCH(sample_field)(*this, points.data(), points.size(), out);
 }
 
@@ -265,7 +265,7 @@ float Ellipse::aspect() const {
   return mean + std::sqrt(mean * mean - 1);
 }
 
-std::optional<Star> Star::trace(const Field& field, float sign, const Ellipse& around,
+std::optional<Star> Star::trace(const RayField& field, float sign, const Ellipse& around,
                                 const RaySearch& search) {
   const Fan& fan = fan_of(around);
   const int rays = fan.latitudes * fan.longitudes;

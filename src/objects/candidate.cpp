@@ -25,7 +25,7 @@ struct Profile {
 };
 
 // Those that lie in the image.
-std::span<const Profile> read_profiles(const Field& field, float sign,
+std::span<const Profile> read_profiles(const RayField& field, float sign,
                                        std::span<const EdgePoint> edge, const Ellipse& ellipse,
                                        float minor_radius) {
   const std::array<Point, 3> halves{
@@ -97,7 +97,7 @@ float curvature_shift(float blur) {
   return std::clamp(0.072F - 20 * beyond * beyond, -0.015F, blur * blur / 2);
 }
 
-std::optional<EdgeLevel> find_edge_level(const Field& field, const Candidate& candidate) {
+std::optional<EdgeLevel> find_edge_level(const RayField& field, const Candidate& candidate) {
   constexpr int inner_steps = 10;
   constexpr int steps = 28;
   constexpr float flat = 0.04F;
@@ -176,7 +176,7 @@ float weigh(const Features& features, const Features& weights) {
 
 std::optional<Candidate> examine(const ScaleSpace& space, float sign, std::vector<EdgePoint> edge,
                                  const Ellipse& ellipse, float minor_radius) {
-  const Field& field = space.octaves()[space.octave_for(minor_radius)].field;
+  const RayField& field = space.octaves()[space.octave_for(minor_radius)].field;
   const std::span<const Profile> profiles = read_profiles(field, sign, edge, ellipse, minor_radius);
   float whole = 0;
   float seen = 0;
@@ -248,7 +248,7 @@ Patch final_outline(const ScaleSpace& space, const Candidate& candidate, const S
   for (int round = 0; round < 2 && index > 0; ++round) {
     if (candidate.contrast > rough_log(8 * space.noise(space.octaves()[index - 1]))) --index;
   }
-  const Field& field = space.octaves()[index].field;
+  const RayField& field = space.octaves()[index].field;
   const Shape& coarse = space.shape();
   Patch patch = zoomed(candidate.pixels, coarse.height, zoom);
   const std::optional<EdgeLevel> level = find_edge_level(field, candidate);

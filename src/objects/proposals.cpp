@@ -184,7 +184,7 @@ std::optional<Candidate> trace_candidate(const ScaleSpace& space, const Seed& se
   Ellipse ellipse = seed.ellipse;
   std::optional<Star> star;
   for (const RaySearch& search : {parameters.first_rays, parameters.second_rays}) {
-    const Field& field = space.octaves()[space.octave_for(ellipse.minor_radius())].field;
+    const RayField& field = space.octaves()[space.octave_for(ellipse.minor_radius())].field;
     star = Star::trace(field, seed.sign, ellipse, search);
     if (!star) return std::nullopt;
     ellipse = star->ellipse();
@@ -254,7 +254,7 @@ Patch in_first_octave(const Patch& patch, const Shape& from, const Shape& to) {
 std::optional<Candidate> region_candidate(const ScaleSpace& space, const Seed& seed) {
   const bool volume = space.is_volume();
   const std::int64_t widest_window = volume ? 2 : 5;
-  const Field& field = space.octaves()[seed.octave].field;
+  const RayField& field = space.octaves()[seed.octave].field;
   const Shape& shape = field.values.shape();
   PatchMask own(seed.region, shape, widest_window + 1);
   Patch patch = seed.region;

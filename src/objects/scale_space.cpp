@@ -175,7 +175,7 @@ std::size_t ScaleSpace::octave_for(float radius) const {
 }
 
 Grid<float> ScaleSpace::band(const Octave& octave, const Execution& execution) const {
-  const Field& field = octave.field;
+  const RayField& field = octave.field;
   Grid<float> band =
       blurred(field.values, field.step, parameters.surround * octave.scale, execution);
   std::ranges::transform(field.values, band, band.begin(), [](float value, float around) {

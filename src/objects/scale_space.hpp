@@ -11,7 +11,7 @@ namespace isopleth::detection {
 class ScaleSpace {
  public:
   struct Octave {
-    Field field;
+    RayField field;
     /// The nominal size of a pixel: 1, 2, 4 and so on.
     float scale = 1;
   };
