@@ -1,4 +1,4 @@
-"""Components with measurements beside OpenCV's, and how the time grows with the image."""
+"""Nuclei and components beside the usual recipes, and how the time grows with the image."""
 
 from functools import partial
 from pathlib import Path
@@ -7,11 +7,15 @@ from typing import Any
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from scipy import ndimage
+from skimage import feature, filters, segmentation
 
 import isopleth
 from bench.harness import Table, median_ms, number, speedup
 
 SIDE = 4096
+# The least distance, in pixels, from the seed of a nucleus to its edge or to another seed.
+NUCLEUS_CORE = 7
 
 
 def discs(side: int, scatter: int) -> NDArray[Any]:
@@ -31,7 +35,43 @@ def blobs(sigma: float, share: float) -> NDArray[Any]:
     return np.asarray(smooth > np.quantile(smooth[::8, ::8], 1 - share), np.uint8)
 
 
+def nuclei(data: Path | None) -> NDArray[Any]:
+    """13 MP: 36 fields of BBBC039 side by side, or else blurred discs in noise."""
+    if data is None:
+        noise = np.random.default_rng(1).normal(500, 10, (3600, 3600))
+        return np.asarray(cv2.GaussianBlur(discs(3600, 14), (0, 0), 1.5) + noise, np.uint16)
+    paths = sorted((data / "nuclei/bbbc039/images").iterdir())
+    fields = [isopleth.read(paths[i % len(paths)]).array for i in range(36)]
+    return np.block([fields[row : row + 6] for row in range(0, 36, 6)])
+
+
+def opencv_recipe(image: NDArray[Any]) -> NDArray[Any]:
+    gray = cv2.convertScaleAbs(cv2.GaussianBlur(image, (0, 0), 1.5), alpha=255 / image.max())
+    mask = cv2.threshold(gray, 0, 1, cv2.THRESH_BINARY + cv2.THRESH_OTSU)[1]
+    cores = cv2.distanceTransform(mask, cv2.DIST_L2, 5) > NUCLEUS_CORE
+    markers = cv2.connectedComponents(cores.view(np.uint8))[1] + 1
+    markers[(mask > 0) & ~cores] = 0
+    return cv2.watershed(cv2.cvtColor(gray, cv2.COLOR_GRAY2BGR), markers)
+
+
+def skimage_recipe(image: NDArray[Any]) -> Any:
+    smooth = filters.gaussian(image, 1.5)
+    mask = smooth > filters.threshold_otsu(smooth)
+    distance = ndimage.distance_transform_edt(mask)
+    peaks = feature.peak_local_max(distance, min_distance=NUCLEUS_CORE, labels=mask)
+    markers = np.zeros(mask.shape, np.int32)
+    markers[tuple(peaks.T)] = np.arange(1, len(peaks) + 1)
+    return segmentation.watershed(-distance, markers, mask=mask)
+
+
 def run(data: Path | None) -> None:
+    field = nuclei(data)
+    table = Table(f"{field.size / 1e6:.0f} MP of nuclei", "ms", "peer, ms", "ratio", "must")
+    ours = median_ms(partial(isopleth.objects, field))
+    for name, recipe, must in ("OpenCV", opencv_recipe, 0.6), ("scikit-image", skimage_recipe, 5):
+        peer = median_ms(partial(recipe, field))
+        table.row(f"{name}: blur, Otsu, distance, watershed", *speedup(ours, peer, must))
+
     heading = "no_split, ms", "OpenCV, ms", "ratio", "must", "with splitting, ms"
     table = Table(f"binary {SIDE}x{SIDE}", *heading)
     for name, mask in [

@@ -47,6 +47,7 @@ struct ObjectsOptions {
 struct FrameCount {
   std::int64_t count = 0;
   double confidence = 1;
+  std::string foreground;
 };
 
 struct Objects {

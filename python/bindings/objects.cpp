@@ -35,6 +35,10 @@ nb::dict objects_of_array(nb::handle image, const Model* model, const nb::dict& 
   parts["labels"] = array_of(result.labels);
   parts["positive_share"] = result.positive_share;
   parts["confidence"] = result.confidence;
+  nb::list frames;
+  for (const FrameCount& frame : result.frames)
+    frames.append(nb::make_tuple(frame.count, frame.confidence, text_of(frame.foreground)));
+  parts["frames"] = frames;
   parts["foreground"] = text_of(result.foreground);
   parts["notices"] = texts_of(result.notices);
   return parts;

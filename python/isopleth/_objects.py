@@ -1,7 +1,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 
 from . import _native
 from ._image import Spacing, as_image
@@ -27,6 +27,14 @@ class ObjectsOptions(FitOptions, MeasureOptions, total=False):
     k: int | None
 
 
+class FrameCount(NamedTuple):
+    """What `objects` found at one time point."""
+
+    objects: int
+    confidence: float
+    foreground: str
+
+
 @dataclass(eq=False, repr=False, slots=True)
 class Objects(HoldsLabels):
     """The result of `objects`. A notebook shows its labels as a picture.
@@ -46,6 +54,9 @@ class Objects(HoldsLabels):
     confidence : float
         From 0 to 1: how clear the outlines are, and how far ahead of any other reading of the
         image. It is 1 for a mask or a class; of time points, the lowest.
+    frames : tuple of named tuples
+        For each time point, empty ones included: the number of its `objects`, its `confidence`
+        and its `foreground`.
     """
 
     labels: NDArray[Any]
@@ -54,6 +65,7 @@ class Objects(HoldsLabels):
     notices: tuple[str, ...]
     positive_share: float | None = None
     confidence: float = 1.0
+    frames: tuple[FrameCount, ...] = ()
 
     @property
     def count(self) -> int:
@@ -131,4 +143,5 @@ def objects(
         parts["notices"],
         parts["positive_share"],
         parts["confidence"],
+        tuple(FrameCount(*frame) for frame in parts["frames"]),
     )

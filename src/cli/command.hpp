@@ -108,10 +108,9 @@ class TableCommand : public BatchCommand {
 
   OptionField csv_field();
   static void add_positive_share(std::optional<double> share, Reply& reply);
-
- private:
   void failed(std::size_t index, const std::string& name, const std::string& cause) override;
 
+ private:
   std::string csv_;
   std::shared_ptr<ObjectTables> all_;
 };

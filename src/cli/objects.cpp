@@ -1,29 +1,75 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "cli/command.hpp"
 #include "isopleth/model_file.hpp"
 #include "measure/options.hpp"
 #include "objects/options.hpp"
-#include "report/pictures.hpp"
 #include "segment/options.hpp"
+#include "workflow/object_files.hpp"
 
 namespace isopleth::cli {
 namespace {
 
-std::string median_size_text(const ObjectTable& table, const std::string& length_unit) {
-  const bool volume = table.find("volume").has_value();
-  const char* name = volume ? "volume" : "area";
-  std::vector<double> sizes = table.column(name);
-  if (sizes.empty()) return "";
-  std::ranges::sort(sizes);
-  const double median = (sizes[(sizes.size() - 1) / 2] + sizes[sizes.size() / 2]) / 2;
-  std::string unit =
-      length_unit.empty() ? "" : fmt::format(" {}{}", length_unit, volume ? "³" : "²");
-  if (length_unit == "pixel") unit = " pixels";
-  return fmt::format(", median {} {:.6g}{}", name, median, unit);
-}
+constexpr std::array object_summary_columns{"input",      "frame",          "count",
+                                            "confidence", "foreground",     "median_size",
+                                            "unit",       "positive_share", "error"};
+constexpr TextKind object_summary_kind = table_kind("input,frame,count,", ",error");
+
+// What the headline and the summary need of a table, which comes in parts.
+class ObjectTally {
+ public:
+  void add(const ObjectTable& rows) {
+    volume_ = rows.find("volume").has_value();
+    std::ranges::copy(rows.column(size_name()), std::back_inserter(sizes_));
+    if (rows.find("positive"))
+      std::ranges::copy(rows.column("positive"), std::back_inserter(verdicts_));
+  }
+
+  std::string median_text(const std::string& length_unit) const {
+    if (sizes_.empty()) return "";
+    std::string unit =
+        length_unit.empty() ? "" : fmt::format(" {}{}", length_unit, volume_ ? "³" : "²");
+    if (length_unit == "pixel") unit = " pixels";
+    return fmt::format(", median {} {:.6g}{}", size_name(), middle_of(sizes_), unit);
+  }
+
+  std::string summary_rows(const std::string& input, const CountedFile& file) const {
+    CsvWriter csv;
+    std::size_t first = 0;
+    for (std::size_t index = 0; index < file.result.frames.size(); ++index) {
+      const FrameCount& frame = file.result.frames[index];
+      csv.text(input).number(index).number(frame.count).number(frame.confidence);
+      csv.text(frame.foreground).number(middle_of(std::span(sizes_).subspan(first, frame.count)));
+      csv.text(file.unit).number(positive_share(first, frame.count)).text("").end_row();
+      first += frame.count;
+    }
+    return csv.str();
+  }
+
+ private:
+  const char* size_name() const { return volume_ ? "volume" : "area"; }
+
+  static double middle_of(std::span<const double> values) {
+    if (values.empty()) return NAN;
+    std::vector<double> sorted(values.begin(), values.end());
+    std::ranges::sort(sorted);
+    return (sorted[(sorted.size() - 1) / 2] + sorted[sorted.size() / 2]) / 2;
+  }
+
+  double positive_share(std::size_t first, std::size_t count) const {
+    if (verdicts_.empty()) return NAN;
+    const auto own = std::span(verdicts_).subspan(first, count);
+    const auto positive = static_cast<double>(std::ranges::count(own, 1));
+    return positive / (positive + static_cast<double>(std::ranges::count(own, 0)));
+  }
+
+  bool volume_ = false;
+  std::vector<double> sizes_;
+  std::vector<float> verdicts_;
+};
 
 class ObjectsCommand : public TableCommand {
  public:
@@ -37,7 +83,7 @@ values is taken as a mask. Each input gets its labels, NAME.outlines.png and NAM
 
 Examples:
   isopleth objects cells.png
-  isopleth objects slides/ -o counted/ --csv objects.csv
+  isopleth objects slides/ -o counted/ --csv objects.csv --summary counts.csv
   isopleth objects scan.png -k 3 --class 3
   isopleth objects mask.png --no-split)";
   }
@@ -48,7 +94,11 @@ Examples:
             {"Classes, with --class", fitting_fields(options_.segmentation)},
             {"Classes, with --class",
              {{"model", "FILE", "Take the classes from a model of 'isopleth fit'", &model_}}},
-            {"Output", {output_field(output_), csv_field()}}};
+            {"Output",
+             {output_field(output_),
+              csv_field(),
+              {"summary", "FILE", "Write a row for each input and time point to this file",
+               &summary_}}}};
   }
 
   void start(Job& job, const Arguments& arguments) override {
@@ -57,38 +107,53 @@ Examples:
     job.protect(model_);
     job.name_outputs(output_);
     TableCommand::start(job, arguments);
+    summary_rows_.resize(job.inputs().size());
+    job.add_shared(summary_, object_summary_kind, [this] {
+      CsvWriter header;
+      for (const char* column : object_summary_columns) header.text(column);
+      std::string text = header.end_row().str();
+      for (const std::string& rows : summary_rows_) text += rows;
+      return text;
+    });
   }
 
  private:
+  BatchShare share(const Job& job, int threads) const override {
+    return share_threads_for_objects(job, threads);
+  }
+
+  void failed(std::size_t index, const std::string& name, const std::string& cause) override {
+    TableCommand::failed(index, name, cause);
+    CsvWriter csv;
+    csv.text(name);
+    for (std::size_t i = 2; i < object_summary_columns.size(); ++i) csv.text("");
+    summary_rows_[index] = csv.text(cause).end_row().str();
+  }
+
   Reply run_one(Task& task) override {
-    const ImageFile file = task.load();
-    const Image& image = file.image;
-    task.claim_labels(image.shape(), file.label_extension);
-    task.claim("outlines", ".png");
     Table table(*this, task, "objects");
-
-    ObjectsOptions options = options_;
-    options.execution = task.execution;
-    options.spacing = image.geometry.spacing;
-    options.measurements.geometry = image.geometry;
-    options.measurements.channel_names = image.channel_names;
-    const Objects result = objects(image.view(), options);
-    const std::string unit = unit_of_lengths(image.geometry);
-
-    const std::string labels = task.add_labels(result.labels, file).string();
-    const Image outlines = outline_picture(image, result.labels, {}, {task.execution.threads});
-    const std::string picture = task.add_picture("outlines", outlines).string();
-    table.add(unit, result.table);
+    ObjectTally tally;
+    const CountedFile file =
+        count_file(task, options_, [&](const std::string& unit, const ObjectTable& rows) {
+          table.add(unit, rows);
+          tally.add(rows);
+        });
     table.finish();
+    if (!summary_.empty())
+      summary_rows_[task.index] = tally.summary_rows(task.input.path().string(), file);
+
+    const Objects& result = file.result;
+    const std::string labels = file.labels.string();
+    const std::string picture = file.picture.string();
     const std::string headline =
         fmt::format("{} -> {}: {} (foreground: {}, confidence {:.2f}){}",
                     task.input.path().string(), labels, count_text(result.count, "object"),
-                    result.foreground, result.confidence, median_size_text(result.table, unit));
+                    result.foreground, result.confidence, tally.median_text(file.unit));
     Reply reply{{{"output", labels},
                  {"count", result.count},
                  {"foreground", result.foreground},
                  {"confidence", result.confidence},
-                 {"unit", unit},
+                 {"unit", file.unit},
                  {"picture", picture},
                  {"csv", table.path()}},
                 fmt::format("{}\n  outlines in {}, measurements in {}\n", printable(headline),
@@ -101,6 +166,8 @@ Examples:
   ObjectsOptions options_;
   std::string model_;
   std::string output_;
+  std::string summary_;
+  std::vector<std::string> summary_rows_;
 };
 
 }  // namespace

@@ -60,6 +60,16 @@ void IntensityMeter::add(std::span<const PlacedRun> runs, const Tile& pixels) {
   visit_type(pixels.type, [&]<class T>(T) { add_typed<T>(runs, pixels); });
 }
 
+void IntensityMeter::add_flat(std::span<const PlacedRun> runs, const Tile& pixels) {
+  if (sums_.count == 0 && !runs.empty()) {
+    const std::size_t first = pixels.box.index(runs[0].z, runs[0].y, runs[0].begin);
+    sums_.origin = sums_.lowest = sums_.highest = visit_type(pixels.type, [&]<class T>(T) {
+      return static_cast<double>(pixels.values<T>()[first * pixels.channels + channel_]);
+    });
+  }
+  for (const PlacedRun& run : runs) sums_.count += run.end - run.begin;
+}
+
 template <class T>
 void IntensityMeter::add_typed(std::span<const PlacedRun> runs, const Tile& pixels) {
   constexpr std::size_t most_waiting = sizeof(T) == 1 ? 1 << 12 : 1 << 16;

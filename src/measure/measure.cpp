@@ -94,13 +94,14 @@ std::vector<std::string> channel_suffixes(int channels, const std::vector<std::s
 
 /// What all objects are measured with, and the columns that it gives.
 struct TablePlan {
-  TablePlan(const Shape& shape, const TileSource* image, const MeasureOptions& options)
-      : frame(shape, options.geometry),
+  TablePlan(const ObjectSource& source, const TileSource* image, const MeasureOptions& options)
+      : frame(source.layout().shape, options.geometry),
+        flat(source.flat),
         channels(image != nullptr ? image->layout().channels : 0),
         ring(options.ring > 0),
         columns{"label"} {
     constexpr double usual_positive_density = 0.2;
-    if (shape.frames > 1) columns.emplace_back("frame");
+    if (source.layout().shape.frames > 1) columns.emplace_back("frame");
     first_shape_column = columns.size();
     std::ranges::copy(frame.columns(), std::back_inserter(columns));
     if (image == nullptr) return;
@@ -132,6 +133,7 @@ struct TablePlan {
   }
 
   ShapeFrame frame;
+  bool flat;
   int channels;
   bool ring;
   std::optional<StainPair> stains;
@@ -156,7 +158,9 @@ class ObjectMeter {
 
   void add(const Piece& piece, const Tile& pixels, const double* /*row*/) {
     shape_.add(piece);
-    for (IntensityMeter& meter : inside_) meter.add(piece.runs.subspan(piece.earlier), pixels);
+    const std::span<const PlacedRun> own = piece.runs.subspan(piece.earlier);
+    for (IntensityMeter& meter : inside_)
+      plan_.flat ? meter.add_flat(own, pixels) : meter.add(own, pixels);
     for (IntensityMeter& meter : around_) meter.add(piece.ring, pixels);
   }
 
@@ -306,7 +310,7 @@ Measurements measure_objects(const ObjectSource& source, const TileSource* image
     throw Error(fmt::format("the shape of the labels is {}, but that of the image is {}",
                             describe(shape), describe(image->layout().shape)));
   }
-  const TablePlan plan(shape, image, options);
+  const TablePlan plan(source, image, options);
   const std::size_t count = source.objects().size();
   const std::size_t part_rows = take ? cells_per_part / plan.columns.size() : count;
   Measurements result{.table = {plan.columns}, .count = std::ssize(source.objects())};

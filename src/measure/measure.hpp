@@ -46,6 +46,9 @@ class ObjectSource {
   /// run continues the one before it.
   virtual Runs read(const Box& layers, const Execution& execution) const = 0;
 
+  /// Set it if all pixels of an object count and have one value in the image, to save reading them.
+  bool flat = false;
+
  protected:
   Layout layout_;
   std::vector<Object> objects_;

@@ -91,6 +91,8 @@ class IntensityMeter {
   IntensityMeter(int channel, const Absorbance* absorbance)
       : channel_(channel), absorbance_(absorbance) {}
   void add(std::span<const PlacedRun> runs, const Tile& pixels);
+  /// For an object whose pixels all count, and have one value.
+  void add_flat(std::span<const PlacedRun> runs, const Tile& pixels);
   std::int64_t count() const { return sums_.count; }
   double mean_absorbance() const { return sums_.absorbance / static_cast<double>(sums_.count); }
   double* finish(double* out);

@@ -72,7 +72,16 @@ void Canvas::add(const Patch& outline) {
     label = numbers_.size();
     numbers_.push_back(0);
   }
-  for (const RowRun& run : own) {
+  claim(own, label);
+}
+
+void Canvas::cover(const Patch& outline) {
+  numbers_.resize(2);
+  if (!outline.empty()) claim(unclaimed(outline), 1);
+}
+
+void Canvas::claim(const Patch& free, std::uint32_t label) {
+  for (const RowRun& run : free) {
     std::vector<Run>& row = rows_[run.row - first_row_];
     row.insert(std::ranges::upper_bound(row, run.begin, {}, &Run::end),
                {run.begin, run.end, label});
@@ -87,8 +96,12 @@ Runs Canvas::take_rows(std::int64_t end) {
     for (const Run& run : rows_.front()) {
       if (run.label == 0) continue;
       if (numbers_[run.label] == 0) numbers_[run.label] = ++count_;
-      all.push_back({run.begin, run.end, numbers_[run.label]});
-      ++sizes[row];
+      const std::uint32_t number = numbers_[run.label];
+      if (sizes[row] == 0 || all.back().end != run.begin || all.back().label != number) {
+        all.push_back({run.begin, run.end, number});
+        ++sizes[row];
+      }
+      all.back().end = run.end;
     }
   }
   const Shape shape = shape_.depth > 1 ? Shape{1, rows / shape_.height, shape_.height, shape_.width}

@@ -27,12 +27,16 @@ class Canvas {
   /// too many to be an object of its own.
   void add(const Patch& outline);
 
+  /// In place of `add`: all its pixels get the label 1, and no filter applies.
+  void cover(const Patch& outline);
+
   /// The next rows, up to `end`: whole slices of a volume. Labels are numbered on from call to
   /// call.
   Runs take_rows(std::int64_t end);
 
  private:
   Patch unclaimed(const Patch& outline);
+  void claim(const Patch& free, std::uint32_t label);
 
   Shape shape_;
   ObjectFilter filter_;

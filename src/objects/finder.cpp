@@ -1,5 +1,7 @@
 #include "objects/finder.hpp"
 
+#include <numeric>
+
 #include "image/driver.hpp"
 
 namespace isopleth::detection {
@@ -70,8 +72,15 @@ std::vector<Patch> outlines_of(const SignalReader& reader, const Search& search,
                                bool flood, const Execution& execution) {
   const std::vector<Member>& members = search.choice.members;
   std::vector<Patch> outlines(members.size());
+  // By place, so that the blocks of a file are still in its cache for the next one.
+  std::vector<std::size_t> order(members.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](std::size_t i) {
+    const Point center = search.candidates[members[i].candidate].center;
+    return std::pair(center.z, center.y);
+  });
   for_ranges(std::ssize(members), 4000, execution, [&](std::int64_t first, std::int64_t last) {
-    for (std::int64_t i = first; i < last; ++i) {
+    for (const std::size_t i : std::span(order).subspan(first, last - first)) {
       const Patch patch =
           final_outline(search.space, search.candidates[members[i].candidate], search.zoom, flood);
       outlines[i] = reader.pixels_that_count(

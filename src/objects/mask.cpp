@@ -1,21 +1,90 @@
 #include "objects/mask.hpp"
 
+#include <atomic>
+#include <map>
+#include <mutex>
+#include <set>
+
 #include "estimate/statistics.hpp"
 #include "grid/components.hpp"
 #include "image/pixel_type.hpp"
 #include "image/tile_values.hpp"
-#include "image/view_source.hpp"
+#include "segment/label.hpp"
 
 namespace isopleth::detection {
 namespace {
 
-using LevelPair = std::pair<double, double>;
+// Puts the runs of a frame together from those of its tiles, which come from any thread.
+class RunCollector {
+ public:
+  void add(const Box& box, Runs runs) {
+    if (runs.all.empty()) return;
+    const std::scoped_lock lock(mutex_);
+    tiles_.emplace(box.x, std::pair(box, std::move(runs)));
+  }
 
-// The lower and the higher value, which may be equal; nothing if there are more.
+  Runs join(const Shape& shape) {
+    // A seam may have cut a run in two, so the first round counts them as they will be joined.
+    std::vector<std::int64_t> ends(shape.depth * shape.height, -1);
+    const auto for_rows = [&](auto visit) {
+      for (const auto& [left, tile] : tiles_) {
+        const auto& [box, runs] = tile;
+        for (std::int64_t i = 0; i < runs.rows(); ++i) {
+          const std::span<const Run> own = runs.row(i);
+          if (own.empty()) continue;
+          const std::int64_t row = (box.z + i / box.height) * shape.height + box.y + i % box.height;
+          const bool continues =
+              std::exchange(ends[row], left + own.back().end) == left + own.front().begin;
+          visit(row, own, static_cast<std::int32_t>(left), continues ? 1 : 0);
+        }
+      }
+    };
+    std::vector<std::uint32_t> sizes(ends.size());
+    for_rows(
+        [&](std::int64_t row, auto own, int, int joined) { sizes[row] += own.size() - joined; });
+    Runs whole = make_runs(shape, std::move(sizes));
+    whole.count = whole.all.empty() ? 0 : 1;
+    std::vector<std::uint32_t> next = whole.row_starts;
+    std::ranges::fill(ends, -1);
+    for_rows([&](std::int64_t row, auto own, int left, int joined) {
+      Run* out = whole.all.data() + next[row];
+      if (joined > 0) out[-1].end = left + own.front().end;
+      for (const Run& run : own.subspan(joined)) *out++ = {left + run.begin, left + run.end, 1};
+      next[row] += own.size() - joined;
+    });
+    tiles_.clear();
+    return whole;
+  }
+
+ private:
+  std::mutex mutex_;
+  // By their left edges, so that each row's runs come in order.
+  std::multimap<std::int64_t, std::pair<Box, Runs>> tiles_;
+};
+
+template <class RunsOfTile>
+Runs collect_runs(const TileSource& frame, const Execution& execution, RunsOfTile runs_of_tile) {
+  RunCollector collector;
+  TilePass(frame.layout(), execution).run([&](const Box& box, Scratch& scratch, int) {
+    collector.add(box, runs_of_tile(frame.read(box, scratch)));
+  });
+  return collector.join(frame.layout().shape);
+}
+
+// A pass that ends as soon as a tile does not `hold`. Returns whether all did.
+template <class Holds>
+bool all_tiles(const TileSource& frame, const Execution& execution, Holds holds) {
+  std::atomic<bool> all = true;
+  TilePass(frame.layout(), execution).run([&](const Box& box, Scratch& scratch, int) {
+    if (all && !holds(frame.read(box, scratch), scratch)) all = false;
+  });
+  return all;
+}
+
+// Empty if there are more than two.
 template <class T>
-std::optional<LevelPair> at_most_two_values(const T* values, std::size_t count) {
+std::vector<double> at_most_two_values(const T* values, std::size_t count) {
   constexpr std::size_t block = 4096;
-  if (count == 0) return LevelPair{};
   const T first = values[0];
   T second = first;
   for (std::size_t start = 0; start < count;) {
@@ -28,134 +97,177 @@ std::optional<LevelPair> at_most_two_values(const T* values, std::size_t count) 
     } else if (second == first) {
       second = *std::ranges::find_if(part, [first](T value) { return value != first; });
     } else {
-      return std::nullopt;
+      return {};
     }
   }
-  return std::minmax<double>({static_cast<double>(first), static_cast<double>(second)});
+  return {static_cast<double>(first), static_cast<double>(second)};
 }
 
-Mask pixels_equal_to(const Tile& tile, double value) {
-  Mask mask({.depth = tile.box.depth, .height = tile.box.height, .width = tile.box.width});
+// Those that count, and have the value or else any other.
+Mask pixels_equal_to(const Tile& tile, double value, bool equal = true) {
+  Mask mask(tile.box.shape());
   visit_type(tile.type, [&]<class T>(T) {
-    std::transform(tile.values<T>(), tile.values<T>() + mask.size(), mask.begin(), [value](T own) {
-      if constexpr (sizeof(T) < sizeof(double)) return own == static_cast<T>(value);
-      return static_cast<double>(own) == value;
+    std::transform(tile.values<T>(), tile.values<T>() + mask.size(), mask.begin(), [=](T own) {
+      if constexpr (sizeof(T) < sizeof(double)) return (own == static_cast<T>(value)) == equal;
+      return (static_cast<double>(own) == value) == equal;
     });
   });
   clear_left_out(tile.valid, mask.size(), mask.data(), 1);
   return mask;
 }
 
-// The share of the pixels on the outer faces that are in the runs. Where pixels are left out, the
+// The share of the pixels on the outer faces that are in `runs`. Where pixels are left out, the
 // first and the last one that count in each row stand for its ends.
-double border_share(const Runs& runs, const std::uint8_t* valid) {
+double border_share(const Runs& runs, const Runs& counted) {
   const std::int64_t height = runs.shape.height;
-  const std::int64_t width = runs.shape.width;
-  double inside = 0;
-  double all = 0;
+  std::int64_t inside = 0;
+  std::int64_t all = 0;
   for (std::int64_t row = 0; row < runs.rows(); ++row) {
-    const auto counts = [&, start = row * width](std::int64_t x) {
-      return valid == nullptr || valid[start + x] != 0;
-    };
-    const auto add = [&](std::int64_t x) {
-      if (!counts(x)) return;
-      const auto run = std::ranges::upper_bound(runs.row(row), x, {}, &Run::end);
-      inside += run != runs.row(row).end() && run->begin <= x ? 1 : 0;
-      ++all;
-    };
-    std::int64_t first = 0;
-    std::int64_t last = width - 1;
-    while (first < last && !counts(first)) ++first;
-    while (first < last && !counts(last)) --last;
-    const bool on_face = row % height == 0 || (row + 1) % height == 0;
-    for (std::int64_t x = first; x < last; x = on_face ? x + 1 : last) add(x);
-    add(last);
+    const std::span<const Run> own = runs.row(row);
+    const std::span<const Run> whole = counted.row(row);
+    if (row % height == 0 || (row + 1) % height == 0) {
+      for (const Run& run : own) inside += run.end - run.begin;
+      for (const Run& run : whole) all += run.end - run.begin;
+    } else if (!whole.empty()) {
+      const bool two_ends = whole.back().end - whole.front().begin > 1;
+      all += two_ends ? 2 : 1;
+      inside += !own.empty() && own.front().begin == whole.front().begin ? 1 : 0;
+      inside += two_ends && !own.empty() && own.back().end == whole.back().end ? 1 : 0;
+    }
   }
-  return all > 0 ? inside / all : 0;
+  return static_cast<double>(inside) / static_cast<double>(all);
 }
 
-bool is_bright_page(const Runs& bright, const Tile& tile, std::size_t counted) {
+bool is_bright_page(const Runs& bright, const TileSource& frame, std::size_t counted,
+                    const Execution& execution) {
   constexpr double least_area_share = 0.55;
   constexpr double least_border_share = 0.75;
-  return static_cast<double>(label_sizes(bright).back()) >
-             least_area_share * static_cast<double>(counted) &&
-         border_share(bright, tile.valid) > least_border_share;
+  if (static_cast<double>(label_sizes(bright).back()) <=
+      least_area_share * static_cast<double>(counted))
+    return false;
+  const Runs valid = collect_runs(frame, execution, [](const Tile& tile) {
+    if (tile.valid == nullptr) return runs_of(Mask(tile.box.shape(), 1), true, {1});
+    return runs_of(tile.valid, tile.box.shape(), true, {1});
+  });
+  return border_share(bright, valid) > least_border_share;
 }
+
+class ClassSink : public TileSink {
+ public:
+  ClassSink(std::int64_t frame_count, PixelType type, int label)
+      : frames(frame_count), type_(type), label_(label) {}
+
+  void* memory(const Box& box, Scratch& scratch) override {
+    return scratch.take_bytes(box.pixels() * size_of(type_));
+  }
+  void store(const Box& box, const void* labels) override {
+    frames[box.frame].add(box,
+                          runs_of(pixels_equal_to({box, type_, 1, labels}, label_), true, {1}));
+  }
+
+  std::vector<RunCollector> frames;
+
+ private:
+  PixelType type_;
+  int label_;
+};
 
 }  // namespace
 
-std::optional<MaskPixels> pixels_of_mask(const ImageView& frame, std::optional<bool> bright,
-                                         const Execution& execution) {
-  if (frame.channels != 1) return std::nullopt;
-  const bool boolean = frame.type == PixelType::boolean;
-  ImageView view = frame;
-  // As bytes they need no copy, and any but 0 is true.
-  if (boolean && view.mask.data == nullptr && !view.nodata) view.type = PixelType::uint8;
-  Scratch scratch;
-  const Tile tile = tile_of(view, scratch);
-  const Tile counted = tile.valid == nullptr ? tile : valid_pixels(tile, scratch);
-  const std::optional<LevelPair> levels =
-      boolean ? LevelPair{0, 1} : visit_type(tile.type, [&]<class T>(T) {
-        return at_most_two_values(counted.values<T>(), counted.box.pixels());
-      });
-  if (!levels) return std::nullopt;
-  const double low = levels->first;
-  const double high = levels->second;
-  if (low == high) return MaskPixels{make_runs(frame.shape)};
+std::optional<MaskPixels> pixels_of_mask(const TileSource& frame, bool boolean,
+                                         std::optional<bool> bright, const Execution& execution) {
+  std::mutex mutex;
+  std::set<double> levels;
+  std::size_t counted = 0;
+  const auto adds_no_third_level = [&](const Tile& all, Scratch& scratch) {
+    const Tile tile = all.valid == nullptr ? all : valid_pixels(all, scratch);
+    if (tile.box.pixels() == 0) return true;
+    const std::vector<double> own = visit_type(tile.type, [&]<class T>(T) {
+      return at_most_two_values(tile.values<T>(), tile.box.pixels());
+    });
+    const std::scoped_lock lock(mutex);
+    levels.insert(own.begin(), own.end());
+    counted += tile.box.pixels();
+    return !own.empty() && levels.size() <= 2;
+  };
+  if (frame.layout().channels != 1) return std::nullopt;
+  if (boolean) levels = {0, 1};
+  if (!boolean && !all_tiles(frame, execution, adds_no_third_level)) return std::nullopt;
+  if (levels.size() < 2) return MaskPixels{make_runs(frame.layout().shape)};
+  const double low = *levels.begin();
+  const double high = *levels.rbegin();
 
   const auto pixels_of = [&](bool higher) -> MaskPixels {
-    const double value = higher ? high : low;
-    if (tile.type == PixelType::uint8 && low == 0 && tile.valid == nullptr)
-      return {runs_of(tile.values<std::uint8_t>(), frame.shape, higher, execution), higher};
-    return {runs_of(pixels_equal_to(tile, value), true, execution), higher};
+    const auto runs_of_tile = [&](const Tile& tile) {
+      if (tile.type == PixelType::uint8 && low == 0 && tile.valid == nullptr)
+        return runs_of(tile.values<std::uint8_t>(), tile.box.shape(), higher, {1});
+      return runs_of(pixels_equal_to(tile, higher ? high : low), true, {1});
+    };
+    return {collect_runs(frame, execution, runs_of_tile), higher};
   };
   MaskPixels pixels = pixels_of(bright.value_or(true));
-  if (bright || (low == 0 && high == 1) || !is_bright_page(pixels.runs, tile, counted.box.pixels()))
+  if (bright || (low == 0 && high == 1) || !is_bright_page(pixels.runs, frame, counted, execution))
     return pixels;
+  pixels = {};
   return pixels_of(false);
 }
 
-std::optional<MaskPixels> lone_dots(const ImageView& frame, std::optional<bool> bright,
+std::optional<MaskPixels> lone_dots(const TileSource& frame, std::optional<bool> bright,
                                     const Execution& execution) {
   constexpr std::int64_t stretch = 8;
   constexpr double least_lone_share = 0.9;
-  if (frame.channels != 1 || frame.shape.width < stretch) return std::nullopt;
-  Scratch scratch;
-  const auto values_of = [&](const Tile& tile, std::size_t first, std::size_t count) {
+  const Layout& layout = frame.layout();
+  if (layout.channels != 1 || layout.shape.width < stretch) return std::nullopt;
+  const auto values_of = [](const Tile& tile) {
     return visit_type(tile.type, [&]<class T>(T) {
-      return std::vector<double>(tile.values<T>() + first, tile.values<T>() + first + count);
+      return std::vector<double>(tile.values<T>(), tile.values<T>() + tile.box.pixels());
     });
   };
-  const std::vector<double> corner =
-      values_of(tile_of(crop(frame, {.height = 1, .width = stretch}), scratch), 0, stretch);
+  const auto are_short = [](const Runs& runs) {
+    return std::ranges::all_of(runs.all,
+                               [](const Run& run) { return run.end - run.begin <= stretch; });
+  };
+  Scratch first;
+  const std::vector<double> corner = values_of(frame.read({.height = 1, .width = stretch}, first));
   if (std::ranges::count(corner, corner[0]) < stretch) return std::nullopt;
-  const Tile tile = tile_of(frame, scratch);
-  Mask others = pixels_equal_to(tile, corner[0]);
-  for (std::uint8_t& pixel : others) pixel ^= 1;
-  clear_left_out(tile.valid, others.size(), others.data(), 1);
-  MaskPixels dots{runs_of(others, true, execution)};
-  std::vector<double> heights;
-  for (std::int64_t row = 0; row < dots.runs.rows(); ++row) {
-    for (const Run& run : dots.runs.row(row)) {
-      if (run.end - run.begin > stretch) return std::nullopt;
-      heights.push_back(values_of(tile, row * frame.shape.width + run.begin, 1)[0] - corner[0]);
-    }
-  }
+
+  std::mutex mutex;
+  std::vector<double> values;
+  RunCollector collector;
+  const auto holds_dots = [&](Tile tile, Scratch& scratch) {
+    const Mask others = pixels_equal_to(tile, corner[0], false);
+    Runs runs = runs_of(others, true, {1});
+    if (!are_short(runs)) return false;
+    collector.add(tile.box, std::move(runs));
+    tile.valid = others.data();
+    const std::vector<double> own = values_of(valid_pixels(tile, scratch));
+    const std::scoped_lock lock(mutex);
+    values.insert(values.end(), own.begin(), own.end());
+    return true;
+  };
+  if (!all_tiles(frame, execution, holds_dots)) return std::nullopt;
+  MaskPixels dots{collector.join(layout.shape)};
   Runs parts = dots.runs;
   connect_runs(parts, Connectivity::corners, execution);
-  const double height = median(std::move(heights));
+  const auto pixels = static_cast<double>(values.size());
+  const double height = median(std::move(values)) - corner[0];
   dots.bright = height > 0;
   // Single counts are the noise of a dark frame.
-  if (static_cast<double>(std::ranges::count(label_sizes(parts), 1)) <=
-          least_lone_share * static_cast<double>(label_sizes(dots.runs).back()) ||
+  if (!are_short(parts) ||
+      static_cast<double>(std::ranges::count(label_sizes(parts), 1)) <= least_lone_share * pixels ||
       std::abs(height) == 1 || dots.bright != bright.value_or(dots.bright))
     return std::nullopt;
   return dots;
 }
 
-Runs runs_of_value(const ImageView& frame, double value, const Execution& execution) {
-  Scratch scratch;
-  return runs_of(pixels_equal_to(tile_of(frame, scratch), value), true, execution);
+std::vector<Runs> pixels_of_class(const LocalImage& image, const Fit& fit, int label,
+                                  const Execution& execution) {
+  const Shape& shape = image.core().shape;
+  ClassSink sink(shape.frames, label_type(fit.model.k()), label);
+  if (label <= fit.model.k()) label_image(image, fit, sink, execution);
+  std::vector<Runs> frames;
+  for (RunCollector& frame : sink.frames) frames.push_back(frame.join(frame_box(shape, 0).shape()));
+  return frames;
 }
 
 }  // namespace isopleth::detection

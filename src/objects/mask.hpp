@@ -1,8 +1,11 @@
 #pragma once
 
+// Objects whose pixels are given, and need no finding. Only their runs are held, not the image.
+
 #include <optional>
 
 #include "grid/runs.hpp"
+#include "segment/fit.hpp"
 
 namespace isopleth::detection {
 
@@ -16,16 +19,17 @@ struct MaskPixels {
 ///
 /// Unless `bright` says which they are, they have the higher value. Only where that covers most of
 /// the image and of its border, and the values are not 0 and 1, are they dark marks on a bright
-/// page.
-std::optional<MaskPixels> pixels_of_mask(const ImageView& frame, std::optional<bool> bright,
-                                         const Execution& execution);
+/// page. Of booleans, even a frame that is all true is an object.
+std::optional<MaskPixels> pixels_of_mask(const TileSource& frame, bool boolean,
+                                         std::optional<bool> bright, const Execution& execution);
 
 /// The same if it holds little but single pixels on one exact value. No camera is that free of
 /// noise, so they are not hot pixels.
-std::optional<MaskPixels> lone_dots(const ImageView& frame, std::optional<bool> bright,
+std::optional<MaskPixels> lone_dots(const TileSource& frame, std::optional<bool> bright,
                                     const Execution& execution);
 
-/// The pixels of one frame of one channel that count and have this value.
-Runs runs_of_value(const ImageView& frame, double value, const Execution& execution);
+/// The pixels of one class in each frame; none if the fit has no such class.
+std::vector<Runs> pixels_of_class(const LocalImage& image, const Fit& fit, int label,
+                                  const Execution& execution);
 
 }  // namespace isopleth::detection

@@ -1,4 +1,4 @@
-#include "isopleth/objects.hpp"
+#include "objects/objects.hpp"
 
 #include <fmt/format.h>
 
@@ -8,7 +8,6 @@
 #include "image/pixel_type.hpp"
 #include "image/view_source.hpp"
 #include "isopleth/error.hpp"
-#include "measure/measure.hpp"
 #include "objects/canvas.hpp"
 #include "objects/finder.hpp"
 #include "objects/mask.hpp"
@@ -18,27 +17,50 @@
 namespace isopleth::detection {
 namespace {
 
-// The channels in which to look.
-SourcePtr chosen_channels(const ImageView& image, const SegmentOptions& options) {
-  for (const int channel : options.channels) {
-    if (channel >= 0 && channel < image.channels) continue;
-    throw Error(fmt::format("there is no channel {}; the image has {}, counted from 0", channel,
-                            image.channels));
+class OneFrame : public TileSource {
+ public:
+  OneFrame(SourcePtr image, std::int64_t frame)
+      : TileSource(of_one_frame(image->layout())), image_(std::move(image)), frame_(frame) {}
+
+  Tile read(const Box& box, Scratch& scratch) const override {
+    Box place = box;
+    place.frame = frame_;
+    Tile tile = image_->read(place, scratch);
+    tile.box = box;
+    return tile;
   }
-  SourcePtr source = std::make_shared<ViewSource>(image);
-  if (image.channels > 1 && !options.channels.empty())
-    source = pick_channels(source, options.channels);
+
+ private:
+  static Layout of_one_frame(Layout layout) {
+    layout.shape.frames = 1;
+    return layout;
+  }
+
+  SourcePtr image_;
+  std::int64_t frame_;
+};
+
+// The channels in which to look.
+SourcePtr chosen_channels(SourcePtr source, const SegmentOptions& options) {
+  const int channels = source->layout().channels;
+  for (const int channel : options.channels) {
+    if (channel >= 0 && channel < channels) continue;
+    throw Error(
+        fmt::format("there is no channel {}; the image has {}, counted from 0", channel, channels));
+  }
+  if (channels > 1 && !options.channels.empty()) source = pick_channels(source, options.channels);
   return options.gray && source->layout().channels > 1 ? to_gray(source, false) : source;
 }
 
-// Finds the objects of each frame, and notes in `result` what it took them to be.
+// Labels the objects of each frame, and notes what it took them to be.
 class FrameCounter {
  public:
-  FrameCounter(const ImageView& image, const ObjectsOptions& options, const Execution& execution,
-               Objects& result)
-      : options_(options),
+  FrameCounter(const ObjectsInput& image, const ObjectsOptions& options, const TakeLabels& take,
+               const Execution& execution)
+      : image_(image),
+        options_(options),
+        take_(take),
         execution_(execution),
-        result_(result),
         spacing_(options.spacing.value_or(unit_spacing)),
         hints_{.diameter = options.diameter},
         filter_{options.min_pixels, options.max_pixels ? *options.max_pixels : INT64_MAX,
@@ -47,91 +69,83 @@ class FrameCounter {
     // In widths of a pixel, so that the unit changes nothing.
     const double pixel = std::min(spacing_[1], spacing_[2]);
     for (double& size : spacing_) size /= pixel;
-    if (image.shape.depth == 1) spacing_[0] = 1;
-    const SegmentOptions& fitting = options.segmentation;
-    if (options.class_label) {
-      derived_ = classes_of(image);
-    } else if (const SourcePtr channels = chosen_channels(image, fitting);
-               image.channels > 1 && (fitting.gray || !fitting.channels.empty())) {
-      derived_ = render(*channels, {execution.threads});
-    }
-    view_ = derived_.bytes().empty() ? image : derived_.view();
+    if (image.pixels->layout().shape.depth == 1) spacing_[0] = 1;
   }
 
-  Runs count(std::int64_t index) {
-    const ImageView frame = crop(view_, frame_box(view_.shape, index));
-    FrameCount& found = result_.frames.emplace_back();
-    Runs runs;
-    if (std::optional<Runs> pixels = given_pixels(frame)) {
-      runs = std::move(*pixels);
-      connect_runs(runs, Connectivity::corners, execution_);
-      if (!options_.no_split) runs = split_touching(std::move(runs), spacing_, execution_);
-      runs = filter_.apply(std::move(runs));
-    } else {
-      runs = find(frame, found.confidence);
+  CountedObjects count_class(int label) {
+    const LocalImage image(image_.pixels, options_.spacing);
+    const Fit fit =
+        plan_labeling(image, study_of({&image, 1}), options_.model ? &*options_.model : nullptr,
+                      options_.segmentation, execution_);
+    result_.notices = fit.model.notices;
+    if (label > fit.model.k()) {
+      result_.notices.push_back(fmt::format("there are only {} classes, so class {} has no objects",
+                                            fit.model.k(), label));
     }
-    found.count = runs.count;
-    return runs;
+    for (Runs& pixels : pixels_of_class(image, fit, label, execution_)) {
+      result_.frames.push_back({.foreground = "class"});
+      separate(std::move(pixels));
+    }
+    return {std::move(result_)};
+  }
+
+  CountedObjects count_foreground() {
+    const SourcePtr channels = chosen_channels(image_.pixels, options_.segmentation);
+    bool flat = image_.pixels->layout().channels == 1;
+    for (std::int64_t index = 0; index < channels->layout().shape.frames; ++index) {
+      const SourcePtr frame = std::make_shared<OneFrame>(channels, index);
+      FrameCount& found = result_.frames.emplace_back();
+      std::optional<MaskPixels> mask =
+          pixels_of_mask(*frame, image_.boolean, hints_.bright, execution_);
+      flat = flat && mask;
+      if (!mask) mask = lone_dots(*frame, hints_.bright, execution_);
+      if (mask) {
+        found.foreground = mask->bright ? "bright" : "dark";
+        separate(std::move(mask->runs));
+      } else {
+        find(image_.for_windows ? image_.for_windows(frame) : frame, found);
+      }
+    }
+    return {std::move(result_), flat};
   }
 
  private:
-  Image classes_of(const ImageView& image) {
-    SegmentOptions options = options_.segmentation;
-    options.execution = execution_;
-    options.spacing = options_.spacing;
-    Segmentation classes =
-        options_.model ? predict(*options_.model, image, options) : segment(image, options);
-    result_.notices = classes.model.notices;
-    if (options_.class_label > classes.model.k()) {
-      result_.notices.push_back(fmt::format("there are only {} classes, so class {} has no objects",
-                                            classes.model.k(), options_.class_label.value_or(0)));
-      std::ranges::fill(classes.labels.bytes(), std::byte{0});
-    }
-    return classes.labels;
+  void hand_over(Runs rows) {
+    result_.frames.back().count = rows.count;
+    if (rows.rows() > 0) take_(std::ssize(result_.frames) - 1, std::move(rows));
   }
 
-  // Those of a class or a mask, which need no finding.
-  std::optional<Runs> given_pixels(const ImageView& frame) {
-    if (options_.class_label) {
-      result_.foreground = "class";
-      return runs_of_value(frame, *options_.class_label, execution_);
-    }
-    std::optional<MaskPixels> mask = pixels_of_mask(frame, hints_.bright, execution_);
-    if (!mask) mask = lone_dots(frame, hints_.bright, execution_);
-    if (!mask) return std::nullopt;
-    result_.foreground = mask->bright ? "bright" : "dark";
-    return std::move(mask->runs);
+  // For all the pixels of a frame.
+  void separate(Runs pixels) {
+    connect_runs(pixels, Connectivity::corners, execution_);
+    if (!options_.no_split) pixels = split_touching(std::move(pixels), spacing_, execution_);
+    hand_over(filter_.apply(std::move(pixels)));
+    end_pass(execution_);
   }
 
-  Runs find(const ImageView& frame, double& confidence) {
-    Canvas canvas(frame.shape, options_.no_split ? ObjectFilter() : filter_);
-    Mask touching = options_.no_split ? Mask(frame.shape, 0) : Mask();
-    const auto take = [&](std::span<const Patch> outlines, std::int64_t /*settled_rows*/) {
-      for (const Patch& outline : outlines) {
-        if (touching.empty()) canvas.add(outline);
-        for (const RowRun& run : touching.empty() ? Patch() : outline)
-          std::fill(touching.row(run.row) + run.begin, touching.row(run.row) + run.end, 1);
-      }
+  void find(const SourcePtr& frame, FrameCount& found) {
+    const Shape& shape = frame->layout().shape;
+    const bool flood = options_.no_split;
+    Canvas canvas(shape, filter_);
+    const auto take = [&](std::span<const Patch> outlines, std::int64_t settled_rows) {
+      for (const Patch& outline : outlines) flood ? canvas.cover(outline) : canvas.add(outline);
+      if (!flood) hand_over(canvas.take_rows(settled_rows));
     };
-    const Finding finding = find_objects(std::make_shared<ViewSource>(frame), spacing_, hints_,
-                                         options_.no_split, take, execution_);
-    result_.foreground = finding.foreground;
-    confidence = finding.confidence;
-    if (touching.empty()) return canvas.take_rows(frame.shape.depth * frame.shape.height);
-    Runs runs = runs_of(touching, true, execution_);
-    connect_runs(runs, Connectivity::corners, execution_);
-    return filter_.apply(std::move(runs));
+    const Finding finding = find_objects(frame, spacing_, hints_, flood, take, execution_);
+    found.foreground = finding.foreground;
+    found.confidence = finding.confidence;
+    if (flood) return separate(canvas.take_rows(shape.depth * shape.height));
+    end_pass(execution_);
   }
 
+  const ObjectsInput& image_;
   const ObjectsOptions& options_;
+  const TakeLabels& take_;
   const Execution& execution_;
-  Objects& result_;
   PerAxis spacing_;
   Hints hints_;
   ObjectFilter filter_;
-  // The classes or the chosen channels, if it is in those that objects are looked for.
-  Image derived_;
-  ImageView view_;
+  Objects result_;
 };
 
 std::string advice_on(const Objects& result) {
@@ -143,7 +157,6 @@ std::string advice_on(const Objects& result) {
 
 Image paint_frames(std::span<const Runs> frames, const Shape& shape, std::int64_t count,
                    const Execution& execution) {
-  if (count > UINT32_MAX) throw Error(fmt::format("{} objects are too many to number", count));
   Image labels(label_type(count), shape);
   std::byte* pixels = labels.bytes().data();
   std::uint32_t before = 0;
@@ -160,30 +173,62 @@ Image paint_frames(std::span<const Runs> frames, const Shape& shape, std::int64_
 
 namespace isopleth {
 
-Objects objects(const ImageView& image, const ObjectsOptions& options) {
-  check_options(options);
-  const std::int64_t frame_count = ViewSource(image).layout().shape.frames;
-  const Progress progress(options.execution, 4 * frame_count);
-  const Execution& execution = progress.execution();
-  Objects result;
-  detection::FrameCounter counter(image, options, execution, result);
-  std::vector<Runs> frames;
-  for (std::int64_t frame = 0; frame < frame_count; ++frame) {
-    frames.push_back(counter.count(frame));
-    result.count += frames.back().count;
-    result.confidence = std::min(result.confidence, result.frames.back().confidence);
-    end_pass(execution);
+CountedObjects count_objects(const ObjectsInput& image, const ObjectsOptions& options,
+                             const TakeLabels& take, const Execution& execution) {
+  detection::FrameCounter counter(image, options, take, execution);
+  CountedObjects counted =
+      options.class_label ? counter.count_class(*options.class_label) : counter.count_foreground();
+  Objects& result = counted.result;
+  for (const FrameCount& frame : result.frames) {
+    result.count += frame.count;
+    result.confidence = std::min(result.confidence, frame.confidence);
+    result.foreground = frame.foreground;
   }
+  if (result.count > UINT32_MAX)
+    throw Error(fmt::format("{} objects are too many to number", result.count));
   if (result.confidence < detection::parameters.low_confidence)
     result.notices.push_back(detection::advice_on(result));
-  result.labels = detection::paint_frames(frames, image.shape, result.count, execution);
-  MeasureOptions measuring = progress.attach(options.measurements);
+  return counted;
+}
+
+Objects with_measurements(CountedObjects counted, ObjectSource& objects, const TileSource& image,
+                          const ObjectsOptions& options, const TakeRows& take,
+                          const Execution& execution) {
+  MeasureOptions measuring = options.measurements;
+  measuring.execution = execution;
   if (options.spacing) measuring.geometry.spacing = options.spacing;
-  const ViewSource pixels(image);
-  Measurements measured = measure_objects(RunsSource(frames), &pixels, measuring);
+  objects.flat = counted.flat;
+  Measurements measured = measure_objects(objects, &image, measuring, take);
+  Objects& result = counted.result;
   result.table = std::move(measured.table);
   result.positive_share = measured.positive_share;
   std::ranges::copy(measured.notices, std::back_inserter(result.notices));
+  return std::move(result);
+}
+
+Objects objects(const ImageView& image, const ObjectsOptions& options) {
+  check_options(options);
+  const SourcePtr pixels = std::make_shared<ViewSource>(image);
+  const Progress progress(options.execution, 6 * image.shape.frames);
+  const Execution& execution = progress.execution();
+  std::vector<Runs> frames(image.shape.frames);
+  const auto keep = [&](std::int64_t index, Runs rows) {
+    Runs& frame = frames[index];
+    if (frame.row_starts.empty()) {
+      frame = std::move(rows);
+    } else {
+      append_rows(rows, 0, rows.rows(), frame);
+      frame.count = rows.count;
+    }
+    frame.shape = frame_box(image.shape, 0).shape();
+  };
+  CountedObjects counted =
+      count_objects({pixels, image.type == PixelType::boolean}, options, keep, execution);
+  counted.result.labels =
+      detection::paint_frames(frames, image.shape, counted.result.count, execution);
+  RunsSource source(frames);
+  Objects result =
+      with_measurements(std::move(counted), source, *pixels, options, nullptr, execution);
   progress.finish();
   return result;
 }

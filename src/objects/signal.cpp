@@ -226,6 +226,7 @@ std::vector<Grid<float>> SignalReader::read(const Box& box, const Shape& zoom,
             std::min(own.height * cell.height, whole.height - part.y),
             std::min(own.width * cell.width, whole.width - part.x)};
     const Planes planes = floats_.read(in_image(turn(part)), {1});
+    if (!planes.valid.empty()) leaves_out_ = true;
     for (std::size_t i = 0; i < signals.size(); ++i)
       reduce(planes, signals[i], cell, own, grids[i]);
     if (worker == 0) check_canceled(execution);
@@ -271,7 +272,7 @@ Patch SignalReader::in_image(const Patch& patch, const Box& box, std::int64_t he
 }
 
 Patch SignalReader::pixels_that_count(Patch patch) const {
-  if (patch.empty()) return patch;
+  if (patch.empty() || !leaves_out_) return patch;
   Scratch scratch;
   const Tile tile = floats_.source().read(box_around(patch, image_shape_.height), scratch);
   if (tile.valid == nullptr) return patch;

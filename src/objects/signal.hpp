@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <limits>
 
 #include "estimate/float_planes.hpp"
@@ -69,6 +70,9 @@ class SignalReader {
   float black_ = 0;
   std::vector<float> ground_hue_;
   float rounding_ = 0;
+  /// Whether `read` has met a pixel that is left out. Until then, no patch needs a look at the
+  /// image.
+  mutable std::atomic<bool> leaves_out_ = false;
 };
 
 }  // namespace isopleth::detection

@@ -30,6 +30,7 @@ struct Clumps {
 // Two blocks of 3x3 are about the least that can show a waist.
 constexpr std::int64_t least_clump_pixels = 18;
 constexpr std::int64_t most_box_per_clump_pixel = 16;
+constexpr std::int64_t most_pixels_for_sharing = 1 << 25;
 
 // True if no value lies a whole step above the lower convex hull: so the values are a convex curve,
 // rounded up.
@@ -70,8 +71,10 @@ Box clump_box(std::span<const RowRun> runs, const Shape& shape) {
 }
 
 // A clump for each connected part that is neither tiny nor convex. Parts that fill little of their
-// boxes share one, so that the boxes add up to no more than a multiple of the image.
+// boxes may share one, so that the boxes add up to no more than a multiple of the image.
 Clumps find_clumps(const Runs& parts) {
+  // The box of a shared clump can be the whole image, which a slide has no memory for.
+  const bool may_share = parts.shape.pixels() <= most_pixels_for_sharing;
   std::vector<std::uint32_t> ends(parts.count + 2);
   for (const Run& run : parts.all) ++ends[run.label + 1];
   std::partial_sum(ends.begin(), ends.end(), ends.begin());
@@ -90,7 +93,7 @@ Clumps find_clumps(const Runs& parts) {
     if (pixels < least_clump_pixels || (parts.shape.depth == 1 && is_convex_part(runs, hull)))
       continue;
     const Box box = clump_box(runs, parts.shape);
-    if (std::cmp_less_equal(box.pixels(), most_box_per_clump_pixel * pixels)) {
+    if (!may_share || std::cmp_less_equal(box.pixels(), most_box_per_clump_pixel * pixels)) {
       clumps.all.push_back({box, {runs.begin(), runs.end()}});
       clumps.of_part[label] = clumps.all.size();
       continue;

@@ -5,9 +5,12 @@
 #include <cstring>
 #include <vector>
 
+#include "estimate/lattice.hpp"
+#include "estimate/statistics.hpp"
 #include "filter/pointwise.hpp"
 #include "grid/separable.hpp"
 #include "image/affine.hpp"
+#include "image/pixel_type.hpp"
 #include "image/tile_values.hpp"
 #include "image/view_source.hpp"
 #include "io/grid.hpp"
@@ -128,12 +131,73 @@ void paste_slice(const SliceView& slice, std::int64_t left, Image& sheet) {
   }
 }
 
+SourcePtr gray_or_color(const ImageView& image) {
+  const SourcePtr source = std::make_shared<ViewSource>(image);
+  return image.channels == 1 || image.channels == 3 ? source : to_gray(source, false);
+}
+
+// Straight near black, and half way up at `knee` above it, so that no highlight takes up the range
+// (Reinhard and others, 2002). On a bright ground it is nearly straight throughout.
+struct ToneCurve {
+  double black;
+  double white;
+  double knee;
+
+  std::uint8_t operator()(double value) const {
+    const double share = value > black ? (std::min(value, white) - black) / (white - black) : 0;
+    const double bend = (white - black) / knee;
+    return static_cast<std::uint8_t>(255 * share * (1 + bend) / (1 + share * bend) + 0.5);
+  }
+};
+
+// Nothing for an image that needs none, or that shows no variation to go by.
+std::optional<ToneCurve> tone_curve_for(const TileSource& image, const Execution& execution) {
+  constexpr double well_lit_level = 64;
+  // In heights of the ground above black, which on a dark ground is the noise.
+  constexpr double least_white = 5;
+  constexpr double knee = 15;
+  const LatticeSample sample =
+      sample_lattice(image, {.shape = image.layout().shape}, {0, 1 << 16, {{}}}, execution);
+  if (sample.size() == 0) return std::nullopt;
+  const double black = quantile(sample.values, clipped_share);
+  std::vector<double> lit;
+  for (std::size_t node = 0; node < sample.size(); ++node) {
+    if (const double value = std::ranges::max(sample.at(node)); value > black) lit.push_back(value);
+  }
+  if (lit.empty()) return std::nullopt;
+  const double ground = median(lit);
+  const double white = std::clamp(black + least_white * (ground - black),
+                                  quantile(lit, 1 - clipped_share), std::ranges::max(lit));
+  if (image.layout().type == PixelType::uint8 && ground >= well_lit_level &&
+      white - black >= well_lit_level)
+    return std::nullopt;
+  const ToneCurve curve{black, white, knee * (ground - black)};
+  return std::isfinite((white - black) / curve.knee) ? std::optional(curve) : std::nullopt;
+}
+
 }  // namespace
 
-Image display_image(const ImageView& image, const Execution& execution) {
-  SourcePtr source = std::make_shared<ViewSource>(image);
-  if (image.channels != 1 && image.channels != 3) source = to_gray(source, false);
+Image brightened_image(const ImageView& image, const Execution& execution) {
+  const SourcePtr source = gray_or_color(image);
+  const std::optional<ToneCurve> curve = tone_curve_for(*source, execution);
+  if (!curve) return display_image(image, execution);
+  Image shown(PixelType::uint8, image.shape, source->layout().channels);
+  ImageSink sink(shown);
+  TilePass(source->layout(), execution).run([&](const Box& box, Scratch& scratch, int) {
+    const Tile tile = source->read(box, scratch);
+    auto* out = static_cast<std::uint8_t*>(sink.memory(box, scratch));
+    visit_type(tile.type, [&]<class T>(T) {
+      std::transform(tile.values<T>(), tile.values<T>() + box.pixels() * tile.channels, out,
+                     *curve);
+    });
+    clear_left_out(tile.valid, box.pixels(), out, tile.channels);
+    sink.store(box, out);
+  });
+  return shown;
+}
 
+Image display_image(const ImageView& image, const Execution& execution) {
+  const SourcePtr source = gray_or_color(image);
   const bool bytes = source->layout().type == PixelType::uint8;
   double low = 0;
   double high = 255;

@@ -10,6 +10,10 @@ namespace isopleth {
 /// range. Pixels that are left out are black.
 Image display_image(const ImageView& image, const Execution& execution = {});
 
+/// The same for an image of one frame, with its faint parts lifted, however bright the rest is.
+/// Only a well lit 8-bit image stays as it is.
+Image brightened_image(const ImageView& image, const Execution& execution = {});
+
 /// A volume's three middle slices side by side, in their true proportions; the first frame of a
 /// 2-D image as it is. The space between the slices is masked. With an affine they are axial,
 /// coronal and sagittal, with the patient's left on the right.

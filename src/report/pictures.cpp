@@ -92,7 +92,7 @@ void draw_outlines(const T* labels, std::span<const Color> colors, Image& pictur
 
 Image outline_plane(const ImageView& image, const Image& labels, std::span<const Color> colors,
                     const Execution& execution) {
-  const Image shown = display_image(image, execution);
+  const Image shown = brightened_image(image, execution);
   Image picture(PixelType::uint8, shown.shape(), 3);
   std::uint8_t* out = picture.values<std::uint8_t>().data();
   const int copies = 3 / shown.channels();

@@ -123,7 +123,8 @@ SegmentedFile segment_streamed(Task& task, const SegmentPlan& plan, const InputP
   const auto extra = [&](std::string_view role, const std::string& ending) {
     return done.extras.emplace_back(task.claim(role, ending));
   };
-  if (plan.overlay) outputs.add_overlay(extra("overlay", ".png"));
+  if (plan.overlay)
+    outputs.add_picture(extra("overlay", ".png"), StreamedOutputs::Picture::overlay);
   if (plan.quantized) {
     outputs.add_from_labels(
         extra("quantized", extension),

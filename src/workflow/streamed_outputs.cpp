@@ -33,14 +33,14 @@ void StreamedOutputs::add_from_labels(std::filesystem::path path, FromLabels mak
   add(std::move(path), pixel.type(), pixel.channels(), std::move(make));
 }
 
-void StreamedOutputs::add_overlay(std::filesystem::path path) {
+void StreamedOutputs::add_picture(std::filesystem::path path, Picture kind) {
   constexpr std::size_t most_bytes = 12 << 20;
   constexpr std::size_t rgb_size = 3;
   const Layout& layout = input_.source->layout();
   const std::int64_t pixels =
       most_bytes / std::max(rgb_size, layout.channels * size_of(layout.type));
   const Geometry& geometry = input_.header.image.geometry;
-  overlay_ = {std::move(path), Reduction(layout, geometry, pixels),
+  overlay_ = {std::move(path), kind, Reduction(layout, geometry, pixels),
               Reduction({layout.shape, label_type_}, geometry, pixels)};
 }
 
@@ -81,8 +81,10 @@ void StreamedOutputs::stage_in(OutputSet& set, int threads) {
                                Marked::yes));
   }
   if (!overlay_) return;
-  set.add_image(overlay_->path,
-                overlay_picture(overlay_->image.image(), overlay_->labels.image(), {threads}));
+  const auto& [path, kind, image, labels] = *overlay_;
+  set.add_image(path, kind == Picture::overlay
+                          ? overlay_picture(image.image(), labels.image(), {threads})
+                          : outline_picture(image.image(), labels.image(), {}, {threads}));
 }
 
 }  // namespace isopleth

@@ -15,12 +15,13 @@ class StreamedOutputs : public TileSink {
  public:
   /// Makes a part of an output from that part's labels.
   using FromLabels = std::function<Image(const Image& labels)>;
+  enum class Picture { overlay, outlines };
 
   StreamedOutputs(const OpenedFile& input, std::filesystem::path labels, PixelType label_type);
 
   void add_from_labels(std::filesystem::path path, FromLabels make);
   /// Of the image reduced to a few million pixels.
-  void add_overlay(std::filesystem::path path);
+  void add_picture(std::filesystem::path path, Picture kind);
   /// Takes a pass of its own, at once.
   void add_rendered(std::filesystem::path path, const TileSource& source,
                     const Execution& execution);
@@ -39,6 +40,7 @@ class StreamedOutputs : public TileSink {
   };
   struct Overlay {
     std::filesystem::path path;
+    Picture kind;
     Reduction image;
     Reduction labels;
   };
