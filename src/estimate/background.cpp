@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "grid/separable.hpp"
 
@@ -56,6 +57,37 @@ void leave_out_padding(std::span<const Grid<float>> channels, Mask& inside,
     if (inside[corner] != 0 && tolerance.most < tolerance.all)
       leave_out_value_of(corner, channels, inside, {tolerance.most, tolerance.most});
   }
+}
+
+std::vector<double> find_padding(const LatticeSample& sample) {
+  constexpr std::size_t surrounding_offsets = 8;
+  constexpr double least_share = 0.02;
+  const auto all_around = [&](std::size_t node, auto test) {
+    for (std::size_t offset = 0; offset < std::min(sample.offsets, surrounding_offsets + 1);
+         ++offset) {
+      if (!test(sample.at(node, offset))) return false;
+    }
+    return true;
+  };
+  std::map<std::vector<double>, std::size_t> flat_counts;
+  for (std::size_t node = 0; node < sample.size(); ++node) {
+    const auto own = sample.at(node);
+    if (all_around(node, [&](auto pixel) { return std::ranges::equal(pixel, own); }))
+      ++flat_counts[{own.begin(), own.end()}];
+  }
+  const auto most =
+      std::ranges::max_element(flat_counts, {}, [](auto& entry) { return entry.second; });
+  if (flat_counts.empty() || most->second <= least_share * sample.size()) return {};
+
+  // Thin strokes on a constant are a clean drawing: their edges must not pass for noise.
+  const auto differs = [&](auto pixel) { return !std::ranges::equal(pixel, most->first); };
+  std::size_t solid = 0;
+  std::size_t others = 0;
+  for (std::size_t node = 0; node < sample.size(); ++node) {
+    solid += all_around(node, differs);
+    others += differs(sample.at(node));
+  }
+  return 2 * solid > others ? most->first : std::vector<double>();
 }
 
 std::vector<Surface> fit_background(std::span<const Grid<float>> channels, std::size_t guide,

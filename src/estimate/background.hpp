@@ -5,6 +5,7 @@
 #include <functional>
 #include <span>
 
+#include "estimate/lattice.hpp"
 #include "grid/surface.hpp"
 
 namespace isopleth {
@@ -22,6 +23,10 @@ struct PaddingTolerance {
 /// background also shows between the objects.
 void leave_out_padding(std::span<const Grid<float>> channels, Mask& inside,
                        const PaddingTolerance& tolerance = {});
+
+/// The same constant for an image that is not in memory, such as the zeros outside a head; empty if
+/// there is none. The sample's first 8 offsets after the node must surround it.
+std::vector<double> find_padding(const LatticeSample& sample);
 
 /// Marks those pixels of a reduced channel that show the background, given its last estimate.
 using FindBackground =

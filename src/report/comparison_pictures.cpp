@@ -6,18 +6,95 @@
 #include <cmath>
 #include <map>
 
+#include "estimate/lattice.hpp"
+#include "estimate/statistics.hpp"
 #include "image/describe.hpp"
+#include "image/pixel_type.hpp"
+#include "image/tile_values.hpp"
 #include "measure/label_map.hpp"
-#include "report/charts.hpp"
 #include "report/display.hpp"
 #include "report/text.hpp"
 #include "segment/preparation.hpp"
+#include "summary/summary.hpp"
 
 namespace isopleth {
 namespace {
 
 constexpr double icon_pixels = 96 * 72;
 constexpr std::size_t most_named_classes = 64;
+
+// The `counts` of one channel in equal bins from `low` to `high`. Some pixel must count.
+Json histogram_chart(const TileSource& values, const Execution& execution) {
+  constexpr double most_bins = 128;
+  Summary summary = summarize(values, {}, execution);
+  const Points points = take_points(summary);
+  double low = points.values.front();
+  const double range = points.values.back() - low;
+  double step = range > 0 && std::isfinite(range) ? range / most_bins : 1;
+  double bins = range > 0 ? most_bins : 1;
+  // Bins that held different numbers of levels would draw a comb.
+  if (!is_float(values.layout().type)) {
+    low -= 0.5;
+    step = std::ceil((range + 1) / most_bins);
+    bins = std::ceil((range + 1) / step);
+  }
+  std::vector<std::int64_t> counts(bins);
+  for (std::size_t i = 0; i < points.size(); ++i)
+    counts[std::min(bins - 1, (points.values[i] - low) / step)] += std::llround(points.weights[i]);
+  return {{"low", low}, {"high", low + bins * step}, {"counts", counts}};
+}
+
+/// A sample of the pixels of a small 2-D image, on their first two principal components.
+class ScatterPlot {
+ public:
+  explicit ScatterPlot(const TileSource& values);
+
+  /// The pixels' `places` in the image, their `points`, and the components' `shares` of variance.
+  Json chart() const;
+  /// Whole numbers, with the sample between -1000 and 1000.
+  Json project(const Centers& values) const;
+
+ private:
+  std::vector<std::size_t> places_;
+  Centers sample_;
+  PrincipalAxes plane_;
+  double reach_ = 0;
+};
+
+ScatterPlot::ScatterPlot(const TileSource& values) {
+  constexpr std::int64_t most_points = 900;
+  const Shape& shape = values.layout().shape;
+  Scratch scratch;
+  const Tile tile = values.read({.height = shape.height, .width = shape.width}, scratch);
+  Mask valid(shape, 1);
+  if (tile.valid != nullptr) std::copy_n(tile.valid, valid.size(), valid.begin());
+  places_ = lattice_pixels(shape, valid, most_points);
+  Points points{.channels = tile.channels, .weights = std::vector(places_.size(), 1.0)};
+  std::vector<double> buffer(tile.channels);
+  for (const std::size_t place : places_) {
+    const double* pixel = as_doubles(tile, place * tile.channels, tile.channels, buffer.data());
+    sample_.emplace_back(pixel, pixel + tile.channels);
+    points.values.insert(points.values.end(), pixel, pixel + tile.channels);
+  }
+  plane_ = principal_axes(points, 2);
+  for (const std::vector<double>& pixel : sample_) {
+    for (const int axis : {0, 1}) reach_ = std::max(reach_, std::abs(plane_.along(axis, pixel)));
+  }
+}
+
+Json ScatterPlot::chart() const {
+  return {{"places", places_}, {"points", project(sample_)}, {"shares", plane_.shares}};
+}
+
+Json ScatterPlot::project(const Centers& values) const {
+  const double scale = reach_ > 0 ? 1000 / reach_ : 1;
+  Json points = Json::array();
+  for (const std::vector<double>& value : values) {
+    points.push_back(
+        {std::lround(plane_.along(0, value) * scale), std::lround(plane_.along(1, value) * scale)});
+  }
+  return points;
+}
 
 // Browsers inflate this by themselves. A picture would come back through a canvas, which some
 // browsers add noise to.

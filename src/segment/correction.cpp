@@ -4,9 +4,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
-#include <numeric>
 
+#include "estimate/background.hpp"
 #include "estimate/noise.hpp"
 #include "filter/pointwise.hpp"
 #include "image/pixel_type.hpp"
@@ -23,40 +22,6 @@ constexpr std::int64_t shading_nodes = 1 << 12;
 constexpr std::int64_t speckle_nodes = 1 << 13;
 constexpr std::int64_t scale_nodes = 1 << 18;
 constexpr std::int64_t profile_nodes = 1 << 12;
-
-// The offsets up to this one surround the node.
-constexpr std::size_t surrounding_offsets = 8;
-
-// The constant around a scan, such as the zeros outside a head; empty if there is none.
-std::vector<double> padding_in(const LatticeSample& sample) {
-  constexpr double least_share = 0.02;
-  const auto all_around = [&](std::size_t node, auto test) {
-    for (std::size_t offset = 0; offset < std::min(sample.offsets, surrounding_offsets + 1);
-         ++offset) {
-      if (!test(sample.at(node, offset))) return false;
-    }
-    return true;
-  };
-  std::map<std::vector<double>, std::size_t> flat_counts;
-  for (std::size_t node = 0; node < sample.size(); ++node) {
-    const auto own = sample.at(node);
-    if (all_around(node, [&](auto pixel) { return std::ranges::equal(pixel, own); }))
-      ++flat_counts[{own.begin(), own.end()}];
-  }
-  const auto most =
-      std::ranges::max_element(flat_counts, {}, [](auto& entry) { return entry.second; });
-  if (flat_counts.empty() || most->second <= least_share * sample.size()) return {};
-
-  // Thin strokes on a constant are a clean drawing: their edges must not pass for noise.
-  const auto differs = [&](auto pixel) { return !std::ranges::equal(pixel, most->first); };
-  std::size_t solid = 0;
-  std::size_t others = 0;
-  for (std::size_t node = 0; node < sample.size(); ++node) {
-    solid += all_around(node, differs);
-    others += differs(sample.at(node));
-  }
-  return 2 * solid > others ? most->first : std::vector<double>();
-}
 
 /// Takes samples of one frame, each with about the nodes that it wants among the pixels that count.
 class FrameSampler {
@@ -76,7 +41,7 @@ class FrameSampler {
     lattice_.padding.clear();
     return take(correction_.choice, std::move(offsets), wanted, [&](LatticeSample& sample) {
       if (!padding().empty()) return;
-      const std::vector<double> found = padding_in(sample);
+      const std::vector<double> found = find_padding(sample);
       if (found.empty()) return;
       LatticeSample rest = sample;
       leave_out(rest, found);
@@ -116,124 +81,6 @@ class FrameSampler {
   Lattice lattice_;
   /// Of the pixels that count, as far as it is known.
   double share_ = 1;
-};
-
-// The standard deviation, with the outermost values pulled in.
-double winsorized_deviation(const LatticeSample& sample, std::size_t channel,
-                            const Spread& spread) {
-  if (!std::isnormal(spread.width)) return 0;
-  // Whole numbers, whose sums are the same in any order.
-  constexpr double levels = 1 << 16;
-  double sum = 0;
-  double squares = 0;
-  for (std::size_t node = 0; node < sample.size(); ++node) {
-    const double place =
-        std::clamp((sample.at(node)[channel] - spread.low) / spread.width, 0.0, 1.0);
-    const double level = static_cast<int>(place * levels);
-    sum += level;
-    squares += level * level;
-  }
-  const auto count = static_cast<double>(sample.size());
-  return std::sqrt(std::max(0.0, squares - sum * sum / count) / count) / levels * spread.width;
-}
-
-/// The noise of a frame, from the diagonal differences of squares of several sizes.
-class NoiseGauge {
- public:
-  explicit NoiseGauge(const Shape& shape) {
-    constexpr std::int64_t least_grains_across = 80;
-    for (const std::int64_t lag : {1, 2, 3, 4, 6, 8, 12, 16}) {
-      if (lag * least_grains_across <= std::min(shape.height, shape.width)) lags_.push_back(lag);
-    }
-    for (const std::int64_t step : {-2, -1, 1, 2})
-      offsets_.insert(offsets_.end(), {{0, step, step}, {0, step, -step}});
-    add_square(1);
-    for (const std::int64_t lag : lags_) {
-      add_square(lag);
-      add_square(2 * lag);
-    }
-  }
-
-  const std::vector<Position>& offsets() const { return offsets_; }
-
-  Noise measure(const LatticeSample& sample) const {
-    constexpr double negligible_noise = 1e-3;
-    // A channel that is far cleaner than the others would otherwise stop them from being smoothed.
-    constexpr double least_share_of_mean_noise = 0.25;
-    Noise noise;
-    const std::vector<Spread> spreads = spreads_of(sample);
-    std::vector<double> deviations;
-    for (std::size_t c = 0; c < sample.channels; ++c) {
-      deviations.push_back(winsorized_deviation(sample, c, spreads[c]));
-      // Floats lose nothing unless the values are far from 0.
-      noise.origins.push_back(std::clamp(0.0, spreads[c].low, spreads[c].low + spreads[c].width));
-    }
-    const auto varying = std::ranges::count_if(deviations, [](double value) { return value > 0; });
-    if (varying == 0) return noise;
-    std::map<std::int64_t, std::vector<double>> ratios;
-    const auto relative_noise = [&](std::int64_t lag) {
-      std::vector<double>& own = ratios[lag];
-      for (std::size_t c = own.size(); c < sample.channels; ++c)
-        own.push_back(deviations[c] > 0 ? noise_at(sample, c, lag, deviations[c]) : 0);
-      return std::accumulate(own.begin(), own.end(), 0.0) / static_cast<double>(varying);
-    };
-    noise.lag = grain_size(relative_noise);
-    const double relative = relative_noise(noise.lag);
-    if (relative < negligible_noise) return noise;
-    noise.share = std::min(1.0, relative * relative);
-    noise.unit = std::ldexp(1, std::ilogb(std::ranges::max(deviations)));
-    for (std::size_t c = 0; c < sample.channels; ++c)
-      noise.sigmas.push_back(deviations[c] *
-                             std::max(ratios[noise.lag][c], least_share_of_mean_noise * relative));
-    return noise;
-  }
-
- private:
-  void add_square(std::int64_t side) {
-    if (squares_.try_emplace(side, offsets_.size()).second)
-      offsets_.insert(offsets_.end(), {{0, 0, side}, {0, side, 0}, {0, side, side}});
-  }
-
-  // In units of `deviation`.
-  double noise_at(const LatticeSample& sample, std::size_t channel, std::int64_t lag,
-                  double deviation) const {
-    const std::size_t first = squares_.at(lag);
-    std::vector<float> differences;
-    for (std::size_t node = 0; node < sample.size(); ++node) {
-      const auto at = [&](std::size_t offset) { return sample.at(node, offset)[channel]; };
-      const double difference = std::abs((at(0) + at(first + 2)) - (at(first) + at(first + 1))) / 2;
-      if (!std::isnan(difference))
-        differences.push_back(static_cast<float>(std::min(1e3, difference / deviation)));
-    }
-    // The order of the nodes must not change the sums.
-    std::ranges::sort(differences);
-    return noise_among_edges(std::move(differences));
-  }
-
-  // Differences that come from noise stop growing at the size of its grain. Those that come from
-  // shapes grow on until they are as large as the image's whole spread.
-  std::int64_t grain_size(const auto& relative_noise) const {
-    constexpr double least_rise = 2;
-    struct Plateau {
-      double growth;
-      double height;
-    };
-    constexpr std::array<Plateau, 2> plateaus{{{1.5, 0.33}, {1.2, 0.6}}};
-    for (const std::int64_t lag : lags_) {
-      const double level = relative_noise(lag);
-      const bool levels_off = std::ranges::any_of(plateaus, [&](const Plateau& plateau) {
-        return relative_noise(2 * lag) < plateau.growth * level && level < plateau.height;
-      });
-      if (levels_off) return level > least_rise * relative_noise(1) ? lag : 1;
-      if (level >= plateaus.back().height) break;
-    }
-    return 1;
-  }
-
-  std::vector<std::int64_t> lags_;
-  std::vector<Position> offsets_{{}};
-  /// For each side, the first of its three offsets.
-  std::map<std::int64_t, std::size_t> squares_;
 };
 
 Field measure_field(FrameSampler& sampler, const StudyImage& image, bool bias, std::int64_t lag) {

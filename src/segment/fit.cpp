@@ -46,14 +46,14 @@ Clustering run_solver(const Method& method, const Evidence& evidence, const Cent
 }
 
 // Sets k and its basis from the default method.
-void borrow_k(Survey& survey, FitSettings& settings, Model& model) {
+void borrow_k(StudyPasses& passes, FitSettings& settings, Model& model) {
   const Method finder = choose_method({});
-  const Evidence evidence = survey.gather_with_noise(finder);
+  const Evidence evidence = passes.gather_with_noise(finder);
   if (evidence.pixels == 0) return;
   const Clustering found =
       run_solver(finder, evidence, {}, {.execution = {settings.execution.threads}});
   settings.k =
-      static_cast<int>(settle_classes(found, evidence.points, survey.preparation()).centers.size());
+      static_cast<int>(settle_classes(found, evidence.points, passes.preparation()).centers.size());
   model.basis = found.basis;
   model.runner_up = found.runner_up;
 }
@@ -140,23 +140,23 @@ Fit fit_study(const Study& study, const SegmentOptions& options, const Execution
               .despeckle = options.smooth,
               .bias_field = options.bias_field,
               .shading = method.evens_light && !options.keep_shading && !options.bias_field};
-  Survey survey(study, method, options, model, progress.execution());
+  StudyPasses passes(study, method, options, model, progress.execution());
   FitSettings settings{options.k,         options.seed,         options.alpha,
                        options.fuzziness, progress.execution(), options.bandwidth};
   if (method.fuzzy) model.fuzziness = options.fuzziness;
 
   if (!options.centers.empty()) {
-    model.starts = given_starts(options, prepared_channels(survey.preparation()));
+    model.starts = given_starts(options, prepared_channels(passes.preparation()));
     settings.k = static_cast<int>(model.starts.size());
   }
-  if (borrows_k) borrow_k(survey, settings, model);
+  if (borrows_k) borrow_k(passes, settings, model);
 
   Evidence evidence =
-      survey.gather(method, options.thresholds.empty() ? settings.k.value_or(1) : max_classes,
+      passes.gather(method, options.thresholds.empty() ? settings.k.value_or(1) : max_classes,
                     options.centers.empty());
-  model.preparation = survey.preparation();
-  model.shading = model.shading && survey.flattens();
-  const Correction correction = survey.corrections()[0].value_or(Correction());
+  model.preparation = passes.preparation();
+  model.shading = model.shading && passes.flattens();
+  const Correction correction = passes.corrections()[0].value_or(Correction());
   if (!options.thresholds.empty()) {
     fix_classes(options.thresholds, evidence, model);
   } else if (evidence.pixels == 0) {
@@ -164,7 +164,7 @@ Fit fit_study(const Study& study, const SegmentOptions& options, const Execution
   } else {
     find_classes(method, evidence, settings, model);
   }
-  std::vector<std::size_t> mismatched = survey.mismatched();
+  std::vector<std::size_t> mismatched = passes.mismatched();
   if (!mismatched.empty()) {
     model.notices.push_back(fmt::format(
         "the intensities of {} of the {} images do not match the median image's, so a label may "

@@ -3,27 +3,11 @@
 #include <vector>
 
 #include "estimate/lattice.hpp"
+#include "estimate/noise.hpp"
 #include "grid/grid.hpp"
 #include "isopleth/model.hpp"
 
 namespace isopleth {
-
-/// The noise of a frame.
-struct Noise {
-  /// Its standard deviation in each channel; empty for a clean frame.
-  std::vector<double> sigmas;
-  /// How far apart pixels must be for their noise to differ: above 1 in an enlarged image.
-  std::int64_t lag = 1;
-  /// Its share of the frame's variance, from 0 to 1.
-  double share = 0;
-  /// (value - origin) / unit is a float whose differences and their squares are safe.
-  std::vector<double> origins;
-  double unit = 1;
-  /// Of the window whose majority clears speckle from the labels; 0 for none.
-  int vote_radius = 0;
-
-  bool clean() const { return sigmas.empty(); }
-};
 
 /// The pixels that share a side or an edge with a pixel: 8 in 2-D, 18 in 3-D, less those that
 /// `spacing` puts too far away to matter. With a `lag` above 1, they are that many pixels away.

@@ -50,8 +50,8 @@ std::size_t summary_capacity(const Method& method, int channels, int k) {
                                  std::max<std::size_t>(least, 1 << 17));
 }
 
-Survey::Survey(const Study& study, const Method& method, const SegmentOptions& options, Model steps,
-               Execution execution)
+StudyPasses::StudyPasses(const Study& study, const Method& method, const SegmentOptions& options,
+                         Model steps, Execution execution)
     : study_(study),
       execution_(std::move(execution)),
       steps_(std::move(steps)),
@@ -84,7 +84,7 @@ Survey::Survey(const Study& study, const Method& method, const SegmentOptions& o
   }
 }
 
-void Survey::decide_channels(const Method& method, const SegmentOptions& options) {
+void StudyPasses::decide_channels(const Method& method, const SegmentOptions& options) {
   // Gray may be an RGB file whose channels happen to be equal, such as a black frame.
   const bool names_color = !options.channels.empty() && (std::ranges::max(options.channels) == 1 ||
                                                          std::ranges::max(options.channels) == 2);
@@ -114,7 +114,7 @@ void Survey::decide_channels(const Method& method, const SegmentOptions& options
   preparation_.gray = steps_.preparation.gray;
 }
 
-void Survey::measure_stretch() {
+void StudyPasses::measure_stretch() {
   const Points points = pass({}).points;
   if (points.size() == 0) return;
   const auto [lowest, low, high, highest] = tail_limits(points, stretch_tail_share);
@@ -129,7 +129,7 @@ void Survey::measure_stretch() {
   }
 }
 
-void Survey::measure_white() {
+void StudyPasses::measure_white() {
   double highest = study_.kind.type == PixelType::uint8 ? 255 : 65535;
   if (study_.kind.type != PixelType::uint8 && study_.kind.type != PixelType::uint16) {
     const Points points = pass({}).points;
@@ -142,13 +142,13 @@ void Survey::measure_white() {
   if (!preparation_.lab_white) preparation_.lab_white = highest;
 }
 
-void Survey::measure_bands() {
+void StudyPasses::measure_bands() {
   ZScale scale = z_scale_of(pass({.capacity = cells_for_levels}).points);
   preparation_.means = std::move(scale.means);
   preparation_.deviations = std::move(scale.deviations);
 }
 
-Evidence Survey::gather(const Method& method, int k, bool gray_will_do) {
+Evidence StudyPasses::gather(const Method& method, int k, bool gray_will_do) {
   const auto gather_channels = [&] {
     return pass({.capacity = summary_capacity(method, prepared_channels(preparation_), k),
                  .members = method.needs_members,
@@ -164,22 +164,22 @@ Evidence Survey::gather(const Method& method, int k, bool gray_will_do) {
   return evidence;
 }
 
-Evidence Survey::gather_with_noise(const Method& method) {
+Evidence StudyPasses::gather_with_noise(const Method& method) {
   denoises_ = false;
   Evidence evidence = gather(method, 1);
   denoises_ = true;
   return evidence;
 }
 
-bool Survey::flattens() const {
+bool StudyPasses::flattens() const {
   return std::ranges::any_of(corrections_, [](const auto& own) { return own && own->flattens(); });
 }
 
-std::vector<std::size_t> Survey::mismatched() const {
+std::vector<std::size_t> StudyPasses::mismatched() const {
   return mismatched_images(profiles_, study_.kind.mixed);
 }
 
-Summary Survey::summarize(const Preparation& preparation, SummaryPlan plan) {
+Summary StudyPasses::summarize(const Preparation& preparation, SummaryPlan plan) {
   // A corrected image holds floats, whose summary does not merge with a grid of colors.
   struct MetFloats {};
   plan.no_color_grid = mixed_;
@@ -201,7 +201,7 @@ Summary Survey::summarize(const Preparation& preparation, SummaryPlan plan) {
   }
 }
 
-Evidence Survey::pass(SummaryPlan plan) {
+Evidence StudyPasses::pass(SummaryPlan plan) {
   const bool stretch_later = !plan.neighborhoods && !mixed_ && !steps_.smooth &&
                              !steps_.bias_field && !steps_.shading &&
                              stretches_levels(preparation_, study_.kind.type);

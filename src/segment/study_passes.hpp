@@ -18,10 +18,10 @@ struct Evidence {
 
 /// The passes over a study that come before a fit. Creating it measures the images as far as the
 /// options' filters need.
-class Survey {
+class StudyPasses {
  public:
-  Survey(const Study& study, const Method& method, const SegmentOptions& options, Model steps,
-         Execution execution);
+  StudyPasses(const Study& study, const Method& method, const SegmentOptions& options, Model steps,
+              Execution execution);
 
   const Preparation& preparation() const { return preparation_; }
 
