@@ -134,7 +134,7 @@ class BandReader {
       const std::int64_t last = std::min(first + layers_, all);
       const Runs runs =
           read_runs(frame, std::max<std::int64_t>(first - margin, 0), std::min(last + margin, all));
-      Band band{last == all ? all : last - rings_.reach(), cut_pieces(runs, first, last)};
+      BandOfRuns band{last == all ? all : last - rings_.reach(), cut_pieces(runs, first, last)};
       scratch_.reset();
       if (sweep_.image != nullptr && !band.pieces.empty()) {
         const std::int64_t top = sweep_.for_texture && first > 0 ? first - 1 : first;
@@ -251,7 +251,7 @@ class BandReader {
 }  // namespace
 
 void sweep_bands(const Sweep& sweep, const Execution& execution,
-                 const std::function<void(Band&)>& visit) {
+                 const std::function<void(BandOfRuns&)>& visit) {
   const std::vector<ObjectSource::Object>& objects = sweep.source.objects();
   const Shape& shape = sweep.source.layout().shape;
   const std::int64_t layers = layer_count(shape);
@@ -262,7 +262,7 @@ void sweep_bands(const Sweep& sweep, const Execution& execution,
       all.first = std::min(all.first, objects[i].first);
       all.end = std::max(all.end, objects[i].end);
     }
-    reader.scan(all.frame, all.first, all.end, [&](Band& band, std::int64_t end) {
+    reader.scan(all.frame, all.first, all.end, [&](BandOfRuns& band, std::int64_t end) {
       visit(band);
       report_pass(execution, all.frame * layers + end, shape.frames * layers + 1);
     });

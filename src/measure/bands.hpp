@@ -27,7 +27,7 @@ struct Piece {
   std::span<const PlacedRun> ring;
 };
 
-struct Band {
+struct BandOfRuns {
   /// Objects whose `end` is no higher have no later pieces.
   std::int64_t finished_end = 0;
   std::vector<Piece> pieces;
@@ -50,7 +50,7 @@ struct Sweep {
 
 /// Visits the bands of each frame in turn, from the top, on the caller's thread.
 void sweep_bands(const Sweep& sweep, const Execution& execution,
-                 const std::function<void(Band&)>& visit);
+                 const std::function<void(BandOfRuns&)>& visit);
 
 /// Finds, for runs that come in reading order, those near them in one earlier row.
 class EarlierRow {

@@ -219,7 +219,7 @@ void fill_rows(const Sweep& sweep, const TablePlan& plan, const Execution& execu
   const std::vector<ObjectSource::Object>& objects = sweep.source.objects();
   std::vector<std::unique_ptr<Meter>> meters(sweep.end_object - sweep.first_object);
   std::vector<std::uint32_t> unfinished;
-  sweep_bands(sweep, execution, [&](Band& band) {
+  sweep_bands(sweep, execution, [&](BandOfRuns& band) {
     const auto ends = [&](std::uint32_t object) {
       return objects[object].end <= band.finished_end;
     };

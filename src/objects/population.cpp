@@ -166,7 +166,7 @@ std::vector<Selection::Start> Selection::find_starts(std::optional<float> radius
   for (std::size_t i = 0; i < candidates_.size(); ++i) {
     const Candidate& own = candidates_[i];
     const float probability = probability_of(objectness_[i]);
-    const int bin = std::clamp(static_cast<int>(own.size / bin_size + 0.5F), 1, bins);
+    const int bin = std::clamp(static_cast<int>(std::lround(own.size / bin_size)), 1, bins);
     votes[own.sign > 0 ? 0 : 1][bin] += probability * probability;
   }
   std::vector<Start> starts;
@@ -178,8 +178,9 @@ std::vector<Selection::Start> Selection::find_starts(std::optional<float> radius
         sums[bin] = (before[bin - 1] + 2 * before[bin] + before[bin + 1]) / 4;
     }
     const int given =
-        radius ? std::clamp(static_cast<int>(2 * rough_log(*radius) / bin_size + 0.5F), 1, bins)
-               : 0;
+        radius
+            ? std::clamp(static_cast<int>(std::lround(2 * rough_log(*radius) / bin_size)), 1, bins)
+            : 0;
     for (int bin = 1; bin <= bins; ++bin) {
       if (radius ? bin == given && sums[bin] > 0
                  : sums[bin] > sums[bin - 1] && sums[bin] >= sums[bin + 1])

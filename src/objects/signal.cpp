@@ -56,7 +56,8 @@ Grid<float> transposed_slices(const Grid<float>& grid) {
 
 }  // namespace
 
-SignalReader::SignalReader(SourcePtr frame, const PerAxis& spacing, const Execution& execution)
+SignalReader::SignalReader(const SourcePtr& frame, const PerAxis& spacing,
+                           const Execution& execution)
     : floats_(frame, {.overshoot = 1e6F}, execution),
       image_shape_(frame->layout().shape),
       shape_(image_shape_) {

@@ -31,7 +31,7 @@ struct Signal {
 /// So an image and its mirror image read the same. All coordinates but `in_image`'s are turned.
 class SignalReader {
  public:
-  SignalReader(SourcePtr frame, const PerAxis& spacing, const Execution& execution);
+  SignalReader(const SourcePtr& frame, const PerAxis& spacing, const Execution& execution);
 
   const Shape& shape() const { return shape_; }
   /// The size of a pixel, in widths of the narrower side of a slice's.

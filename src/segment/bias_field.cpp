@@ -126,7 +126,7 @@ struct TrialGain {
       gains[i] = gain_of(basis.evaluate(coefficients, i));
   }
 };
-using Trial = std::vector<TrialGain>;
+using TrialField = std::vector<TrialGain>;
 
 /// For each channel, 1 over the difference at which a pair stops counting: if bright, and if dark.
 using Strictness = std::vector<std::array<double, 2>>;
@@ -154,8 +154,8 @@ class FieldSearch {
   }
 
   /// Pairs that lie close are of one class even under a strong field, so they come first.
-  Trial grow(const Basis& basis, std::initializer_list<int> grids, double stiffness) const {
-    Trial trial = flat_;
+  TrialField grow(const Basis& basis, std::initializer_list<int> grids, double stiffness) const {
+    TrialField trial = flat_;
     for (const int cells : grids) {
       improve(trial, basis, cells == 1 ? far_pairs_ : pair_patches(patches_, cells),
               strictness(trial), stiffness / (cells * cells));
@@ -165,7 +165,7 @@ class FieldSearch {
 
   /// Whether distant pairs agree `factor` times better with `trial` than with `rival`, or with no
   /// field, beyond what the terms gain by chance.
-  bool beats(const Trial& trial, const Trial& rival, double factor) const {
+  bool beats(const TrialField& trial, const TrialField& rival, double factor) const {
     const auto count = static_cast<double>(patches_.size());
     const double overlap = std::sqrt(std::max(1.0, field_tuning.least_separate_patches / count));
     const double chance = overlap * field_tuning.chance_gain * trial[0].coefficients.size() / count;
@@ -175,18 +175,18 @@ class FieldSearch {
 
   /// A field that passes a staircase of classes off as a slope makes distant pairs agree too. Only
   /// a real one shows within the classes, between close pairs.
-  double close_gain(const Trial& trial) const { return gain_over(trial, flat_, close_pairs_); }
+  double close_gain(const TrialField& trial) const { return gain_over(trial, flat_, close_pairs_); }
 
   /// Of the black levels at these depths and the start's own, the one with the highest `score`.
   /// The start's counts `bonus` times.
-  Trial with_best_black(const Trial& start, const Basis& basis, double stiffness,
-                        std::span<const double> depths, double bonus, auto score) const {
+  TrialField with_best_black(const TrialField& start, const Basis& basis, double stiffness,
+                             std::span<const double> depths, double bonus, auto score) const {
     const Strictness strict = strictness(start);
-    Trial best = start;
+    TrialField best = start;
     improve(best, basis, far_pairs_, strict, stiffness);
     double to_beat = bonus * score(best, strict);
     for (const double depth : depths) {
-      Trial trial = start;
+      TrialField trial = start;
       for (std::size_t c = 0; c < trial.size(); ++c)
         move_black(trial[c], spreads_[c].low - depth * spreads_[c].width, basis);
       improve(trial, basis, far_pairs_, strict, stiffness);
@@ -198,13 +198,13 @@ class FieldSearch {
     return best;
   }
 
-  double far_agreement(const Trial& trial, const Strictness& strict) const {
+  double far_agreement(const TrialField& trial, const Strictness& strict) const {
     return agreement(trial, far_pairs_, strict);
   }
 
  private:
   // From the differences of pairs that lie close together, most of which hold one class.
-  Strictness strictness(const Trial& trial) const {
+  Strictness strictness(const TrialField& trial) const {
     // A low quantile, because it must fall among the pairs of one class.
     constexpr double share = 0.3;
     constexpr double that_quantile_of_unit_noise = 0.385;
@@ -231,7 +231,7 @@ class FieldSearch {
   }
 
   // For each pair: 1 if it is equal in all channels, falling to 0 at the tolerance.
-  std::vector<double> pair_weights(const Trial& trial, std::span<const PatchPair> pairs,
+  std::vector<double> pair_weights(const TrialField& trial, std::span<const PatchPair> pairs,
                                    const Strictness& strict) const {
     const double per_channel = 1 / static_cast<double>(trial.size());
     std::vector<double> weights(pairs.size(), 1);
@@ -247,7 +247,7 @@ class FieldSearch {
 
   // A product, so that a wide dark background cannot hide what the rest gains. The start keeps a
   // handful of pairs from deciding.
-  double agreement(const Trial& trial, std::span<const PatchPair> pairs,
+  double agreement(const TrialField& trial, std::span<const PatchPair> pairs,
                    const Strictness& strict) const {
     const double start = 0.01 * static_cast<double>(pairs.size());
     std::array sums{start, start};
@@ -257,7 +257,8 @@ class FieldSearch {
     return sums[0] * sums[1];
   }
 
-  double gain_over(const Trial& trial, const Trial& rival, std::span<const PatchPair> pairs) const {
+  double gain_over(const TrialField& trial, const TrialField& rival,
+                   std::span<const PatchPair> pairs) const {
     const Strictness strict = strictness(trial);
     return agreement(trial, pairs, strict) / agreement(rival, pairs, strict);
   }
@@ -292,7 +293,7 @@ class FieldSearch {
   }
 
   // A few steps of robust least squares. Slopes cost more the wider the tolerances are.
-  void improve(Trial& trial, const Basis& basis, std::span<const PatchPair> pairs,
+  void improve(TrialField& trial, const Basis& basis, std::span<const PatchPair> pairs,
                const Strictness& strict, double stiffness) const {
     std::vector<Equations> systems;
     for (int step = 0; step < field_tuning.steps; ++step) {
@@ -339,11 +340,11 @@ class FieldSearch {
   const std::vector<Spread>& spreads_;
   std::vector<PatchPair> close_pairs_;
   std::vector<PatchPair> far_pairs_;
-  Trial flat_;
+  TrialField flat_;
 };
 
 // Scales the gain to 1 where the signal is, and holds it near what the patches have seen.
-Field::LogGain settle_gain(const TrialGain& gain, const Basis& basis) {
+BiasField::LogGain settle_gain(const TrialGain& gain, const Basis& basis) {
   std::vector<double> exponents(gain.gains.size());
   double sum = 0;
   double total = 0;
@@ -393,7 +394,7 @@ double clarity_of(const std::vector<double>& values) {
 }
 
 // Pairs also agree better under a field that levels two large classes, such as land and sea.
-double clarity_gained(const PatchSample& sample, const std::vector<Field::LogGain>& gains,
+double clarity_gained(const PatchSample& sample, const std::vector<BiasField::LogGain>& gains,
                       int degree) {
   const Basis basis(sample.pose, degree, sample.mixed.places);
   std::vector<double> before(sample.mixed.size());
@@ -413,27 +414,27 @@ double clarity_gained(const PatchSample& sample, const std::vector<Field::LogGai
   return clarity_of(after) - clarity_of(before);
 }
 
-std::vector<Field::LogGain> settle(const Trial& trial, const Basis& basis) {
-  std::vector<Field::LogGain> gains;
+std::vector<BiasField::LogGain> settle(const TrialField& trial, const Basis& basis) {
+  std::vector<BiasField::LogGain> gains;
   for (const TrialGain& gain : trial) gains.push_back(settle_gain(gain, basis));
   return gains;
 }
 
 // Whether close pairs bear out a field of this strength.
-bool is_borne_out(const std::vector<Field::LogGain>& gains, double close_gain) {
-  return std::ranges::all_of(gains, [&](const Field::LogGain& gain) {
+bool is_borne_out(const std::vector<BiasField::LogGain>& gains, double close_gain) {
+  return std::ranges::all_of(gains, [&](const BiasField::LogGain& gain) {
     const double range = gain.highest - gain.lowest;
     return close_gain > 1 + field_tuning.close_gain_per_range * range * range;
   });
 }
 
-Field in_frame(const Pose& pose, const Powers& powers, std::vector<Field::LogGain> gains) {
-  Field field{pose.box, powers, std::move(gains)};
+BiasField in_frame(const Pose& pose, const Powers& powers, std::vector<BiasField::LogGain> gains) {
+  BiasField field{pose.box, powers, std::move(gains)};
   for (std::size_t term = 0; term < powers.size(); ++term) {
     for (std::size_t i = 0; i < 3; ++i) {
       field.powers[term][pose.axes[i]] = powers[term][i];
       if (powers[term][i] % 2 == 0) continue;
-      for (Field::LogGain& gain : field.gains) gain.coefficients[term] *= pose.signs[i];
+      for (BiasField::LogGain& gain : field.gains) gain.coefficients[term] *= pose.signs[i];
     }
   }
   return field;
@@ -456,7 +457,7 @@ Basis stiff_basis(const PatchSample& sample, const FieldSearch& search) {
 
 }  // namespace
 
-Field find_shading(const LatticeSample& lattice) {
+BiasField find_shading(const LatticeSample& lattice) {
   if (lattice.size() == 0) return {};
   const PatchSample sample = take_patches(brightness_of(lattice));
   // Values far below 0 are no light.
@@ -464,10 +465,10 @@ Field find_shading(const LatticeSample& lattice) {
   const FieldSearch search(sample, field_tuning.shading_tolerance);
   const Basis basis = stiff_basis(sample, search);
   if (!search.supports(basis)) return {};
-  const auto clarity = [&](const Trial& trial) {
+  const auto clarity = [&](const TrialField& trial) {
     return clarity_gained(sample, settle(trial, basis), basis.degree);
   };
-  Trial best = search.grow(basis, {16, 8, 4, 2, 1, 1}, field_tuning.stiff);
+  TrialField best = search.grow(basis, {16, 8, 4, 2, 1, 1}, field_tuning.stiff);
   if (!search.beats(best, {}, field_tuning.gain_for_a_field) ||
       !is_borne_out(settle(best, basis), search.close_gain(best)) ||
       !(clarity(best) > field_tuning.clarity_for_shading))
@@ -476,22 +477,22 @@ Field find_shading(const LatticeSample& lattice) {
   best = search.with_best_black(
       best, basis, field_tuning.stiff, std::span(field_tuning.black_depths).last(1),
       1 / field_tuning.gain_for_a_black_level,
-      [&](const Trial& trial, const Strictness&) { return clarity(trial); });
+      [&](const TrialField& trial, const Strictness&) { return clarity(trial); });
   return in_frame(sample.pose, basis.powers, settle(best, basis));
 }
 
-Field find_bias_field(const LatticeSample& lattice) {
+BiasField find_bias_field(const LatticeSample& lattice) {
   if (lattice.size() == 0) return {};
   const PatchSample sample = take_patches(lattice);
   const FieldSearch search(sample, field_tuning.bias_tolerance);
   Basis basis = stiff_basis(sample, search);
   if (!search.supports(basis)) return {};
   double stiffness = field_tuning.stiff;
-  Trial best = search.grow(basis, {16, 8, 4, 2, 1, 1}, stiffness);
+  TrialField best = search.grow(basis, {16, 8, 4, 2, 1, 1}, stiffness);
   if (!search.beats(best, {}, field_tuning.gain_for_a_field)) best.clear();
   if (Basis supple(sample.pose, max_field_degree - sample.pose.is_volume(), sample.flat.places);
       search.supports(supple)) {
-    Trial finer = search.grow(supple, {16, 16, 8, 4, 2, 1}, field_tuning.supple);
+    TrialField finer = search.grow(supple, {16, 16, 8, 4, 2, 1}, field_tuning.supple);
     if (search.beats(finer, best, field_tuning.gain_for_a_supple_field)) {
       best = std::move(finer);
       basis = std::move(supple);
@@ -502,7 +503,7 @@ Field find_bias_field(const LatticeSample& lattice) {
   best = search.with_best_black(best, basis, stiffness, field_tuning.black_depths,
                                 field_tuning.gain_for_a_black_level,
                                 std::bind_front(&FieldSearch::far_agreement, &search));
-  std::vector<Field::LogGain> gains = settle(best, basis);
+  std::vector<BiasField::LogGain> gains = settle(best, basis);
   const double close_gain = search.close_gain(best);
   if (!is_borne_out(gains, close_gain) ||
       !(clarity_gained(sample, gains, basis.degree) + math::log(close_gain) >

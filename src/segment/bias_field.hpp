@@ -10,7 +10,7 @@ namespace isopleth {
 inline constexpr int max_field_degree = 6;
 
 /// A smooth gain that has multiplied the distances of one frame's values from a black level.
-struct Field {
+struct BiasField {
   /// The logarithm of a gain: a polynomial, held between two limits.
   struct LogGain {
     double constant = 0;
@@ -37,10 +37,10 @@ struct Field {
 // offsets make a patch. A flipped or transposed frame has the flipped or transposed field.
 
 /// A coil's or a sensor's: each channel has its own gain, which may be supple, and black level.
-Field find_bias_field(const LatticeSample& lattice);
+BiasField find_bias_field(const LatticeSample& lattice);
 /// Uneven light: a stiff gain that all channels share, and only if it makes the classes far
 /// clearer.
-Field find_shading(const LatticeSample& lattice);
+BiasField find_shading(const LatticeSample& lattice);
 
 /// Close to e to the power of `exponent`, from operations that every processor rounds alike.
 inline double gain_of(double exponent) {
@@ -56,9 +56,9 @@ inline double across(std::int64_t place, std::int64_t length) {
 }
 
 /// The image as `type`, float32 or float64, without its fields: one for each frame, or one for all.
-SourcePtr remove_fields(const SourcePtr& image, std::vector<Field> fields, PixelType type);
+SourcePtr remove_fields(const SourcePtr& image, std::vector<BiasField> fields, PixelType type);
 
 /// Their gains as float32 pixels, for an image of this layout.
-SourcePtr field_gains(Layout layout, std::vector<Field> fields);
+SourcePtr field_gains(Layout layout, std::vector<BiasField> fields);
 
 }  // namespace isopleth

@@ -47,14 +47,14 @@ namespace {
 /// 1 over a field's gains, along the rows of a box.
 class RowGains {
  public:
-  RowGains(const std::vector<Field>& fields, const Box& box)
+  RowGains(const std::vector<BiasField>& fields, const Box& box)
       : field_(fields[box.frame % fields.size()]), box_(box), xs_(box.width), row_(box.width, 1) {
     if (field_.flat()) return;
     for (std::int64_t x = 0; x < box.width; ++x)
       xs_[x] = held_across(box.x + x - field_.box.x, field_.box.width);
   }
 
-  const Field& field() const { return field_; }
+  const BiasField& field() const { return field_; }
 
   /// The channels of a row must be asked for in order.
   const double* at(std::int64_t row, std::size_t channel) {
@@ -62,7 +62,7 @@ class RowGains {
     const Box& span = field_.box;
     const double z = held_across(box_.z + row / box_.height - span.z, span.depth);
     const double y = held_across(box_.y + row % box_.height - span.y, span.height);
-    const Field::LogGain& gain = field_.gains[channel];
+    const BiasField::LogGain& gain = field_.gains[channel];
     std::array<double, max_field_degree + 1> by_power{gain.constant};
     for (std::size_t i = 0; i < gain.coefficients.size(); ++i) {
       double term = gain.coefficients[i];
@@ -80,7 +80,7 @@ class RowGains {
     return across(std::clamp<std::int64_t>(place, 0, length - 1), length);
   }
 
-  const Field& field_;
+  const BiasField& field_;
   Box box_;
   std::vector<double> xs_;
   std::vector<double> row_;
@@ -88,7 +88,7 @@ class RowGains {
 
 template <class T>
 void remove_field(const Tile& tile, RowGains gains, T* out) {
-  const Field& field = gains.field();
+  const BiasField& field = gains.field();
   const std::size_t width = tile.box.width;
   const std::size_t channels = tile.channels;
   const std::size_t length = width * channels;
@@ -115,7 +115,7 @@ void remove_field(const Tile& tile, RowGains gains, T* out) {
 
 class FieldGains : public TileSource {
  public:
-  FieldGains(const Layout& layout, std::vector<Field> fields)
+  FieldGains(const Layout& layout, std::vector<BiasField> fields)
       : TileSource(layout), fields_(std::move(fields)) {}
 
   Tile read(const Box& box, Scratch& scratch) const override {
@@ -133,12 +133,12 @@ class FieldGains : public TileSource {
   }
 
  private:
-  std::vector<Field> fields_;
+  std::vector<BiasField> fields_;
 };
 
 }  // namespace
 
-SourcePtr remove_fields(const SourcePtr& image, std::vector<Field> fields, PixelType type) {
+SourcePtr remove_fields(const SourcePtr& image, std::vector<BiasField> fields, PixelType type) {
   return map_pixels(image, type, image->layout().channels,
                     [fields = std::move(fields), type](const Tile& tile, void* out) {
                       if (type == PixelType::float32)
@@ -147,7 +147,7 @@ SourcePtr remove_fields(const SourcePtr& image, std::vector<Field> fields, Pixel
                     });
 }
 
-SourcePtr field_gains(Layout layout, std::vector<Field> fields) {
+SourcePtr field_gains(Layout layout, std::vector<BiasField> fields) {
   layout.type = PixelType::float32;
   return std::make_shared<FieldGains>(layout, std::move(fields));
 }

@@ -83,7 +83,8 @@ class FrameSampler {
   double share_ = 1;
 };
 
-Field measure_field(FrameSampler& sampler, const StudyImage& image, bool bias, std::int64_t lag) {
+BiasField measure_field(FrameSampler& sampler, const StudyImage& image, bool bias,
+                        std::int64_t lag) {
   // A thinner volume would lose most of its patches at its ends.
   constexpr std::int64_t least_depth = 16;
   Shape shape = image.layout().shape;
@@ -93,7 +94,7 @@ Field measure_field(FrameSampler& sampler, const StudyImage& image, bool bias, s
   // A bright constant, such as clipped paper, is part of the picture.
   const LatticeSample sample =
       sampler.take_without_padding(patch, bias ? bias_nodes : shading_nodes, true);
-  Field field = bias ? find_bias_field(sample) : find_shading(sample);
+  BiasField field = bias ? find_bias_field(sample) : find_shading(sample);
   field.padding = sampler.padding();
   return field;
 }
@@ -119,7 +120,7 @@ LatticeSample sample_frames(const StudyImage& image, const Correction& correctio
 }  // namespace
 
 bool Correction::flattens() const {
-  return !std::ranges::all_of(fields, &Field::flat);
+  return !std::ranges::all_of(fields, &BiasField::flat);
 }
 
 bool Correction::denoises() const {

@@ -15,7 +15,7 @@ struct Correction {
   Preparation choice;
   PerAxis spacing = unit_spacing;
   /// One for each frame, or one for all; none if the step is off.
-  std::vector<Field> fields;
+  std::vector<BiasField> fields;
   /// Of the values without the field; empty if the step is off.
   ZScale scale;
   /// One for each frame; none if the step is off.

@@ -282,9 +282,9 @@ SourcePtr field_of(const LocalImage& image, const Fit& fit) {
 
 std::vector<std::vector<double>> black_levels_of(const Correction& correction) {
   std::vector<std::vector<double>> levels;
-  for (const Field& field : correction.fields) {
+  for (const BiasField& field : correction.fields) {
     std::vector<double>& own = levels.emplace_back(prepared_channels(correction.choice));
-    std::ranges::transform(field.gains, own.begin(), &Field::LogGain::black);
+    std::ranges::transform(field.gains, own.begin(), &BiasField::LogGain::black);
   }
   return levels;
 }

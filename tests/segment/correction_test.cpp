@@ -68,7 +68,7 @@ TEST(Correction, AveragingMatchesItsDefinition) {
 
 TEST(Correction, RemovingAFieldMatchesItsDefinition) {
   const Image image = noise_image(PixelType::int16, {.height = 5, .width = 70}, 1, 0, 30);
-  const Field field{
+  const BiasField field{
       {.x = 10, .height = 5, .width = 50}, {{0, 0, 1}}, {{0, {0.5}, -0.3, 1, -40}}, {7}};
   const std::vector<double> values = values_of(image);
   on_each_target([&] {

@@ -73,7 +73,7 @@ std::vector<double> channel_means(const Points& points) {
 }
 
 // The mean squared distance from the mean.
-double total_variance(const Points& points) {
+double unweighted_variance(const Points& points) {
   const std::vector<double> mean = channel_means(points);
   double sum = 0;
   for (std::size_t i = 0; i < points.size(); ++i) sum += squared_gap(points[i], mean);
@@ -178,7 +178,7 @@ MixtureSearch::MixtureSearch(std::span<const Neighborhood> pixels, double step)
   Points partners = points_of(pixels, &Neighborhood::partner);
   draw_in_outliers(own, means, partners);
   const double edge = tuning.edge_slope * median_measure(pixels, &Neighborhood::slope) +
-                      tuning.edge_share * total_variance(own) / own.channels;
+                      tuning.edge_share * unweighted_variance(own) / own.channels;
   Mixture whole = feature_space(own, channel_units(own, means), tuning.axes);
   for (Points* points : {&own, &means, &partners}) *points = features_of(*points, whole);
   for (std::uint32_t i = 0; i < pixels.size(); ++i) {
@@ -222,7 +222,7 @@ MixtureSearch::MixtureSearch(std::span<const Neighborhood> pixels, double step)
 void MixtureSearch::measure_structure(const Points& own, const Points& means,
                                       const Points& partners,
                                       std::span<const Neighborhood> pixels) {
-  const double variance = total_variance(own);
+  const double variance = unweighted_variance(own);
   double near = 0;
   double windows = 0;
   for (std::size_t i = 0; i < own.size(); ++i) {
