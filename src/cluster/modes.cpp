@@ -141,7 +141,7 @@ Points outliers_of(const Points& points, const Mixture& noise) {
       (cost > limit ? beyond : in_shell) += cost > limit / 2 ? points.weights[i] : 0;
     }
     if (beyond < tuning.fewest_outliers) limit = HUGE_VAL;
-    if (beyond - in_shell > std::sqrt(in_shell) * tuning.strong_peak.errors) break;
+    if (beyond - in_shell > std::sqrt(in_shell) * tuning.sure_errors) break;
   }
   Points outliers = no_points(points.channels);
   for (std::size_t i = 0; i < points.size(); ++i) {

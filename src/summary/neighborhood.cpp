@@ -11,8 +11,9 @@
 namespace isopleth {
 namespace {
 
-// Enough for a few flat windows in a thin class that covers 2% of the image.
-constexpr std::size_t most_neighborhoods = 40'000;
+// Enough for a few flat windows in a thin class that covers 2% of the image. Twice as many would
+// take a small image longer than reading it.
+constexpr std::size_t most_neighborhoods = 30'000;
 constexpr std::size_t fewest_neighborhoods = 1'000;
 // For a few channels, and for so many that memory is the limit.
 constexpr std::size_t usual_sampled_values = 4 * most_neighborhoods;

@@ -205,6 +205,31 @@ def test_bands_count_by_their_own_noise(scale):
     assert mean_dice(truth, result.labels) > 0.99
 
 
+def test_bands_of_mere_noise_do_not_crowd_out_the_others():
+    truth = patchy_classes([0.3, 0.3, 0.4])
+    rng = np.random.default_rng(0)
+    image = rng.normal(size=(*truth.shape, 12))
+    image[..., :2] += np.array([[0, 0], [8, 0], [4, 8]])[truth]
+    result = isopleth.segment(image * 10 ** rng.uniform(-3, 3, 12), channel_axis=-1)
+    assert result.k == 3
+    assert mean_dice(truth, result.labels) > 0.99
+
+
+@pytest.mark.parametrize("bands", [12, 40])
+def test_noise_in_many_bands_is_one_class(bands):
+    for seed in range(8):
+        image = np.random.default_rng(seed).normal(size=(80, 80, bands))
+        assert isopleth.segment(image, channel_axis=-1).k == 1
+
+
+def test_structure_under_strong_noise_is_not_called_noise():
+    rng = np.random.default_rng(0)
+    structure = ndimage.gaussian_filter(rng.normal(size=(512, 512)), 5.3)
+    structure /= structure.std()
+    result = isopleth.segment(structure + rng.normal(0, 0.73, structure.shape))
+    assert np.corrcoef(result.labels.ravel(), structure.ravel())[0, 1] > 0.6
+
+
 @pytest.mark.parametrize("share", [0.005, 0.02])
 def test_a_small_distinct_phase_keeps_its_class(share):
     """Air, soft tissue and bone, each with a texture of its own strength."""

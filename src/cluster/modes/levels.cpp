@@ -13,6 +13,8 @@
 namespace isopleth::modes {
 namespace {
 
+constexpr Prominence strong_peak{tuning.strong_share, tuning.sure_errors};
+
 // For each center, the distance to the nearest other one.
 Vector gaps_to_next(const Centers& centers) {
   Vector gaps(centers.size(), std::numeric_limits<double>::infinity());
@@ -28,6 +30,12 @@ double usual_gap(const Centers& centers) {
   if (centers.size() < 2) return 0;
   Vector gaps = gaps_to_next(centers);
   return quantile(gaps, 0.5);
+}
+
+// The distance between two values, less what noise of this variance adds in the other channels.
+double gap_without_noise(std::span<const double> a, std::span<const double> b, double variance) {
+  const auto others = static_cast<double>(a.size() - 1);
+  return std::sqrt(std::max(squared_gap(a, b) - (others + 2 * std::sqrt(others)) * variance, 0.0));
 }
 
 /// What one kind of flat window must show before a peak of theirs is a class.
@@ -70,14 +78,11 @@ struct Candidate {
 
 // Blur and shading put peaks beside a class, so the nearer a peak is, the more it must show.
 Prominence needed_prominence(const Candidate& peak, const Evidence& evidence) {
-  const bool faint = peak.share < tuning.faint_share;
   const bool clear = peak.usual_gap > tuning.clear_gap;
   Prominence needed = evidence.prominence;
-  if (peak.gap > tuning.far_gap) {
-    needed.share = std::max(needed.share, tuning.far_peak.share);
-    // A few whole windows may lie on a slow slope. The corners, being more, tell that from a class.
-    if (evidence.trusted && faint) needed.errors = std::max(needed.errors, tuning.far_peak.errors);
-  }
+  // A few whole windows may lie on a slow slope. The corners, being more, tell that from a class.
+  if (evidence.trusted && peak.gap > tuning.far_gap && peak.share < tuning.faint_share)
+    needed.errors = tuning.sure_errors;
   if (clear && peak.gap < peak.usual_gap / 2) needed.share = tuning.crowding_share;
   const bool sure =
       evidence.trusted && peak.share >= (clear ? tuning.sure_share : tuning.faint_share);
@@ -97,8 +102,10 @@ void add_levels(Centers& levels, const Points& flat, const Evidence& evidence,
     if (levels.size() > tuning.most_levels) return;
     if (!levels.empty()) {
       const Vector& neighbor = levels[nearest(levels, mode.center)];
+      // In many channels, the mean of a few windows lies far from everything.
+      const double gap = gap_without_noise(neighbor, mode.center, spread * spread / mode.strength);
       const Candidate peak{.share = mode.strength / static_cast<double>(flat.size()),
-                           .gap = std::sqrt(squared_gap(neighbor, mode.center)) / least_gap,
+                           .gap = gap / least_gap,
                            .usual_gap = usual_gap(levels) / least_gap};
       if (peak.gap < 1) continue;
       const Prominence needed = needed_prominence(peak, evidence);
@@ -126,8 +133,6 @@ bool levels_explain(const Centers& levels, const Survey& survey) {
   if (levels.size() < 2 || levels.size() > tuning.most_levels) return false;
   const Vector gaps = gaps_to_next(levels);
   const auto channels = static_cast<double>(levels[0].size());
-  const double sideways_noise =
-      (channels - 1 + 2 * std::sqrt(channels - 1)) * survey.mean_noise * survey.mean_noise;
   Vector flat(levels.size());
   Vector on_level(levels.size());
   double explained = 0;
@@ -135,9 +140,11 @@ bool levels_explain(const Centers& levels, const Survey& survey) {
   for (const Neighborhood& pixel : survey.pixels) {
     const std::size_t level = nearest(levels, pixel.mean());
     const double offset =
-        std::sqrt(std::max(squared_gap(levels[level], pixel.mean()) - sideways_noise, 0.0));
-    const double tolerance = std::min(
-        gaps[level] / 3, tuning.mean_gap * survey.mean_noise + tuning.unevenness * gaps[level]);
+        gap_without_noise(levels[level], pixel.mean(), survey.mean_noise * survey.mean_noise);
+    // However near the next level is, noise alone takes a mean some way off its own.
+    const double tolerance =
+        std::min(std::max(gaps[level] / 3, tuning.sure_errors * survey.mean_noise),
+                 tuning.mean_gap * survey.mean_noise + tuning.unevenness * gaps[level]);
     flat[level] += survey.is_flat(pixel);
     on_level[level] += survey.is_flat(pixel) && offset <= tolerance;
     const double beyond_edge = offset - std::sqrt(channels * pixel.variance());
@@ -145,7 +152,7 @@ bool levels_explain(const Centers& levels, const Survey& survey) {
     strays += beyond_edge > tuning.stray_gaps * gaps[level];
   }
   const auto all = static_cast<double>(survey.pixels.size());
-  return strays <= tuning.stray_share * all && explained >= tuning.explained_share * all &&
+  return strays <= tuning.tail_share * all && explained >= tuning.explained_share * all &&
          mostly_on_level(flat, on_level, survey);
 }
 
@@ -166,36 +173,29 @@ bool edges_are_sharp(const Centers& levels, const Survey& survey) {
 // those of a blurred edge, they are not close to their windows' means.
 void add_line_levels(Centers& levels, const RankedSample& sample, const Survey& survey) {
   const auto channels = static_cast<double>(levels[0].size());
-  const double apart = (std::sqrt(channels) + tuning.line_sigmas) * survey.noise;
+  const double apart = (std::sqrt(channels) + tuning.sure_errors) * survey.noise;
   const auto gap_to_levels = [&](std::span<const double> value) {
     return std::sqrt(squared_gap(levels[nearest(levels, value)], value));
   };
-  Points strays = no_points(static_cast<int>(channels));
-  Points on_lines = strays;
+  Points on_lines = no_points(static_cast<int>(channels));
   const std::size_t count = std::min(sample.size(), tuning.rows);
   for (std::size_t i = 0; i < count; ++i) {
     const Neighborhood pixel(sample[i]);
     if (survey.is_flat(pixel) || gap_to_levels(pixel.value()) <= apart) continue;
-    append_point(strays, pixel.value(), 1);
-    if (squared_gap(pixel.value(), pixel.mean()) >=
-        tuning.line_contrast * channels * pixel.variance()) {
+    const double contrast = squared_gap(pixel.value(), pixel.mean());
+    if (contrast >= tuning.line_contrast * channels * pixel.variance())
       append_point(on_lines, pixel.value(), 1);
-    }
   }
-  const Vector gaps = gaps_to_next(levels);
-  const double least_gap = std::max(apart, tuning.line_gap * std::ranges::min(gaps));
-  const auto near_count = [&](const Points& points, const Vector& center) {
-    double near = 0;
-    for (std::size_t i = 0; i < points.size(); ++i)
-      near += squared_gap(points[i], center) <= apart * apart / 2;
-    return near;
-  };
+  // Nearer peaks are the tails of noise that is stronger in one place than another.
+  const double least_gap =
+      std::max(apart, tuning.line_gap * std::ranges::min(gaps_to_next(levels)));
   const std::size_t known = levels.size();
-  for (const Mode& mode : density_peaks(on_lines, survey.noise, tuning.strong_peak)) {
-    const double members = near_count(on_lines, mode.center);
+  for (const Mode& mode : density_peaks(on_lines, survey.noise, strong_peak)) {
+    double members = 0;
+    for (std::size_t i = 0; i < on_lines.size(); ++i)
+      members += squared_gap(on_lines[i], mode.center) <= apart * apart / 2;
     if (gap_to_levels(mode.center) > least_gap &&
-        members >= tuning.line_share * static_cast<double>(count) &&
-        members >= tuning.on_line_share * near_count(strays, mode.center)) {
+        members >= tuning.line_share * static_cast<double>(count)) {
       levels.push_back(mode.center);
     }
   }
@@ -232,10 +232,11 @@ Centers flat_levels(const RankedSample& sample, const Survey& survey) {
   const Points windows = gather_flat(
       sample, [&](const Neighborhood& pixel) { return survey.is_flat(pixel); },
       [](const Neighborhood& pixel) { return pixel.mean(); });
+  // More channels give chance more directions in which to make a peak.
+  const Prominence weak_peak{.errors = tuning.peak_errors * std::sqrt(std::sqrt(windows.channels))};
   Centers levels;
   add_levels(levels, windows,
-             {1, survey.correlated ? tuning.strong_peak : tuning.peak, tuning.crowded_gap, true},
-             survey);
+             {1, survey.correlated ? strong_peak : weak_peak, tuning.crowded_gap, true}, survey);
   if (!levels_explain(levels, survey)) return {};
   if (survey.correlated) return levels;
 
@@ -244,7 +245,7 @@ Centers flat_levels(const RankedSample& sample, const Survey& survey) {
       sample, [&](const Neighborhood& pixel) { return survey.has_flat_corner(pixel); },
       [](const Neighborhood& pixel) { return pixel.corner_mean(); });
   Centers with_thin = levels;
-  add_levels(with_thin, corners, {1.5, tuning.peak, tuning.corner_crowded_gap, false}, survey);
+  add_levels(with_thin, corners, {1.5, weak_peak, tuning.corner_crowded_gap, false}, survey);
   add_line_levels(with_thin, sample, survey);
   return with_thin.size() <= tuning.most_levels ? with_thin : levels;
 }

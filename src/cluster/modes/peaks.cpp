@@ -180,7 +180,7 @@ class PeakSearch {
     // Far values make the profile too coarse, and are split off however few they are.
     const bool coarse = profile.bandwidth() > 2 * bandwidth_;
     peaks_ = profile.peaks(coarse ? Prominence{.share = 1} : least_);
-    reach_ = tuning.center_reach * profile.bandwidth();
+    reach_ = tuning.sure_errors * profile.bandwidth();
     if (coarse && peaks_.size() < 2) peaks_ = profile.peaks(least_);
     if (peaks_.size() < 2 || (points.channels == 1 && !coarse)) return false;
 

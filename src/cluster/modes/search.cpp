@@ -18,6 +18,8 @@ namespace {
 
 // Keeps a point in its cell without a say in it.
 constexpr double no_weight = 1e-9;
+// The share of white noise that is left between a pixel and the mean of its window.
+constexpr double off_mean_variance = 8.0 / 9;
 
 Points points_of(std::span<const Neighborhood> pixels,
                  std::span<const double> (Neighborhood::*part)() const) {
@@ -80,8 +82,9 @@ double unweighted_variance(const Points& points) {
   return sum / static_cast<double>(points.size());
 }
 
-// Between each channel's noise and its spread. By noise alone, a smooth band such as elevation
-// would outweigh all others, and by spread alone a band of mere noise would count fully.
+// Each channel's spread, over the share of its variance that is no noise (Wiener's gain). In units
+// of its noise, a smooth band such as elevation would outweigh all others. A band of mere noise
+// shrinks to the width of the narrowest class.
 std::vector<double> channel_units(const Points& values, const Points& means) {
   const std::vector<double> mean = channel_means(values);
   std::vector<double> noise(values.channels);
@@ -93,8 +96,9 @@ std::vector<double> channel_units(const Points& values, const Points& means) {
     }
   }
   for (int c = 0; c < values.channels; ++c) {
-    const double ratio = units[c] > 0 ? std::max(noise[c] / units[c], tuning.least_noise) : 1;
-    units[c] *= math::pow(ratio, tuning.noise_power) / static_cast<double>(values.size());
+    const double ratio = units[c] > 0 ? noise[c] / units[c] : 0;
+    const double gain = std::max(1 - ratio * ratio / off_mean_variance, tuning.least_width);
+    units[c] /= gain * static_cast<double>(values.size());
   }
   return units;
 }
@@ -106,6 +110,19 @@ double median_measure(std::span<const Neighborhood> pixels,
     if (std::isnormal(pixel.variance())) values.push_back((pixel.*measure)());
   }
   return quantile(std::move(values), 0.5);
+}
+
+// Measures are capped at ten usual variances, which noise does not reach but hot pixels do.
+double far_over_near(std::span<const Neighborhood> pixels, double usual_variance) {
+  const double most = 10 * usual_variance;
+  double near = 0;
+  double far = 0;
+  for (const Neighborhood& pixel : pixels) {
+    if (!std::isfinite(pixel.variance() + pixel.far_variance())) continue;
+    near += std::min(pixel.variance(), most);
+    far += std::min(pixel.far_variance(), most);
+  }
+  return std::isnormal(near) ? far / near : 1;
 }
 
 // The direction in which a class is widest, one standard deviation long.
@@ -185,10 +202,12 @@ MixtureSearch::MixtureSearch(std::span<const Neighborhood> pixels, double step)
     if (pixels[i].has_partner()) paired_.push_back(i);
   }
   measure_structure(own, means, partners, pixels);
+  const double usual_variance = median_measure(pixels, &Neighborhood::variance);
+  far_ratio_ = far_over_near(pixels, usual_variance);
 
   // Lee's filter narrows classes, as far as neighbors are alike at all. Pixels on edges count
   // little, since their values lie between classes.
-  const double noise = median_measure(pixels, &Neighborhood::variance) * std::max(1 - near_, 0.0);
+  const double noise = usual_variance * std::max(1 - near_, 0.0);
   features_ = std::move(own);
   for (std::size_t i = 0; i < pixels.size(); ++i) {
     const double variance = pixels[i].variance();
@@ -234,7 +253,7 @@ void MixtureSearch::measure_structure(const Points& own, const Points& means,
   for (const std::uint32_t i : paired_) far += squared_gap(own[i], partners[i]);
   // Both are 1 for white noise.
   far_ = far / (2 * static_cast<double>(paired_.size()) * variance);
-  near_ = windows > 0 ? near * 9 / (8 * windows * variance) : far_;
+  near_ = windows > 0 ? near / (off_mean_variance * windows * variance) : far_;
 }
 
 void MixtureSearch::gather_cells() {
@@ -259,16 +278,18 @@ void MixtureSearch::gather_cells() {
   }
 }
 
-Expectation MixtureSearch::refine(Mixture& mixture, const TermTable& table) const {
+// One regularized step of expectation-maximization.
+void MixtureSearch::improve(Mixture& mixture, const TermTable& table) const {
   const std::size_t terms = term_count(mixture.axes.size());
-  for (int step = 0; step < tuning.steps; ++step) {
-    std::vector<double> factors = cost_factors(mixture);
-    for (std::size_t j = 0; j < factors.size() / terms; ++j)
-      factors[j * terms] += (1 - tuning.share_power) * math::log(mixture.weights[j]);
-    for (double& factor : factors) factor *= tuning.sharpness;
-    maximize(expect(table, factors).moments, {tuning.shrinkage, floor_}, mixture);
-  }
-  return expect(table, cost_factors(mixture));
+  std::vector<double> factors = cost_factors(mixture);
+  for (std::size_t j = 0; j < factors.size() / terms; ++j)
+    factors[j * terms] += (1 - tuning.share_power) * math::log(mixture.weights[j]);
+  for (double& factor : factors) factor *= tuning.sharpness;
+  maximize(expect(table, factors).moments, {tuning.shrinkage, floor_}, mixture);
+}
+
+void MixtureSearch::refine(Mixture& mixture) const {
+  for (int step = 0; step < tuning.steps; ++step) improve(mixture, calm_);
 }
 
 Mixture MixtureSearch::from_kmeans(std::size_t k) const {
@@ -296,13 +317,14 @@ void MixtureSearch::grow_to(std::size_t k) {
       Mixture tried = i == 0 ? from_kmeans(mixtures_.size() + 1) : last;
       if (i > 0) halve(tried, widths[i - 1].second);
       if (cost_factors(tried).empty()) continue;
-      const Expectation state = refine(tried, calm_);
+      refine(tried);
+      const Expectation state = expect(calm_, cost_factors(tried));
       if (state.log_likelihood - state.entropy <= best_gain) continue;
       best_gain = state.log_likelihood - state.entropy;
       best = std::move(tried);
     }
     if (best.weights.empty()) return;
-    for (int round = 0; round < 2; ++round) refine(best, calm_);
+    for (int round = 0; round < 2; ++round) refine(best);
     mixtures_.push_back(std::move(best));
   }
 }
@@ -376,7 +398,7 @@ bool MixtureSearch::add_distinct_phase(std::size_t k) {
   tried.covariances.push_back(tried.covariances[0]);
   std::vector<double>& mean = tried.means.emplace_back();
   for (std::size_t a = 1; a <= tried.axes.size(); ++a) mean.push_back(calm_.term(worst, a));
-  refine(tried, calm_);
+  refine(tried);
   if (score(tried).distinctness.back() < tuning.phase_share) return false;
   mixtures_[k] = std::move(tried);
   return true;
@@ -406,7 +428,8 @@ double MixtureSearch::residual_correlation(const Mixture& mixture) const {
 MixtureSearch::Choice MixtureSearch::choose() {
   grow_to(tuning.most_classes);
   const double error = 1 / std::sqrt(static_cast<double>(values_.size()));
-  const bool white = near_ >= tuning.white_share && far_ <= (tuning.white_ratio + error) * near_;
+  const bool white = near_ >= tuning.white_share &&
+                     std::max(far_ / near_, far_ratio_) <= tuning.white_ratio + error;
   const bool may_be_noise = white || far_ >= tuning.noise_share;
   const double class_cost =
       tuning.class_cost + tuning.texture_cost * residual_correlation(mixtures_.back());
@@ -444,10 +467,12 @@ MixtureSearch::Choice MixtureSearch::choose() {
 }
 
 // The calm pixels found the classes, and all pixels now give them their shapes: thin lines too.
+// More steps than one would draw the classes toward the mixed pixels at their edges.
 MixtureSearch::Result MixtureSearch::fit(std::size_t k) {
   grow_to(k);
   Result result{mixtures_[std::min(k, mixtures_.size()) - 1]};
-  refine(result.mixture, raw_);
+  refine(result.mixture);
+  improve(result.mixture, raw_);
 
   // Regularizing helps where classes are not Gaussian, and only biases those that are. They are if
   // twice as many gain next to nothing.

@@ -51,7 +51,8 @@ class MixtureSearch {
   void gather_cells();
   void grow_to(std::size_t k);
   Mixture from_kmeans(std::size_t k) const;
-  Expectation refine(Mixture& mixture, const TermTable& table) const;
+  void improve(Mixture& mixture, const TermTable& table) const;
+  void refine(Mixture& mixture) const;
   std::vector<std::size_t> cell_labels(const Mixture& mixture, std::vector<double>& doubts) const;
   Score score(const Mixture& mixture) const;
   bool add_distinct_phase(std::size_t k);
@@ -73,6 +74,8 @@ class MixtureSearch {
   /// How much neighbors differ, and pixels a few apart, as shares of the variance.
   double near_ = 1;
   double far_ = 1;
+  /// How much more pixels four apart differ than neighbors, away from strong edges.
+  double far_ratio_ = 1;
   /// The variances that a class has at least.
   double rounding_ = 0;
   double floor_ = 0;

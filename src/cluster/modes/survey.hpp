@@ -40,8 +40,7 @@ struct Survey {
   bool is_flat(const Neighborhood& pixel) const {
     // Both are tested, because a branch on noise cannot be predicted.
     const bool calm = pixel.variance() <= tuning.flat_variance * window_variance;
-    const bool level =
-        pixel.slope() <= (correlated ? tuning.flat_correlated_slope : 1) * window_variance;
+    const bool level = pixel.slope() <= window_variance;
     return (static_cast<int>(calm) & static_cast<int>(level)) != 0;
   }
   bool has_flat_corner(const Neighborhood& pixel) const {

@@ -39,12 +39,15 @@ struct Tuning {
 
   /// The rows that estimates of noise and shares look at.
   std::size_t surveyed = 4096;
+  /// This share of the values at each end may be outliers.
+  double tail_share = 0.002;
+  /// Chance seldom gives so many standard errors.
+  double sure_errors = 2.5;
   /// Rounding leaves a clean image noise of half a step, or this share of its range.
   double least_noise = 0.002;
-  /// In variances of the noise: the most variance of a flat window. Its slope may be 1, or this
-  /// much if the noise is correlated, as it is if pixels four apart differ that much more.
+  /// In variances of the noise: the most variance of a flat window. Its slope may be 1.
   double flat_variance = 1.5;
-  double flat_correlated_slope = 3;
+  /// Noise is correlated if pixels four apart differ this much more than neighbors.
   double correlated_ratio = 2;
   /// Noise within this many sigmas of the lowest value is cut off. It is left out if it and the
   /// rest are each this share of the image.
@@ -58,11 +61,10 @@ struct Tuning {
   std::size_t most_levels = 16;
   /// Of the histogram of window means, in sigmas of their noise.
   double bandwidth = 0.6;
-  /// A level is the mean of the windows within this many bandwidths of its peak.
-  double center_reach = 3;
-  Prominence peak{0.05, 0.7};
-  /// For correlated noise, which makes larger ripples, and for lines.
-  Prominence strong_peak{0.5, 2.5};
+  /// The standard errors by which a peak of one channel stands out.
+  double peak_errors = 0.5;
+  /// A peak also drops by this share in correlated noise, which makes larger ripples, and on lines.
+  double strong_share = 0.5;
   /// Nearer levels are one, in sigmas of a pixel's noise and of a window's mean.
   double least_gap = 1.4;
   double mean_gap = 3;
@@ -72,10 +74,9 @@ struct Tuning {
   double faint_share = 0.002;
   double crowding_errors = 8.5;
   double crowded_gap = 0.9;
-  double corner_crowded_gap = 1.12;
-  /// Beyond `far_gap` least gaps, noise leaves deep valleys.
+  double corner_crowded_gap = 1.1;
+  /// Beyond this many least gaps, such a peak must be sure.
   double far_gap = 2;
-  Prominence far_peak{0.2, 2.7};
   /// Levels `clear_gap` least gaps apart have empty valleys. Between them a peak is faint up to
   /// `sure_share`, and near one it must drop by `crowding_share`.
   double clear_gap = 5;
@@ -84,22 +85,17 @@ struct Tuning {
   /// Levels must explain this share of the windows, each within `unevenness` of its gap.
   double explained_share = 0.9;
   double unevenness = 0.1;
-  /// Levels are mere shades of a background if this share of the pixels is `stray_gaps` away.
-  double stray_share = 0.002;
+  /// Levels are mere shades of a background if more than a tail of the pixels is so many gaps away.
   double stray_gaps = 3;
   /// A line's pixels are `line_gap` of the least gap from all levels, and stand out from their
-  /// windows by `line_contrast` of its variance. They are `line_share` of the image, and
-  /// `on_line_share` of the pixels of their value.
+  /// windows by `line_contrast` of its variance. They are `line_share` of the image.
   double line_gap = 0.45;
   double line_contrast = 0.35;
   double line_share = 0.003;
-  double on_line_share = 0.3;
   /// Lines need a sharp image, whose edge pixels lie this near to levels, in variances of the
   /// noise.
   double sharp_offset = 1.15;
   double edge_variance = 3;
-  /// Pixels this many sigmas beyond the noise of every level may be on lines.
-  double line_sigmas = 2;
   /// A boundary moves at most this share of the way from the middle to the rarer level.
   double greatest_shift = 0.8;
   /// With a given count, a level this near a stronger one, in usual gaps, is dropped first.
@@ -112,14 +108,10 @@ struct Tuning {
   std::size_t rows = 8192;
   std::size_t cells = 256;
   std::size_t axes = 4;
-  /// This share of the values at each end may be outliers.
-  double tail_share = 0.002;
   /// A pixel counts half where its squared slope is this many medians, plus this share of the
   /// image's variance. Without that, a calm background would make all else an edge.
   double edge_slope = 3;
   double edge_share = 0.02;
-  /// A channel's unit is noise ^ noise_power * spread ^ (1 - noise_power).
-  double noise_power = 1.0 / 3;
   /// Each covariance moves this share of the way to the mean of all.
   double shrinkage = 0.3;
   /// The narrowest class, as a share of the image's standard deviation.
