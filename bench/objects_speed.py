@@ -45,7 +45,7 @@ def nuclei(data: Path | None) -> NDArray[Any]:
     return np.block([fields[row : row + 6] for row in range(0, 36, 6)])
 
 
-def opencv_recipe(image: NDArray[Any]) -> NDArray[Any]:
+def opencv_recipe(image: NDArray[Any]) -> Any:
     gray = cv2.convertScaleAbs(cv2.GaussianBlur(image, (0, 0), 1.5), alpha=255 / image.max())
     mask = cv2.threshold(gray, 0, 1, cv2.THRESH_BINARY + cv2.THRESH_OTSU)[1]
     cores = cv2.distanceTransform(mask, cv2.DIST_L2, 5) > NUCLEUS_CORE

@@ -94,7 +94,7 @@ std::vector<Patch> outlines_of(const SignalReader& reader, const Search& search,
 void search_windows(const SignalReader& reader, const Survey& survey, bool flood,
                     const TakeOutlines& take, const Execution& execution) {
   // More at once would pass the memory that streaming promises.
-  constexpr std::int64_t most_workers = 6;
+  const std::int64_t most_workers = reader.shape().depth > 1 ? 3 : 6;
   const Search& found = *survey.search;
   Population population = found.choice.population;
   // Large objects are looked for at a lower resolution, in which they still are large.

@@ -266,6 +266,7 @@ std::vector<Runs> pixels_of_class(const LocalImage& image, const Fit& fit, int l
   ClassSink sink(shape.frames, label_type(fit.model.k()), label);
   if (label <= fit.model.k()) label_image(image, fit, sink, execution);
   std::vector<Runs> frames;
+  frames.reserve(shape.frames);
   for (RunCollector& frame : sink.frames) frames.push_back(frame.join(frame_box(shape, 0).shape()));
   return frames;
 }

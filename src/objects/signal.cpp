@@ -104,8 +104,13 @@ SignalReader::SignalReader(const SourcePtr& frame, const PerAxis& spacing,
   transposed_ = std::pair(shape_.height, std::abs(moments[1])) >
                 std::pair(shape_.width, std::abs(moments[2]));
   const double pixel = std::min(spacing[1], spacing[2]);
-  step_ = {shape_.depth > 1 ? static_cast<float>(spacing[0] / pixel) : 1,
-           static_cast<float>(spacing[1] / pixel), static_cast<float>(spacing[2] / pixel)};
+  // Beyond this, one pixel spans any object anyway, and floats could overflow.
+  constexpr double most_elongation = 1000;
+  const auto step = [&](int axis) {
+    return static_cast<float>(
+        std::clamp(spacing[axis] / pixel, 1 / most_elongation, most_elongation));
+  };
+  step_ = {shape_.depth > 1 ? step(0) : 1, step(1), step(2)};
   if (!transposed_) return;
   std::swap(shape_.height, shape_.width);
   std::swap(step_.y, step_.x);

@@ -146,7 +146,7 @@ struct ToneCurve {
   std::uint8_t operator()(double value) const {
     const double share = value > black ? (std::min(value, white) - black) / (white - black) : 0;
     const double bend = (white - black) / knee;
-    return static_cast<std::uint8_t>(255 * share * (1 + bend) / (1 + share * bend) + 0.5);
+    return static_cast<std::uint8_t>(255.5 * share * (1 + bend) / (1 + share * bend));
   }
 };
 

@@ -17,6 +17,11 @@ namespace {
 // For each pixel of an image in memory: its label, and the picture on its way.
 constexpr double labels_and_picture_size = 8;
 
+// The memory limit for objects is twice that for classes.
+double size_against_limit(const InputParts& parts) {
+  return parts.size_with(labels_and_picture_size) / 2;
+}
+
 void append_bytes(StagedFile& file, const void* bytes, std::size_t size) {
   file.append({static_cast<const char*>(bytes), size});
 }
@@ -262,21 +267,19 @@ CountedFile count_streamed(Task& task, const ObjectsOptions& given, const InputP
 }  // namespace
 
 BatchShare share_threads_for_objects(const Job& job, int threads) {
-  return job.share_threads(threads, tile_memory, [](const InputParts& parts) {
-    return parts.size_with(labels_and_picture_size) / 2;
-  });
+  return job.share_threads(threads, tile_memory, size_against_limit);
 }
 
 CountedFile count_file(Task& task, const ObjectsOptions& options, const TakeTable& take) {
   const std::optional<InputParts> parts = task.loader.open_parts(task.input);
   if (!parts) return count_in_memory(task, options, take);
-  const double size = parts->size_with(labels_and_picture_size);
   if (!is_tiff_extension(task.job.names().labels(task.index, parts->label_extension))) {
-    require_memory(size, parts->shape, "labels in a .tif are made without loading the image");
+    require_memory(parts->size_with(labels_and_picture_size), parts->shape,
+                   "labels in a .tif are made without loading the image");
     return count_in_memory(task, options, take);
   }
-  // The limit for objects is twice that for classes.
-  if (size / 2 > memory_budget().whole_images) return count_streamed(task, options, *parts, take);
+  if (size_against_limit(*parts) > memory_budget().whole_images)
+    return count_streamed(task, options, *parts, take);
   return count_in_memory(task, options, take);
 }
 

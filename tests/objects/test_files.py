@@ -86,6 +86,11 @@ def test_streamed_labels_are_as_wide_as_their_count_needs(cli, tmp_path):
     assert np.array_equal(labels, ndimage.label(dots)[0])
 
 
+@pytest.mark.parametrize("spacing", [(1e6, 1), (1e-30, 1e30)])
+def test_pixels_of_any_proportions_are_searched(spacing):
+    assert isopleth.objects(IMAGE, spacing=spacing).count > 0
+
+
 def test_the_summary_has_each_input_and_time_point(cli, tmp_path):
     frames = np.zeros((3, 20, 30), np.uint8)
     frames[0, 2:4, 2:4] = frames[0, 10:14, 10:14] = frames[2, 5:8, 5:8] = 255
