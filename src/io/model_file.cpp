@@ -67,6 +67,7 @@ void visit_mixture(AnyMixture& mixture, Visitor& file) {
   file.always("covariances", mixture.covariances);
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): a false alarm in the JSON library's destructor
 struct ModelWriter {
   ModelJson json;
 
