@@ -143,10 +143,10 @@ void search_windows(const SignalReader& reader, const Survey& survey, bool flood
 
 }  // namespace
 
-Finding find_objects(SourcePtr frame, const PerAxis& spacing, const Hints& hints, bool flood,
+Finding find_objects(const SourcePtr& frame, const PerAxis& spacing, const Hints& hints, bool flood,
                      const TakeOutlines& take, const Execution& execution) {
   const Shape shape = frame->layout().shape;
-  const SignalReader reader(std::move(frame), spacing, execution);
+  const SignalReader reader(frame, spacing, execution);
   const Survey survey = survey_objects(reader, hints, execution);
   end_pass(execution);
   if (!survey.search) {

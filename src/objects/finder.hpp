@@ -19,7 +19,7 @@ using TakeOutlines =
 
 /// Finds the objects of one frame of any size, in memory that does not grow with it. With `flood`,
 /// outlines take in all that hangs together with them.
-Finding find_objects(SourcePtr frame, const PerAxis& spacing, const Hints& hints, bool flood,
+Finding find_objects(const SourcePtr& frame, const PerAxis& spacing, const Hints& hints, bool flood,
                      const TakeOutlines& take, const Execution& execution);
 
 }  // namespace isopleth::detection
