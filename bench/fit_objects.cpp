@@ -11,10 +11,10 @@
 #include <filesystem>
 #include <map>
 #include <numeric>
-#include <random>
 
 #include "estimate/statistics.hpp"
 #include "grid/grid.hpp"
+#include "image/driver.hpp"
 #include "image/view_source.hpp"
 #include "isopleth/io.hpp"
 #include "objects/survey.hpp"
@@ -105,31 +105,29 @@ Example load_example(const fs::path& path) {
 }
 
 struct Outcome {
-  double evidence = 0;
   double found = 0;
   double hits = 0;
   // Hits by degrees, which a search can climb.
   double soft_hits = 0;
 };
 
-// One for each choice of a population, the chosen one first.
-std::vector<Outcome> run_example(const Example& example, const Vector& vector) {
-  const auto weights = std::bit_cast<Weights>(vector);
-  std::vector<Outcome> outcomes{{-1000}};
+Outcome run_example(const Example& example, const Vector& vector) {
+  Choice best;
+  std::size_t chosen = 0;
   for (std::size_t i = 0; i < example.searches.size(); ++i) {
     const Search& search = example.searches[i];
-    for (const Choice& choice : Selection(search.candidates, search.space, weights).choices()) {
-      Outcome outcome{choice.evidence, static_cast<double>(choice.members.size())};
-      for (const Member& member : choice.members) {
-        const float overlap = example.overlaps[i][member.candidate];
-        outcome.hits += overlap > 0.5F ? 1 : 0;
-        outcome.soft_hits += probability_of(14 * (overlap - 0.5F));
-      }
-      outcomes.push_back(outcome);
-    }
+    Choice choice = best_of(Selection(search.candidates, search.space, std::bit_cast<Weights>(vector)).choices());
+    if (choice.evidence <= best.evidence) continue;
+    best = std::move(choice);
+    chosen = i;
   }
-  std::ranges::stable_sort(outcomes, std::greater(), &Outcome::evidence);
-  return outcomes;
+  Outcome outcome{static_cast<double>(best.members.size())};
+  for (const Member& member : best.members) {
+    const float overlap = example.overlaps[chosen][member.candidate];
+    outcome.hits += overlap > 0.5F ? 1 : 0;
+    outcome.soft_hits += probability_of(20 * (overlap - 0.5F));
+  }
+  return outcome;
 }
 
 double count_error(const Example& example, const Outcome& outcome) {
@@ -144,7 +142,7 @@ double score(std::span<const Set> sets, const Vector& vector, bool print) {
     double total = 0;
     std::vector<double> errors;
     for (const Example& example : set.examples) {
-      const Outcome outcome = run_example(example, vector)[0];
+      const Outcome outcome = run_example(example, vector);
       hits += outcome.hits;
       total += outcome.found + example.objects;
       errors.push_back(std::abs(count_error(example, outcome)));
@@ -157,61 +155,55 @@ double score(std::span<const Set> sets, const Vector& vector, bool print) {
   return sum / static_cast<double>(sets.size());
 }
 
-// F1 less a part of the count's error, were the population drawn by its evidence.
-double expected_gain(const Example& example, const Vector& vector) {
-  const std::vector<Outcome> outcomes = run_example(example, vector);
+// The mean over the sets of their pooled F1, less a part of their counts' mean error.
+double gain(std::span<const Set> sets, const Vector& vector) {
   double sum = 0;
-  double total = 0;
-  for (const Outcome& outcome : outcomes) {
-    const double odds = std::exp((outcome.evidence - outcomes[0].evidence));
-    total += odds;
-    sum += odds * (2 * outcome.soft_hits / (outcome.found + example.objects + 2) -
-                   0.3 * std::min(std::abs(count_error(example, outcome)), 1.0));
+  for (const Set& set : sets) {
+    double hits = 0;
+    double total = 0;
+    double errors = 0;
+    for (const Example& example : set.examples) {
+      const Outcome outcome = run_example(example, vector);
+      hits += outcome.soft_hits;
+      total += outcome.found + example.objects;
+      errors += std::min(std::abs(count_error(example, outcome)), 1.0);
+    }
+    sum += 2 * hits / total - 0.25 * errors / static_cast<double>(set.examples.size());
   }
-  return sum / total;
+  return sum / static_cast<double>(sets.size());
 }
 
-// A step in the weights. A feature's weight moves its constant too, so that the score of a typical
-// object stays.
-Vector moved(Vector vector, const Vector& step, float length, const Features& typical) {
-  const auto scales = std::bit_cast<Vector>(Weights());
-  const auto means = std::bit_cast<std::array<float, feature_count>>(typical);
-  for (std::size_t i = 0; i < vector.size(); ++i) {
-    const std::size_t feature = i % feature_count;
-    const bool is_constant = i < 2 * feature_count && feature == feature_count - 1;
-    const float change = length * step[i] * (is_constant ? 2 : std::abs(scales[i]) + 0.4F);
-    vector[i] += change;
-    if (i < 2 * feature_count && !is_constant)
-      vector[i - feature + feature_count - 1] -= change * means[feature];
+// A feature's weight moves its constant too, so that the score of a typical object stays.
+Vector moved(Vector vector, std::size_t index, float share) {
+  constexpr Features typical{-2.2F, -0.25F, -1, -2.2F, -2.2F, -1.1F, -1.6F, -2.3F, 0, 0};
+  const bool is_feature = index < 2 * feature_count;
+  const std::size_t feature = index % feature_count;
+  const bool is_constant = is_feature && feature == feature_count - 1;
+  const float change = share * (is_constant ? 1.5F : std::abs(vector[index]) + 0.5F);
+  vector[index] += change;
+  if (is_feature) {
+    vector[index - feature + feature_count - 1] -=
+        change * std::bit_cast<std::array<float, feature_count>>(typical)[feature];
   }
   return vector;
 }
 
-// An evolution strategy: opposite random steps on one image each give a gradient.
+// Coordinate search with shrinking steps. A step must gain more than one image's whim.
 Vector fit_weights(std::span<const Set> sets, int rounds) {
-  constexpr int trials_per_set = 6;
-  constexpr Features typical{-2.2F, -0.25F, -1, -2.2F, -2.2F, -1.1F, -1.6F, -2.3F, 0};
-  std::mt19937 random(1);  // NOLINT: the fit is meant to be repeatable.
+  constexpr double least_gain = 0.0003;
   auto vector = std::bit_cast<Vector>(Weights());
-  Vector momentum{};
-  for (int round = 0; round < rounds; ++round) {
-    for (float& part : momentum) part *= 0.8F;
-    for (std::size_t trial = 0; trial < trials_per_set * sets.size(); ++trial) {
-      const std::vector<Example>& examples = sets[trial % sets.size()].examples;
-      const Example& example = examples[random() % examples.size()];
-      Vector step;
-      for (float& part : step) part = random() % 2 == 0 ? 1 : -1;
-      const auto gain = [&](float length) {
-        return expected_gain(example, moved(vector, step, length, typical));
-      };
-      // The root keeps an image whose population changes from outweighing all others.
-      const double difference = gain(0.07F) - gain(-0.07F);
-      const auto pull = static_cast<float>(difference / std::sqrt(std::abs(difference) + 0.03));
-      for (std::size_t i = 0; i < step.size(); ++i) momentum[i] += 0.2F * pull * step[i];
+  double best = gain(sets, vector);
+  float share = 0.25F;
+  for (int round = 0; round < rounds; ++round, share *= 0.7F) {
+    for (std::size_t index = 0; index < vector.size(); ++index) {
+      const std::array trials{moved(vector, index, share), moved(vector, index, -share)};
+      std::array<double, 2> gains{};
+      run_tasks(2, worker_count(0, 2), [&](std::int64_t i, int) { gains[i] = gain(sets, trials[i]); });
+      const std::size_t better = gains[1] > gains[0] ? 1 : 0;
+      if (gains[better] < best + least_gain) continue;
+      best = gains[better];
+      vector = trials[better];
     }
-    const float left = 1 - static_cast<float>(round) / static_cast<float>(rounds);
-    vector = moved(vector, momentum, 0.7F * left / static_cast<float>(trials_per_set * sets.size()),
-                   typical);
   }
   return vector;
 }

@@ -185,7 +185,7 @@ std::optional<Candidate> examine(const ScaleSpace& space, float sign, std::vecto
   for (const Profile& profile : profiles) seen += profile.weight;
   for (const Profile& profile : profiles) heading = heading + profile.normal * profile.weight;
   // One straight side encloses nothing.
-  if (4 * seen <= whole || heading.length() > 0.9F * seen) return std::nullopt;
+  if (4 * seen <= whole || heading.length() > 0.93F * seen) return std::nullopt;
   const auto mean = [&](auto of) {
     float sum = 0;
     for (const Profile& profile : profiles) sum += profile.weight * of(profile);
@@ -243,11 +243,9 @@ std::optional<Candidate> examine(const ScaleSpace& space, float sign, std::vecto
 
 Patch final_outline(const ScaleSpace& space, const Candidate& candidate, const Shape& zoom,
                     bool flood) {
-  // Up to two octaves finer than the search, as far as the edge stays clear of the noise.
+  // An octave finer than the search, if the edge stays clear of the noise there.
   std::size_t index = space.octave_for(candidate.minor_radius);
-  for (int round = 0; round < 2 && index > 0; ++round) {
-    if (candidate.contrast > rough_log(8 * space.noise(space.octaves()[index - 1]))) --index;
-  }
+  if (index > 0 && candidate.contrast > rough_log(8 * space.noise(space.octaves()[index - 1]))) --index;
   const RayField& field = space.octaves()[index].field;
   const Shape& coarse = space.shape();
   Patch patch = zoomed(candidate.pixels, coarse.height, zoom);

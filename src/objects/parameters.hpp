@@ -42,6 +42,14 @@ struct Parameters {
   /// What has no sharper edge than a bell curve is light, from this share of the image's side on.
   float light_radius = 0.1F;
 
+  /// Where the members make up one of the signal's two classes, the ground is plain, and the class's
+  /// other parts are objects too. They gain these log odds, and more the further apart the classes are.
+  float plain = -6.3F;
+  float plain_separation = 3.3F;
+
+  /// More says nothing more for a population, or one flawless artifact would beat a crowd of cells.
+  float certain_objectness = 3;
+
   /// An object may lose this share of its pixels to better ones.
   float most_overlap = 0.3F;
   /// An outline moves to the half height by up to this share of its minor radius, over slopes of at
@@ -86,63 +94,66 @@ struct Features {
 struct Weights {
   /// The log odds that an outline is an object's.
   Features objectness{
-      .misalignment = -3.48F,
-      .small_misalignment = 4.74F,
-      .contrast = 1.29F,
-      .foot = -0.15F,
-      .dip = -0.95F,
-      .unevenness = -0.03F,
-      .roughness = -1.47F,
-      .leak = 1.75F,
-      .freeform = 2.30F,
-      .one = -7.07F,
+      .misalignment = -4.10F,
+      .small_misalignment = 8.43F,
+      .contrast = 0.59F,
+      .foot = -0.28F,
+      .dip = 0.10F,
+      .unevenness = -0.32F,
+      .roughness = -1.58F,
+      .leak = 1.67F,
+      .freeform = 1.03F,
+      .one = -6.29F,
   };
 
   /// The log odds that it belongs to a population, were it typical of it.
   Features member{
-      .misalignment = -1.12F,
-      .small_misalignment = 0.07F,
-      .contrast = 0.20F,
-      .foot = -0.59F,
-      .dip = -0.92F,
-      .unevenness = -1.57F,
-      .roughness = -0.81F,
-      .leak = 0.88F,
-      .freeform = 0.56F,
-      .one = -3.09F,
+      .misalignment = -0.22F,
+      .small_misalignment = 0.19F,
+      .contrast = 0.65F,
+      .foot = -0.38F,
+      .dip = -0.62F,
+      .unevenness = -1.49F,
+      .roughness = -1.00F,
+      .leak = 0.77F,
+      .freeform = 0.59F,
+      .one = 0.35F,
   };
-  /// Where the members make up one of the signal's two classes, its other parts are objects too, of
-  /// whatever size. These add to their log odds: a constant, the mismatch of the two areas, and
-  /// their being smaller, near the edge or far fainter.
-  float plain = 1.00F;
-  float plain_mismatch = -15.71F;
-  float plain_smaller = -0.45F;
-  float plain_margin = -2.00F;
-  float plain_fainter = -2.26F;
+  /// What a part on a plain ground loses: by the mismatch between the members' area and their class's,
+  /// and by being smaller, near the edge or far fainter.
+  float plain_mismatch = -19.19F;
+  float plain_smaller = -0.90F;
+  float plain_margin = -1.87F;
+  float plain_fainter = -1.40F;
 
   /// What it costs a member to differ from the typical one.
-  float larger = -1.73F;
-  float smaller = -1.94F;
-  float odd_size = -0.18F;
-  float cut_and_smaller = 1.27F;
-  float odd_contrast = -1.07F;
-  float odd_aspect = -1.08F;
-  float spread_floor = 0.23F;
+  float larger = -2.06F;
+  float smaller = -2.25F;
+  /// What the image's edge cuts may well be smaller.
+  float cut_and_smaller = 1.90F;
+  /// Both cost less the more their sizes spread.
+  float size_spread = 0.25F;
+  float odd_contrast = -1.04F;
+  float odd_aspect = -0.74F;
+  /// For less objectness than theirs.
+  float poorer = -0.34F;
+  /// Added to the spread of their contrast.
+  float spread_floor = 0.32F;
   /// Among outlines that overlap, these decide as well.
-  float rank_size = 0.66F;
-  float rank_roughness = -0.75F;
+  float rank_size = 0.68F;
+  float rank_roughness = -0.71F;
 
   /// A population is first taken from the outlines near one size, this far down from the best.
-  float start_size = -2.27F;
-  float start_depth = 6.39F;
+  float start_size = -1.74F;
+  float start_depth = 2.95F;
 
   /// The log odds that a population is the one that is wanted.
-  float votes = 4.12F;
-  float area = 0.71F;
-  float members = 0.31F;
-  float mean_objectness = 3.03F;
-  float mean_margin = -1.23F;
-  float mean_cut = -1.14F;
+  float votes = 6.87F;
+  float area = 1.18F;
+  float members = 0.37F;
+  float mean_objectness = 2.85F;
+  float mean_margin = -1.16F;
+  float mean_cut = -0.91F;
 };
 
 }  // namespace isopleth::detection

@@ -61,6 +61,7 @@ Selection::Selection(std::span<const Candidate> candidates, const ScaleSpace& sp
       weights_(weights),
       width_(space.shape().width),
       taken_(space.shape().pixels()) {
+  plain_ = parameters.plain - parameters.plain_separation * rough_log(1.02F - space.class_separation());
   for (const Candidate& candidate : candidates) {
     objectness_.push_back(weigh(candidate.features, weights.objectness));
     membership_.push_back(weigh(candidate.features, weights.member));
@@ -107,31 +108,36 @@ std::vector<Member> Selection::without_overlaps(std::vector<Ranked> ranked) {
   return members;
 }
 
-std::vector<Member> Selection::members_of(const Population& population) {
+float Selection::score_in(const Population& population, std::size_t index) const {
   const Weights& w = weights_;
-  const float floor = std::max(w.spread_floor, 0.02F);
+  const Candidate& own = candidates_[index];
+  const float smaller = std::max(population.size - own.size, 0.0F);
+  const float contrast = own.contrast - population.contrast;
+  const float spread = population.contrast_spread + std::max(w.spread_floor, 0.02F);
+  const float as_member = (w.larger * std::max(own.size - population.size, 0.0F) +
+                          (w.smaller + w.cut_and_smaller * own.cut) * smaller) / (1 + std::abs(w.size_spread) * population.size_spread) +
+                          w.odd_contrast * oddness(contrast, spread) +
+                          w.odd_aspect * std::abs(own.aspect - population.aspect) +
+                          w.poorer * std::max(population.objectness - objectness_[index], 0.0F);
+  if (population.size_is_given) {
+    const float beyond = std::max(std::abs(own.size - population.size) - 1, 0.0F);
+    return membership_[index] + as_member - 10 * beyond * beyond;
+  }
+  if (!own.is_class_part) return membership_[index] + as_member;
+  const float on_plain_ground = plain_ + w.plain_mismatch * population.class_mismatch +
+                                w.plain_smaller * smaller + w.plain_margin * own.margin +
+                                w.plain_fainter * std::max(-1 - contrast, 0.0F);
+  return membership_[index] + std::max(as_member, on_plain_ground);
+}
+
+std::vector<Member> Selection::members_of(const Population& population) {
   std::vector<Ranked> ranked;
   for (std::uint32_t i = 0; i < candidates_.size(); ++i) {
     const Candidate& own = candidates_[i];
-    if (own.sign != population.sign) continue;
-    const float size = own.size - population.size;
-    const float contrast = own.contrast - population.contrast;
-    const float odd_size = oddness(size, population.size_spread + floor);
-    const float score =
-        membership_[i] + w.odd_size * odd_size +
-        (size > 0 ? w.larger * size : w.cut_and_smaller * own.cut * odd_size - w.smaller * size) +
-        w.odd_contrast * oddness(contrast, population.contrast_spread + floor) +
-        w.odd_aspect * std::abs(own.aspect - population.aspect);
-    const float alone =
-        own.is_class_part
-            ? membership_[i] + w.plain + w.plain_mismatch * population.class_mismatch -
-                  w.plain_smaller * std::min(size, 0.0F) + w.plain_margin * own.margin -
-                  w.plain_fainter * std::min(contrast + 1, 0.0F)
-            : score;
-    if (std::max(score, alone) < 0) continue;
-    const float rank =
-        std::max(score, alone) + w.rank_size * size + w.rank_roughness * own.features.roughness;
-    ranked.push_back({rank, {i, std::max(score, alone)}});
+    const float score = own.sign == population.sign ? score_in(population, i) : -1;
+    if (score < 0) continue;
+    const float rank = weights_.rank_size * own.size + weights_.rank_roughness * own.features.roughness;
+    ranked.push_back({score + rank, {i, score}});
   }
   return without_overlaps(std::move(ranked));
 }
@@ -148,8 +154,7 @@ Population Selection::describe(std::span<const Member> members) const {
     return center_and_spread(weighted);
   };
   Population population{candidates_[members[0].candidate].sign};
-  std::tie(population.size, population.size_spread) =
-      of([&](auto i) { return candidates_[i].size; });
+  std::tie(population.size, population.size_spread) = of([&](auto i) { return candidates_[i].size; });
   std::tie(population.contrast, population.contrast_spread) =
       of([&](auto i) { return candidates_[i].contrast; });
   population.aspect = of([&](auto i) { return candidates_[i].aspect; }).first;
@@ -208,6 +213,7 @@ Choice Selection::grow(const Start& start, bool keep_size) {
   Choice choice{.members = without_overlaps(std::move(ranked))};
   for (int round = 0; round < 2; ++round) {
     choice.population = describe(choice.members);
+    choice.population.size_is_given = keep_size;
     if (keep_size) choice.population.size = start.size;
     std::vector<Member> members = members_of(choice.population);
     // The best outline stays, however poor: emptiness is decided apart.
@@ -223,7 +229,7 @@ Choice Selection::grow(const Start& start, bool keep_size) {
     const float probability = probability_of(score);
     total += probability;
     area += probability * exponential(own.size);
-    traits += probability * (w.mean_objectness * objectness_[index] + w.mean_margin * own.margin +
+    traits += probability * (w.mean_objectness * std::min(objectness_[index], parameters.certain_objectness) + w.mean_margin * own.margin +
                              w.mean_cut * own.cut);
   }
   choice.evidence = w.votes * rough_log(start.votes) + w.members * rough_log(total) +

@@ -19,6 +19,8 @@ struct Population {
   float objectness = 0;
   /// The logarithm of the factor between their area and that of their class of the signal.
   float class_mismatch = 10;
+  /// A user has asked for this size.
+  bool size_is_given = false;
 
   float radius() const;
   float minor_radius() const;
@@ -65,6 +67,7 @@ class Selection {
 
   std::vector<Start> find_starts(std::optional<float> radius) const;
   Choice grow(const Start& start, bool keep_size);
+  float score_in(const Population& population, std::size_t index) const;
   Population describe(std::span<const Member> members) const;
   std::vector<Member> without_overlaps(std::vector<Ranked> ranked);
 
@@ -74,6 +77,7 @@ class Selection {
   std::vector<float> membership_;
   /// Of the brighter class and of the darker one.
   std::array<float, 2> class_sizes_{};
+  float plain_;
   std::int64_t width_;
   std::vector<std::uint8_t> taken_;
 };

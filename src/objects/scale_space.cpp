@@ -137,6 +137,7 @@ void ScaleSpace::find_classes(const Mask& valid, const Execution& execution) {
   const TwoClasses as_lit = two_classes(typical_values(values, valid));
   const TwoClasses evened = two_classes(typical_values(even, valid));
   const bool is_uneven = evened.separation > as_lit.separation;
+  class_separation_ = static_cast<float>(std::max(evened.separation, as_lit.separation));
   Mask mask(shape());
   for (const int side : {0, 1}) {
     const float sign = side == 0 ? 1 : -1;

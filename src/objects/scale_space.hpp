@@ -35,6 +35,7 @@ class ScaleSpace {
   float rounding() const { return rounding_; }
   /// The first octave's brighter or darker class, under even light if that parts them better.
   const Runs& class_pixels(float sign) const { return classes_[sign > 0 ? 0 : 1]; }
+  float class_separation() const { return class_separation_; }
   /// The standard deviation of a pixel of the signal, and of a mean over an octave's pixel.
   float noise() const { return noise_; }
   float noise(const Octave& octave) const;
@@ -47,6 +48,7 @@ class ScaleSpace {
 
   std::vector<Octave> octaves_;
   std::array<Runs, 2> classes_;
+  float class_separation_ = 0;
   float range_ = 0;
   float rounding_;
   float noise_ = 0;

@@ -67,9 +67,9 @@ Mask picture_within(const Grid<float>& signal, float surround, float tolerance,
   return mask;
 }
 
-// Whether the variation at one scale could be Gaussian noise, of any grain: as much up as down, and
-// without outliers.
-bool is_like_noise(const ScaleSpace& space, float radius, const Execution& execution) {
+// If the variation at one scale could be Gaussian noise of any grain, with as much up as down and no
+// outliers: its size over that of the pixels' own noise.
+std::optional<double> size_as_noise(const ScaleSpace& space, float radius, const Execution& execution) {
   // Near the edges, a slope of the light shows as a step.
   constexpr std::int64_t border = 6;
   constexpr double pixels_per_blob = 8;
@@ -95,8 +95,9 @@ bool is_like_noise(const ScaleSpace& space, float radius, const Execution& execu
   }
   const double deviation = std::sqrt(squares);
   const double by_chance = 3 * std::sqrt(6 * pixels_per_blob / count);
-  return !(std::abs(cubes) > (parameters.noise_skewness + by_chance) * squares * deviation) &&
-         !(farthest > 6 * deviation);
+  if (std::abs(cubes) > (parameters.noise_skewness + by_chance) * squares * deviation || farthest > 6 * deviation)
+    return std::nullopt;
+  return values.empty() ? 0 : deviation / space.noise(space.octaves()[index]);
 }
 
 Survey conclude(std::vector<Search> searches, const Execution& execution) {
@@ -110,9 +111,11 @@ Survey conclude(std::vector<Search> searches, const Execution& execution) {
   // Noise has its best spots too. A distance between colors is skewed in any case, so the first
   // signal decides.
   const Search& first = *std::ranges::find(searches, best->zoom, &Search::zoom);
-  if (objectness < parameters.noise_objectness &&
-      is_like_noise(first.space, choice.population.minor_radius(), execution))
-    return {.confidence = probability_of(-objectness - 4.5F)};
+  if (objectness < parameters.noise_objectness) {
+    // White noise gives about 0.4. Far more may be a texture of things that were not found.
+    if (const auto size = size_as_noise(first.space, choice.population.minor_radius(), execution))
+      return {.confidence = 1 / (1 + *size * *size / 4)};
+  }
   // What only reaches in from the edge, and is not clear, is light.
   if (objectness < 0 && std::ranges::all_of(choice.members, [&](const Member& member) {
         return best->candidates[member.candidate].cut == 1;
@@ -212,7 +215,10 @@ Survey survey_within(const SignalReader& reader, std::span<const Grid<float>> ov
     std::ranges::move(search_details(reader, overviews[0], zoom, view, hints, execution),
                       std::back_inserter(searches));
   }
+  // Objects of another size than the given one are a reason to doubt an empty field.
+  const bool has_candidates = std::ranges::any_of(searches, [](const Search& each) { return !each.candidates.empty(); });
   Survey survey = conclude(std::move(searches), execution);
+  if (!survey.search && hints.diameter && has_candidates) survey.confidence = 0;
   survey.is_complete = zoom.pixels() == 1;
   return survey;
 }
@@ -268,8 +274,9 @@ Mask find_field_of_view(const Grid<float>& signal, const Execution& execution) {
         continue;
       const Mask picture = picture_within(signal, signal[corner], tolerance, execution);
       if (picture.empty()) continue;
-      // Its rim is mixed with what lies around it.
-      return eroded(picture, {0, 2, 2}, execution);
+      // Its rim is mixed with what lies around it, and that of a dish has a wall.
+      const std::int64_t rim = std::max<std::int64_t>(2, share > 0 ? signal.height() / 50 : 0);
+      return eroded(picture, {0, rim, rim}, execution);
     }
   }
   return {};
@@ -343,7 +350,9 @@ Survey survey_objects(const SignalReader& reader, const Hints& hints, const Exec
     if (!is_padded && 5 * radius > static_cast<float>(box.width * zoom.width))
       inside.search = nullptr;
   }
-  const bool holds_objects = inside.search && inside.confidence >= parameters.low_confidence;
+  // The less of the image it spans, the more likely it is an object, and what it holds its pattern.
+  const double span = std::max(static_cast<double>(box.width) / static_cast<double>(view.width()), static_cast<double>(box.height) / static_cast<double>(view.height()));
+  const bool holds_objects = inside.search && inside.confidence >= std::clamp(1.8 - 1.5 * span, 0.4, 0.9);
   if (!is_padded && !holds_objects) {
     Survey whole = survey_within(reader, overviews, zoom, {}, hints, execution);
     // With a poor result inside, one object that fills the view is the better answer.
