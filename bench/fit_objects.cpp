@@ -116,7 +116,8 @@ Outcome run_example(const Example& example, const Vector& vector) {
   std::size_t chosen = 0;
   for (std::size_t i = 0; i < example.searches.size(); ++i) {
     const Search& search = example.searches[i];
-    Choice choice = best_of(Selection(search.candidates, search.space, std::bit_cast<Weights>(vector)).choices());
+    Choice choice = best_of(
+        Selection(search.candidates, search.space, std::bit_cast<Weights>(vector)).choices());
     if (choice.evidence <= best.evidence) continue;
     best = std::move(choice);
     chosen = i;
@@ -193,12 +194,13 @@ Vector fit_weights(std::span<const Set> sets, int rounds) {
   constexpr double least_gain = 0.0003;
   auto vector = std::bit_cast<Vector>(Weights());
   double best = gain(sets, vector);
-  float share = 0.25F;
+  float share = 0.15F;
   for (int round = 0; round < rounds; ++round, share *= 0.7F) {
     for (std::size_t index = 0; index < vector.size(); ++index) {
       const std::array trials{moved(vector, index, share), moved(vector, index, -share)};
       std::array<double, 2> gains{};
-      run_tasks(2, worker_count(0, 2), [&](std::int64_t i, int) { gains[i] = gain(sets, trials[i]); });
+      run_tasks(2, worker_count(0, 2),
+                [&](std::int64_t i, int) { gains[i] = gain(sets, trials[i]); });
       const std::size_t better = gains[1] > gains[0] ? 1 : 0;
       if (gains[better] < best + least_gain) continue;
       best = gains[better];

@@ -245,7 +245,8 @@ Patch final_outline(const ScaleSpace& space, const Candidate& candidate, const S
                     bool flood) {
   // An octave finer than the search, if the edge stays clear of the noise there.
   std::size_t index = space.octave_for(candidate.minor_radius);
-  if (index > 0 && candidate.contrast > rough_log(8 * space.noise(space.octaves()[index - 1]))) --index;
+  if (index > 0 && candidate.contrast > rough_log(8 * space.noise(space.octaves()[index - 1])))
+    --index;
   const RayField& field = space.octaves()[index].field;
   const Shape& coarse = space.shape();
   Patch patch = zoomed(candidate.pixels, coarse.height, zoom);

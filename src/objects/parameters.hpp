@@ -42,13 +42,14 @@ struct Parameters {
   /// What has no sharper edge than a bell curve is light, from this share of the image's side on.
   float light_radius = 0.1F;
 
-  /// Where the members make up one of the signal's two classes, the ground is plain, and the class's
-  /// other parts are objects too. They gain these log odds, and more the further apart the classes are.
+  /// Where the members make up one of the signal's two classes, the ground is plain, and the
+  /// class's other parts are objects too. They gain these log odds, and more the further apart the
+  /// classes are.
   float plain = -6.3F;
   float plain_separation = 3.3F;
 
   /// More says nothing more for a population, or one flawless artifact would beat a crowd of cells.
-  float certain_objectness = 3;
+  float certain_objectness = 4;
 
   /// An object may lose this share of its pixels to better ones.
   float most_overlap = 0.3F;
@@ -59,7 +60,7 @@ struct Parameters {
 
   /// A field is empty if its best outlines have less objectness than this, and its variation at
   /// their scale is no more skewed than noise is.
-  float noise_objectness = -2.5F;
+  float clear_objectness = 1.5F;
   float noise_skewness = 0.2F;
   /// Below this, a result comes with advice.
   float low_confidence = 0.5F;
@@ -95,44 +96,44 @@ struct Weights {
   /// The log odds that an outline is an object's.
   Features objectness{
       .misalignment = -4.10F,
-      .small_misalignment = 8.43F,
-      .contrast = 0.59F,
+      .small_misalignment = 7.09F,
+      .contrast = 0.43F,
       .foot = -0.28F,
       .dip = 0.10F,
       .unevenness = -0.32F,
       .roughness = -1.58F,
       .leak = 1.67F,
       .freeform = 1.03F,
-      .one = -6.29F,
+      .one = -6.79F,
   };
 
   /// The log odds that it belongs to a population, were it typical of it.
   Features member{
       .misalignment = -0.22F,
-      .small_misalignment = 0.19F,
+      .small_misalignment = -0.05F,
       .contrast = 0.65F,
       .foot = -0.38F,
-      .dip = -0.62F,
+      .dip = -0.50F,
       .unevenness = -1.49F,
-      .roughness = -1.00F,
+      .roughness = -0.70F,
       .leak = 0.77F,
       .freeform = 0.59F,
-      .one = 0.35F,
+      .one = 1.06F,
   };
-  /// What a part on a plain ground loses: by the mismatch between the members' area and their class's,
-  /// and by being smaller, near the edge or far fainter.
-  float plain_mismatch = -19.19F;
+  /// What a part on a plain ground loses: by the mismatch between the members' area and their
+  /// class's, and by being smaller, near the edge or far fainter.
+  float plain_mismatch = -22.14F;
   float plain_smaller = -0.90F;
   float plain_margin = -1.87F;
   float plain_fainter = -1.40F;
 
   /// What it costs a member to differ from the typical one.
-  float larger = -2.06F;
+  float larger = -1.55F;
   float smaller = -2.25F;
   /// What the image's edge cuts may well be smaller.
   float cut_and_smaller = 1.90F;
   /// Both cost less the more their sizes spread.
-  float size_spread = 0.25F;
+  float size_spread = 0.50F;
   float odd_contrast = -1.04F;
   float odd_aspect = -0.74F;
   /// For less objectness than theirs.
@@ -141,17 +142,17 @@ struct Weights {
   float spread_floor = 0.32F;
   /// Among outlines that overlap, these decide as well.
   float rank_size = 0.68F;
-  float rank_roughness = -0.71F;
+  float rank_roughness = -0.58F;
 
   /// A population is first taken from the outlines near one size, this far down from the best.
   float start_size = -1.74F;
   float start_depth = 2.95F;
 
   /// The log odds that a population is the one that is wanted.
-  float votes = 6.87F;
+  float votes = 7.98F;
   float area = 1.18F;
   float members = 0.37F;
-  float mean_objectness = 2.85F;
+  float mean_objectness = 3.96F;
   float mean_margin = -1.16F;
   float mean_cut = -0.91F;
 };

@@ -61,7 +61,8 @@ Selection::Selection(std::span<const Candidate> candidates, const ScaleSpace& sp
       weights_(weights),
       width_(space.shape().width),
       taken_(space.shape().pixels()) {
-  plain_ = parameters.plain - parameters.plain_separation * rough_log(1.02F - space.class_separation());
+  plain_ =
+      parameters.plain - parameters.plain_separation * rough_log(1.02F - space.class_separation());
   for (const Candidate& candidate : candidates) {
     objectness_.push_back(weigh(candidate.features, weights.objectness));
     membership_.push_back(weigh(candidate.features, weights.member));
@@ -115,7 +116,8 @@ float Selection::score_in(const Population& population, std::size_t index) const
   const float contrast = own.contrast - population.contrast;
   const float spread = population.contrast_spread + std::max(w.spread_floor, 0.02F);
   const float as_member = (w.larger * std::max(own.size - population.size, 0.0F) +
-                          (w.smaller + w.cut_and_smaller * own.cut) * smaller) / (1 + std::abs(w.size_spread) * population.size_spread) +
+                           (w.smaller + w.cut_and_smaller * own.cut) * smaller) /
+                              (1 + std::abs(w.size_spread) * population.size_spread) +
                           w.odd_contrast * oddness(contrast, spread) +
                           w.odd_aspect * std::abs(own.aspect - population.aspect) +
                           w.poorer * std::max(population.objectness - objectness_[index], 0.0F);
@@ -136,7 +138,8 @@ std::vector<Member> Selection::members_of(const Population& population) {
     const Candidate& own = candidates_[i];
     const float score = own.sign == population.sign ? score_in(population, i) : -1;
     if (score < 0) continue;
-    const float rank = weights_.rank_size * own.size + weights_.rank_roughness * own.features.roughness;
+    const float rank =
+        weights_.rank_size * own.size + weights_.rank_roughness * own.features.roughness;
     ranked.push_back({score + rank, {i, score}});
   }
   return without_overlaps(std::move(ranked));
@@ -154,7 +157,8 @@ Population Selection::describe(std::span<const Member> members) const {
     return center_and_spread(weighted);
   };
   Population population{candidates_[members[0].candidate].sign};
-  std::tie(population.size, population.size_spread) = of([&](auto i) { return candidates_[i].size; });
+  std::tie(population.size, population.size_spread) =
+      of([&](auto i) { return candidates_[i].size; });
   std::tie(population.contrast, population.contrast_spread) =
       of([&](auto i) { return candidates_[i].contrast; });
   population.aspect = of([&](auto i) { return candidates_[i].aspect; }).first;
@@ -229,8 +233,9 @@ Choice Selection::grow(const Start& start, bool keep_size) {
     const float probability = probability_of(score);
     total += probability;
     area += probability * exponential(own.size);
-    traits += probability * (w.mean_objectness * std::min(objectness_[index], parameters.certain_objectness) + w.mean_margin * own.margin +
-                             w.mean_cut * own.cut);
+    traits += probability *
+              (w.mean_objectness * std::min(objectness_[index], parameters.certain_objectness) +
+               w.mean_margin * own.margin + w.mean_cut * own.cut);
   }
   choice.evidence = w.votes * rough_log(start.votes) + w.members * rough_log(total) +
                     w.area * rough_log(area) + traits / total;

@@ -67,9 +67,10 @@ Mask picture_within(const Grid<float>& signal, float surround, float tolerance,
   return mask;
 }
 
-// If the variation at one scale could be Gaussian noise of any grain, with as much up as down and no
-// outliers: its size over that of the pixels' own noise.
-std::optional<double> size_as_noise(const ScaleSpace& space, float radius, const Execution& execution) {
+// If the variation at one scale could be Gaussian noise of any grain, with as much up as down and
+// no outliers: its size over that of the pixels' own noise.
+std::optional<double> size_as_noise(const ScaleSpace& space, float radius,
+                                    const Execution& execution) {
   // Near the edges, a slope of the light shows as a step.
   constexpr std::int64_t border = 6;
   constexpr double pixels_per_blob = 8;
@@ -95,7 +96,8 @@ std::optional<double> size_as_noise(const ScaleSpace& space, float radius, const
   }
   const double deviation = std::sqrt(squares);
   const double by_chance = 3 * std::sqrt(6 * pixels_per_blob / count);
-  if (std::abs(cubes) > (parameters.noise_skewness + by_chance) * squares * deviation || farthest > 6 * deviation)
+  if (std::abs(cubes) > (parameters.noise_skewness + by_chance) * squares * deviation ||
+      farthest > 6 * deviation)
     return std::nullopt;
   return values.empty() ? 0 : deviation / space.noise(space.octaves()[index]);
 }
@@ -106,21 +108,21 @@ Survey conclude(std::vector<Search> searches, const Execution& execution) {
   const Choice& choice = best->choice;
   if (choice.members.empty()) return {};
   const float objectness = choice.population.objectness;
-  const double confidence = probability_of((objectness + 3.5F) / 1.2F) *
-                            probability_of((choice.evidence - choice.rival) / 3);
+  const double confidence = probability_of((objectness + 2.5F) / 1.5F) *
+                            probability_of((choice.evidence - choice.rival) / 6);
   // Noise has its best spots too. A distance between colors is skewed in any case, so the first
   // signal decides.
   const Search& first = *std::ranges::find(searches, best->zoom, &Search::zoom);
-  if (objectness < parameters.noise_objectness) {
-    // White noise gives about 0.4. Far more may be a texture of things that were not found.
-    if (const auto size = size_as_noise(first.space, choice.population.minor_radius(), execution))
-      return {.confidence = 1 / (1 + *size * *size / 4)};
-  }
+  // White noise has a size of about 0.3. Far more may be a texture of things that were not found.
+  const bool is_clear = objectness >= parameters.clear_objectness;
+  if (const auto size = size_as_noise(first.space, choice.population.minor_radius(), execution);
+      size && (!is_clear || *size < 0.5))
+    return {.confidence = 1 / (1 + *size * *size / 4)};
   // What only reaches in from the edge, and is not clear, is light.
-  if (objectness < 0 && std::ranges::all_of(choice.members, [&](const Member& member) {
+  if (!is_clear && std::ranges::all_of(choice.members, [&](const Member& member) {
         return best->candidates[member.candidate].cut == 1;
       }))
-    return {.confidence = probability_of(-objectness)};
+    return {.confidence = probability_of(parameters.clear_objectness - objectness)};
   return {std::make_unique<Search>(std::move(*best)), false, confidence};
 }
 
@@ -216,7 +218,8 @@ Survey survey_within(const SignalReader& reader, std::span<const Grid<float>> ov
                       std::back_inserter(searches));
   }
   // Objects of another size than the given one are a reason to doubt an empty field.
-  const bool has_candidates = std::ranges::any_of(searches, [](const Search& each) { return !each.candidates.empty(); });
+  const bool has_candidates =
+      std::ranges::any_of(searches, [](const Search& each) { return !each.candidates.empty(); });
   Survey survey = conclude(std::move(searches), execution);
   if (!survey.search && hints.diameter && has_candidates) survey.confidence = 0;
   survey.is_complete = zoom.pixels() == 1;
@@ -351,8 +354,11 @@ Survey survey_objects(const SignalReader& reader, const Hints& hints, const Exec
       inside.search = nullptr;
   }
   // The less of the image it spans, the more likely it is an object, and what it holds its pattern.
-  const double span = std::max(static_cast<double>(box.width) / static_cast<double>(view.width()), static_cast<double>(box.height) / static_cast<double>(view.height()));
-  const bool holds_objects = inside.search && inside.confidence >= std::clamp(1.8 - 1.5 * span, 0.4, 0.9);
+  const double span =
+      std::max(static_cast<double>(box.width) / static_cast<double>(view.width()),
+               static_cast<double>(box.height) / static_cast<double>(view.height()));
+  const bool holds_objects =
+      inside.search && inside.confidence >= std::clamp(1.8 - 1.5 * span, 0.4, 0.9);
   if (!is_padded && !holds_objects) {
     Survey whole = survey_within(reader, overviews, zoom, {}, hints, execution);
     // With a poor result inside, one object that fills the view is the better answer.

@@ -359,8 +359,11 @@ def test_no_split_gives_the_connected_parts_of_a_gray_image():
 def test_confidence_is_low_where_nothing_is_clear():
     assert isopleth.objects(IMAGE).confidence > 0.8
     assert isopleth.objects(NOISE).confidence > 0.5
-    with pytest.warns(isopleth.Notice, match="confidence is only .* diameter"):
-        assert isopleth.objects(skimage.data.grass()[:200, :200]).confidence < 0.5
+    for unclear in ndimage.gaussian_filter(NOISE, 2), skimage.data.camera()[::2, ::2]:
+        with pytest.warns(isopleth.Notice, match="confidence is only .* diameter"):
+            assert isopleth.objects(unclear).confidence < 0.5
+    with pytest.warns(isopleth.Notice, match="may not be empty"):
+        assert isopleth.objects(IMAGE, diameter=50000).confidence < 0.5
 
 
 @pytest.mark.parametrize("radius", [4, 13])
