@@ -16,7 +16,7 @@ import tifffile
 from skimage import draw
 
 import isopleth
-from bench import scores
+from bench import brush, scores
 from bench.scores import Array
 from bench.sheets import Row, Sheet
 
@@ -139,6 +139,18 @@ def stability(folder: Path, sheet: Sheet) -> Figures:
     return means(rows)
 
 
+def strokes(folder: Path, sheet: Sheet) -> Figures:
+    rows = []
+    for seed, sample in enumerate(samples(folder)):
+        truth = sample.truth()
+        painted = brush.paint(truth, seed)
+        labels = isopleth.segment(sample.image, strokes=painted, mask=sample.mask()).labels
+        rows.append({"Dice": scores.numbered_dice(labels, truth, np.setdiff1d(truth, 0))})
+        panels = {"truth": truth, "strokes": painted, "found": labels}
+        sheet.add(Row(rows[-1]["Dice"], sample.name, sample.image, panels))
+    return means(rows)
+
+
 def lesions(folder: Path, sheet: Sheet) -> Figures:
     rows = []
     random = np.random.default_rng(0)
@@ -254,6 +266,7 @@ TASKS = {
     "objects": Task(objects, "objects", {"count error", "empty"}),
     "classes": Task(classes, "classes"),
     "stability": Task(stability, "classes", {"turned", "disturbed", "jumps"}),
+    "strokes": Task(strokes, "classes"),
     "lesions": Task(lesions, "lesions"),
     "smears": Task(smears, "smears", {"false flags", "refused"}),
 }
