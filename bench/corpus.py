@@ -151,6 +151,18 @@ def strokes(folder: Path, sheet: Sheet) -> Figures:
     return means(rows)
 
 
+def texture(folder: Path, sheet: Sheet) -> Figures:
+    rows = []
+    for sample in samples(folder):
+        truth = sample.truth()
+        k = len(np.setdiff1d(truth, 0))
+        labels = isopleth.segment(sample.image, k, texture=True, mask=sample.mask()).labels
+        rows.append({"Dice": scores.matched_dice(labels, truth)})
+        panels = {"truth": truth, "found": labels}
+        sheet.add(Row(rows[-1]["Dice"], sample.name, sample.image, panels))
+    return means(rows)
+
+
 def lesions(folder: Path, sheet: Sheet) -> Figures:
     rows = []
     random = np.random.default_rng(0)
@@ -267,6 +279,7 @@ TASKS = {
     "classes": Task(classes, "classes"),
     "stability": Task(stability, "classes", {"turned", "disturbed", "jumps"}),
     "strokes": Task(strokes, "classes"),
+    "texture": Task(texture, "classes"),
     "lesions": Task(lesions, "lesions"),
     "smears": Task(smears, "smears", {"false flags", "refused"}),
 }

@@ -49,6 +49,8 @@ struct Preparation {
   std::vector<double> deviations;
   /// Last: an opening and a closing by reconstruction, each with this many steps; 0 for none.
   int reconstruction = 0;
+  /// After all else: each channel becomes its local mean, and measures of texture follow them.
+  bool texture = false;
 
   bool operator==(const Preparation&) const = default;
 };
@@ -63,6 +65,31 @@ struct Mixture {
   std::vector<std::vector<double>> covariances;
 
   bool operator==(const Mixture&) const = default;
+};
+
+/// How an image's channels become the bands whose features are taken.
+struct Bands {
+  /// Each channel becomes (value - mean) / deviation.
+  std::vector<double> means;
+  std::vector<double> deviations;
+  /// Those are projected on each of these; none if empty.
+  std::vector<std::vector<double>> axes;
+  /// The slices on each side, up to 2, that the blur of a volume takes in.
+  int slice_reach = 0;
+
+  bool operator==(const Bands&) const = default;
+};
+
+/// Typical painted pixels. A pixel takes the label of the nearest in features.
+struct Prototypes {
+  Bands bands;
+  /// Each feature is multiplied by its own.
+  std::vector<double> weights;
+  /// One of each for a prototype.
+  std::vector<std::vector<double>> features;
+  std::vector<int> labels;
+
+  bool operator==(const Prototypes&) const = default;
 };
 
 /// Fitted classes: all that labeling needs. Class i, from 0, has label i + 1.
@@ -116,6 +143,11 @@ struct Model {
   /// What a user might not expect, such as fewer classes than were asked for. Not saved.
   std::vector<std::string> notices;
 
+  /// From strokes. They give the labels, and the centers are only the painted pixels' means.
+  std::optional<Prototypes> prototypes;
+
+  /// False for a number below k that the strokes skipped.
+  bool uses_label(int label) const;
   int k() const { return static_cast<int>(classes.centers.size()); }
   /// The classes' centers and thresholds in the image's own units.
   Centers centers() const;

@@ -57,7 +57,14 @@ struct SegmentOptions {
   bool bias_field = false;
   /// Leave uneven light in. Otherwise "modes" removes it where that makes the classes far clearer.
   bool keep_shading = false;
-  /// The size of a pixel along (z, y, x), for `smooth` and `bias_field`; equal sizes if unset.
+  /// Cluster local texture as well as value. With `k`, the default method is then "gmm".
+  bool texture = false;
+  /// In place of a method: painted examples, one for each image and of its shape. They hold class
+  /// numbers, which the labels keep, and 0 where nothing is painted. For `fit`, a view without
+  /// data stands for an image without strokes.
+  std::vector<ImageView> strokes;
+  /// The size of a pixel along (z, y, x), for `smooth`, `bias_field` and `strokes`; equal sizes if
+  /// unset.
   std::optional<std::array<double, 3>> spacing;
 
   /// Also give each pixel's membership in each class. Needs "gmm" or a fuzzy method.

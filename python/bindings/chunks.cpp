@@ -44,6 +44,12 @@ struct PassRequest {
   std::optional<Lattice> lattice = {};
 };
 
+/// What each chunk needs for labeling, beside the model.
+struct LabelRequest {
+  Correction correction;
+  Strokes strokes;
+};
+
 Shape shape_of(nb::handle lengths) {
   const auto [frames, depth, height, width] = nb::cast<std::array<std::int64_t, 4>>(lengths);
   return {frames, depth, height, width};
@@ -87,6 +93,27 @@ class RemoteImage : public StudyImage {
   nb::handle image_;
 };
 
+/// Boxes of a `ChunkedImage`, each computed on request. Only the calling thread may read.
+class RemoteSource : public TileSource {
+ public:
+  RemoteSource(const Layout& layout, nb::handle image) : TileSource(layout), image_(image) {}
+
+  Tile read(const Box& box, Scratch& scratch) const override {
+    const HeldGil gil;
+    const nb::object part =
+        image_.attr("crop")(std::array{box.frame, box.z, box.y, box.x},
+                            std::array<std::int64_t, 4>{1, box.depth, box.height, box.width});
+    const Image copy = render(ViewSource(view_of(part)), {.threads = 1});
+    scratch.keep(copy);
+    Tile tile = tile_of(copy.view(), scratch);
+    tile.box = box;
+    return tile;
+  }
+
+ private:
+  nb::handle image_;
+};
+
 // All images' chunks go into one graph.
 Summary summarize_remote(std::span<const RemoteImage> images, nb::handle first,
                          const SummaryPass& pass, const Execution& execution) {
@@ -104,8 +131,8 @@ Summary summarize_remote(std::span<const RemoteImage> images, nb::handle first,
 }
 
 // The model, and with `labels` what the one image's chunks need for labeling and their border.
-nb::tuple fit_chunked(const nb::list& chunked, const Model* given, bool labels,
-                      const nb::dict& keywords) {
+nb::tuple fit_chunked(const nb::list& chunked, const Model* given, const nb::list& strokes,
+                      bool labels, const nb::dict& keywords) {
   const nb::object first = chunked[0];
   std::vector<RemoteImage> images;
   for (const nb::handle image : chunked)
@@ -116,15 +143,26 @@ nb::tuple fit_chunked(const nb::list& chunked, const Model* given, bool labels,
                 return summarize_remote(images, first, pass, execution);
               }};
   for (const RemoteImage& image : images) study.kind = common_kind(study.kind, image.layout());
-  const SegmentOptions options = segment_options_of(keywords);
+  SegmentOptions options = segment_options_of(keywords);
+  options.strokes = strokes_of(strokes);
+  options.spacing = geometry_of(first.attr("empty")).spacing;
+  std::vector<SourcePtr> sources;
+  for (std::size_t i = 0; i < images.size(); ++i)
+    sources.push_back(std::make_shared<RemoteSource>(images[i].layout(), chunked[i]));
   const Fit fit = without_gil([&] {
+    if (!options.strokes.empty() && given == nullptr) {
+      const std::vector<PaintedImage> painted = with_strokes(sources, options);
+      options.execution.threads = 1;
+      return labels ? plan_painted(painted[0], options, options.execution)
+                    : Fit{fit_strokes(painted, options, options.execution)};
+    }
     return labels ? plan_labeling(images[0], study, given, options, options.execution)
                   : fit_study(study, options, options.execution);
   });
   Position border = label_border(fit, images[0].layout().shape);
   for (std::int64_t& length : border) length += options.fractions ? 1 : 0;
   return nb::make_tuple(
-      fit.model, pack(fit.correction), border,
+      fit.model, pack(LabelRequest{fit.correction, fit.strokes}), border,
       array_of(black_levels_of(fit.correction), prepared_channels(fit.correction.choice)));
 }
 
@@ -143,9 +181,10 @@ nb::bytes scan_chunk(nb::handle image, nb::handle place, const nb::bytes& packed
 
 // The core's pixels, and its packed tally.
 nb::dict label_chunk(nb::handle image, nb::handle place, const Model& model,
-                     const nb::bytes& correction, const nb::dict& keywords) {
+                     const nb::bytes& request, const nb::dict& keywords) {
   const LocalImage chunk = chunk_of(image, place);
-  const Fit fit{model, {}, unpack<Correction>(correction)};
+  auto asked = unpack<LabelRequest>(request);
+  const Fit fit{model, {}, std::move(asked.correction), {}, std::move(asked.strokes)};
   const SegmentOptions options = segment_options_of(keywords);
   Tally tally;
   const Segmentation result =
@@ -184,7 +223,8 @@ nb::tuple figures_of(const Model& model, const nb::bytes& tally) {
 }
 
 const Binding chunks_binding([](nb::module_& module) {
-  module.def("fit_chunked", fit_chunked, nb::arg(), nb::arg().none(), nb::arg(), nb::arg());
+  module.def("fit_chunked", fit_chunked, nb::arg(), nb::arg().none(), nb::arg(), nb::arg(),
+             nb::arg());
   module.def("scan_chunk", scan_chunk);
   module.def("label_chunk", label_chunk);
   module.def("merge_summaries", merge_packed<Summary>);

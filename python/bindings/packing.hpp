@@ -28,7 +28,7 @@ constexpr std::size_t member_count() {
 template <class Struct, class Visitor>
 void visit_members(Struct& value, Visitor& visit) {
   constexpr std::size_t count = member_count<Struct>();
-  static_assert(count >= 2 && count <= 14, "add a line for a struct of this size");
+  static_assert(count >= 2 && count <= 15, "add a line for a struct of this size");
   if constexpr (count == 2) { auto& [a, b] = value; visit(a, b); }
   if constexpr (count == 3) { auto& [a, b, c] = value; visit(a, b, c); }
   if constexpr (count == 4) { auto& [a, b, c, d] = value; visit(a, b, c, d); }
@@ -42,6 +42,7 @@ void visit_members(Struct& value, Visitor& visit) {
   if constexpr (count == 12) { auto& [a, b, c, d, e, f, g, h, i, j, k, l] = value; visit(a, b, c, d, e, f, g, h, i, j, k, l); }
   if constexpr (count == 13) { auto& [a, b, c, d, e, f, g, h, i, j, k, l, m] = value; visit(a, b, c, d, e, f, g, h, i, j, k, l, m); }
   if constexpr (count == 14) { auto& [a, b, c, d, e, f, g, h, i, j, k, l, m, n] = value; visit(a, b, c, d, e, f, g, h, i, j, k, l, m, n); }
+  if constexpr (count == 15) { auto& [a, b, c, d, e, f, g, h, i, j, k, l, m, n, o] = value; visit(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o); }
 }
 // clang-format on
 

@@ -15,9 +15,11 @@ OptionFields segment_keywords(SegmentOptions& options) {
   return fields;
 }
 
-nb::dict segment_array(nb::handle image, const Model* model, const nb::dict& keywords) {
+nb::dict segment_array(nb::handle image, const Model* model, const nb::list& strokes,
+                       const nb::dict& keywords) {
   const ImageView view = view_of(image);
   SegmentOptions options = segment_options_of(keywords);
+  options.strokes = strokes_of(strokes);
   const Geometry geometry = geometry_of(image);
   options.spacing = geometry.spacing;
   Segmentation result = without_gil(
@@ -42,24 +44,31 @@ nb::dict segment_array(nb::handle image, const Model* model, const nb::dict& key
   return parts;
 }
 
-Model fit_arrays(const nb::list& images, const nb::dict& keywords) {
+Model fit_arrays(const nb::list& images, const nb::list& strokes, const nb::dict& keywords) {
   std::vector<ImageView> views;
   for (const nb::handle image : images) views.push_back(view_of(image));
   SegmentOptions options;
   options.execution = read_keywords(keywords, model_fields(options));
+  options.strokes = strokes_of(strokes);
   if (!views.empty()) options.spacing = geometry_of(images[0]).spacing;
   return without_gil([&] { return fit(views, options); });
 }
 
 const Binding segment_binding([](nb::module_& module) {
   SegmentOptions defaults;
-  module.def("segment", segment_array, nb::arg(), nb::arg().none(), nb::arg());
+  module.def("segment", segment_array, nb::arg(), nb::arg().none(), nb::arg(), nb::arg());
   module.attr("segment_keywords") = keyword_defaults(segment_keywords(defaults));
   module.def("fit", fit_arrays);
   module.attr("fit_keywords") = keyword_defaults(model_fields(defaults));
 });
 
 }  // namespace
+
+std::vector<ImageView> strokes_of(const nb::list& strokes) {
+  std::vector<ImageView> views;
+  for (const nb::handle own : strokes) views.push_back(own.is_none() ? ImageView() : view_of(own));
+  return views;
+}
 
 SegmentOptions segment_options_of(const nb::dict& keywords) {
   SegmentOptions options;

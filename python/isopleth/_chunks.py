@@ -78,14 +78,14 @@ def label(
     *,
     grid: Grid,
     model: str,
-    correction: bytes,
+    request: bytes,
     extras: dict[str, bool],
     block_id: Index,
 ) -> dict[str, Any]:
     """The core's labels and `extras`, with channels last, and its packed tally."""
     image, place = grid.open(values, mask, block_id)
     options = {"threads": grid.threads, **extras}
-    parts = _native.label_chunk(image, place, _native.model_from_json(model), correction, options)
+    parts = _native.label_chunk(image, place, _native.model_from_json(model), request, options)
     shape = [place.core_shape[PIXEL_AXES.index(axis)] for axis in grid.axes]
     tally = parts.pop("tally")
     return {name: part.reshape(*shape, -1) for name, part in parts.items()} | {"tally": tally}

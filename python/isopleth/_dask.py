@@ -15,7 +15,7 @@ import dask.array
 import numpy as np
 
 from . import _arrays, _chunks, _native
-from ._image import Image, Spacing, as_image, marks_of
+from ._image import Image, Spacing, as_image, marks_of, strokes_on
 
 # Dask has few type annotations.
 da: Any = dask.array
@@ -53,6 +53,19 @@ class ChunkedImage:
             done = done.blocks[bisect.bisect(list(itertools.accumulate(done.chunks[0])), frame)]
         return list(done.to_delayed().flat)
 
+    def crop(self, first: Sequence[int], shape: Sequence[int]) -> Image:
+        """The pixels of a box along (t, z, y, x), computed."""
+        places = map(_arrays.PIXEL_AXES.index, self.axes)
+        box = tuple(slice(first[i], first[i] + shape[i]) for i in places)
+        values, mask = da.compute(
+            self.values[box], None if self.mask is None else self.mask[(*box, 0)]
+        )
+        return as_image(values, mask, self.empty.nodata, axes=self.axes + "c")
+
+    def grid(self) -> Image:
+        """An image of its shape that takes no memory."""
+        return Image(np.broadcast_to(0, self.values.shape[:-1]), self.axes)
+
     @staticmethod
     def merge(tasks: list[Any], samples: bool) -> Any:
         return _merge_all("samples" if samples else "summaries", tasks).compute()
@@ -80,18 +93,23 @@ class ChunkedImage:
         )
 
 
-def fit(images: list[ChunkedImage], options: dict[str, Any]) -> Any:
-    return _native.fit_chunked(images, None, False, options)[0]
+def fit(images: list[ChunkedImage], strokes: list[Any], options: dict[str, Any]) -> Any:
+    painted = strokes_on([image.grid() for image in images], strokes)
+    return _native.fit_chunked(images, None, painted, False, options)[0]
 
 
-def segment(image: ChunkedImage, given: Any, options: dict[str, Any]) -> dict[str, Any]:
+def segment(
+    image: ChunkedImage, given: Any, strokes: Any, options: dict[str, Any]
+) -> dict[str, Any]:
     """The parts of a `Segmentation`, with a native model. What depends on the labels is lazy."""
     if given is not None:
-        _native.segment(image.empty, given, options | {"progress": None})
-    fitted, correction, border, black_levels = _native.fit_chunked([image], given, True, options)
+        _native.segment(image.empty, given, [], options | {"progress": None})
+    painted = strokes_on([image.grid()], [strokes])
+    plan = _native.fit_chunked([image], given, painted, True, options)
+    fitted, request, border, black_levels = plan
     model = fitted.to_json()
     extras = {name: True for name in ("memberships", "fractions", "field") if options.get(name)}
-    done = image.map(_chunks.label, border, model=model, correction=correction, extras=extras)
+    done = image.map(_chunks.label, border, model=model, request=request, extras=extras)
 
     def part(name: str, dtype: Any, channels: int = 1) -> Any:
         chunks = (*done.chunks[:-1], (channels,))

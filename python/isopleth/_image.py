@@ -204,6 +204,16 @@ def on_grid_of(image: Image, other: Image, name: str) -> Image:
     return other
 
 
+def strokes_on(images: Sequence[Image], strokes: Sequence[Any]) -> list[Image | None]:
+    """Each image's strokes on its grid, or None. The list is empty if none has any."""
+    if all(own is None for own in strokes):
+        return []
+    return [
+        None if own is None else on_grid_of(image, as_labels(own, image), "the strokes' image")
+        for image, own in zip(images, strokes, strict=True)
+    ]
+
+
 def marks_of(mask: Any, image: Image) -> NDArray[Any]:
     """Where the mask is not 0, and is not left out itself."""
     if _arrays.is_picture(mask):

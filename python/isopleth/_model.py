@@ -7,7 +7,7 @@ import numpy as np
 
 from . import _native
 from ._arrays import is_lazy
-from ._image import Spacing, as_image
+from ._image import Spacing, as_image, strokes_on
 from ._keywords import RunOptions
 from ._labels import labels_of
 
@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 class Model:
     """Fitted classes, from `fit`, `Segmentation.model` or `Model.load`.
 
-    Class ``i``, from 0, has label ``i + 1``. Classes run from dark to bright.
+    Class ``i``, from 0, has label ``i + 1``. Classes run from dark to bright, or have the numbers
+    of their strokes.
 
     Examples
     --------
@@ -146,6 +147,7 @@ def segment_parts(
     axes: str | None,
     spacing: Spacing | None,
     options: dict[str, Any],
+    strokes: ArrayLike | None = None,
 ) -> dict[str, Any]:
     """The members of a `Segmentation`, by the `given` native model or by a fit."""
     if is_lazy(image):
@@ -153,10 +155,10 @@ def segment_parts(
 
         threads = options.get("threads")
         chunked = _dask.ChunkedImage(image, mask, nodata, channel_axis, axes, spacing, threads)
-        parts = _dask.segment(chunked, given, options)
+        parts = _dask.segment(chunked, given, strokes, options)
     else:
         pixels = as_image(image, mask, nodata, channel_axis, spacing, axes=axes)
-        parts = _native.segment(pixels, given, options)
+        parts = _native.segment(pixels, given, strokes_on([pixels], [strokes]), options)
         shape = pixels.pixel_shape
         parts["labels"] = labels_of(parts["labels"], pixels)
         for name in {"memberships", "fractions"} & parts.keys():

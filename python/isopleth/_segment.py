@@ -2,13 +2,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack, cast
 
 import numpy as np
 
 from . import _native
 from ._arrays import is_lazy
-from ._image import Spacing, as_image
+from ._image import Spacing, as_image, strokes_on
 from ._keywords import RunOptions, with_keywords
 from ._labels import HoldsLabels
 from ._model import Model, native_model, segment_parts
@@ -44,6 +44,7 @@ class FitOptions(SharedFitOptions, total=False):
 
 class ModelOptions(FitOptions, total=False):
     min_pixels: int | None
+    texture: bool | None
 
 
 class SegmentOptions(ModelOptions, total=False):
@@ -138,6 +139,7 @@ def segment(
     k: int | None = None,
     *,
     model: Model | None = None,
+    strokes: ArrayLike | None = None,
     mask: ArrayLike | None = None,
     nodata: float | None = None,
     channel_axis: int | None = None,
@@ -158,6 +160,9 @@ def segment(
         The number of classes. Without it, it is found.
     model : Model, optional
         Apply these classes instead of fitting. The model fixes the fitting options.
+    strokes : array_like, optional
+        Painted examples in the shape of the labels: class numbers, and 0 where nothing is painted.
+        The labels keep those numbers, and k is the highest.
     mask : array_like, optional
         Pixels are left out where it is 0. It has the shape of the labels, a time point or a slice.
     nodata : float, optional
@@ -170,8 +175,9 @@ def segment(
         The size of a pixel along (y, x) or (z, y, x); as a text with a unit: ``"0.65um"``.
     method : str, optional
         "modes" by default, "kmeans" with `k`, and "lloyd" with `init` or `centers`. With `k` and
-        `smooth` or `bias_field`, it is "gmm". The others are "fcm", "frfcm", "kfcm", "pcm", "khm",
-        "meanshift", "kmedoids", "kmeans++", "ikm", "hbk", "subtractive", "akm" and "makm".
+        `smooth`, `bias_field` or `texture`, it is "gmm". The others are "fcm", "frfcm", "kfcm",
+        "pcm", "khm", "meanshift", "kmedoids", "kmeans++", "ikm", "hbk", "subtractive", "akm" and
+        "makm".
     init : str, optional
         The start of "lloyd", "gmm", "kmedoids", or "fcm" and its relatives: "random", "kmeans++",
         "ikm", "hbk" or "subtractive".
@@ -204,6 +210,8 @@ def segment(
         The side of a median filter on the labels: odd, and 1 for none.
     min_pixels : int
         Patches of fewer pixels join their largest neighbor.
+    texture : bool
+        Cluster local texture as well as value.
     smooth : bool
         Let neighbors decide where noise leaves a pixel in doubt. A clean image is not smoothed.
     bias_field : bool
@@ -241,7 +249,7 @@ def segment(
     """
     given = native_model(model)
     parts = segment_parts(
-        image, given, mask, nodata, channel_axis, axes, spacing, {"k": k, **options}
+        image, given, mask, nodata, channel_axis, axes, spacing, {"k": k, **options}, strokes
     )
     warn_of(parts["model"].notices)
     return Segmentation(**parts)
@@ -252,6 +260,7 @@ def fit(
     images: Iterable[ArrayLike] | ArrayLike,
     k: int | None = None,
     *,
+    strokes: Sequence[ArrayLike | None] | ArrayLike | None = None,
     mask: Sequence[ArrayLike | None] | ArrayLike | None = None,
     nodata: float | None = None,
     channel_axis: int | None = None,
@@ -267,6 +276,8 @@ def fit(
         They may differ in shape and type. Their order does not matter.
     k : int, optional
         The number of classes. Without it, it is found.
+    strokes : list of arrays, optional
+        Painted examples as for `segment`: an array or None for each image.
     mask : array or list of arrays, optional
         One mask for all images, or a list with a mask or None for each.
     spacing : float or sequence of float, optional
@@ -284,7 +295,12 @@ def fit(
     >>> isopleth.fit([first, second], k=3).predict(second)
     array([[1, 3]], dtype=uint8)
     """
-    members = _study(images, mask)
+    single = isinstance(images, str) or hasattr(images, "shape") or not hasattr(images, "__iter__")
+    listed: list[Any] = [images] if single else list(cast("Iterable[Any]", images))
+    members = list(zip(listed, _for_each(listed, mask, "mask"), strict=True))
+    if not (strokes is None or isinstance(strokes, list | tuple)) and len(listed) > 1:
+        raise ValueError("strokes takes a list, with an array or None for each image")
+    painted = _for_each(listed, strokes, "strokes")
     study = [(each, own, nodata, channel_axis) for each, own in members]
     if channel_axis is not None and any(getattr(each, "ndim", 0) == 3 for each, _ in members):
         # Beside images with channels, one with two axes is gray.
@@ -297,23 +313,18 @@ def fit(
         chunked = [
             _dask.ChunkedImage(*each, axes, spacing, options.get("threads")) for each in study
         ]
-        model = Model(_dask.fit(chunked, {"k": k, **options}))
+        model = Model(_dask.fit(chunked, painted, {"k": k, **options}))
     else:
-        model = Model(
-            _native.fit(
-                [as_image(*each, spacing, axes=axes) for each in study], {"k": k, **options}
-            )
-        )
+        pixels = [as_image(*each, spacing, axes=axes) for each in study]
+        model = Model(_native.fit(pixels, strokes_on(pixels, painted), {"k": k, **options}))
     warn_of(model.notices)
     return model
 
 
-def _study(images: Any, mask: Any) -> list[tuple[Any, Any]]:
-    """Each image with its mask."""
-    single = isinstance(images, str) or hasattr(images, "shape") or not hasattr(images, "__iter__")
-    images = [images] if single else list(images)
-    if not isinstance(mask, list | tuple):
-        return [(image, mask) for image in images]
-    if len(mask) != len(images):
-        raise ValueError(f"mask is a list of {len(mask)}, but there are {len(images)} images")
-    return list(zip(images, mask, strict=True))
+def _for_each(images: list[Any], given: Any, name: str) -> list[Any]:
+    """From one value for all images, or a list with one for each."""
+    if not isinstance(given, list | tuple):
+        return [given] * len(images)
+    if len(given) != len(images):
+        raise ValueError(f"{name} is a list of {len(given)}, but there are {len(images)} images")
+    return list(given)

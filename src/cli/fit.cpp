@@ -27,6 +27,7 @@ Examples:
 
   std::vector<OptionGroup> options() override {
     return {{"Clustering", model_fields(options_)},
+            {"Clustering", {strokes_field(strokes_argument_)}},
             {"Output",
              {{"output", "MODEL.json", "The model file to write (required)", &output_},
               class_csv_field(csv_)}}};
@@ -34,14 +35,20 @@ Examples:
 
   void start(Job& job, const Arguments& /*arguments*/) override {
     if (output_.empty()) throw OptionError("name the model file to write with -o");
-    choose_method(options_);
+    if (strokes_argument_.empty()) {
+      choose_method(options_);
+    } else {
+      check_stroke_options(options_);
+      strokes_ = job.pair({strokes_argument_}, Partner::strokes);
+    }
     job.add_shared(output_, model_kind, [this] { return model_to_json(model_); });
     job.add_shared(csv_, class_table_kind, [this] { return class_csv(classes_); });
   }
 
   int run(const Job& job, const Arguments& arguments) override {
     options_.execution = execution_of(arguments);
-    const FittedFiles fitted = fit_files(job, options_, !csv_.empty());
+    print_unpaired(arguments, strokes_);
+    const FittedFiles fitted = fit_files(job, options_, strokes_.partners, !csv_.empty());
     const std::vector<Input>& inputs = job.inputs();
     std::vector<std::string> used;
     for (std::size_t i = 0; i < inputs.size(); ++i) {
@@ -68,13 +75,17 @@ Examples:
                             printable(output_), model_headline(model)),
                 model.notices};
     reply.record.update(model_record(model));
-    if (model.k() > 0) reply.text += format_table(class_rows(model));
+    std::vector<std::vector<std::string>> rows = class_rows(model);
+    drop_unused_labels(rows, model);
+    if (model.k() > 0) reply.text += format_table(rows);
     if (!model.basis.empty()) reply.text += fmt::format("  {}\n", model.basis);
     if (!csv_.empty()) reply.text += fmt::format("  wrote {}\n", printable(csv_));
     return reply;
   }
 
   SegmentOptions options_;
+  std::string strokes_argument_;
+  Pairing strokes_;
   std::string output_;
   std::string csv_;
   Model model_;

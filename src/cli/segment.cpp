@@ -47,6 +47,7 @@ std::string segmentation_text(const Input& input, const SegmentedFile& file) {
         "{:.1f}%", 100 * static_cast<double>(result.counts[i]) / std::max(1.0, pixels)));
     if (sized) rows[i + 1].push_back(size_text(file.sizes->values[i]));
   }
+  drop_unused_labels(rows, result.model);
   if (rows.size() > 1) text += format_table(rows);
   if (result.excluded > 0)
     text += fmt::format("  left out, with label 0: {} pixels\n", result.excluded);
@@ -94,7 +95,8 @@ Examples:
     return {
         {"Clustering", model_fields(plan_.options)},
         {"Clustering",
-         {{"model", "FILE", "Apply a model from 'isopleth fit' instead of fitting", &model_}}},
+         {strokes_field(strokes_),
+          {"model", "FILE", "Apply a model from 'isopleth fit' instead of fitting", &model_}}},
         {"Output",
          {output_field(output_),
           {"overlay", "", "Also write the classes in color over the image", &plan_.overlay},
@@ -105,7 +107,11 @@ Examples:
   }
 
   void start(Job& job, const Arguments& /*arguments*/) override {
-    if (model_.empty()) {
+    if (!strokes_.empty()) {
+      if (!model_.empty()) throw OptionError("give strokes or a model, not both");
+      check_stroke_options(plan_.options);
+      plan_.strokes = job.pair({strokes_}, Partner::strokes).partners;
+    } else if (model_.empty()) {
       choose_method(plan_.options);
     } else {
       check_labeling_options(plan_.options, plan_.model.emplace(load_model(model_)));
@@ -141,6 +147,7 @@ Examples:
   }
 
   SegmentPlan plan_;
+  std::string strokes_;
   std::string model_;
   std::string output_;
   std::string csv_;

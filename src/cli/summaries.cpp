@@ -42,14 +42,20 @@ Json model_record(const Model& model) {
 }
 
 std::string model_headline(const Model& model) {
-  return fmt::format("{} by {}", count_text(model.k(), "class", "es"), model.method);
+  int classes = 0;
+  for (int label = 1; label <= model.k(); ++label) classes += model.uses_label(label) ? 1 : 0;
+  return fmt::format("{} by {}", count_text(classes, "class", "es"), model.method);
 }
 
 std::vector<std::vector<std::string>> class_rows(const Model& model) {
   constexpr std::size_t most_channels_shown = 6;
   const Centers centers = model.centers();
   const std::vector<double> thresholds = model.thresholds();
-  const auto text = value_formatter(centers);
+  Centers shown;
+  for (int label = 1; label <= model.k(); ++label) {
+    if (model.uses_label(label)) shown.push_back(centers[label - 1]);
+  }
+  const auto text = value_formatter(shown);
   std::vector<std::vector<std::string>> rows{{"label", "center"}};
   if (!thresholds.empty()) rows[0].emplace_back("up to");
   for (std::size_t i = 0; i < centers.size(); ++i) {
@@ -66,6 +72,17 @@ std::vector<std::vector<std::string>> class_rows(const Model& model) {
 
 OptionField class_csv_field(std::string& csv) {
   return {"csv", "FILE", "Also write a table with a row for each class of each input", &csv};
+}
+
+OptionField strokes_field(std::string& strokes) {
+  return {"strokes", "PATH", "Painted examples of the classes: a file, or a folder paired by name",
+          &strokes};
+}
+
+void drop_unused_labels(std::vector<std::vector<std::string>>& rows, const Model& model) {
+  for (int label = model.k(); label > 0; --label) {
+    if (!model.uses_label(label)) rows.erase(rows.begin() + label);
+  }
 }
 
 std::string methods_help() {

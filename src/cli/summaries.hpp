@@ -34,5 +34,9 @@ void print_unpaired(const Arguments& arguments, const Pairing& pairing);
 
 /// The option for the table of classes.
 OptionField class_csv_field(std::string& csv);
+OptionField strokes_field(std::string& strokes);
+
+/// Drops the rows of a table of classes whose numbers the strokes skipped.
+void drop_unused_labels(std::vector<std::vector<std::string>>& rows, const Model& model);
 
 }  // namespace isopleth::cli

@@ -38,10 +38,12 @@ void visit_model(AnyModel& model, Visitor& file) {
   file.since(2, "deviations", model.preparation.deviations);
   file.unless_default("box", model.preparation.box);
   file.since(2, "reconstruction", model.preparation.reconstruction);
+  file.since(2, "texture", model.preparation.texture);
   file.always("centers", model.classes.centers);
   file.unless_default("thresholds", model.classes.thresholds);
   file.unless_default("penalties", model.classes.penalties);
   file.since(2, "mixture", model.classes.mixture);
+  file.since(2, "prototypes", model.prototypes);
   file.unless_default("fuzziness", model.fuzziness);
   file.since(2, "kernel_width", model.kernel_width);
   file.since(2, "radii", model.radii);
@@ -67,6 +69,17 @@ void visit_mixture(AnyMixture& mixture, Visitor& file) {
   file.always("covariances", mixture.covariances);
 }
 
+template <class AnyPrototypes, class Visitor>
+void visit_prototypes(AnyPrototypes& prototypes, Visitor& file) {
+  file.always("means", prototypes.bands.means);
+  file.always("deviations", prototypes.bands.deviations);
+  file.unless_default("axes", prototypes.bands.axes);
+  file.always("slice_reach", prototypes.bands.slice_reach);
+  file.always("weights", prototypes.weights);
+  file.always("features", prototypes.features);
+  file.always("labels", prototypes.labels);
+}
+
 // NOLINTNEXTLINE(bugprone-exception-escape): a false alarm in the JSON library's destructor
 struct ModelWriter {
   ModelJson json;
@@ -85,6 +98,11 @@ struct ModelWriter {
   void always(const char* key, const Mixture& mixture) {
     ModelWriter part;
     visit_mixture(mixture, part);
+    json[key] = std::move(part.json);
+  }
+  void always(const char* key, const Prototypes& prototypes) {
+    ModelWriter part;
+    visit_prototypes(prototypes, part);
     json[key] = std::move(part.json);
   }
   template <class T>
@@ -165,6 +183,13 @@ class ModelReader {
     if (!json.is_object()) return false;
     ModelReader part(json);
     visit_mixture(mixture, part);
+    part.finish();
+    return true;
+  }
+  static bool take(const ModelJson& json, Prototypes& prototypes) {
+    if (!json.is_object()) return false;
+    ModelReader part(json);
+    visit_prototypes(prototypes, part);
     part.finish();
     return true;
   }

@@ -84,7 +84,8 @@ void find_classes(const Method& method, const Evidence& evidence, FitSettings se
   const std::optional<int> wanted = settings.k;
   if (wanted) settings.k = static_cast<int>(std::min<std::size_t>(*wanted, evidence.points.size()));
   // Three equal channels come as one, in which distances are shorter.
-  const double stretch = std::sqrt(prepared_channels(model.preparation) / evidence.points.channels);
+  const double stretch =
+      std::sqrt(clustered_channels(model.preparation) / evidence.points.channels);
   if (settings.bandwidth) *settings.bandwidth /= stretch;
   Centers starts = to_prepared_units(model.starts, model.preparation);
   if (method.start.function != nullptr) {
@@ -93,7 +94,7 @@ void find_classes(const Method& method, const Evidence& evidence, FitSettings se
   }
   const Clustering clustering = run_solver(method, evidence, starts, settings);
   model.classes = settle_classes(clustering, evidence.points, model.preparation);
-  if (evidence.points.channels != prepared_channels(model.preparation)) {
+  if (evidence.points.channels != clustered_channels(model.preparation)) {
     model.classes =
         in_three_channels(model.classes, !clustering.thresholds.empty(), evidence.points);
     for (std::vector<double>& start : model.starts) start.resize(3, double{start[0]});
@@ -174,6 +175,12 @@ Fit fit_study(const Study& study, const SegmentOptions& options, const Execution
   }
   progress.finish();
   return {std::move(model), std::move(evidence.points), correction, std::move(mismatched)};
+}
+
+Fit plan_painted(PaintedImage image, const SegmentOptions& options, const Execution& execution) {
+  Fit fit{fit_strokes({&image, 1}, options, execution)};
+  fit.strokes = std::move(image.strokes);
+  return fit;
 }
 
 Fit plan_labeling(const StudyImage& image, const Study& study, const Model* given,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "isopleth/segment.hpp"
+#include "segment/strokes.hpp"
 #include "segment/study.hpp"
 
 namespace isopleth {
@@ -13,6 +14,8 @@ struct Fit {
   Correction correction = {};
   /// The images whose intensities do not match the others'.
   std::vector<std::size_t> mismatched = {};
+  /// Of the one image that is labeled.
+  Strokes strokes = {};
 };
 
 /// Measures and summarizes the study, and runs the options' method on the result.
@@ -22,5 +25,8 @@ Fit fit_study(const Study& study, const SegmentOptions& options, const Execution
 /// else the fit of `study`, which holds that image alone.
 Fit plan_labeling(const StudyImage& image, const Study& study, const Model* given,
                   const SegmentOptions& options, const Execution& execution);
+
+/// The same from the image's own strokes.
+Fit plan_painted(PaintedImage image, const SegmentOptions& options, const Execution& execution);
 
 }  // namespace isopleth

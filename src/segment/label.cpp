@@ -184,7 +184,9 @@ SourcePtr labels_in_context(const LocalImage& image, const Fit& fit, const Execu
   const SourcePtr values = image.prepared(model.preparation, correction, execution);
   const PixelType type = label_type(model.k());
   SourcePtr labels;
-  if (correction.denoises() && model.k() > 1) {
+  if (model.prototypes) {
+    labels = prototype_labels(values, model);
+  } else if (correction.denoises() && model.k() > 1) {
     labels = regularized_labels(values, model, correction.noise,
                                 correction_border(correction, image.layout().shape, true),
                                 correction.spacing);
@@ -198,8 +200,9 @@ SourcePtr labels_in_context(const LocalImage& image, const Fit& fit, const Execu
                             const Tile& tile, void* out) { labeler(tile, out, nullptr); });
   }
   if (model.median > 1) labels = median_of_labels(labels, model.median);
-  return model.min_pixels > 1 ? sieved_labels(*labels, image.core(), model.min_pixels, execution)
-                              : labels;
+  if (model.min_pixels > 1)
+    labels = sieved_labels(*labels, image.core(), model.min_pixels, execution);
+  return keep_painted(labels, fit.strokes);
 }
 
 Labeler labeler_for(const Model::Classes& classes, const Layout& layout) {
@@ -223,7 +226,7 @@ Tally label_image(const LocalImage& image, const Fit& fit, TileSink& labels,
                   const Execution& execution) {
   const Model& model = fit.model;
   const bool by_value = model.median == 1 && model.min_pixels <= 1 && !model.membership_median &&
-                        !has_class_means(model);
+                        !has_class_means(model) && !model.prototypes;
   const bool stretch = by_value && !fit.correction.changes_values() &&
                        stretches_levels(model.preparation, image.layout().type);
   Preparation of_pixels = model.preparation;
@@ -270,8 +273,11 @@ Position label_border(const Fit& fit, const Shape& image) {
   // A patch's size, and its neighbors', can depend on the whole frame.
   if (fit.model.min_pixels > 1) return {image.depth, image.height, image.width};
   const int radius = fit.model.median / 2 + (fit.model.membership_median ? 1 : 0);
-  return chunk_border(fit.model.preparation, correction_border(fit.correction, image, true),
-                      {0, radius, radius});
+  const auto& prototypes = fit.model.prototypes;
+  return chunk_border(
+      fit.model.preparation,
+      prototypes ? prototype_border(*prototypes) : correction_border(fit.correction, image, true),
+      {0, radius, radius});
 }
 
 SourcePtr field_of(const LocalImage& image, const Fit& fit) {

@@ -223,6 +223,7 @@ SegmentOptions without_unused_settings(const Method& method, SegmentOptions opti
   if (!method.fuzzy) options.fuzziness = usual.fuzziness;
   if (method.start.name != "ikm") options.alpha = usual.alpha;
   if (!method.takes_bandwidth) options.bandwidth.reset();
+  if (!method.evens_light) options.keep_shading = usual.keep_shading;
   if (!method.start.random) options.seed = usual.seed;
   return options;
 }
@@ -249,10 +250,11 @@ Method choose_method(const SegmentOptions& options) {
   check_ranges(options);
   check_study_options(options);
   const bool own_start = !options.init.empty() || !options.centers.empty();
-  const std::string_view fallback = own_start                              ? "lloyd"
-                                    : !options.k                           ? "modes"
-                                    : options.smooth || options.bias_field ? "gmm"
-                                                                           : "kmeans";
+  const bool spatial = options.smooth || options.bias_field || options.texture;
+  const std::string_view fallback = own_start    ? "lloyd"
+                                    : !options.k ? "modes"
+                                    : spatial    ? "gmm"
+                                                 : "kmeans";
   Method method =
       row_named(methods(), "method", options.method.empty() ? fallback : options.method);
 
@@ -274,6 +276,8 @@ Method choose_method(const SegmentOptions& options) {
                  "fuzziness needs the method fcm, frfcm, kfcm or pcm, not {}", method.name);
   require_option(options.bandwidth == used.bandwidth, "bandwidth needs the method meanshift");
   require_option(options.alpha == used.alpha, "alpha needs the method or the init ikm");
+  require_option(options.keep_shading == used.keep_shading,
+                 "keep_shading is for the method modes; {} never removes shading", method.name);
   require_option(options.seed == used.seed,
                  "seed needs a random start, such as that of lloyd or kmeans++; leave it out");
 
@@ -283,6 +287,13 @@ Method choose_method(const SegmentOptions& options) {
   if (options.color_space == "lab") {
     require_option(!options.gray, "give gray or the color space lab, not both");
     require_option(!method.start.gray_only, "{} works on gray values, not in Lab", finder);
+  }
+  if (options.texture) {
+    require_option(!method.start.gray_only, "{} works on gray values, not on texture", finder);
+    require_option(options.thresholds.empty() && options.centers.empty() && !options.smooth &&
+                       !options.bias_field && !options.fractions && options.normalize != "spectra",
+                   "texture does not go with thresholds, centers, smooth, bias_field, fractions or "
+                   "normalize spectra");
   }
   require_option(!options.memberships || method.has_memberships(),
                  "memberships need the method fcm or gmm, or a relative of fcm, not {}",

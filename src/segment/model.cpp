@@ -7,6 +7,7 @@
 #include <functional>
 
 #include "cluster/gaussians.hpp"
+#include "filter/pyramid.hpp"
 #include "filter/window.hpp"
 #include "isopleth/error.hpp"
 #include "isopleth/image.hpp"
@@ -68,12 +69,31 @@ void validate_preparation(const Preparation& preparation) {
   }
 }
 
+bool is_table(const Centers& rows, std::size_t height, std::size_t width) {
+  return rows.size() == height && std::ranges::all_of(rows, [&](const auto& row) {
+           return row.size() == width && all_finite_numbers(row);
+         });
+}
+
+void validate_prototypes(const Prototypes& prototypes, int k, std::size_t channels) {
+  const auto& [bands, weights, features, labels] = prototypes;
+  require_of_model(is_table({bands.means, bands.deviations}, 2, channels) &&
+                       std::ranges::min(bands.deviations) > 0,
+                   "prototypes need a mean and a positive deviation for each channel");
+  require_of_model(is_table(bands.axes, bands.axes.size(), channels) &&
+                       (bands.axes.empty() ? channels : bands.axes.size()) <= most_bands,
+                   "prototypes need at most 6 channels, or as many axes with a value for each");
+  require_of_model(bands.slice_reach >= 0 && bands.slice_reach <= 2,
+                   "slice_reach must be from 0 to 2");
+  const std::size_t size = feature_priors(bands).size();
+  require_of_model(is_table({weights}, 1, size) && is_table(features, labels.size(), size),
+                   "prototypes need a label each, and a weight and a value for each feature");
+  require_of_model(
+      !labels.empty() && std::ranges::min(labels) >= 1 && std::ranges::max(labels) <= k,
+      "the prototypes' labels must each have a center");
+}
+
 void validate_mixture(const Mixture& mixture, std::size_t k, std::size_t channels) {
-  const auto is_table = [](const Centers& rows, std::size_t height, std::size_t width) {
-    return rows.size() == height && std::ranges::all_of(rows, [&](const auto& row) {
-             return row.size() == width && all_finite_numbers(row);
-           });
-  };
   const std::size_t size = mixture.axes.size();
   require_of_model(size >= 1 && size <= std::min(channels, max_mixture_axes) &&
                        is_table(mixture.axes, size, channels) &&
@@ -89,6 +109,10 @@ void validate_mixture(const Mixture& mixture, std::size_t k, std::size_t channel
 
 }  // namespace
 
+bool Model::uses_label(int label) const {
+  return !prototypes || std::ranges::count(prototypes->labels, label) > 0;
+}
+
 Centers Model::centers() const {
   return to_image_units(classes.centers, preparation);
 }
@@ -101,22 +125,25 @@ std::vector<double> Model::thresholds() const {
 
 void validate(const Model& model) {
   validate_preparation(model.preparation);
-  const std::size_t channels = prepared_channels(model.preparation);
-  const auto is_center = [&](const std::vector<double>& center) {
-    return center.size() == channels && all_finite_numbers(center);
-  };
+  const std::size_t channels = clustered_channels(model.preparation);
   const auto& [centers, thresholds, penalties, mixture] = model.classes;
   require_of_model(model.k() <= max_classes, "it has more than 1024 classes");
   require_of_model(
-      std::ranges::all_of(centers, is_center) && std::ranges::all_of(model.starts, is_center),
+      is_table(centers, centers.size(), channels) &&
+          is_table(model.starts, model.starts.size(), prepared_channels(model.preparation)),
       "each center needs one finite value for each channel");
   require_of_model(
-      thresholds.size() == (channels == 1 && model.k() > 0 ? centers.size() - 1 : 0) &&
+      thresholds.size() ==
+              (channels == 1 && model.k() > 0 && !model.prototypes ? centers.size() - 1 : 0) &&
           strictly_ascending(thresholds),
       "one channel needs ascending thresholds, one fewer than centers; several have none");
   require_of_model(penalties.empty() || (channels > 1 && penalties.size() == centers.size() &&
                                          all_finite_numbers(penalties)),
                    "penalties are for several channels, one for each center");
+  if (model.prototypes) validate_prototypes(*model.prototypes, model.k(), channels);
+  require_of_model(
+      !(model.prototypes || model.preparation.texture) || !(model.smooth || model.bias_field),
+      "prototypes and texture do not go with smooth or bias_field");
   if (mixture) validate_mixture(*mixture, centers.size(), channels);
   require_of_model(!model.fuzziness || (*model.fuzziness > 1 && std::isfinite(*model.fuzziness)),
                    "fuzziness must be above 1");

@@ -28,8 +28,6 @@ struct FloatClasses {
   float relative = 1;
   float absolute = 0;
 };
-// The padding keeps the planes out of each other's cache sets.
-constexpr std::size_t plane_size = LabelChunk::capacity + 16;
 }  // namespace isopleth
 #endif
 
@@ -68,7 +66,7 @@ bool search_planes(const float* planes, const FloatClasses& classes, LabelChunk&
       }
       for (int c = 1; c < channels; ++c) {
         for (std::size_t g = 0; g < group; ++g) {
-          const V value = hn::LoadU(d, planes + c * plane_size + i + g * lanes);
+          const V value = hn::LoadU(d, planes + c * chunk_plane_size + i + g * lanes);
           const V gap = hn::Sub(value, hn::Set(d, center[c]));
           distance[g] = hn::Add(distance[g], hn::Mul(gap, gap));
         }
@@ -157,18 +155,32 @@ FloatClasses in_floats(const Model::Classes& classes, PixelType type) {
 
 }  // namespace
 
+PlaneLabeler plane_labeler(const Centers& centers) {
+  // With these bounds, no pixel is in doubt.
+  FloatClasses floats{.k = static_cast<int>(centers.size()),
+                      .channels = static_cast<int>(centers[0].size()),
+                      .relative = 0,
+                      .absolute = -1};
+  for (const std::vector<double>& center : centers)
+    floats.centers.insert(floats.centers.end(), center.begin(), center.end());
+  return [floats](const float* planes, LabelChunk& chunk) {
+    ISOPLETH_DISPATCH(search_chunk)(planes, floats, chunk);
+  };
+}
+
 Labeler nearest_labeler(const Model::Classes& classes, PixelType type) {
   return
       [classes, floats = in_floats(classes, type)](const Tile& tile, void* labels, Tally* tally) {
         const std::size_t channels = tile.channels;
-        std::vector<float> memory(channels * plane_size + 16);
+        std::vector<float> memory(channels * chunk_plane_size + 16);
         float* planes =
             memory.data() + (-reinterpret_cast<std::uintptr_t>(memory.data()) % 64) / sizeof(float);
         std::vector<double> pixel(channels);
         LabelChunk chunk;
         for (; chunk.first < tile.box.pixels(); chunk.first += LabelChunk::capacity) {
           chunk.size = std::min(LabelChunk::capacity, tile.box.pixels() - chunk.first);
-          as_float_planes(tile, chunk.first, chunk.size, floats.origin.data(), planes, plane_size);
+          as_float_planes(tile, chunk.first, chunk.size, floats.origin.data(), planes,
+                          chunk_plane_size);
           if (ISOPLETH_DISPATCH(search_chunk)(planes, floats, chunk)) {
             if (tile.valid != nullptr) {
               ISOPLETH_DISPATCH(drop_left_out_doubts)

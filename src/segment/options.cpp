@@ -13,7 +13,8 @@ OptionFields fitting_fields(SegmentOptions& options) {
   return {
       {"k", "N", "Number of classes; found if left out", &options.k},
       {"method", "NAME",
-       "Clustering method; modes by default; with k, kmeans, or gmm with smooth or bias-field",
+       "Clustering method; modes by default; with k, kmeans, or gmm with smooth, bias-field or "
+       "texture",
        &options.method},
       {"init", "NAME", init_help, &options.init},
       {"centers", "VALUES", "Their start outright: 10,100,200, or one R,G,B for each class",
@@ -46,6 +47,7 @@ OptionFields model_fields(SegmentOptions& options) {
   OptionFields fields = fitting_fields(options);
   fields.push_back({"min_pixels", "N", "Patches of fewer pixels join their largest neighbor",
                     &options.min_pixels});
+  fields.push_back({"texture", "", "Cluster local texture as well as value", &options.texture});
   return fields;
 }
 
@@ -63,13 +65,18 @@ OptionFields labeling_fields(SegmentOptions& options) {
 void check_labeling_options(const SegmentOptions& options, const Model& model) {
   SegmentOptions given = options;
   given.smooth = given.bias_field = false;
+  given.min_pixels = 0;
   SegmentOptions defaults;
-  const OptionFields changed = changed_fields(fitting_fields(given), fitting_fields(defaults));
+  const OptionFields changed = changed_fields(model_fields(given), model_fields(defaults));
   if (!changed.empty()) {
     throw OptionError(
         fmt::format("{} cannot be set along with a model, which fixes it; give it when fitting",
                     changed[0].name));
   }
+  if (!options.strokes.empty()) throw OptionError("give strokes or a model, not both");
+  if ((model.prototypes || model.preparation.texture) &&
+      (options.smooth || options.bias_field || options.fractions))
+    throw OptionError("a model of strokes or texture takes no smooth, bias_field or fractions");
   if (options.min_pixels < 0)
     throw OptionError(fmt::format("min_pixels is {}; give 0 or more", options.min_pixels));
   if (options.field && !options.bias_field && !model.bias_field)

@@ -8,7 +8,7 @@ namespace isopleth {
 /// The options that decide the classes, which other jobs take too.
 OptionFields fitting_fields(SegmentOptions& options);
 
-/// With those, all that a model stores. `objects` has a `min_pixels` of its own.
+/// With those, all that a model stores. `objects` has a `min_pixels` and a `texture` of its own.
 OptionFields model_fields(SegmentOptions& options);
 
 /// The options that apply when a model labels an image.

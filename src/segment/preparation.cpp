@@ -2,7 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cfloat>
+
 #include "filter/pointwise.hpp"
+#include "filter/pyramid.hpp"
 #include "filter/window.hpp"
 #include "image/pixel_type.hpp"
 #include "image/tile_values.hpp"
@@ -26,7 +30,7 @@ SourcePtr map_values(SourcePtr image, const Preparation& preparation) {
   }
   if (preparation.reconstruction > 0)
     image = smooth_by_reconstruction(image, preparation.reconstruction);
-  return image;
+  return preparation.texture ? with_texture(image) : image;
 }
 
 }  // namespace
@@ -35,6 +39,23 @@ int prepared_channels(const Preparation& preparation) {
   if (preparation.gray) return 1;
   return preparation.channels.empty() ? preparation.input_channels
                                       : static_cast<int>(preparation.channels.size());
+}
+
+int clustered_channels(const Preparation& preparation) {
+  return prepared_channels(preparation) + (preparation.texture ? texture_measures : 0);
+}
+
+Preparation choice_of_channels(const SegmentOptions& options, int input_channels) {
+  for (const int channel : options.channels) {
+    if (channel < input_channels) continue;
+    throw Error(fmt::format("channel {} does not exist: the image has {}, counted from 0", channel,
+                            input_channels));
+  }
+  Preparation choice{input_channels, options.channels};
+  // A model file holds no infinity.
+  for (const double bound : options.range)
+    choice.range.push_back(std::clamp(bound, -DBL_MAX, DBL_MAX));
+  return choice;
 }
 
 SourcePtr choose_channels(SourcePtr image, const Preparation& preparation) {
@@ -91,6 +112,7 @@ Centers to_prepared_units(const Centers& values, const Preparation& preparation)
 
 Centers to_image_units(Centers values, const Preparation& preparation) {
   for (std::vector<double>& pixel : values) {
+    if (preparation.texture) pixel.resize(prepared_channels(preparation));
     if (const auto& box = preparation.box) pixel[0] = box->offset + box->step * pixel[0];
     for (std::size_t c = 0; c < pixel.size() && !preparation.means.empty(); ++c)
       pixel[c] = preparation.means[c] + preparation.deviations[c] * pixel[c];

@@ -3,13 +3,18 @@
 #include <vector>
 
 #include "image/tile.hpp"
-#include "isopleth/model.hpp"
+#include "isopleth/segment.hpp"
 #include "summary/points.hpp"
 
 namespace isopleth {
 
-/// The number of channels that are clustered.
+/// The number of the image's channels that are clustered, and that with the measures of texture.
 int prepared_channels(const Preparation& preparation);
+int clustered_channels(const Preparation& preparation);
+
+/// The options' `channels` and `range`, for images with so many channels. Throws Error if they name
+/// another.
+Preparation choice_of_channels(const SegmentOptions& options, int input_channels);
 
 /// The channels that the preparation clusters, within its range and in the image's units. Throws
 /// Error if the image has other channels than the preparation is for.

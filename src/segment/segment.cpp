@@ -6,12 +6,22 @@
 namespace isopleth {
 namespace {
 
+std::vector<PaintedImage> painted_views(std::span<const ImageView> views,
+                                        const SegmentOptions& options) {
+  std::vector<SourcePtr> images;
+  for (const ImageView& view : views) images.push_back(std::make_shared<ViewSource>(view));
+  return with_strokes(images, options);
+}
+
 Segmentation segment_view(const ImageView& view, const Model* model,
                           const SegmentOptions& options) {
   const LocalImage image(view, options.spacing);
   const Progress progress(options.execution, (model == nullptr ? 2 : 1) + options.memberships +
                                                  options.fractions + options.field);
-  const Fit fit = plan_labeling(image, study_of({&image, 1}), model, options, progress.execution());
+  const Fit fit =
+      options.strokes.empty() || model != nullptr
+          ? plan_labeling(image, study_of({&image, 1}), model, options, progress.execution())
+          : plan_painted(painted_views({&view, 1}, options)[0], options, progress.execution());
   Tally tally;
   Segmentation result = label_in_memory(image, fit, options, progress.execution(), tally);
   progress.finish();
@@ -29,6 +39,8 @@ Segmentation predict(const Model& model, const ImageView& image, const SegmentOp
 }
 
 Model fit(std::span<const ImageView> images, const SegmentOptions& options) {
+  if (!options.strokes.empty())
+    return fit_strokes(painted_views(images, options), options, options.execution);
   std::vector<LocalImage> study;
   for (const ImageView& image : images)
     study.emplace_back(std::make_shared<ViewSource>(image), options.spacing);

@@ -8,6 +8,7 @@
 #include <mutex>
 #include <tuple>
 
+#include "filter/pyramid.hpp"
 #include "filter/window.hpp"
 #include "image/driver.hpp"
 #include "image/view_source.hpp"
@@ -175,7 +176,8 @@ Summary LocalImage::summarize(const Preparation& preparation, const Correction& 
 Position chunk_border(const Preparation& preparation, const Position& of_correction,
                       const Position& beyond) {
   const int window = (preparation.box ? preparation.box->window / 2 : 0) +
-                     reconstruction_border(preparation.reconstruction);
+                     reconstruction_border(preparation.reconstruction) +
+                     (preparation.texture ? feature_border : 0);
   return {of_correction[0] + beyond[0], of_correction[1] + window + beyond[1],
           of_correction[2] + window + beyond[2]};
 }

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cfloat>
 #include <cmath>
 #include <utility>
 
@@ -61,9 +60,6 @@ StudyPasses::StudyPasses(const Study& study, const Method& method, const Segment
   const bool spectra = options.normalize == "spectra";
   if (study.size > 1 && !spectra && !steps_.normalize_images) profiles_.resize(study.size);
 
-  // A model file holds no infinity.
-  for (const double bound : options.range)
-    preparation_.range.push_back(std::clamp(bound, -DBL_MAX, DBL_MAX));
   decide_channels(method, options);
   if (spectra && prepared_channels(preparation_) == 1)
     throw Error("normalize spectra needs several channels, but one is clustered");
@@ -73,7 +69,8 @@ StudyPasses::StudyPasses(const Study& study, const Method& method, const Segment
   }
   if (options.stretch) measure_stretch();
   if (lab) measure_white();
-  if (options.normalize == "bands") measure_bands();
+  if (options.normalize == "bands" || options.texture) measure_bands();
+  preparation_.texture = options.texture;
   preparation_.unit_length = spectra;
   if (method.robust) preparation_.reconstruction = reconstruction_steps;
   if (method.box_filtered) {
@@ -91,13 +88,7 @@ void StudyPasses::decide_channels(const Method& method, const SegmentOptions& op
   const bool starts_in_color = options.centers.size() > 1 && options.centers[0].size() == 3;
   const bool needs_color =
       study_.kind.channels == 1 && (options.color_space == "lab" || names_color || starts_in_color);
-  preparation_.input_channels = needs_color ? 3 : study_.kind.channels;
-  preparation_.channels = options.channels;
-  for (const int channel : options.channels) {
-    if (channel < preparation_.input_channels) continue;
-    throw Error(fmt::format("channel {} does not exist: the image has {}, counted from 0", channel,
-                            preparation_.input_channels));
-  }
+  preparation_ = choice_of_channels(options, needs_color ? 3 : study_.kind.channels);
   const int channels = prepared_channels(preparation_);
   if (method.start.gray_only && !options.gray && channels != 1 && channels != 3) {
     throw Error(fmt::format(
@@ -150,7 +141,7 @@ void StudyPasses::measure_bands() {
 
 Evidence StudyPasses::gather(const Method& method, int k, bool gray_will_do) {
   const auto gather_channels = [&] {
-    return pass({.capacity = summary_capacity(method, prepared_channels(preparation_), k),
+    return pass({.capacity = summary_capacity(method, clustered_channels(preparation_), k),
                  .members = method.needs_members,
                  .neighborhoods = method.solve_in_context != nullptr});
   };

@@ -1,5 +1,6 @@
 #include "workflow/fit_files.hpp"
 
+#include "io/grid.hpp"
 #include "isopleth/error.hpp"
 #include "segment/label.hpp"
 
@@ -15,6 +16,11 @@ struct WiderKind {
 // A streamed file shows its damage only in a pass. It may have set the kind, so the fit starts
 // again.
 struct DamagedFile {};
+
+// It keeps the file's pixels alive.
+SourcePtr source_of(const OpenedFile& file) {
+  return {std::make_shared<OpenedFile>(file), file.source.get()};
+}
 
 class FileStudy {
  public:
@@ -36,6 +42,34 @@ class FileStudy {
       }
     }
     return std::nullopt;
+  }
+
+  /// Nothing if the strokes of an input cannot be used, as a class might then be missing.
+  std::optional<Fit> fit_painted(const SegmentOptions& options, std::span<const Input> strokes) {
+    thread_memory_ = labeling_memory(true);
+    share_ = job_.share_threads(options.execution.threads, thread_memory_);
+    const Execution execution = memory_budget().limit(options.execution, thread_memory_);
+    const Execution quietly{execution.threads};
+    std::vector<PaintedImage> painted;
+    for (std::size_t i = 0; i < inputs_.size(); ++i) {
+      if (strokes[i].files.empty() && inputs_.size() > 1) {
+        record_.notices[i].push_back("it has no part in the fit: " + strokes[i].problem);
+        continue;
+      }
+      const std::optional<OpenedFile> file = load(i, execution.threads);
+      if (!file) return std::nullopt;
+      try {
+        painted.push_back(open_painted(job_, *file, strokes[i], quietly, record_.notices[i]));
+      } catch (const Error& failure) {
+        record_.failures[i] = describe_failure(inputs_[i].path(), failure);
+        return std::nullopt;
+      }
+      if (inputs_.size() == 1) continue;
+      painted.back().open = [this, i, quietly] {
+        return source_of(job_.loader(i).open(inputs_[i], quietly));
+      };
+    }
+    return Fit{fit_strokes(painted, options, execution)};
   }
 
   std::optional<OpenedFile> load(std::size_t index, int threads) {
@@ -142,13 +176,33 @@ class FileStudy {
 
 }  // namespace
 
-FittedFiles fit_files(const Job& job, const SegmentOptions& options, bool count_classes) {
+PaintedImage open_painted(const Job& job, const OpenedFile& image, const Input& strokes,
+                          const Execution& execution, std::vector<std::string>& notices) {
+  if (!strokes.problem.empty()) throw Error(strokes.problem);
+  if (strokes.files.size() > 1 && !strokes.slices)
+    throw Error("several files of strokes belong to it; paint all classes in one");
+  // The mask is left to the image.
+  const OpenedFile file = Loader(job.reading()).open_labels(strokes, &image, execution);
+  const Layout& layout = image.source->layout();
+  const Geometry& geometry = image.header.image.geometry;
+  check_same_grid(layout.shape, geometry, file.source->layout().shape, file.header.image.geometry,
+                  "the strokes' file " + strokes.path().string());
+  notices.insert(notices.end(), strokes.notices.begin(), strokes.notices.end());
+  for (const std::string& notice : file.header.notices)
+    notices.push_back(strokes.path().string() + ": " + notice);
+  return {find_strokes(*file.source, layout.shape, execution), layout.channels, geometry.spacing,
+          [source = source_of(image)] { return source; }};
+}
+
+FittedFiles fit_files(const Job& job, const SegmentOptions& options, std::span<const Input> strokes,
+                      bool count_classes) {
   const std::vector<Input>& inputs = job.inputs();
   FittedFiles fitted;
   fitted.failures.resize(inputs.size());
   fitted.notices.resize(inputs.size());
   FileStudy study(job, fitted);
-  const std::optional<Fit> found = study.fit(options);
+  const std::optional<Fit> found =
+      strokes.empty() ? study.fit(options) : study.fit_painted(options, strokes);
   if (!found) return fitted;
   fitted.model = found->model;
   if (count_classes) study.count(found->model, options.execution);

@@ -5,6 +5,7 @@
 
 #include "isopleth/segment.hpp"
 #include "report/class_csv.hpp"
+#include "segment/strokes.hpp"
 #include "workflow/job.hpp"
 
 namespace isopleth {
@@ -22,6 +23,12 @@ struct FittedFiles {
 };
 
 /// Fits one model to all the inputs that can be read, holding only one for each thread in memory.
-FittedFiles fit_files(const Job& job, const SegmentOptions& options, bool count_classes);
+/// `strokes` has those of each input, or is empty.
+FittedFiles fit_files(const Job& job, const SegmentOptions& options, std::span<const Input> strokes,
+                      bool count_classes);
+
+/// An opened input with the strokes in that file. Throws Error if they do not lie on its grid.
+PaintedImage open_painted(const Job& job, const OpenedFile& image, const Input& strokes,
+                          const Execution& execution, std::vector<std::string>& notices);
 
 }  // namespace isopleth

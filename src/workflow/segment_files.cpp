@@ -4,11 +4,13 @@
 
 #include "image/driver.hpp"
 #include "image/pixel_type.hpp"
+#include "image/view_source.hpp"
 #include "io/codecs.hpp"
 #include "io/formats.hpp"
 #include "report/pictures.hpp"
 #include "segment/fit.hpp"
 #include "segment/label.hpp"
+#include "workflow/fit_files.hpp"
 #include "workflow/streamed_outputs.hpp"
 
 namespace isopleth {
@@ -41,8 +43,33 @@ double output_size(const SegmentPlan& plan, double pixel_size) {
          (plan.options.memberships + plan.options.fractions) * (k * sizeof(float) + 1);
 }
 
+bool has_features(const Model& model) {
+  return model.prototypes || model.preparation.texture;
+}
+
 double thread_memory(const SegmentPlan& plan) {
-  return plan.model ? labeling_memory(smooths(plan)) : fitting_memory(plan.options);
+  if (!plan.strokes.empty()) return labeling_memory(true);
+  return plan.model ? labeling_memory(smooths(plan) || has_features(*plan.model))
+                    : fitting_memory(plan.options);
+}
+
+Fit fit_own_strokes(Task& task, const SegmentPlan& plan, const OpenedFile& file,
+                    const Execution& execution) {
+  std::vector<std::string> notices;
+  PaintedImage painted =
+      open_painted(task.job, file, plan.strokes[task.index], {execution.threads}, notices);
+  task.add_notices(notices);
+  return plan_painted(std::move(painted), plan.options, execution);
+}
+
+Segmentation segment_painted(Task& task, const SegmentPlan& plan, const ImageFile& loaded,
+                             const Execution& execution) {
+  const Progress progress(execution, 2);
+  const OpenedFile file{loaded, std::make_shared<ViewSource>(loaded.image.view())};
+  Tally tally;
+  return label_in_memory(LocalImage(file.source, {}),
+                         fit_own_strokes(task, plan, file, progress.execution()), plan.options,
+                         progress.execution(), tally);
 }
 
 // Claims the outputs, as far as their names are known before the classes. Returns the labels' path.
@@ -54,8 +81,10 @@ std::filesystem::path claim_outputs(Task& task, const SegmentPlan& plan, const S
   const std::string for_floats = has_extension(labels, ".png") ? ".tif" : extension;
   if (plan.overlay) task.claim("overlay", ".png");
   if (plan.quantized) task.claim("quantized", extension);
-  for (int label = 1; plan.masks && label <= known_k(plan).value_or(1); ++label)
-    task.claim(mask_role(label), extension);
+  for (int label = 1; plan.masks && label <= known_k(plan).value_or(1); ++label) {
+    if (plan.strokes.empty() && (!plan.model || plan.model->uses_label(label)))
+      task.claim(mask_role(label), extension);
+  }
   if (plan.options.memberships) task.claim("memberships", for_floats);
   if (plan.options.fractions) task.claim("fractions", for_floats);
   if (plan.options.field) task.claim("field", for_floats);
@@ -72,8 +101,9 @@ SegmentedFile segment_in_memory(Task& task, const SegmentPlan& plan, const Execu
   options.execution = execution;
   options.spacing = image.geometry.spacing;
   Segmentation& result = done.result;
-  result =
-      plan.model ? predict(*plan.model, image.view(), options) : segment(image.view(), options);
+  result = plan.model             ? predict(*plan.model, image.view(), options)
+           : plan.strokes.empty() ? segment(image.view(), options)
+                                  : segment_painted(task, plan, file, execution);
   task.add_notices(result.model.notices);
   done.sizes = class_sizes(result, image.shape(), image.geometry);
 
@@ -90,8 +120,10 @@ SegmentedFile segment_in_memory(Task& task, const SegmentPlan& plan, const Execu
     add("quantized", quantized_image(result.labels, result.centers, image.type()), extension,
         image.geometry);
   }
-  for (int label = 1; plan.masks && label <= result.model.k(); ++label)
-    add(mask_role(label), class_mask(result.labels, label), extension, image.geometry);
+  for (int label = 1; plan.masks && label <= result.model.k(); ++label) {
+    if (result.model.uses_label(label))
+      add(mask_role(label), class_mask(result.labels, label), extension, image.geometry);
+  }
   if (options.memberships && result.model.k() > 0)
     add("memberships", result.memberships, extension, image.geometry);
   if (options.fractions && result.model.k() > 0)
@@ -111,10 +143,14 @@ SegmentedFile segment_streamed(Task& task, const SegmentPlan& plan, const InputP
   const MemoryBudget budget = memory_budget();
 
   const LocalImage image(file.source, file.header.image.geometry.spacing);
-  const Fit fit = plan_labeling(image, study_of({&image, 1}), plan.model ? &*plan.model : nullptr,
-                                plan.options, budget.limit(execution, thread_memory(plan)));
+  const Execution fitting = budget.limit(execution, thread_memory(plan));
+  const Fit fit = plan.strokes.empty()
+                      ? plan_labeling(image, study_of({&image, 1}),
+                                      plan.model ? &*plan.model : nullptr, plan.options, fitting)
+                      : fit_own_strokes(task, plan, file, fitting);
   const Model& model = fit.model;
-  const Execution labeling = budget.limit(execution, labeling_memory(model.smooth));
+  const double for_labels = labeling_memory(model.smooth || has_features(model));
+  const Execution labeling = budget.limit(execution, for_labels);
   task.add_notices(file.header.notices);
   task.add_notices(model.notices);
 
@@ -133,14 +169,14 @@ SegmentedFile segment_streamed(Task& task, const SegmentPlan& plan, const InputP
         });
   }
   for (int label = 1; plan.masks && label <= model.k(); ++label) {
+    if (!model.uses_label(label)) continue;
     outputs.add_from_labels(extra(mask_role(label), extension),
                             [label](const Image& labels) { return class_mask(labels, label); });
   }
   done.result = describe_classes(model, label_image(image, fit, outputs, labeling));
   // For each class: its share of a tile, and of a block as it is put together and compressed.
   constexpr double memory_per_class = 5e6;
-  const Execution sharing =
-      budget.limit(execution, labeling_memory(model.smooth) + memory_per_class * model.k());
+  const Execution sharing = budget.limit(execution, for_labels + memory_per_class * model.k());
   if (plan.options.memberships && model.k() > 0) {
     outputs.add_rendered(extra("memberships", extension), *memberships_of(image, fit, labeling),
                          sharing);
@@ -181,12 +217,13 @@ BatchShare share_threads(const Job& job, const SegmentPlan& plan, int threads) {
 
 SegmentedFile segment_file(Task& task, const SegmentPlan& plan) {
   SegmentedFile done = segment_as_memory_allows(task, plan);
-  // The masks of a run with more classes would overlap the new ones.
-  for (int label = done.result.model.k() + 1; plan.masks; ++label) {
+  // The masks of a run with other classes would overlap the new ones.
+  const Model& model = done.result.model;
+  for (int label = 1; plan.masks && label <= max_classes; ++label) {
+    if (label <= model.k() && model.uses_label(label)) continue;
     const std::filesystem::path earlier =
         task.job.names().beside(task.index, mask_role(label), whole_extension(done.labels));
-    if (!stamp_of(earlier)) break;
-    task.outputs.remove(earlier);
+    if (stamp_of(earlier)) task.outputs.remove(earlier);
   }
   return done;
 }

@@ -16,6 +16,8 @@ struct SegmentPlan {
   bool overlay = false;
   bool quantized = false;
   bool masks = false;
+  /// For each input; empty without strokes.
+  std::vector<Input> strokes;
 };
 
 struct SegmentedFile {

@@ -93,7 +93,7 @@ double fitting_memory(const SegmentOptions& options) {
   // A sparse hash map, and the sorted lists that it is merged through.
   constexpr double bytes_per_cell = 400;
   const int k = options.k.value_or(static_cast<int>(options.centers.size()));
-  return labeling_memory(options.smooth) +
+  return labeling_memory(options.smooth || options.texture) +
          bytes_per_cell * summary_capacity(choose_method(options), 3, k);
 }
 

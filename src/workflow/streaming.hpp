@@ -37,9 +37,9 @@ void require_memory(double bytes, const Shape& shape, std::string_view remedy);
 
 /// About what a thread needs for its tile of an image.
 inline constexpr double tile_memory = 16e6;
-/// Smoothing works on larger tiles, of which it holds several copies.
-inline double labeling_memory(bool smooth) {
-  return smooth ? 3 * tile_memory : tile_memory;
+/// Smoothing and features work on larger tiles, of which they hold several copies.
+inline double labeling_memory(bool spatial) {
+  return spatial ? 3 * tile_memory : tile_memory;
 }
 /// The same, with its share of a fit.
 double fitting_memory(const SegmentOptions& options);

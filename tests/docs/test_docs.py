@@ -56,10 +56,14 @@ def examples(tmp_path):
     save(tmp_path / "photo.jpg", data.astronaut())
     for name in ("mask.png", "truth.png"):
         save(tmp_path / name, (coins > 100).astype(np.uint8))
+    painted = np.zeros_like(coins)
+    painted[5:8, 20:300], painted[52:55, 35:55] = 1, 2
+    save(tmp_path / "strokes.png", painted)
     for index in range(2):
         pixels, truth = stripes(noise=5, seed=index)
         save(tmp_path / f"slides/{index}.png", pixels)
         save(tmp_path / f"scans/{index}.png", pixels)
+        save(tmp_path / f"painted/{index}.png", (truth * (pixels % 5 == 0)).astype(np.uint8))
         save(tmp_path / f"masks/{index}.png", np.ones_like(pixels))
         save(tmp_path / f"truths/{index}.png", truth.astype(np.uint8))
     for name in ("smear.png", "smears/0.png"):

@@ -1,0 +1,56 @@
+#pragma once
+
+// Classes from painted examples.
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "image/tile.hpp"
+#include "isopleth/segment.hpp"
+
+namespace isopleth {
+
+/// A row of pixels that were painted with one number.
+struct PaintedRun {
+  Box box;
+  int label = 0;
+};
+
+inline std::array<std::int64_t, 4> reading_place(const PaintedRun& run) {
+  return {run.box.frame, run.box.z, run.box.y, run.box.x};
+}
+
+/// In the order of those places.
+using Strokes = std::vector<PaintedRun>;
+
+/// Throws Error unless the source holds class numbers for an image of this shape.
+Strokes find_strokes(const TileSource& painted, const Shape& image, const Execution& execution);
+
+struct PaintedImage {
+  Strokes strokes;
+  int channels = 1;
+  std::optional<std::array<double, 3>> spacing;
+  /// Called for each of two passes, so that a study need not be held in memory.
+  std::function<SourcePtr()> open;
+};
+
+/// The images that have strokes among the options, with those.
+std::vector<PaintedImage> with_strokes(std::span<const SourcePtr> images,
+                                       const SegmentOptions& options);
+
+/// Throws OptionError if the options do not go with strokes.
+void check_stroke_options(const SegmentOptions& options);
+
+/// Reads only the surroundings of the strokes. Throws Error unless they have two classes or more.
+Model fit_strokes(std::span<const PaintedImage> images, const SegmentOptions& options,
+                  const Execution& execution);
+
+/// The labels of prepared values by a model that has prototypes, and how far around they read.
+SourcePtr prototype_labels(const SourcePtr& values, const Model& model);
+std::array<std::int64_t, 3> prototype_border(const Prototypes& prototypes);
+
+/// The same labels, but painted pixels that are not left out have their strokes' numbers.
+SourcePtr keep_painted(const SourcePtr& labels, Strokes strokes);
+
+}  // namespace isopleth
