@@ -30,4 +30,6 @@ def run(data: Path | None) -> None:
     strokes = brush.paint(isopleth.segment(image, 3, channel_axis=-1, median=9).labels, 0)
     ours = median_ms(partial(isopleth.segment, image, strokes=strokes, channel_axis=-1))
     table = Table("fit and label", "isopleth, ms", "forest, ms", "ratio", "target")
-    table.row("1 MP RGB, 3 classes", *speedup(ours, median_ms(partial(forest, image, strokes)), MUST))
+    table.row(
+        "1 MP RGB, 3 classes", *speedup(ours, median_ms(partial(forest, image, strokes)), MUST)
+    )

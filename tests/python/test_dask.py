@@ -30,6 +30,7 @@ OPTIONS = [
     {"method": "makm", "median": 5},
     {"smooth": True, "bias_field": True, "field": True, "method": "fcm", "memberships": True},
     {"keep_shading": True},
+    {"texture": True},
     {"method": "meanshift", "bandwidth": 30},
     {"method": "frfcm", "k": 3, "memberships": True, "fractions": True},
     {"method": "pcm", "k": 3, "memberships": True, "normalize": "bands"},

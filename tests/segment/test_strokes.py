@@ -148,7 +148,9 @@ def test_streams_and_instruction_sets_change_nothing(cli, tmp_path, options):
     cli("segment", "a.tif", *options, "-o", "whole.tif")
     small = {"ISOPLETH_MEMORY": "0.2", "ISOPLETH_SIMD": "baseline"}
     cli("segment", "a.tif", *options, "-o", "parts.tif", "--threads", 1, env=small)
-    assert (tifffile.imread(tmp_path / "whole.tif") == tifffile.imread(tmp_path / "parts.tif")).all()
+    assert (
+        tifffile.imread(tmp_path / "whole.tif") == tifffile.imread(tmp_path / "parts.tif")
+    ).all()
 
 
 def test_folders_pair_by_name(cli, tmp_path):
