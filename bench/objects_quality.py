@@ -48,7 +48,7 @@ def run(data: Path) -> None:
 
     table = Table(f"{nuclei} nuclei", "F1", "missed", "extra", "on empty fields", "target")
     for name, find, target in [
-        ("isopleth", ours_at(1), ".92; aim .95"),
+        ("isopleth", ours_at(1), ".93; aim .96"),
         ("isopleth, at half the size", ours_at(0.5), ""),
         ("isopleth, at twice the size", ours_at(2), ""),
         ("Otsu and watershed, size given", otsu_and_watershed, ""),

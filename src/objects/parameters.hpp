@@ -1,7 +1,6 @@
 #pragma once
 
-// Every number that decides what the finder takes for an object. docs/objects.md explains the
-// steps.
+// The finder's settings and fitted weights. docs/objects.md explains the steps.
 
 #include "grid/rays.hpp"
 
