@@ -176,12 +176,17 @@ float weigh(const Features& features, const Features& weights) {
 
 std::optional<Candidate> examine(const ScaleSpace& space, float sign, std::vector<EdgePoint> edge,
                                  const Ellipse& ellipse, float minor_radius) {
+  if (edge.empty()) return std::nullopt;
   const RayField& field = space.octaves()[space.octave_for(minor_radius)].field;
   const std::span<const Profile> profiles = read_profiles(field, sign, edge, ellipse, minor_radius);
   float whole = 0;
   float seen = 0;
   Point heading;
-  for (const EdgePoint& point : edge) whole += point.weight;
+  // In a stack that is thinner than the object, only the object's sides can be seen at all.
+  const float thickness = space.step().z * static_cast<float>(space.shape().depth);
+  const auto [low, high] = std::ranges::minmax(edge, {}, [](const EdgePoint& point) { return point.place.z; });
+  const bool fills_stack = space.is_volume() && high.place.z - low.place.z > 0.9F * thickness;
+  for (const EdgePoint& point : edge) whole += fills_stack && std::abs(point.normal.z) > 0.5F ? 0 : point.weight;
   for (const Profile& profile : profiles) seen += profile.weight;
   for (const Profile& profile : profiles) heading = heading + profile.normal * profile.weight;
   // One straight side encloses nothing.
@@ -230,7 +235,7 @@ std::optional<Candidate> examine(const ScaleSpace& space, float sign, std::vecto
   found.size = 2 * rough_log(radius);
   found.aspect = rough_log(ellipse.aspect());
   found.contrast = rough_log(contrast);
-  found.cut = std::min(1.0F, 5 * (1 - seen / whole));
+  found.cut = std::clamp(5 * (1 - seen / whole), 0.0F, 1.0F);
   found.margin = nearness_to_edge(ellipse.center(), space);
   features.leak = log_of_flaw(mean([&](const Profile& p) {
     return std::clamp((std::min(p.values[4], p.values[5]) - core) / contrast + 0.75F, 0.0F, 1.0F);

@@ -32,6 +32,7 @@ struct Parameters {
   /// A blob that fills less of its ellipse, or is longer, is a candidate as it is.
   float seed_fill = 0.7F;
   float seed_aspect = 3;
+  /// So many are tried at a time.
   float seeds_per_megapixel = 5000;
   RaySearch first_rays{0.8F, 2.2F, 20};
   RaySearch second_rays{0.65F, 1.5F, 20};
@@ -57,7 +58,7 @@ struct Parameters {
   float snap_reach = 0.35F;
   float snap_slope = 0.15F;
 
-  /// A field is empty if its best outlines have less objectness than this, and its variation at
+  /// Outlines with less objectness than this are noise if the image's variation at
   /// their scale is no more skewed than noise is.
   float clear_objectness = 1.5F;
   float noise_skewness = 0.2F;

@@ -28,7 +28,7 @@ class BlobLadder {
         sign_(sign),
         volume_(space.is_volume()),
         least_pixels_(parameters.seed_pixels * (volume_ ? 3.0F : 1.0F)),
-        threshold_(std::max(space.noise(octave_), parameters.least_contrast * space.range())) {}
+        threshold_(std::max(space.noise(octave_), std::min(parameters.least_contrast * space.range(), 3 * space.noise()))) {}
 
   std::vector<Seed> climb() && {
     Mask above(band_.shape());
@@ -316,17 +316,7 @@ std::vector<Seed> find_seeds(const ScaleSpace& space, const Wanted& wanted,
   });
   std::vector<Seed> seeds;
   for (std::vector<Seed>& part : found) std::ranges::move(part, std::back_inserter(seeds));
-
-  // Small images can afford more.
-  const double megapixels = std::max(static_cast<double>(space.shape().pixels()) / 1e6, 0.35);
-  const auto most = static_cast<std::size_t>(parameters.seeds_per_megapixel * megapixels *
-                                             (0.4 + 0.5 * static_cast<double>(signs.size())));
-  if (seeds.size() <= most) return seeds;
-  std::vector<float> strengths(seeds.size());
-  std::ranges::transform(seeds, strengths.begin(), &Seed::strength);
-  std::ranges::nth_element(strengths, strengths.end() - static_cast<std::ptrdiff_t>(most));
-  const float least = strengths[seeds.size() - most];
-  std::erase_if(seeds, [least](const Seed& seed) { return seed.strength < least; });
+  std::ranges::stable_sort(seeds, std::greater(), &Seed::strength);
   return seeds;
 }
 
@@ -335,16 +325,29 @@ std::vector<Seed> find_seeds(const ScaleSpace& space, const Wanted& wanted,
 std::vector<Candidate> propose_candidates(const ScaleSpace& space, const Wanted& wanted,
                                           const Execution& execution) {
   const std::vector<Seed> seeds = find_seeds(space, wanted, execution);
-  check_canceled(execution);
-  std::vector<std::optional<Candidate>> found(seeds.size());
-  for_ranges(std::ssize(seeds), 4000, execution, [&](std::int64_t first, std::int64_t last) {
-    for (std::int64_t i = first; i < last; ++i)
-      found[i] = seeds[i].region.empty() ? trace_candidate(space, seeds[i])
-                                         : region_candidate(space, seeds[i]);
-  });
+  // Small images can afford more.
+  const double megapixels = std::max(static_cast<double>(space.shape().pixels()) / 1e6, 0.35);
+  const auto batch = static_cast<std::size_t>(parameters.seeds_per_megapixel * megapixels *
+                                              (wanted.bright && wanted.dark ? 1.4 : 0.9));
+  const Weights weights;
   std::vector<Candidate> candidates;
-  for (std::optional<Candidate>& each : found) {
-    if (each && size_of_patch(each->pixels) > 4) candidates.push_back(std::move(*each));
+  // The strongest seeds first, and more for as long as the weakest quarter still gives strong objects.
+  for (std::size_t done = 0; done < seeds.size(); done += batch) {
+    check_canceled(execution);
+    const std::span part = std::span(seeds).subspan(done, std::min(batch, seeds.size() - done));
+    std::vector<std::optional<Candidate>> found(part.size());
+    for_ranges(std::ssize(part), 4000, execution, [&](std::int64_t first, std::int64_t last) {
+      for (std::int64_t i = first; i < last; ++i)
+        found[i] = part[i].region.empty() ? trace_candidate(space, part[i]) : region_candidate(space, part[i]);
+    });
+    std::size_t good = 0;
+    for (std::size_t i = 0; i < found.size(); ++i) {
+      if (!found[i] || size_of_patch(found[i]->pixels) <= 4) continue;
+      const Features& features = found[i]->features;
+      if (4 * i > 3 * batch && features.contrast > -1 && weigh(features, weights.member) > 2) ++good;
+      candidates.push_back(std::move(*found[i]));
+    }
+    if (8 * good < batch) break;
   }
   return candidates;
 }

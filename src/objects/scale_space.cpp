@@ -97,8 +97,10 @@ ScaleSpace::ScaleSpace(const Grid<float>& signal, Point step, float rounding,
   Grid<float> values = blurred(without_spikes(signal, execution), step, parameters.blur, execution);
   const std::vector<float> sample = typical_values(values, valid);
   range_ = range ? *range : quantile(sample, 0.999) - quantile(sample, 0.001);
-  noise_ = std::max({static_cast<float>(estimate_noise(signal, valid)), rounding / std::sqrt(12.0F),
-                     1e-3F * range_, 1e-6F});
+  noise_ = static_cast<float>(estimate_noise(signal, valid));
+  // An image without noise still has ripples that mean nothing.
+  if (noise_ < 1e-5F * range_) noise_ = 1e-3F * range_;
+  noise_ = std::max({noise_, rounding / std::sqrt(12.0F), 1e-6F});
   octaves_.push_back({{std::move(values), step}});
   // Halving divides the variance by 4, after its mean of two pixels has added a quarter.
   const float more_blur = std::sqrt(3 * parameters.blur * parameters.blur - 0.25F);

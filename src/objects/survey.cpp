@@ -2,8 +2,6 @@
 
 #include <numeric>
 
-#include "grid/components.hpp"
-#include "grid/separable.hpp"
 
 namespace isopleth::detection {
 namespace {
@@ -11,60 +9,6 @@ namespace {
 // An image of up to so many pixels is searched whole; a larger one in an overview and in details.
 std::int64_t most_whole_pixels(const Shape& shape) {
   return shape.depth > 1 ? 8'000'000 : 2'500'000;
-}
-
-// About how many pixels a region lacks to be convex in each slice.
-double size_of_dents(const Runs& region) {
-  const std::int64_t height = region.shape.height;
-  double size = 0;
-  for (std::int64_t row = 0; row < region.rows(); ++row) {
-    const std::span<const Run> own = region.row(row);
-    if (own.empty()) continue;
-    for (std::size_t i = 1; i < own.size(); ++i) size += own[i].begin - own[i - 1].end;
-    // In half pixels, of which the steps of a straight side account for two.
-    std::int32_t left = 2;
-    std::int32_t right = 2;
-    for (std::int64_t far = 1; far <= row % height && row % height + far < height; far *= 2) {
-      const std::span<const Run> above = region.row(row - far);
-      const std::span<const Run> below = region.row(row + far);
-      if (above.empty() || below.empty()) break;
-      left = std::max(left, 2 * own.front().begin - above.front().begin - below.front().begin);
-      right = std::max(right, above.back().end + below.back().end - 2 * own.back().end);
-    }
-    size += (left + right - 4) / 2.0;
-  }
-  return size;
-}
-
-// The largest part, with its holes, of what differs from `surround`, if it could be a view.
-Mask picture_within(const Grid<float>& signal, float surround, float tolerance,
-                    const Execution& execution) {
-  Mask mask(signal.shape());
-  std::ranges::transform(signal, mask.begin(),
-                         [=](float value) { return std::abs(value - surround) > tolerance; });
-  fill_holes(mask, INT64_MAX, execution);
-  Runs parts = runs_of(mask, true, execution);
-  connect_runs(parts, Connectivity::corners, execution);
-  const std::vector<Moments> moments = moments_of(parts);
-  const auto largest = std::ranges::max_element(moments, {}, &Moments::size);
-  const bool volume = signal.depth() > 1;
-  const double share = largest->size / static_cast<double>(mask.size());
-  // A box fills less of its ellipsoid than a rectangle does of its ellipse.
-  // Little else may differ from the surround, such as the letters of a data bar.
-  const double rest = static_cast<double>(std::ranges::count(mask, 1)) - largest->size;
-  if (share < parameters.view_share ||
-      3 * rest > std::min(largest->size, static_cast<double>(mask.size()) - largest->size) ||
-      share > 0.985 ||
-      largest->size < parameters.view_fill * (volume ? 0.93 : 1) * largest->ellipse_size(volume))
-    return {};
-  std::vector<bool> kept(moments.size());
-  kept[largest - moments.begin()] = true;
-  parts = keep_labels(parts, kept);
-  // A plain ground with objects on its edge has dents where they lie.
-  if (10 * size_of_dents(parts) > static_cast<double>(mask.size()) - largest->size) return {};
-  std::ranges::fill(mask, 0);
-  add_runs(parts, mask);
-  return mask;
 }
 
 // If the variation at one scale could be Gaussian noise of any grain, with as much up as down and
@@ -102,11 +46,24 @@ std::optional<double> size_as_noise(const ScaleSpace& space, float radius,
   return values.empty() ? 0 : deviation / space.noise(space.octaves()[index]);
 }
 
+// An empty field is certain only if no signal has more than noise at any scale.
+Survey empty_field(std::span<const Search> searches, double confidence, const Execution& execution) {
+  constexpr double doubtful = 0.3;
+  for (const Search& search : searches) {
+    if (search.signal.kind == Signal::Kind::hue) continue;
+    for (const ScaleSpace::Octave& octave : search.space.octaves()) {
+      if (!size_as_noise(search.space, parameters.working_radius * octave.scale / 2, execution))
+        return {.confidence = std::min(confidence, doubtful)};
+    }
+  }
+  return {.confidence = confidence};
+}
+
 Survey conclude(std::vector<Search> searches, const Execution& execution) {
   const auto best = std::ranges::max_element(
       searches, {}, [](const Search& each) { return each.choice.evidence; });
   const Choice& choice = best->choice;
-  if (choice.members.empty()) return {};
+  if (choice.members.empty()) return empty_field(searches, 1, execution);
   const float objectness = choice.population.objectness;
   const double confidence = probability_of((objectness + 2.5F) / 1.5F) *
                             probability_of((choice.evidence - choice.rival) / 6);
@@ -116,13 +73,13 @@ Survey conclude(std::vector<Search> searches, const Execution& execution) {
   // White noise has a size of about 0.3. Far more may be a texture of things that were not found.
   const bool is_clear = objectness >= parameters.clear_objectness;
   if (const auto size = size_as_noise(first.space, choice.population.minor_radius(), execution);
-      size && (!is_clear || *size < 0.5))
-    return {.confidence = 1 / (1 + *size * *size / 4)};
+      size && (!is_clear || (*size < 0.5 && &first == &*best)))
+    return empty_field(searches, 1 / (1 + *size * *size / 4), execution);
   // What only reaches in from the edge, and is not clear, is light.
   if (!is_clear && std::ranges::all_of(choice.members, [&](const Member& member) {
         return best->candidates[member.candidate].cut == 1;
       }))
-    return {.confidence = probability_of(parameters.clear_objectness - objectness)};
+    return empty_field(searches, probability_of(parameters.clear_objectness - objectness), execution);
   return {std::make_unique<Search>(std::move(*best)), false, confidence};
 }
 
@@ -131,34 +88,40 @@ Survey conclude(std::vector<Search> searches, const Execution& execution) {
 std::pair<std::vector<Box>, double> pick_details(const Grid<float>& overview, const Shape& zoom,
                                                  const Shape& image, const Shape& side) {
   constexpr std::size_t details = 6;
-  const Shape boxes{1, image.depth / side.depth, image.height / side.height,
-                    image.width / side.width};
+  const Shape boxes{1, divide_up(image.depth, side.depth), divide_up(image.height, side.height),
+                    divide_up(image.width, side.width)};
   std::vector<double> variation(boxes.pixels());
+  std::pair<float, std::int64_t> steepest;
   for (std::int64_t row = 0; row < overview.rows(); ++row) {
     const std::int64_t z = row / overview.height() * zoom.depth / side.depth;
     const std::int64_t y = row % overview.height() * zoom.height / side.height;
-    for (std::int64_t x = 1; x < overview.width() && z < boxes.depth && y < boxes.height; ++x) {
+    // The last cells may hold fewer pixels, and so more noise.
+    for (std::int64_t x = 1; x + 1 < overview.width() && (row + 1) % overview.height() != 0; ++x) {
       const float step = std::abs(overview.row(row)[x] - overview.row(row)[x - 1]);
-      if (x * zoom.width / side.width < boxes.width && !std::isnan(step))
-        variation[(z * boxes.height + y) * boxes.width + x * zoom.width / side.width] +=
-            step * step;
+      if (std::isnan(step)) continue;
+      const std::int64_t at = (z * boxes.height + y) * boxes.width + x * zoom.width / side.width;
+      variation[at] += step * step;
+      steepest = std::max(steepest, {step, at});
     }
   }
-  // Each pick stands for an equal share of the variation.
+  std::vector<Box> picked;
+  const auto pick = [&](std::int64_t at) {
+    const auto place = [](std::int64_t index, std::int64_t length, std::int64_t whole) {
+      return std::min(index * length, whole - length);
+    };
+    const Box box{0, place(at / (boxes.height * boxes.width), side.depth, image.depth),
+                  place(at / boxes.width % boxes.height, side.height, image.height),
+                  place(at % boxes.width, side.width, image.width), side.depth, side.height, side.width};
+    if (std::ranges::count(picked, box) == 0) picked.push_back(box);
+  };
+  // A few small objects add next to nothing to the variation of the noise.
+  pick(steepest.second);
+  // Each other pick stands for an equal share of the variation.
   std::vector<double> sums(variation.size());
   std::partial_sum(variation.begin(), variation.end(), sums.begin());
-  std::vector<Box> picked;
-  for (std::size_t i = 0; i < details; ++i) {
-    const double share = (static_cast<double>(i) + 0.5) / details;
-    const std::int64_t at = std::ranges::lower_bound(sums, share * sums.back()) - sums.begin();
-    const Box box{0,
-                  at / (boxes.height * boxes.width) * side.depth,
-                  at / boxes.width % boxes.height * side.height,
-                  at % boxes.width * side.width,
-                  side.depth,
-                  side.height,
-                  side.width};
-    if (picked.empty() || picked.back() != box) picked.push_back(box);
+  for (std::size_t i = 1; i < details; ++i) {
+    const double share = (static_cast<double>(i) - 0.5) / (details - 1);
+    pick(std::ranges::lower_bound(sums, share * sums.back()) - sums.begin());
   }
   const double squares =
       std::inner_product(variation.begin(), variation.end(), variation.begin(), 1e-30);
@@ -249,58 +212,6 @@ Point step_of(const SignalReader& reader, const Shape& zoom) {
          (1 / width_of(reader, zoom));
 }
 
-Mask find_field_of_view(const Grid<float>& signal, const Execution& execution) {
-  // A sparse copy tells cheaply whether there is one.
-  const std::int64_t side = signal.depth() > 1 ? 48 : 160;
-  const Grid<float> sparse =
-      resample_nearest(signal, {1, std::min(signal.depth(), side), std::min(signal.height(), side),
-                                std::min(signal.width(), side)});
-  const std::size_t last = signal.size() - 1;
-  const std::size_t width = signal.width();
-  std::vector<float> distances;
-  // Exact padding first; then padding with the noise of compression, and a table under a dish.
-  for (const float share : {0.0F, 0.2F, 1.0F}) {
-    for (const std::size_t corner : {std::size_t{0}, last, width - 1, last - (width - 1)}) {
-      distances.clear();
-      for (std::size_t i = 0; i < sparse.size() && share > 0; i += 7) {
-        const float distance = std::abs(sparse[i] - signal[corner]);
-        if (!std::isnan(distance)) distances.push_back(distance);
-      }
-      const float tolerance = share * two_classes(distances).threshold;
-      const auto size_within = [&](float limit) {
-        return static_cast<double>(
-            std::ranges::count(picture_within(sparse, signal[corner], limit, {1}), 1));
-      };
-      // Light that fades toward the corners has no outline that stays put.
-      const double size = size_within(tolerance);
-      if (size == 0 || (share > 0 && std::abs(size_within(0.6F * tolerance) / size - 1) > 0.03))
-        continue;
-      const Mask picture = picture_within(signal, signal[corner], tolerance, execution);
-      if (picture.empty()) continue;
-      // Its rim is mixed with what lies around it, and that of a dish has a wall.
-      const std::int64_t rim = std::max<std::int64_t>(2, share > 0 ? signal.height() / 50 : 0);
-      return eroded(picture, {0, rim, rim}, execution);
-    }
-  }
-  return {};
-}
-
-void leave_out_beyond(const Mask& view, const Shape& view_zoom, const Box& box, const Shape& zoom,
-                      Grid<float>& cells) {
-  if (view.empty()) return;
-  std::vector<std::int64_t> columns(cells.width());
-  for (std::int64_t x = 0; x < cells.width(); ++x)
-    columns[x] = (box.x + x * zoom.width) / view_zoom.width;
-  for (std::int64_t row = 0; row < cells.rows(); ++row) {
-    const auto [z, y] = std::div(row, cells.height());
-    const std::uint8_t* inside = &view.at((box.z + z * zoom.depth) / view_zoom.depth,
-                                          (box.y + y * zoom.height) / view_zoom.height, 0);
-    float* values = cells.row(row);
-    for (std::size_t x = 0; x < columns.size(); ++x)
-      values[x] = inside[columns[x]] != 0 ? values[x] : left_out;
-  }
-}
-
 std::vector<Search> search_signals(const SignalReader& reader, std::span<const Grid<float>> grids,
                                    const Shape& zoom, const Hints& hints,
                                    const Execution& execution) {
@@ -358,11 +269,18 @@ Survey survey_objects(const SignalReader& reader, const Hints& hints, const Exec
       std::max(static_cast<double>(box.width) / static_cast<double>(view.width()),
                static_cast<double>(box.height) / static_cast<double>(view.height()));
   const bool holds_objects =
-      inside.search && inside.confidence >= std::clamp(1.8 - 1.5 * span, 0.4, 0.9);
+      inside.search && (span > 0.8 || inside.search->choice.members.size() > 2) && inside.confidence >= std::clamp(1.8 - 1.5 * span, 0.4, 0.9);
   if (!is_padded && !holds_objects) {
     Survey whole = survey_within(reader, overviews, zoom, {}, hints, execution);
     // With a poor result inside, one object that fills the view is the better answer.
-    if (!inside.search || (whole.search && whole.confidence > inside.confidence)) return whole;
+    if (!inside.search || (whole.search && (span <= 0.8 || whole.confidence > inside.confidence))) return whole;
+  }
+  // What is left of a wall shows as slivers along the view's edge.
+  if (inside.search && !is_padded) {
+    std::erase_if(inside.search->choice.members, [&](const Member& member) {
+      const Candidate& own = inside.search->candidates[member.candidate];
+      return own.cut == 1 && own.minor_radius < 3;
+    });
   }
   inside.view = std::move(view);
   inside.view_zoom = zoom;

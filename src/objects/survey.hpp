@@ -4,6 +4,7 @@
 
 #include <memory>
 
+#include "objects/field_of_view.hpp"
 #include "objects/population.hpp"
 #include "objects/proposals.hpp"
 #include "objects/signal.hpp"
@@ -45,14 +46,6 @@ Survey survey_objects(const SignalReader& reader, const Hints& hints, const Exec
 std::vector<Search> search_signals(const SignalReader& reader, std::span<const Grid<float>> grids,
                                    const Shape& zoom, const Hints& hints,
                                    const Execution& execution);
-
-/// The pixels of a dish, a well, a round field of view, or a picture with padding or a data bar
-/// beside it; empty if there is no such thing. It may as well be one large object.
-Mask find_field_of_view(const Grid<float>& signal, const Execution& execution);
-
-/// Sets to NaN the cells of a `box` that lie outside the view.
-void leave_out_beyond(const Mask& view, const Shape& view_zoom, const Box& box, const Shape& zoom,
-                      Grid<float>& cells);
 
 /// Cells that are about `width` wide along each axis, and the size of such a cell in its widths.
 Shape zoom_for(const SignalReader& reader, float width);

@@ -376,3 +376,38 @@ def test_objects_on_the_seams_of_a_large_image_count_once(radius):
     assert_same_objects(labels, truth)
     assert np.array_equal(isopleth.objects(image, threads=1).labels, labels)
     assert isopleth.objects(image[::-1]).count == truth.max()
+
+
+def test_a_dense_field_is_counted_whole():
+    cell = np.hypot(*np.mgrid[-5:5, -5:5]) < 3
+    assert isopleth.objects(photograph(np.tile(cell, (70, 70)), noise=2)).count == 4900
+
+
+@pytest.mark.parametrize("slices", [2, 3, 6])
+def test_a_stack_that_is_thinner_than_its_objects(slices):
+    truth = np.stack([scatter_balls((120, 120), (7, 9), closest=1.4, tries=20)] * slices)
+    assert_same_objects(isopleth.objects(photograph(truth), axes="zyx").labels, truth)
+
+
+def test_objects_that_differ_only_in_blue():
+    noise = np.random.default_rng(0).normal(0, 3, (*SHAPE, 3))
+    image = 235 - (TRUTH > 0)[..., None] * [0, 0, 180] + noise
+    assert_same_objects(isopleth.objects(image, channel_axis=-1).labels, TRUTH)
+
+
+def test_a_few_small_objects_in_a_large_image():
+    truth = scatter_balls((1700, 1700), (3, 3.5), tries=5)
+    assert_same_objects(isopleth.objects(photograph(truth, noise=16)).labels, truth)
+
+
+def test_a_spot_does_not_make_a_leaf_a_field_of_view():
+    leaf = np.hypot((Y - 80) / 45, (X - 100) / 70) < 1
+    result = isopleth.objects(60 * (DISTANCE < 5) - photograph(leaf))
+    assert result.table["pixels"] == pytest.approx([leaf.sum()], rel=0.03)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_objects_too_faint_to_find_give_no_confident_zero(seed):
+    truth = scatter_balls((300, 300), (10, 10), closest=1.4, tries=14, seed=seed)
+    result = isopleth.objects(photograph(truth, noise=100, seed=seed))
+    assert result.count > 0 or result.confidence < 0.5
