@@ -184,9 +184,11 @@ std::optional<Candidate> examine(const ScaleSpace& space, float sign, std::vecto
   Point heading;
   // In a stack that is thinner than the object, only the object's sides can be seen at all.
   const float thickness = space.step().z * static_cast<float>(space.shape().depth);
-  const auto [low, high] = std::ranges::minmax(edge, {}, [](const EdgePoint& point) { return point.place.z; });
+  const auto [low, high] =
+      std::ranges::minmax(edge, {}, [](const EdgePoint& point) { return point.place.z; });
   const bool fills_stack = space.is_volume() && high.place.z - low.place.z > 0.9F * thickness;
-  for (const EdgePoint& point : edge) whole += fills_stack && std::abs(point.normal.z) > 0.5F ? 0 : point.weight;
+  for (const EdgePoint& point : edge)
+    whole += fills_stack && std::abs(point.normal.z) > 0.5F ? 0 : point.weight;
   for (const Profile& profile : profiles) seen += profile.weight;
   for (const Profile& profile : profiles) heading = heading + profile.normal * profile.weight;
   // One straight side encloses nothing.

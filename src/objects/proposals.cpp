@@ -28,7 +28,9 @@ class BlobLadder {
         sign_(sign),
         volume_(space.is_volume()),
         least_pixels_(parameters.seed_pixels * (volume_ ? 3.0F : 1.0F)),
-        threshold_(std::max(space.noise(octave_), std::min(parameters.least_contrast * space.range(), 3 * space.noise()))) {}
+        threshold_(
+            std::max(space.noise(octave_),
+                     std::min(parameters.least_contrast * space.range(), 3 * space.noise()))) {}
 
   std::vector<Seed> climb() && {
     Mask above(band_.shape());
@@ -331,20 +333,23 @@ std::vector<Candidate> propose_candidates(const ScaleSpace& space, const Wanted&
                                               (wanted.bright && wanted.dark ? 1.4 : 0.9));
   const Weights weights;
   std::vector<Candidate> candidates;
-  // The strongest seeds first, and more for as long as the weakest quarter still gives strong objects.
+  // The strongest seeds first, and more for as long as the weakest quarter still gives strong
+  // objects.
   for (std::size_t done = 0; done < seeds.size(); done += batch) {
     check_canceled(execution);
     const std::span part = std::span(seeds).subspan(done, std::min(batch, seeds.size() - done));
     std::vector<std::optional<Candidate>> found(part.size());
     for_ranges(std::ssize(part), 4000, execution, [&](std::int64_t first, std::int64_t last) {
       for (std::int64_t i = first; i < last; ++i)
-        found[i] = part[i].region.empty() ? trace_candidate(space, part[i]) : region_candidate(space, part[i]);
+        found[i] = part[i].region.empty() ? trace_candidate(space, part[i])
+                                          : region_candidate(space, part[i]);
     });
     std::size_t good = 0;
     for (std::size_t i = 0; i < found.size(); ++i) {
       if (!found[i] || size_of_patch(found[i]->pixels) <= 4) continue;
       const Features& features = found[i]->features;
-      if (4 * i > 3 * batch && features.contrast > -1 && weigh(features, weights.member) > 2) ++good;
+      if (4 * i > 3 * batch && features.contrast > -1 && weigh(features, weights.member) > 2)
+        ++good;
       candidates.push_back(std::move(*found[i]));
     }
     if (8 * good < batch) break;

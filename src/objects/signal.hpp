@@ -41,7 +41,8 @@ class SignalReader {
   /// One step of whole numbers in a signal; 0 for floats.
   float rounding() const { return rounding_; }
 
-  /// The means over cells of `zoom` pixels, and NaN where over three quarters of a cell are left out.
+  /// The means over cells of `zoom` pixels, and NaN where over three quarters of a cell are left
+  /// out.
   std::vector<Grid<float>> read(const Box& box, const Shape& zoom, std::span<const Signal> signals,
                                 const Execution& execution) const;
 

@@ -2,7 +2,6 @@
 
 #include <numeric>
 
-
 namespace isopleth::detection {
 namespace {
 
@@ -47,7 +46,8 @@ std::optional<double> size_as_noise(const ScaleSpace& space, float radius,
 }
 
 // An empty field is certain only if no signal has more than noise at any scale.
-Survey empty_field(std::span<const Search> searches, double confidence, const Execution& execution) {
+Survey empty_field(std::span<const Search> searches, double confidence,
+                   const Execution& execution) {
   constexpr double doubtful = 0.3;
   for (const Search& search : searches) {
     if (search.signal.kind == Signal::Kind::hue) continue;
@@ -70,16 +70,19 @@ Survey conclude(std::vector<Search> searches, const Execution& execution) {
   // Noise has its best spots too. A distance between colors is skewed in any case, so the first
   // signal decides.
   const Search& first = *std::ranges::find(searches, best->zoom, &Search::zoom);
-  // White noise has a size of about 0.3. Far more may be a texture of things that were not found.
   const bool is_clear = objectness >= parameters.clear_objectness;
+  // Two classes explain 64% of the variance of noise, and 75% of a ramp's.
+  const bool has_two_levels = best->space.class_separation() > 0.8F;
+  // White noise has a size of about 0.3. Far more may be a texture of things that were not found.
   if (const auto size = size_as_noise(first.space, choice.population.minor_radius(), execution);
-      size && (!is_clear || (*size < 0.5 && &first == &*best)))
+      size && ((!is_clear && !has_two_levels) || (*size < 0.5 && &first == &*best)))
     return empty_field(searches, 1 / (1 + *size * *size / 4), execution);
   // What only reaches in from the edge, and is not clear, is light.
   if (!is_clear && std::ranges::all_of(choice.members, [&](const Member& member) {
         return best->candidates[member.candidate].cut == 1;
       }))
-    return empty_field(searches, probability_of(parameters.clear_objectness - objectness), execution);
+    return empty_field(searches, probability_of(parameters.clear_objectness - objectness),
+                       execution);
   return {std::make_unique<Search>(std::move(*best)), false, confidence};
 }
 
@@ -109,9 +112,13 @@ std::pair<std::vector<Box>, double> pick_details(const Grid<float>& overview, co
     const auto place = [](std::int64_t index, std::int64_t length, std::int64_t whole) {
       return std::min(index * length, whole - length);
     };
-    const Box box{0, place(at / (boxes.height * boxes.width), side.depth, image.depth),
+    const Box box{0,
+                  place(at / (boxes.height * boxes.width), side.depth, image.depth),
                   place(at / boxes.width % boxes.height, side.height, image.height),
-                  place(at % boxes.width, side.width, image.width), side.depth, side.height, side.width};
+                  place(at % boxes.width, side.width, image.width),
+                  side.depth,
+                  side.height,
+                  side.width};
     if (std::ranges::count(picked, box) == 0) picked.push_back(box);
   };
   // A few small objects add next to nothing to the variation of the noise.
@@ -268,12 +275,14 @@ Survey survey_objects(const SignalReader& reader, const Hints& hints, const Exec
   const double span =
       std::max(static_cast<double>(box.width) / static_cast<double>(view.width()),
                static_cast<double>(box.height) / static_cast<double>(view.height()));
-  const bool holds_objects =
-      inside.search && (span > 0.8 || inside.search->choice.members.size() > 2) && inside.confidence >= std::clamp(1.8 - 1.5 * span, 0.4, 0.9);
+  const bool holds_objects = inside.search &&
+                             (span > 0.8 || inside.search->choice.members.size() > 2) &&
+                             inside.confidence >= std::clamp(1.8 - 1.5 * span, 0.4, 0.9);
   if (!is_padded && !holds_objects) {
     Survey whole = survey_within(reader, overviews, zoom, {}, hints, execution);
     // With a poor result inside, one object that fills the view is the better answer.
-    if (!inside.search || (whole.search && (span <= 0.8 || whole.confidence > inside.confidence))) return whole;
+    if (!inside.search || (whole.search && (span <= 0.8 || whole.confidence > inside.confidence)))
+      return whole;
   }
   // What is left of a wall shows as slivers along the view's edge.
   if (inside.search && !is_padded) {

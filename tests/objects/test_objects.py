@@ -411,3 +411,9 @@ def test_objects_too_faint_to_find_give_no_confident_zero(seed):
     truth = scatter_balls((300, 300), (10, 10), closest=1.4, tries=14, seed=seed)
     result = isopleth.objects(photograph(truth, noise=100, seed=seed))
     assert result.count > 0 or result.confidence < 0.5
+
+
+def test_a_crowded_volume_is_not_empty():
+    truth = scatter_balls((20, 40, 40), (7, 9), spacing=(2, 1, 1))
+    labels = isopleth.objects(photograph(truth), spacing=(2, 1, 1)).labels
+    assert isopleth.evaluate(labels, truth=truth).object_f1 > 0.8
