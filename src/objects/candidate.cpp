@@ -232,6 +232,8 @@ std::optional<Candidate> examine(const ScaleSpace& space, float sign, std::vecto
   })));
   features.unevenness = log_of_flaw(std::sqrt(
       mean([&](const Profile& p) { return (p.slope / slope - 1) * (p.slope / slope - 1); })));
+  // With only its sides to go by, a gap between objects would pass for one unless these are even.
+  if (fills_stack && features.unevenness > -0.7F) return std::nullopt;
   features.roughness = log_of_flaw(3 * mean([](const Profile& p) { return std::abs(p.residual); }));
 
   found.size = 2 * rough_log(radius);

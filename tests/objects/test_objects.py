@@ -417,3 +417,10 @@ def test_a_crowded_volume_is_not_empty():
     truth = scatter_balls((20, 40, 40), (7, 9), spacing=(2, 1, 1))
     labels = isopleth.objects(photograph(truth), spacing=(2, 1, 1)).labels
     assert isopleth.evaluate(labels, truth=truth).object_f1 > 0.8
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_gaps_between_flat_objects_do_not_fill_a_thin_stack(seed):
+    discs = scatter_balls((160, 160), (7, 9), closest=1.7, tries=25, seed=seed)
+    stack = np.stack([photograph(discs * (discs % 5 == z), noise=1.5, seed=z) for z in range(5)])
+    assert isopleth.objects(stack.clip(0), axes="zyx").count == discs.max()
