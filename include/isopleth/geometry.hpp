@@ -60,6 +60,8 @@ struct Geometry {
   std::optional<NiftiForms> nifti = {};
   /// The anatomical space in which a NRRD file gave `affine`, for a NRRD output to use too.
   std::string nrrd_space = {};
+  /// It is a whole slide, so a TIFF output is a tiled pyramid, as slide viewers need.
+  bool is_slide = false;
 };
 
 }  // namespace isopleth
