@@ -9,6 +9,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from PIL import Image
 
 from bench import recipes, samples
 from bench.harness import PROGRAM, Table, median_ms, speedup
@@ -40,6 +41,20 @@ def loop_in_this_process(paths: list[Path], out: Path) -> None:
         cv2.imwrite(str(out / f"{path.stem}.png"), recipes.color(cv2.imread(str(path)), 8))
 
 
+def write_large_pngs(folder: Path) -> dict[str, Path]:
+    """OpenCV filters every row alike and deflates lightly; Pillow chooses a filter for each row."""
+    paths = {}
+    for kind, pixels in (
+        ("gray", samples.gray_photograph(4096)),
+        ("RGB", samples.photograph(4096, 4096)),
+    ):
+        paths[f"16 MP {kind} PNG by OpenCV"] = path = folder / f"opencv-{kind}.png"
+        cv2.imwrite(str(path), pixels)
+        paths[f"16 MP {kind} PNG by Pillow"] = path = folder / f"pillow-{kind}.png"
+        Image.fromarray(pixels).save(path)
+    return paths
+
+
 def run(data: Path | None) -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -52,6 +67,7 @@ def run(data: Path | None) -> None:
             [cv2.IMWRITE_JPEG_QUALITY, 90],
         )
         photographs = write_photographs(folder / "photographs", 200)
+        large_pngs = write_large_pngs(folder)
         os.sync()
 
         def ours(path: str, *options: object) -> float:
@@ -75,6 +91,11 @@ def run(data: Path | None) -> None:
         table.row(
             "the same with --overlay", "script", *speedup(ours("gray.png", "--overlay"), gray, None)
         )
+        for work, path in large_pngs.items():
+            reading = median_ms(partial(cv2.imread, str(path), cv2.IMREAD_UNCHANGED))
+            table.row(
+                f"{work}, k=4", "imread alone", *speedup(ours(path.name, "-k", 4), reading, 1.5)
+            )
         table.row("12 MP baseline JPEG, k=8", "script", *speedup(large, script("large.jpg", 8), 3))
         table.row("the same", "warm process", *speedup(large, loop([folder / "large.jpg"]), None))
         table.row(

@@ -9,7 +9,9 @@ find_path(ISOPLETH_NIFTI_HEADERS nifti2.h PATH_SUFFIXES nifti REQUIRED)
 add_library(isopleth_io STATIC)
 add_library(isopleth::io ALIAS isopleth_io)
 isopleth_sources(isopleth_io src/io src/report src/workflow)
-target_include_directories(isopleth_io SYSTEM PRIVATE ${ISOPLETH_NIFTI_HEADERS})
+target_include_directories(isopleth_io SYSTEM PRIVATE ${ISOPLETH_NIFTI_HEADERS} ${HIGHWAY_INCLUDE_DIR})
+set_source_files_properties(src/io/png/unfilter_simd.cpp PROPERTIES COMPILE_DEFINITIONS
+  "$<TARGET_PROPERTY:isopleth_core,COMPILE_DEFINITIONS>")
 target_link_libraries(isopleth_io
   PUBLIC isopleth::core
   PRIVATE fmt::fmt $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> BZip2::BZip2 pugixml::pugixml

@@ -45,6 +45,10 @@ double installed_memory() {
   return bytes;
 }
 
+bool fits_memory(double bytes) {
+  return bytes <= always_fits || bytes <= installed_memory();
+}
+
 void check_fits_memory(double bytes, std::string_view what) {
   if (bytes <= always_fits) return;
   if (const double memory = installed_memory(); bytes > memory) {

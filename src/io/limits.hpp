@@ -12,6 +12,7 @@ inline constexpr double deflate_expansion = 1032;
 /// The bytes that the machine has, or the fewer that a container or `ulimit` allows.
 double installed_memory();
 
+bool fits_memory(double bytes);
 /// Throws Error if `bytes` are more than the installed memory.
 void check_fits_memory(double bytes, const Shape& shape);
 /// `what` is a plural, such as "contents".

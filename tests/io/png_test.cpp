@@ -6,6 +6,8 @@
 #include "io/deflate_piece.hpp"
 #include "io/files.hpp"
 #include "io/palette.hpp"
+#include "io/png/image_data.hpp"
+#include "support/targets.hpp"
 
 namespace isopleth {
 namespace {
@@ -25,18 +27,87 @@ std::string chunk(const std::string& type, const std::string& data) {
          big32(crc32(0, reinterpret_cast<const Bytef*>(body.data()), body.size()));
 }
 
-enum PngColors : char { png_gray = 0, png_rgb = 2, png_palette = 3, png_rgba = 6 };
+enum PngColors : char {
+  png_gray = 0,
+  png_rgb = 2,
+  png_palette = 3,
+  png_gray_alpha = 4,
+  png_rgba = 6
+};
+
+std::string zlib_stream(const std::string& raw) {
+  uLongf size = compressBound(raw.size());
+  std::string packed(size, '\0');
+  compress2(reinterpret_cast<Bytef*>(packed.data()), &size,
+            reinterpret_cast<const Bytef*>(raw.data()), raw.size(), Z_BEST_SPEED);
+  return packed.substr(0, size);
+}
+
+std::string png_header(int width, int height, char bits, PngColors colors) {
+  return "\x89PNG\r\n\x1a\n" +
+         chunk("IHDR", big32(width) + big32(height) + std::string{bits, colors, 0, 0, 0});
+}
 
 std::string one_row_png(int width, char bits, PngColors colors, const std::string& row,
                         const std::string& chunks = "", int claimed_height = 1) {
-  const std::string raw = '\0' + row;
-  uLongf size = compressBound(raw.size());
-  std::string packed(size, '\0');
-  compress(reinterpret_cast<Bytef*>(packed.data()), &size,
-           reinterpret_cast<const Bytef*>(raw.data()), raw.size());
-  return "\x89PNG\r\n\x1a\n" +
-         chunk("IHDR", big32(width) + big32(claimed_height) + std::string{bits, colors, 0, 0, 0}) +
-         chunks + chunk("IDAT", packed.substr(0, size)) + chunk("IEND", "");
+  return png_header(width, claimed_height, bits, colors) + chunks +
+         chunk("IDAT", zlib_stream('\0' + row)) + chunk("IEND", "");
+}
+
+// Any bytes are valid filtered rows. Few values make the ties of Paeth's predictor common.
+std::string random_image_data(int rows, int row_size, int values, int filters = 5) {
+  std::mt19937 random(rows + row_size);
+  std::string raw;
+  for (int y = 0; y < rows; ++y) {
+    raw += char(random() % filters);
+    for (int x = 0; x < row_size; ++x) raw += char(random() % values - 1);
+  }
+  const std::string stream = zlib_stream(raw);
+  return chunk("IDAT", stream.substr(0, 1)) + chunk("IDAT", "") + chunk("IDAT", stream.substr(1));
+}
+
+TEST_F(Png, TheQuickDecoderAgreesWithLibpng) {
+  // What follows the pixels is left to libpng.
+  const std::string for_libpng = chunk("eXIf", exif_with_orientation(1)) + chunk("IEND", "");
+  const std::string end = chunk("tEXt", "a\0b"s) + chunk("IEND", "");
+  const auto compare = [&](int width, int height, int bits, PngColors colors, int channels) {
+    const std::string header = png_header(width, height, bits, colors);
+    const std::string data =
+        random_image_data(height, (width * channels * bits + 7) / 8, width % 2 == 0 ? 256 : 3);
+    const Image expected = read_bytes(header + data + for_libpng).image;
+    test::on_each_target([&] {
+      const Image image = read_bytes(header + data + end).image;
+      EXPECT_TRUE(same_pixels(image, expected)) << width << " " << bits << " " << channels;
+      EXPECT_TRUE(std::ranges::equal(image.mask(), expected.mask()));
+    });
+  };
+  for (const int width : {1, 2, 15, 48, 131}) {
+    for (const int bits : {1, 2, 4, 8, 16}) compare(width, 16 + width % 19, bits, png_gray, 1);
+    for (const int bits : {8, 16}) {
+      compare(width, 33, bits, png_gray_alpha, 2);
+      compare(width, 47, bits, png_rgb, 3);
+      compare(width, 600, bits, png_rgba, 4);
+    }
+  }
+  compare(1001, 800, 8, png_rgb, 3);
+}
+
+TEST_F(Png, TheQuickDecoderTakesOnlySoundFiles) {
+  const auto takes = [](const std::string& chunks) {
+    std::vector<std::uint8_t> bytes(chunks.begin(), chunks.end());
+    Image image(PixelType::uint8, {.height = 20, .width = 9}, 1);
+    return decode_png_image_data(bytes, 8, 1, image);
+  };
+  const std::string end = chunk("IEND", "");
+  const std::string sound = random_image_data(20, 9, 256);
+  EXPECT_TRUE(takes(sound + end));
+  EXPECT_FALSE(takes(sound));
+  EXPECT_FALSE(takes(sound + chunk("tEXt", "a\0b"s) + chunk("IDAT", "") + end));
+  EXPECT_FALSE(takes(random_image_data(19, 9, 256) + end));
+  EXPECT_FALSE(takes(random_image_data(21, 9, 256) + end));
+  const std::string header = png_header(9, 20, 8, png_gray);
+  expect_refused(header + random_image_data(20, 9, 256, 9) + end, "filter");
+  expect_damage_is_caught(header + sound + end);
 }
 
 TEST_F(Png, KeepsSixteenBitsAndIgnoresGamma) {

@@ -3,10 +3,12 @@
 #include <bit>
 #include <cstring>
 
+#include "image/tile.hpp"
 #include "io/codecs.hpp"
 #include "io/jump_guard.hpp"
 #include "io/limits.hpp"
 #include "io/orientation.hpp"
+#include "io/png/image_data.hpp"
 #include "io/resolution.hpp"
 #include "io/text.hpp"
 
@@ -15,7 +17,12 @@ namespace {
 
 class PngDecoder {
  public:
-  explicit PngDecoder(std::string_view bytes) : bytes_(bytes), unread_(bytes) {
+  explicit PngDecoder(const InputFile& file)
+      : file_(file),
+        buffer_(allocate_buffer(file.size())),
+        bytes_(reinterpret_cast<const char*>(buffer_.get()),
+               file.read_at(0, buffer_.get(), file.size())),
+        unread_(bytes_) {
     png_ = png_create_read_struct(PNG_LIBPNG_VER_STRING, this, on_error,
                                   [](png_structp, png_const_charp) {});
     info_ = png_create_info_struct(png_);
@@ -23,7 +30,7 @@ class PngDecoder {
   PngDecoder(const PngDecoder&) = delete;
   ~PngDecoder() { png_destroy_read_struct(&png_, &info_, nullptr); }
 
-  StoredImage decode() {
+  StoredImage decode(int threads) {
     if (info_ == nullptr) throw std::bad_alloc();
     guard_.run("PNG", [&] { read_header(); });
     const Shape shape{.height = png_get_image_height(png_, info_),
@@ -44,7 +51,7 @@ class PngDecoder {
                                                : PixelType::uint8;
     stored.image = allocate_claimed(type, shape, channels);
     stored.meaning = meaning();
-    guard_.run("PNG", [&] { read_rows(stored.image); });
+    if (!read_at_once(stored.image, threads)) guard_.run("PNG", [&] { read_rows(stored.image); });
     // Optimizers store 8-bit gray in 2 or 4 bits when it has only these evenly spread levels.
     if (gray && (bits == 2 || bits == 4)) {
       const int step = UINT8_MAX / ((1 << bits) - 1);
@@ -111,6 +118,17 @@ class PngDecoder {
     return meaning;
   }
 
+  bool read_at_once(Image& image, int threads) {
+    if (png_get_interlace_type(png_, info_) != PNG_INTERLACE_NONE) return false;
+    // libpng has stopped after the length and the type of the first IDAT.
+    const std::size_t start = bytes_.size() - unread_.size() - 8;
+    const std::span chunks(reinterpret_cast<std::uint8_t*>(buffer_.get()) + start,
+                           bytes_.size() - start);
+    if (decode_png_image_data(chunks, png_get_bit_depth(png_, info_), threads, image)) return true;
+    file_.read_at(start, chunks.data(), chunks.size());
+    return false;
+  }
+
   void read_rows(Image& image) {
     png_set_packing(png_);
     if (std::endian::native == std::endian::little) png_set_swap(png_);
@@ -146,6 +164,8 @@ class PngDecoder {
     }
   }
 
+  const InputFile& file_;
+  std::shared_ptr<std::byte> buffer_;
   std::string_view bytes_;
   std::string_view unread_;
   JumpGuard guard_;
@@ -155,8 +175,9 @@ class PngDecoder {
 
 }  // namespace
 
-StoredImage decode_png(const InputFile& file, const ReadOptions&) {
-  return PngDecoder(file.contents()).decode();
+StoredImage decode_png(const InputFile& file, const ReadOptions& options) {
+  check_fits_memory(file.size(), "contents");
+  return PngDecoder(file).decode(options.threads);
 }
 
 }  // namespace isopleth
