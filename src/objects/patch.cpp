@@ -11,12 +11,37 @@ std::int64_t size_of_patch(std::span<const RowRun> patch) {
 }
 
 std::vector<Patch> patches_of(const Runs& runs) {
+  std::vector<std::uint32_t> lengths(runs.count);
+  for (const Run& run : runs.all) ++lengths[run.label - 1];
   std::vector<Patch> patches(runs.count);
+  for (std::size_t i = 0; i < patches.size(); ++i) patches[i].reserve(lengths[i]);
   for (std::uint32_t row = 0; row < runs.rows(); ++row) {
     for (const Run& run : runs.row(row))
       patches[run.label - 1].push_back({row, run.begin, run.end});
   }
   return patches;
+}
+
+Patch upsampled(const Patch& patch, const Shape& from, const Shape& to) {
+  if (from == to) return patch;
+  const auto first = [](std::int64_t at, std::int64_t coarse, std::int64_t fine) {
+    return static_cast<std::int32_t>((2 * at * fine + coarse) / (2 * coarse));
+  };
+  Patch result;
+  for (const RowRun& run : patch) {
+    const auto [z, y] = std::div(std::int64_t{run.row}, from.height);
+    for (auto slice = first(z, from.depth, to.depth); slice < first(z + 1, from.depth, to.depth);
+         ++slice) {
+      for (auto row = first(y, from.height, to.height); row < first(y + 1, from.height, to.height);
+           ++row) {
+        result.push_back({static_cast<std::uint32_t>(slice * to.height + row),
+                          first(run.begin, from.width, to.width),
+                          first(run.end, from.width, to.width)});
+      }
+    }
+  }
+  std::ranges::stable_sort(result, {}, &RowRun::row);
+  return result;
 }
 
 Box box_around(std::span<const RowRun> patch, std::int64_t height) {

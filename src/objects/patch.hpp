@@ -15,6 +15,9 @@ std::int64_t size_of_patch(std::span<const RowRun> patch);
 /// The pixels of each label, from 1.
 std::vector<Patch> patches_of(const Runs& runs);
 
+/// The pixels of a finer grid whose centers lie in the patch.
+Patch upsampled(const Patch& patch, const Shape& from, const Shape& to);
+
 /// The tightest box around a patch that is not empty, in a grid of this height.
 Box box_around(std::span<const RowRun> patch, std::int64_t height);
 

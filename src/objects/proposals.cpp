@@ -230,29 +230,6 @@ std::vector<EdgePoint> edge_of_region(
   return edge;
 }
 
-// The pixels of the first octave whose centers lie in a patch of another.
-Patch in_first_octave(const Patch& patch, const Shape& from, const Shape& to) {
-  if (from == to) return patch;
-  const auto first = [](std::int64_t at, std::int64_t coarse, std::int64_t fine) {
-    return static_cast<std::int32_t>((2 * at * fine + coarse) / (2 * coarse));
-  };
-  Patch result;
-  for (const RowRun& run : patch) {
-    const auto [z, y] = std::div(std::int64_t{run.row}, from.height);
-    for (auto slice = first(z, from.depth, to.depth); slice < first(z + 1, from.depth, to.depth);
-         ++slice) {
-      for (auto row = first(y, from.height, to.height); row < first(y + 1, from.height, to.height);
-           ++row) {
-        result.push_back({static_cast<std::uint32_t>(slice * to.height + row),
-                          first(run.begin, from.width, to.width),
-                          first(run.end, from.width, to.width)});
-      }
-    }
-  }
-  std::ranges::stable_sort(result, {}, &RowRun::row);
-  return result;
-}
-
 std::optional<Candidate> region_candidate(const ScaleSpace& space, const Seed& seed) {
   const bool volume = space.is_volume();
   const std::int64_t widest_window = volume ? 2 : 5;
@@ -290,7 +267,7 @@ std::optional<Candidate> region_candidate(const ScaleSpace& space, const Seed& s
   // Its ellipse may be far larger than it is.
   const double fill = moments.size / moments.ellipse_size(volume);
   found->size += rough_log(static_cast<float>(fill)) * (volume ? 2.0F / 3 : 1);
-  found->pixels = in_first_octave(patch, shape, space.shape());
+  found->pixels = upsampled(patch, shape, space.shape());
   return found;
 }
 

@@ -1,7 +1,6 @@
 #include "objects/split.hpp"
 
 #include <cmath>
-#include <numeric>
 
 #include "grid/components.hpp"
 #include "grid/distance.hpp"
@@ -17,8 +16,7 @@ namespace {
 struct Clump {
   // With a pixel to spare on each side, as far as the image reaches.
   Box box;
-  // In reading order.
-  std::vector<RowRun> runs;
+  Patch runs;
 };
 
 struct Clumps {
@@ -75,26 +73,18 @@ Box clump_box(std::span<const RowRun> runs, const Shape& shape) {
 Clumps find_clumps(const Runs& parts) {
   // The box of a shared clump can be the whole image, which a slide has no memory for.
   const bool may_share = parts.shape.pixels() <= most_pixels_for_sharing;
-  std::vector<std::uint32_t> ends(parts.count + 2);
-  for (const Run& run : parts.all) ++ends[run.label + 1];
-  std::partial_sum(ends.begin(), ends.end(), ends.begin());
-  std::vector<RowRun> by_part(parts.all.size());
-  for (std::uint32_t row = 0; row < parts.rows(); ++row) {
-    for (const Run& run : parts.row(row)) by_part[ends[run.label]++] = {row, run.begin, run.end};
-  }
-
+  std::vector<Patch> patches = patches_of(parts);
   Clumps clumps{.of_part = std::vector<std::uint32_t>(parts.count + 1)};
   std::uint32_t shared = 0;
   std::vector<std::int64_t> hull;
   for (std::uint32_t label = 1; label <= parts.count; ++label) {
-    const std::span runs(by_part.data() + ends[label - 1], by_part.data() + ends[label]);
-    std::int64_t pixels = 0;
-    for (const RowRun& run : runs) pixels += run.end - run.begin;
+    Patch& runs = patches[label - 1];
+    const std::int64_t pixels = size_of_patch(runs);
     if (pixels < least_clump_pixels || (parts.shape.depth == 1 && is_convex_part(runs, hull)))
       continue;
     const Box box = clump_box(runs, parts.shape);
     if (!may_share || std::cmp_less_equal(box.pixels(), most_box_per_clump_pixel * pixels)) {
-      clumps.all.push_back({box, {runs.begin(), runs.end()}});
+      clumps.all.push_back({box, std::move(runs)});
       clumps.of_part[label] = clumps.all.size();
       continue;
     }
