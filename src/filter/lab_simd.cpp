@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <numeric>
 
 #include "filter/pointwise.hpp"
 #include "image/simd.hpp"
@@ -60,12 +61,12 @@ HWY_INLINE float lab_curve(const double (&weights)[3], float red, float green, f
                                                        : share * float{lab_slope} + float{lab_base};
 }
 
-void lab_values(float* HWY_RESTRICT planes, std::size_t count, float scale,
-                float* HWY_RESTRICT lab) {
-  for (std::size_t plane = 0; plane < 3 * lab_chunk; plane += lab_chunk) {
-    for (std::size_t i = 0; i < count; ++i)
-      planes[plane + i] = linear_light(planes[plane + i] * scale);
-  }
+void linearize(float* values, std::size_t count, float scale) {
+  for (std::size_t i = 0; i < count; ++i) values[i] = linear_light(values[i] * scale);
+}
+
+// From planes of linear light.
+void lab_values(const float* HWY_RESTRICT planes, std::size_t count, float* HWY_RESTRICT lab) {
   for (std::size_t i = 0; i < count; ++i) {
     const float red = planes[i];
     const float green = planes[lab_chunk + i];
@@ -84,14 +85,27 @@ HWY_AFTER_NAMESPACE();
 namespace isopleth {
 
 SourcePtr to_lab(const SourcePtr& input, double white) {
-  return map_pixels(input, PixelType::float32, 3, [white](const Tile& tile, void* out) {
+  const auto scale = static_cast<float>(1 / white);
+  std::array<float, 256> light{};
+  std::iota(light.begin(), light.end(), 0.0F);
+  ISOPLETH_DISPATCH(linearize)(light.data(), light.size(), scale);
+  return map_pixels(input, PixelType::float32, 3, [scale, light](const Tile& tile, void* out) {
     constexpr double origin[3] = {};
-    float planes[3 * lab_chunk];
+    alignas(64) float planes[3 * lab_chunk];
     for (std::size_t first = 0; first < tile.box.pixels(); first += lab_chunk) {
       const std::size_t count = std::min(lab_chunk, tile.box.pixels() - first);
-      as_float_planes(tile, first, count, origin, planes, lab_chunk);
-      const auto convert = ISOPLETH_DISPATCH(lab_values);
-      convert(planes, count, static_cast<float>(1 / white), static_cast<float*>(out) + 3 * first);
+      if (tile.type == PixelType::uint8) {
+        const std::uint8_t* rgb = tile.values<std::uint8_t>() + 3 * first;
+#pragma GCC unroll 4
+        for (std::size_t i = 0; i < count; ++i) {
+          for (std::size_t c = 0; c < 3; ++c) planes[c * lab_chunk + i] = light[rgb[3 * i + c]];
+        }
+      } else {
+        as_float_planes(tile, first, count, origin, planes, lab_chunk);
+        for (std::size_t c = 0; c < 3; ++c)
+          ISOPLETH_DISPATCH(linearize)(planes + c * lab_chunk, count, scale);
+      }
+      ISOPLETH_DISPATCH(lab_values)(planes, count, static_cast<float*>(out) + 3 * first);
     }
   });
 }

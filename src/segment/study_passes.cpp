@@ -7,8 +7,10 @@
 #include <utility>
 
 #include "cluster/algorithms.hpp"
+#include "filter/pointwise.hpp"
 #include "image/driver.hpp"
 #include "image/pixel_type.hpp"
+#include "image/view_source.hpp"
 #include "isopleth/error.hpp"
 #include "segment/preparation.hpp"
 
@@ -34,6 +36,21 @@ bool holds_8_bit_levels(const Points& points) {
   const auto is_level = [](double v) { return v >= 0 && v <= 255 && v == std::floor(v); };
   return std::ranges::all_of(points.values, is_level) &&
          std::ranges::any_of(points.values, [](double value) { return value > 1; });
+}
+
+// The colors of a grid's cell lie so close together that the Lab of their mean is their mean Lab.
+bool ends_in_lab_of_bytes(const Preparation& steps, PixelType type) {
+  return steps.lab_white && type == PixelType::uint8 && steps.stretch_from.empty() &&
+         !steps.unit_length && steps.means.empty() && steps.reconstruction == 0 && !steps.texture;
+}
+
+void convert_to_lab(std::vector<double>& colors, double white) {
+  if (colors.empty()) return;
+  const Shape row{.height = 1, .width = std::ssize(colors) / 3};
+  const auto source = std::make_shared<ViewSource>(ImageView::dense(colors.data(), row, 3));
+  Scratch scratch;
+  const Tile lab = to_lab(source, white)->read(frame_box(row, 0), scratch);
+  std::copy_n(lab.values<float>(), colors.size(), colors.begin());
 }
 
 }  // namespace
@@ -193,11 +210,14 @@ Summary StudyPasses::summarize(const Preparation& preparation, SummaryPlan plan)
 }
 
 Evidence StudyPasses::pass(SummaryPlan plan) {
-  const bool stretch_later = !plan.neighborhoods && !mixed_ && !steps_.smooth &&
-                             !steps_.bias_field && !steps_.shading &&
-                             stretches_levels(preparation_, study_.kind.type);
+  // It is far quicker to map the points than the pixels.
+  const bool by_value =
+      !plan.neighborhoods && !mixed_ && !steps_.smooth && !steps_.bias_field && !steps_.shading;
+  const bool stretch_later = by_value && stretches_levels(preparation_, study_.kind.type);
+  const bool lab_later = by_value && ends_in_lab_of_bytes(preparation_, study_.kind.type);
   Preparation of_pixels = preparation_;
   if (stretch_later) of_pixels.stretch_from = of_pixels.stretch_to = {};
+  if (lab_later) of_pixels.lab_white.reset();
   Summary summary = summarize(of_pixels, plan);
   if (is_thinly_sampled(summary)) {
     plan.population = summary.pixels;
@@ -206,6 +226,10 @@ Evidence StudyPasses::pass(SummaryPlan plan) {
   Evidence evidence{take_points(summary), RankedSample(std::move(summary.neighborhoods)),
                     summary.pixels};
   if (stretch_later) stretch_points(evidence.points, preparation_);
+  if (lab_later) {
+    convert_to_lab(evidence.points.values, *preparation_.lab_white);
+    convert_to_lab(evidence.points.members, *preparation_.lab_white);
+  }
 
   const PixelType type = study_.kind.type;
   const bool long_integers = type == PixelType::int64 || type == PixelType::uint64;
