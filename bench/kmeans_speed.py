@@ -16,13 +16,13 @@ from bench.recipes import Array, Recipe
 
 def cases() -> Iterator[tuple[str, Array, int, Recipe, float]]:
     yield "8-bit 512²", samples.gray_photograph(512), 4, recipes.gray, 1.5
-    yield "8-bit 4096²", samples.gray_photograph(4096), 4, recipes.gray, 2
+    yield "8-bit 4096²", samples.gray_photograph(4096), 4, recipes.gray, 2.7
     yield "12-bit 256³", (samples.head() * 4000).astype(np.uint16), 4, recipes.gray, 1.5
-    yield "16-bit 256³", (samples.head() * 60000).astype(np.uint16), 4, recipes.gray, 1.5
+    yield "16-bit 256³", (samples.head() * 60000).astype(np.uint16), 4, recipes.gray, 2
     yield "float 256³", samples.head(), 4, recipes.gray, 3
     yield "RGB 481x321", samples.photograph(481, 321), 8, recipes.color, 2
     yield "RGB 1080p", samples.photograph(1920, 1080), 8, recipes.color, 2
-    yield "RGB 12 MP", samples.photograph(4000, 3000), 8, recipes.color, 2
+    yield "RGB 12 MP", samples.photograph(4000, 3000), 8, recipes.color, 4
     yield "6 bands 2048²", samples.bands(2048, 6), 8, recipes.band, 3
 
 
@@ -71,3 +71,6 @@ def run(data: Path | None) -> None:
     tiny = samples.gray_photograph(64)
     microseconds = 1e3 * median_ms(partial(isopleth.segment, tiny, k=3))
     print(f"\nTimes are in ms. A 64² 8-bit array with k=3: {microseconds:.1f} µs (must: under 50).")
+    large = partial(isopleth.segment, samples.photograph(4000, 3000), k=8, channel_axis=-1)
+    in_lab = median_ms(partial(large, color_space="lab")) / median_ms(large)
+    print(f"RGB 12 MP in Lab takes {in_lab:.2f} times as long (must: at most 1.5).")
