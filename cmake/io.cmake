@@ -15,7 +15,7 @@ set_source_files_properties(src/io/png/unfilter_simd.cpp PROPERTIES COMPILE_DEFI
 target_link_libraries(isopleth_io
   PUBLIC isopleth::core
   PRIVATE fmt::fmt $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> BZip2::BZip2 pugixml::pugixml
-          JPEG::JPEG PNG::PNG TIFF::TIFF ZLIB::ZLIB PkgConfig::ISOPLETH_CODECS)
+          GIF::GIF JPEG::JPEG PNG::PNG TIFF::TIFF ZLIB::ZLIB PkgConfig::ISOPLETH_CODECS)
 
 # The program that decodes compressed DICOM frames. GDCM's own CMake package names files of VTK.
 find_path(ISOPLETH_GDCM_HEADERS gdcmImage.h PATH_SUFFIXES gdcm-3.0 gdcm-3.2 REQUIRED)

@@ -1,6 +1,7 @@
 # The libraries that isopleth::io links to. The build and the installed package both read this.
 
 find_package(BZip2 REQUIRED)
+find_package(GIF 5.2 REQUIRED)
 find_package(pugixml REQUIRED)
 find_package(JPEG REQUIRED)
 find_package(PNG REQUIRED)

@@ -26,6 +26,21 @@ inline std::uint32_t number_at(std::string_view bytes, std::size_t offset, std::
   return value;
 }
 
+inline float float_at(std::string_view bytes, std::size_t offset, std::endian order) {
+  return std::bit_cast<float>(number_at(bytes, offset, 4, order));
+}
+
+inline float float_from_half(std::uint16_t half) {
+  constexpr std::uint32_t half_infinity = 0x7c00;
+  constexpr std::uint32_t float_infinity = 0x7f800000;
+  const std::uint32_t magnitude = half & 0x7fffU;
+  // The product moves the exponent's bias from 15 to 127, for subnormal numbers too.
+  const float value = magnitude >= half_infinity
+                          ? std::bit_cast<float>(magnitude << 13 | float_infinity)
+                          : std::bit_cast<float>(magnitude << 13) * 0x1p112F;
+  return half >> 15 != 0 ? -value : value;
+}
+
 template <class T>
 T with_bytes_swapped(T value) {
   auto bytes = std::bit_cast<std::array<std::uint8_t, sizeof(T)>>(value);

@@ -44,10 +44,24 @@ inline std::string_view c_type_name(PixelType type) {
   return type == PixelType::float64 ? "double" : name_of(type);
 }
 
+inline constexpr std::string_view npy_signature = "\x93NUMPY";
+
+/// For formats that no signature tells apart. `head` is the file's first kilobyte, after gunzip.
+bool is_analyze(std::string_view head);
+bool is_metaimage(std::string_view head);
+bool is_mgh(std::string_view head);
+bool is_mrc(std::string_view head);
+bool is_npy_image(std::string_view head);
+
 StoredImage decode_bmp(const InputFile& file, const ReadOptions& options);
 StoredImage decode_dicom(const InputFile& file, const ReadOptions& options);
+StoredImage decode_gif(const InputFile& file, const ReadOptions& options);
 StoredImage decode_jpeg(const InputFile& file, const ReadOptions& options);
+StoredImage decode_metaimage(const InputFile& file, const ReadOptions& options);
+StoredImage decode_mgh(const InputFile& file, const ReadOptions& options);
+StoredImage decode_mrc(const InputFile& file, const ReadOptions& options);
 StoredImage decode_nifti(const InputFile& file, const ReadOptions& options);
+StoredImage decode_npy(const InputFile& file, const ReadOptions& options);
 StoredImage decode_nrrd(const InputFile& file, const ReadOptions& options);
 StoredImage decode_png(const InputFile& file, const ReadOptions& options);
 StoredImage decode_pnm(const InputFile& file, const ReadOptions& options);
@@ -55,6 +69,7 @@ StoredImage decode_tiff(const InputFile& file, const ReadOptions& options);
 StoredImage decode_webp(const InputFile& file, const ReadOptions& options);
 
 /// The file that holds the voxels of a header.
+std::filesystem::path metaimage_voxel_path(const InputFile& file);
 std::filesystem::path nifti_voxel_path(std::filesystem::path header);
 std::filesystem::path nrrd_voxel_path(const InputFile& file);
 
@@ -66,6 +81,8 @@ std::string tiff_obstacle(const Shape& shape, PixelType type, int channels);
 /// With its length and CRC.
 std::string png_chunk(std::string_view type, std::string_view data);
 
+void encode_metaimage(StagedFile& file, const ImageView& image, const Geometry& geometry,
+                      const WriteOptions& options);
 void encode_nifti(StagedFile& file, const ImageView& image, const Geometry& geometry,
                   const WriteOptions& options);
 void encode_nrrd(StagedFile& file, const ImageView& image, const Geometry& geometry,

@@ -19,9 +19,9 @@ namespace {
 // Slower than libdeflate, but it can stop anywhere, and it tells a cut stream from a corrupt one.
 class GzipStream {
  public:
-  enum Wrapper { none = -MAX_WBITS, gzip = MAX_WBITS + 16 };
+  enum Wrapper { none = -MAX_WBITS, gzip_or_zlib = MAX_WBITS + 32 };
 
-  explicit GzipStream(std::string_view packed, Wrapper wrapper = gzip) : rest_(packed) {
+  explicit GzipStream(std::string_view packed, Wrapper wrapper = gzip_or_zlib) : rest_(packed) {
     if (inflateInit2(&stream_, wrapper) != Z_OK) throw std::bad_alloc();
   }
   GzipStream(const GzipStream&) = delete;
@@ -79,11 +79,13 @@ bool gunzip_exactly(std::string_view packed, std::span<std::byte> to) {
   const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> state(
       libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
   if (!state) throw std::bad_alloc();
+  const auto unpack = packed.starts_with(gzip_signature) ? libdeflate_gzip_decompress_ex
+                                                         : libdeflate_zlib_decompress_ex;
   while (!to.empty()) {
     std::size_t used = 0;
     std::size_t made = 0;
-    if (libdeflate_gzip_decompress_ex(state.get(), packed.data(), packed.size(), to.data(),
-                                      to.size(), &used, &made) != LIBDEFLATE_SUCCESS) {
+    if (unpack(state.get(), packed.data(), packed.size(), to.data(), to.size(), &used, &made) !=
+        LIBDEFLATE_SUCCESS) {
       return false;
     }
     packed.remove_prefix(used);
@@ -98,14 +100,24 @@ std::string gzip_number(std::uint32_t value) {
 
 struct GzipPiece {
   std::string bytes;
-  std::uint32_t crc = 0;
+  std::uint32_t checksum = 0;
   std::size_t plain_size = 0;
 };
 
 }  // namespace
 
-std::size_t gunzip_start(std::string_view packed, std::span<std::byte> to) {
-  return GzipStream(packed).read(to);
+Packing packing_of(const InputFile& file) {
+  return file.head(gzip_signature.size()) == gzip_signature ? Packing::gzip : Packing::raw;
+}
+
+std::string unpacked_head(const InputFile& file, std::size_t count) {
+  std::string bytes = file.head(count);
+  if (!bytes.starts_with(gzip_signature)) return bytes;
+  constexpr std::size_t longest_packed_head = 1 << 17;
+  const std::string packed = file.head(longest_packed_head);
+  bytes.resize(count);
+  bytes.resize(GzipStream(packed).read(std::as_writable_bytes(std::span(bytes))));
+  return bytes;
 }
 
 std::string inflate_all(std::string_view packed) {
@@ -157,7 +169,7 @@ void bunzip2(std::string_view packed, std::span<std::byte> to) {
   }
 }
 
-void append_pieces(StagedFile& file, std::int64_t count, bool gzip, int threads,
+void append_pieces(StagedFile& file, std::int64_t count, Packing packing, int threads,
                    const std::function<std::vector<std::uint8_t>(std::int64_t)>& piece) {
   constexpr std::string_view empty_last_block("\x03\0", 2);
   // Without a name or a time.
@@ -167,24 +179,31 @@ void append_pieces(StagedFile& file, std::int64_t count, bool gzip, int threads,
     header[3] = has_comment;
     header.append(blank_mark) += '\0';
   }
-  if (gzip) file.append(header);
-  std::uint32_t crc = 0;
+  const bool gzip = packing == Packing::gzip;
+  if (packing != Packing::raw) file.append(gzip ? header : zlib_header);
+  const auto add_up = gzip ? libdeflate_crc32 : libdeflate_adler32;
+  const std::uint32_t sum_of_nothing = add_up(0, nullptr, 0);
+  std::uint32_t checksum = sum_of_nothing;
   std::uint32_t size = 0;
   encode_in_order(
       count, worker_count(threads, count / 2),
       [&](std::int64_t index, int) {
         const std::vector<std::uint8_t> bytes = piece(index);
-        if (!gzip) return GzipPiece{{reinterpret_cast<const char*>(bytes.data()), bytes.size()}};
-        return GzipPiece{deflate_piece(bytes), libdeflate_crc32(0, bytes.data(), bytes.size()),
+        if (packing == Packing::raw)
+          return GzipPiece{{reinterpret_cast<const char*>(bytes.data()), bytes.size()}};
+        return GzipPiece{deflate_piece(bytes), add_up(sum_of_nothing, bytes.data(), bytes.size()),
                          bytes.size()};
       },
       [&](std::int64_t, const GzipPiece& done) {
         file.append(done.bytes);
-        crc = crc32_combine(crc, done.crc, done.plain_size);
+        checksum =
+            (gzip ? crc32_combine : adler32_combine)(checksum, done.checksum, done.plain_size);
         size += done.plain_size;
       });
+  if (packing == Packing::zlib) file.append(zlib_ending(checksum));
   if (gzip)
-    file.append(std::string(empty_last_block).append(gzip_number(crc)).append(gzip_number(size)));
+    file.append(
+        std::string(empty_last_block).append(gzip_number(checksum)).append(gzip_number(size)));
 }
 
 }  // namespace isopleth

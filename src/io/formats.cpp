@@ -37,6 +37,8 @@ struct FileFormat {
   /// Its decoder attends to `ReadOptions::page`.
   bool has_pages = false;
   Placing placing = Placing::nowhere;
+  /// A closer look at the file's start, where signatures are too weak.
+  decltype(&is_mrc) holds = nullptr;
 };
 
 constexpr auto dicom_signature = [] {
@@ -68,6 +70,13 @@ constexpr FileFormat file_formats[] = {
      {".nii.gz", ".nii"}, ".nii.gz", decode_nifti, encode_nifti, nullptr, false, Placing::in_a_scanner},
     {"nrrd", {"NRRD000", "\xef\xbb\xbfNRRD000"}, {".nrrd"}, ".nrrd", decode_nrrd, encode_nrrd, nullptr, false, Placing::in_a_scanner},
     {"detached nrrd", {}, {".nhdr"}, ".nrrd", decode_nrrd},
+    {"metaimage", {}, {".mha"}, ".mha", decode_metaimage, encode_metaimage, nullptr, false, Placing::in_a_scanner, is_metaimage},
+    {"detached metaimage", {}, {".mhd"}, ".mha", decode_metaimage},
+    {.name = "mrc", .extensions = {".mrc", ".mrcs", ".mrc.gz"}, .label_extension = ".nrrd", .decode = decode_mrc, .holds = is_mrc},
+    {.name = "analyze", .label_extension = ".nii.gz", .decode = decode_nifti, .holds = is_analyze},
+    {.name = "mgh", .extensions = {".mgz", ".mgh", ".mgh.gz"}, .label_extension = ".nii.gz", .decode = decode_mgh, .holds = is_mgh},
+    {"gif", {"GIF87a", "GIF89a"}, {".gif"}, ".png", decode_gif},
+    {.name = "npy", .signatures = {npy_signature}, .label_extension = ".tif", .decode = decode_npy, .holds = is_npy_image},
 };
 // clang-format on
 constexpr const FileFormat& dicom_format = file_formats[0];
@@ -81,7 +90,15 @@ const FileFormat* format_by_extension(const std::filesystem::path& path) {
   return nullptr;
 }
 
-constexpr std::size_t longest_signature = dicom_signature.size();
+// Other kinds of file have these too: ENVI's headers, linkers' maps, arrays that are no images.
+constexpr std::string_view shared_extensions[] = {".hdr", ".hdr.gz", ".map", ".map.gz", ".ccp4",
+                                                  ".rec", ".st",     ".ali", ".npy"};
+
+// Microscopes' own formats, with the plugin of bioio that reads each.
+constexpr FileFormat vendor_formats[] = {
+    {"czi", {"ZISRAWFILE"}}, {"nd2", {"\xda\xce\xbe\x0a"}}, {"lif", {"p\0\0\0????*"sv}}};
+
+constexpr std::size_t head_size = 1024;
 
 bool starts_as(const FileFormat& format, std::string_view head) {
   return std::ranges::any_of(format.signatures, [&](std::string_view signature) {
@@ -91,18 +108,35 @@ bool starts_as(const FileFormat& format, std::string_view head) {
   });
 }
 
+// These come before the signatures: an MRC file starts with its width, which can be any bytes.
+const FileFormat* format_by_header(const InputFile& file) {
+  const std::string head = unpacked_head(file, head_size);
+  const auto* format = std::ranges::find_if(
+      file_formats, [&](const FileFormat& row) { return row.holds != nullptr && row.holds(head); });
+  return format == std::end(file_formats) ? nullptr : format;
+}
+
 const FileFormat& format_by_content(const InputFile& file) {
-  const std::string head = file.head(longest_signature);
+  const std::string head = file.head(head_size);
   if (head.empty()) throw Error("the file is empty");
+  if (const FileFormat* format = format_by_header(file)) return *format;
   std::string names;
   for (const FileFormat& format : file_formats) {
     if (starts_as(format, head)) return format;
-    if (format.signatures[0].empty()) continue;
+    if (format.signatures[0].empty() && format.holds == nullptr) continue;
     names += fmt::format("{}{}", names.empty() ? "" : ", ", format.name);
+  }
+  for (const FileFormat& format : vendor_formats) {
+    if (!starts_as(format, head)) continue;
+    throw Error(fmt::format(
+        "{0} files are not read; after `pip install bioio bioio-{0} bioio-ome-tiff`, convert it in "
+        "Python with bioio.BioImage(\"NAME.{0}\").save(\"NAME.ome.tif\")",
+        format.name));
   }
   const auto header = std::filesystem::path(file.path()).replace_extension(".hdr");
   if (has_extension(file.path(), ".img") && holds_image(header))
-    throw Error(fmt::format("it has no header; for a NIfTI pair, give {}", header.string()));
+    throw Error(
+        fmt::format("it has no header; for an Analyze or NIfTI pair, give {}", header.string()));
   throw Error(fmt::format("the content is not an image in a known format ({})", names));
 }
 
@@ -136,12 +170,13 @@ bool has_dicom_extension(const std::filesystem::path& path) {
 }
 
 bool is_dicom(const InputFile& file) {
-  return starts_as(dicom_format, file.head(longest_signature));
+  return starts_as(dicom_format, file.head(head_size));
 }
 
 bool has_image_extension(const std::filesystem::path& path) {
-  // The header of a NIfTI pair shares its extension with ENVI's and with Radiance pictures.
-  if (has_extension(path, ".hdr") || has_extension(path, ".hdr.gz")) return holds_image(path);
+  for (const std::string_view extension : shared_extensions) {
+    if (has_extension(path, extension)) return holds_image(path);
+  }
   return format_by_extension(path) != nullptr;
 }
 
@@ -177,19 +212,36 @@ bool holds_tiff(const std::filesystem::path& path) {
 
 bool has_unread_image_extension(const std::filesystem::path& path) {
   constexpr std::string_view extensions[] = {
-      ".arw",  ".avif", ".cr2", ".cr3", ".czi", ".dng", ".exr", ".fits", ".gif", ".hdr", ".heic",
-      ".heif", ".ico",  ".j2k", ".jp2", ".jpx", ".jxl", ".lif", ".mgz",  ".mha", ".mhd", ".mnc",
-      ".mrc",  ".mrxs", ".nd2", ".nef", ".pcx", ".psd", ".tga", ".vsi",  ".xcf"};
+      ".arw",  ".avif", ".cr2", ".cr3", ".czi", ".dng", ".exr", ".fits", ".hdr",
+      ".heic", ".heif", ".ico", ".j2k", ".jp2", ".jpx", ".jxl", ".lif",  ".mnc",
+      ".mrxs", ".nd2",  ".nef", ".pcx", ".psd", ".tga", ".vsi", ".xcf"};
   return std::ranges::count(extensions, lower_case(path.extension().string())) > 0 &&
          !has_image_extension(path);
 }
 
 bool holds_image(const std::filesystem::path& path) {
   if (std::error_code absent; !is_regular_file(path, absent)) return false;
-  const std::string head =
-      naming_file(path, [&] { return InputFile(path).head(longest_signature); });
-  return std::ranges::any_of(file_formats,
-                             [&](const FileFormat& format) { return starts_as(format, head); });
+  return naming_file(path, [&] {
+    const InputFile file(path);
+    const std::string head = file.head(head_size);
+    const auto is_signed = [&](const FileFormat& format) {
+      return format.holds == nullptr && starts_as(format, head);
+    };
+    return std::ranges::any_of(file_formats, is_signed) || format_by_header(file) != nullptr;
+  });
+}
+
+std::filesystem::path data_file_of(const std::filesystem::path& path) {
+  if (has_extension(path, ".hdr") || has_extension(path, ".hdr.gz")) return nifti_voxel_path(path);
+  try {
+    const InputFile file(path);
+    const auto decode = format_by_content(file).decode;
+    if (decode == decode_nrrd) return nrrd_voxel_path(file);
+    return decode == decode_metaimage ? metaimage_voxel_path(file) : path;
+  } catch (const Error&) {
+    // Reading it gives the reason.
+    return path;
+  }
 }
 
 ImageFile read(const std::filesystem::path& path, const ReadOptions& options) {
@@ -260,9 +312,10 @@ StagedFile stage(const std::filesystem::path& path, const ImageView& image,
   check_writable(path, image.shape, image.type, image.channels);
   return naming_file(path, [&] {
     StagedFile file(path, marked);
-    const auto encode = format_by_extension(path)->encode;
-    // A viewer would misplace uneven slices under the affine that these two formats hold.
-    if (!geometry.slice_positions.empty() && (encode == encode_nifti || encode == encode_nrrd)) {
+    const FileFormat& format = *format_by_extension(path);
+    const auto encode = format.encode;
+    // A viewer would misplace uneven slices under an affine.
+    if (!geometry.slice_positions.empty() && format.placing == Placing::in_a_scanner) {
       const Image even = on_even_slices(image, geometry);
       encode(file, even.view(), even.geometry, options);
     } else {

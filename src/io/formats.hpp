@@ -10,13 +10,15 @@ namespace isopleth {
 
 /// True if the name ends, in any case, as that of a format that can be read.
 bool has_image_extension(const std::filesystem::path& path);
-/// True for the names of other image formats, such as GIF.
+/// True for the names of other image formats, such as HEIC.
 bool has_unread_image_extension(const std::filesystem::path& path);
 bool is_writable_extension(const std::filesystem::path& path);
 bool is_tiff_extension(const std::filesystem::path& path);
 
 /// True if there is such a file, and it starts as a format that can be read.
 bool holds_image(const std::filesystem::path& path);
+/// The file that holds the voxels of a detached header; for any other file, itself.
+std::filesystem::path data_file_of(const std::filesystem::path& path);
 /// By the file's content. Throws FileError if that is no image.
 bool holds_tiff(const std::filesystem::path& path);
 

@@ -165,6 +165,8 @@ NiftiForms nifti_from_geometry(const Geometry& geometry, const Shape& shape) {
 // stay behind.
 struct NiftiHeader {
   bool swapped = false;
+  /// Analyze 7.5, from which NIfTI-1 took the places of all fields but those of the forms.
+  bool analyze = false;
   /// The voxels are in a file of their own.
   bool detached = false;
   std::array<std::int64_t, 8> lengths{};
@@ -179,12 +181,11 @@ NiftiHeader parse_nifti_version(std::string_view bytes, bool swapped) {
   Stored stored;
   if (bytes.size() < sizeof stored) throw_truncated();
   std::memcpy(&stored, bytes.data(), sizeof stored);
-  if (NIFTI_VERSION(stored) == 0) {
-    throw Error("it is an Analyze 7.5 header, which leaves left and right open; save it as NIfTI");
-  }
   const auto get = [&](auto value) { return swapped ? with_bytes_swapped(value) : value; };
+  const bool analyze = NIFTI_VERSION(stored) == 0;
   NiftiHeader header{.swapped = swapped,
-                     .detached = !NIFTI_ONEFILE(stored),
+                     .analyze = analyze,
+                     .detached = analyze || !NIFTI_ONEFILE(stored),
                      .datatype = get(stored.datatype),
                      .voxel_offset = static_cast<double>(get(stored.vox_offset))};
   constexpr int extension_flags = 4;
@@ -206,34 +207,32 @@ NiftiHeader parse_nifti_version(std::string_view bytes, bool swapped) {
            .units = get(stored.xyzt_units),
            .time_offset = get(stored.toffset)};
   if (header.lengths[5] == 1 && header.lengths[6] == 1 && header.lengths[7] == 1) forms.axes = axes;
-  for (int i = 0; i < 5; ++i) forms.pixdim[i] = get(stored.pixdim[i]);
   for (int i = 0; i < 4; ++i) {
     forms.sform[0][i] = get(stored.srow_x[i]);
     forms.sform[1][i] = get(stored.srow_y[i]);
     forms.sform[2][i] = get(stored.srow_z[i]);
   }
+  if (analyze) {
+    // Its unit is a text, where NIfTI has the intent.
+    constexpr std::size_t unit_at = 56;
+    const bool micrometers = length_unit(trimmed(bytes.substr(unit_at, 4))) == "um";
+    forms = {.units = micrometers ? NIFTI_UNITS_MICRON : NIFTI_UNITS_MM, .axes = forms.axes};
+    // Writers state four axes, and some leave those that they do not use at 0.
+    std::replace(header.lengths.begin() + 3, header.lengths.end(), 0, 1);
+  }
+  for (int i = analyze ? 1 : 0; i < 5; ++i) forms.pixdim[i] = get(stored.pixdim[i]);
   return header;
 }
 
-bool is_gzip_file(const InputFile& file) {
-  return file.head(gzip_signature.size()) == gzip_signature;
-}
-
 NiftiHeader read_nifti_header(const InputFile& file) {
-  std::string bytes = file.head(sizeof(nifti_2_header));
-  if (is_gzip_file(file)) {
-    constexpr std::size_t longest_packed_header = 1 << 17;
-    bytes.resize(sizeof(nifti_2_header));
-    bytes.resize(
-        gunzip_start(file.head(longest_packed_header), std::as_writable_bytes(std::span(bytes))));
-  }
+  const std::string bytes = unpacked_head(file, sizeof(nifti_2_header));
   for (const std::endian order : {std::endian::little, std::endian::big}) {
     const std::uint32_t size = number_at(bytes, 0, 4, order);
     const bool swapped = order != std::endian::native;
     if (size == sizeof(nifti_1_header)) return parse_nifti_version<nifti_1_header>(bytes, swapped);
     if (size == sizeof(nifti_2_header)) return parse_nifti_version<nifti_2_header>(bytes, swapped);
   }
-  throw Error("it is a gzip file that holds no NIfTI volume; unpack it first");
+  throw Error("it is a gzip file that holds no NIfTI, Analyze, MGH or MRC volume; unpack it first");
 }
 
 VoxelArray nifti_array(const NiftiHeader& header) {
@@ -316,21 +315,44 @@ std::string nifti_header_bytes(const ImageView& image, const NiftiForms& forms, 
 }  // namespace
 
 std::filesystem::path nifti_voxel_path(std::filesystem::path header) {
-  if (header.extension() == ".gz") return header.replace_extension().replace_extension(".img.gz");
-  return header.replace_extension(header.extension() == ".HDR" ? ".IMG" : ".img");
+  const bool packed = header.extension() == ".gz";
+  if (packed) header.replace_extension();
+  std::filesystem::path first =
+      header.replace_extension(header.extension() == ".HDR" ? ".IMG" : ".img");
+  // Either file may have been gzipped without the other.
+  std::filesystem::path second = header += ".gz";
+  if (packed) std::swap(first, second);
+  return !stamp_of(first) && stamp_of(second) ? second : first;
+}
+
+bool is_analyze(std::string_view head) {
+  nifti_1_header header;
+  if (head.size() < sizeof header) return false;
+  std::memcpy(&header, head.data(), sizeof header);
+  const int size = sizeof header;
+  return NIFTI_VERSION(header) == 0 &&
+         (header.sizeof_hdr == size || header.sizeof_hdr == with_bytes_swapped(size));
 }
 
 StoredImage decode_nifti(const InputFile& file, const ReadOptions&) {
   const NiftiHeader header = read_nifti_header(file);
   VoxelArray array = nifti_array(header);
-  if (is_gzip_file(file)) array.packing = VoxelArray::Packing::gzip;
-  const auto read = [&](const InputFile& voxels) { return read_voxels(voxels, array); };
+  const auto read = [&](const InputFile& voxels) {
+    // Bare voxels may happen to start as a gzip file does.
+    if (!header.detached || has_extension(voxels.path(), ".gz")) array.packing = packing_of(voxels);
+    return read_voxels(voxels, array);
+  };
   StoredImage stored{header.detached ? with_data_file(nifti_voxel_path(file.path()), read)
                                      : read(file)};
   if (header.datatype == DT_RGBA32) {
     stored.meaning.alpha_channel = 3;
   } else if (header.datatype != DT_RGB24) {
     stored.image = rescaled(stored.image, {&header.rescale, 1});
+  }
+  if (header.analyze) {
+    stored.notices.emplace_back(
+        "an Analyze file leaves left and right open, so outputs keep the order and size of its "
+        "voxels, but state no orientation");
   }
   const NiftiForms& forms = header.forms;
   const Geometry& geometry = stored.image.geometry = geometry_from_nifti(forms, array.shape);
@@ -354,7 +376,7 @@ void encode_nifti(StagedFile& file, const ImageView& image, const Geometry& geom
                                                {"n+2\0\r\n\x1a\n", 8});
   write_voxels(file, header, image,
                {.planar = !is_nifti_rgb(image),
-                .gzip = has_extension(file.path(), ".gz"),
+                .packing = has_extension(file.path(), ".gz") ? Packing::gzip : Packing::raw,
                 .threads = options.threads});
 }
 

@@ -12,11 +12,9 @@
 #include <vector>
 
 #include "image/affine.hpp"
-#include "image/pixel_type.hpp"
 #include "io/bytes.hpp"
 #include "io/codecs.hpp"
 #include "io/input_file.hpp"
-#include "io/limits.hpp"
 #include "io/mark.hpp"
 #include "io/resolution.hpp"
 #include "io/text.hpp"
@@ -102,13 +100,6 @@ std::vector<std::vector<double>> NrrdHeader::vectors(std::string_view name) cons
   return vectors;
 }
 
-/// Throws Error that names the field.
-template <class T>
-T nrrd_number(std::string_view word, std::string_view field) {
-  if (const std::optional<T> number = exact_number<T>(word)) return *number;
-  throw Error(fmt::format("the file is corrupt: '{}' is no number for its {}", word, field));
-}
-
 struct NrrdSpace {
   std::string_view name;
   std::string_view initials;
@@ -154,7 +145,7 @@ std::vector<NrrdAxis> list_nrrd_axes(const NrrdHeader& header) {
   const auto numbers = [&](const char* name) {
     std::vector<double> values;
     for (const std::string& word : words(name))
-      values.push_back(word.empty() || word == "none" ? NAN : nrrd_number<double>(word, name));
+      values.push_back(word.empty() || word == "none" ? NAN : header_number<double>(word, name));
     return values;
   };
   const auto kinds = words("kinds");
@@ -165,7 +156,7 @@ std::vector<NrrdAxis> list_nrrd_axes(const NrrdHeader& header) {
   const auto directions = one_for_each_axis(header.vectors("spacedirections"), "space directions");
   std::vector<NrrdAxis> axes;
   for (std::size_t i = 0; i < sizes.size(); ++i) {
-    const auto length = nrrd_number<std::int64_t>(sizes[i], "sizes");
+    const auto length = header_number<std::int64_t>(sizes[i], "sizes");
     // The ends of an axis are the edges of its outer samples, unless those are nodes.
     const bool nodes = centers[i] == "node";
     const double spacing = std::isnan(spacings[i])
@@ -307,56 +298,26 @@ std::uint64_t skip_nrrd_lines(const InputFile& file, std::uint64_t offset, std::
   return offset;
 }
 
-Image read_nrrd_text(const InputFile& file, const VoxelArray& array) {
-  check_fits_file(array.byte_count() / size_of(array.type) + array.offset + array.skip, file.size(),
-                  array.shape);
-  Image values = allocate_claimed(array.type, array.shape, array.channels);
-  const std::string text = file.contents();
-  std::size_t next = array.offset + array.skip;
-  constexpr std::string_view separators = " \t\n\r\v\f,";
-  visit_type(array.type, [&]<class T>(T) {
-    for (T& value : values.values<T>()) {
-      const std::size_t start = text.find_first_not_of(separators, next);
-      if (start == std::string::npos) throw_truncated();
-      next = text.find_first_of(separators, start);
-      const std::optional<T> number =
-          exact_number<T>(std::string_view(text).substr(start, next - start));
-      if (!number) {
-        throw Error(
-            fmt::format("the file is corrupt: no {} at byte {}", name_of(array.type), start));
-      }
-      value = *number;
-    }
-  });
-  // Decimal commas, or wrong sizes, would shift the values without a word.
-  const std::size_t rest = std::min(text.find_first_not_of(separators, next), text.size());
-  if (leading_number(std::string_view(text).substr(rest)))
-    throw Error("the file is corrupt: it has more numbers than its sizes say");
-  return arrange_voxels(values.bytes().data(), array);
-}
-
 Image read_nrrd_data(const InputFile& file, const NrrdHeader& header, VoxelArray array) {
   const auto number = [&](const char* name) {
-    return header.text(name).empty() ? 0 : nrrd_number<std::int64_t>(header.text(name), name);
+    return header.text(name).empty() ? 0 : header_number<std::int64_t>(header.text(name), name);
   };
   array.offset = skip_nrrd_lines(file, array.offset, number("lineskip"));
   const std::string encoding = lower_case(std::string(header.text("encoding")));
   if (const std::int64_t skip = number("byteskip"); skip >= 0) {
     array.skip = skip;
   } else if (encoding == "raw") {
-    // The data is the end of the file.
-    array.skip =
-        std::clamp<double>(file.size() - array.byte_count() - array.offset, 0, file.size());
+    array.move_to_end(file);
   } else {
     throw Error(fmt::format("the NRRD encoding '{}' allows no negative byte skip", encoding));
   }
   if (encoding == "ascii" || encoding == "text" || encoding == "txt") {
-    return read_nrrd_text(file, array);
+    return read_text_voxels(file, array);
   }
   if (encoding == "gzip" || encoding == "gz") {
-    array.packing = VoxelArray::Packing::gzip;
+    array.packing = Packing::gzip;
   } else if (encoding == "bzip2" || encoding == "bz2") {
-    array.packing = VoxelArray::Packing::bzip2;
+    array.packing = Packing::bzip2;
   } else if (encoding != "raw") {
     throw Error(fmt::format("its NRRD encoding '{}' cannot be read", encoding));
   }
@@ -374,17 +335,6 @@ int nrrd_space_axes(const Shape& shape, const Geometry& geometry) {
   if (!geometry.affine) return 2;
   const bool flat = (*geometry.affine)[2] == std::array{0.0, 0.0, 1.0, 0.0};
   return flat && geometry.nrrd_space.empty() && geometry.unit.empty() ? 2 : 3;
-}
-
-// ITK converts the units of NIfTI to millimeters but ignores those of NRRD, so only millimeters put
-// the two in one place.
-Geometry for_nrrd_readers(Geometry geometry) {
-  const std::optional<double> scale = millimeters_per_unit(geometry);
-  if (!geometry.nifti || !geometry.spacing || !scale) return geometry;
-  if (geometry.affine) geometry.affine = scale_world(*geometry.affine, {*scale, *scale, *scale});
-  for (double& step : *geometry.spacing) step *= *scale;
-  geometry.unit = "mm";
-  return geometry;
 }
 
 std::string nrrd_units(const Geometry& geometry, int space_axes, bool timed) {
@@ -435,7 +385,7 @@ std::string nrrd_spacings(const ImageView& image, const Geometry& geometry, int 
 std::filesystem::path nrrd_voxel_path(const InputFile& file) {
   const NrrdHeader header(file);
   const std::string_view name = header.text("datafile");
-  return name.empty() ? file.path() : file.path().parent_path() / name;
+  return name.empty() ? file.path() : named_data_file(file, name);
 }
 
 StoredImage decode_nrrd(const InputFile& file, const ReadOptions&) {
@@ -446,11 +396,8 @@ StoredImage decode_nrrd(const InputFile& file, const ReadOptions&) {
   if (const std::string_view name = header.text("datafile"); name.empty()) {
     axes.array.offset = header.size();
     stored.image = read_nrrd_data(file, header, axes.array);
-  } else if (const auto words = split_at(name, " ");
-             words[0] == "LIST" || (words.size() >= 4 && words[0].find('%') != words[0].npos)) {
-    throw Error("its data is spread over several files; save it as one");
   } else {
-    stored.image = with_data_file(file.path().parent_path() / name, [&](const InputFile& data) {
+    stored.image = with_data_file(named_data_file(file, name), [&](const InputFile& data) {
       return read_nrrd_data(data, header, axes.array);
     });
   }
@@ -461,7 +408,7 @@ StoredImage decode_nrrd(const InputFile& file, const ReadOptions&) {
 
 void encode_nrrd(StagedFile& file, const ImageView& image, const Geometry& geometry,
                  const WriteOptions& options) {
-  const Geometry placed = for_nrrd_readers(geometry);
+  const Geometry placed = for_itk_readers(geometry);
   std::vector<std::int64_t> sizes;
   std::vector<std::string_view> kinds;
   const auto add_axis = [&](std::int64_t size, std::string_view kind) {
@@ -483,7 +430,7 @@ void encode_nrrd(StagedFile& file, const ImageView& image, const Geometry& geome
       : placed.spacing ? nrrd_spacings(image, placed, space_axes)
                        : "",
       std::endian::native == std::endian::big ? "big" : "little"));
-  write_voxels(file, "", image, {.gzip = true, .threads = options.threads});
+  write_voxels(file, "", image, {.packing = Packing::gzip, .threads = options.threads});
 }
 
 }  // namespace isopleth

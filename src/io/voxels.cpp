@@ -5,12 +5,14 @@
 #include <algorithm>
 #include <utility>
 
+#include "image/affine.hpp"
 #include "image/copy.hpp"
 #include "image/pixel_type.hpp"
 #include "image/tile.hpp"
 #include "io/bytes.hpp"
-#include "io/compressed.hpp"
 #include "io/limits.hpp"
+#include "io/resolution.hpp"
+#include "io/stored_image.hpp"
 
 namespace isopleth {
 namespace {
@@ -36,7 +38,7 @@ void copy_voxels(const void* values, const VoxelArray& array, Image& image) {
 
 // The skipped bytes and the values.
 void unpack_voxels(const InputFile& file, const VoxelArray& array, std::span<std::byte> to) {
-  if (array.packing == VoxelArray::Packing::raw) {
+  if (array.packing == Packing::raw) {
     if (file.read_at(array.offset, to.data(), to.size()) != std::ssize(to)) throw_truncated();
     return;
   }
@@ -46,7 +48,7 @@ void unpack_voxels(const InputFile& file, const VoxelArray& array, std::span<std
   if (file.read_at(array.offset, packed.get(), size) != static_cast<std::int64_t>(size)) {
     throw_truncated();
   }
-  const auto unpack = array.packing == VoxelArray::Packing::gzip ? gunzip : bunzip2;
+  const auto unpack = array.packing == Packing::bzip2 ? bunzip2 : gunzip;
   unpack({reinterpret_cast<const char*>(packed.get()), size}, to);
 }
 
@@ -84,6 +86,18 @@ double VoxelArray::byte_count() const {
          size_of(type);
 }
 
+void VoxelArray::move_to_end(const InputFile& file) {
+  skip = std::clamp<double>(file.size() - byte_count() - offset, 0, file.size());
+}
+
+std::filesystem::path named_data_file(const InputFile& header, std::string_view name) {
+  const auto words = split_at(name, " \t");
+  if (words.empty()) throw Error("the file is truncated or corrupt: it names no data file");
+  if (words[0] == "LIST" || (words.size() >= 4 && words[0].find('%') != words[0].npos))
+    throw Error("its data is spread over several files; save it as one");
+  return header.path().parent_path() / name;
+}
+
 Image with_data_file(const std::filesystem::path& path,
                      const std::function<Image(const InputFile&)>& read) {
   try {
@@ -95,18 +109,12 @@ Image with_data_file(const std::filesystem::path& path,
   }
 }
 
-Image arrange_voxels(const void* values, const VoxelArray& array) {
-  Image image = allocate_claimed(array.type, array.shape, array.channels);
-  copy_voxels(values, array, image);
-  return image;
-}
-
 Image read_voxels(const InputFile& file, VoxelArray array) {
-  const bool raw = array.packing == VoxelArray::Packing::raw;
+  const bool raw = array.packing == Packing::raw;
   const double unpacked = array.byte_count() + array.skip;
-  const double expansion = raw                                          ? 1
-                           : array.packing == VoxelArray::Packing::gzip ? deflate_expansion
-                                                                        : bzip2_expansion;
+  const double expansion = raw                               ? 1
+                           : array.packing == Packing::bzip2 ? bzip2_expansion
+                                                             : deflate_expansion;
   check_fits_file(array.offset + unpacked / expansion, file.size(), array.shape);
   if (raw) array.offset += std::exchange(array.skip, 0);
   Image image = allocate_claimed(array.type, array.shape, array.channels);
@@ -127,12 +135,58 @@ Image read_voxels(const InputFile& file, VoxelArray array) {
   return image;
 }
 
+Image read_text_voxels(const InputFile& file, const VoxelArray& array) {
+  check_fits_file(array.byte_count() / size_of(array.type) + array.offset + array.skip, file.size(),
+                  array.shape);
+  Image values = allocate_claimed(array.type, array.shape, array.channels);
+  const std::string text = file.contents();
+  std::size_t next = array.offset + array.skip;
+  constexpr std::string_view separators = " \t\n\r\v\f,";
+  visit_type(array.type, [&]<class T>(T) {
+    for (T& value : values.values<T>()) {
+      const std::size_t start = text.find_first_not_of(separators, next);
+      if (start == std::string::npos) throw_truncated();
+      next = text.find_first_of(separators, start);
+      const std::optional<T> number =
+          exact_number<T>(std::string_view(text).substr(start, next - start));
+      if (!number) {
+        throw Error(
+            fmt::format("the file is corrupt: no {} at byte {}", name_of(array.type), start));
+      }
+      value = *number;
+    }
+  });
+  // Decimal commas, or wrong sizes, would shift the values without a word.
+  const std::size_t rest = std::min(text.find_first_not_of(separators, next), text.size());
+  if (leading_number(std::string_view(text).substr(rest)))
+    throw Error("the file is corrupt: it has more numbers than its sizes say");
+  Image image = allocate_claimed(array.type, array.shape, array.channels);
+  copy_voxels(values.bytes().data(), array, image);
+  return image;
+}
+
+Image floats_from_halves(const Image& halves) {
+  Image image = image_like(halves, PixelType::float32, halves.channels());
+  std::ranges::transform(halves.values<std::uint16_t>(), image.values<float>().begin(),
+                         [](std::uint16_t half) { return float_from_half(half); });
+  return image;
+}
+
+Geometry for_itk_readers(Geometry geometry) {
+  const std::optional<double> scale = millimeters_per_unit(geometry);
+  if (!geometry.nifti || !geometry.spacing || !scale) return geometry;
+  if (geometry.affine) geometry.affine = scale_world(*geometry.affine, {*scale, *scale, *scale});
+  for (double& step : *geometry.spacing) step *= *scale;
+  geometry.unit = "mm";
+  return geometry;
+}
+
 void write_voxels(StagedFile& file, std::string_view header, const ImageView& image,
                   const VoxelEncoding& encoding) {
   const std::vector<VoxelPiece> pieces = cut_into_voxel_pieces(image, encoding.planar);
   const int channels = encoding.planar ? 1 : image.channels;
   const std::size_t size = size_of(image.type);
-  append_pieces(file, pieces.size(), encoding.gzip, encoding.threads, [&](std::int64_t index) {
+  append_pieces(file, pieces.size(), encoding.packing, encoding.threads, [&](std::int64_t index) {
     const auto& [first, shape] = pieces[index];
     std::vector<std::uint8_t> bytes;
     if (index == 0) bytes.assign(header.begin(), header.end());

@@ -20,17 +20,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-fs::path data_file_of(const fs::path& path) {
-  if (has_extension(path, ".hdr") || has_extension(path, ".hdr.gz")) return nifti_voxel_path(path);
-  if (!has_extension(path, ".nhdr") && !has_extension(path, ".nrrd")) return path;
-  try {
-    return nrrd_voxel_path(InputFile(path));
-  } catch (const Error&) {
-    // Reading it gives the reason.
-    return path;
-  }
-}
-
 // As GIS programs and converters of DICOM name them: x.tif.aux.xml, x.tfw, x.json.
 bool is_named_as_sidecar(const fs::path& path, const fs::path& image) {
   const std::string name = lower_case(path.filename().string());
@@ -142,7 +131,7 @@ OutputNames::OutputNames(const std::vector<Input>& inputs, const std::string& ou
   if (!has_image_extension(folder_)) {
     throw OptionError(
         fmt::format("-o {0}: the extension names no format that can be written; use "
-                    ".png, .tif, .nii.gz or .nrrd, or {0}/ for a folder",
+                    ".png, .tif, .nii.gz, .nrrd or .mha, or {0}/ for a folder",
                     output));
   }
   file_ = output;

@@ -129,7 +129,9 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   }
   static const FuzzFolder folder;
   const std::filesystem::path path = folder.path / "input";
-  std::ofstream(path, std::ios::binary) << with_png_checksums(std::string(bytes));
+  // The second is the data file of a NIfTI or Analyze header.
+  for (const char* name : {"input", "input.img"})
+    std::ofstream(folder.path / name, std::ios::binary) << with_png_checksums(std::string(bytes));
   fuzz_image(path);
   return 0;
 }

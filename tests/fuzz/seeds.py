@@ -1,5 +1,6 @@
 """Writes small valid files for the fuzzer to start from: seeds.py FOLDER makes FOLDER/TARGET/."""
 
+import gzip
 import json
 import shutil
 import struct
@@ -8,10 +9,12 @@ from pathlib import Path
 
 import cv2
 import imagecodecs
+import mrcfile
 import nibabel
 import nrrd
 import numpy as np
 import rasterio
+import SimpleITK
 import tifffile
 from PIL import Image
 from pydicom import uid
@@ -144,6 +147,7 @@ def nifti(folder):
             image.header.set_xyzt_units("mm", "sec")
             image.header.set_slope_inter(*((2, -9) if i == 0 else (None, None)))
             nibabel.save(image, folder / f"{version.__name__}-{i}.nii{'.gz' * (i == 2)}")
+    (folder / "analyze").write_bytes(nibabel.Spm2AnalyzeImage(VOLUME, affine).header.binaryblock)
 
 
 def nrrd_files(folder):
@@ -163,6 +167,51 @@ def nrrd_files(folder):
     )
     (folder / "skips").write_text(head + "line skip: 1\nbyte skip: -1\n\nline\n..abcdefgh")
     (folder / "detached").write_text(head + "byte skip: 2\ndata file: input\n")
+
+
+def metaimage(folder):
+    for i, values in enumerate([GRAY[:3, :4], VOLUME[0] / 4, VOLUME]):
+        image = SimpleITK.GetImageFromArray(values)
+        image.SetOrigin([4, 5, 6])
+        SimpleITK.WriteImage(image, folder / f"{i}.mha", useCompression=i == 1)
+    head = "NDims = 4\nDimSize = 2 1 2 2\nElementType = MET_SHORT\nElementSize = 1 2 3 4\n"
+    text = "BinaryData = False\nDistanceUnits = um\nElementDataFile = LOCAL\n1 2 3 4 5 6 7 8"
+    (folder / "text").write_text(head + text)
+    (folder / "detached").write_text(head + "HeaderSize = -1\nElementDataFile = input\n")
+
+
+def mgh(folder):
+    for name, values in [("a.mgh", VOLUME), ("b.mgz", VOLUME[0].astype("f4"))]:
+        nibabel.save(nibabel.MGHImage(values, np.diag([2, 3, -4, 1])), folder / name)
+
+
+def mrc(folder):
+    for dtype in ["i1", ">i2", "u2", "f2", "f4"]:
+        values = VOLUME if dtype == "u2" else VOLUME[0]
+        with mrcfile.new(
+            folder / f"{dtype[-2:]}.mrc", values.astype(dtype), overwrite=True
+        ) as file:
+            file.voxel_size = 1, 2, 3
+            file.nstart = 4, 5, 6
+    plain = (folder / "f4.mrc").read_bytes()
+    (folder / "packed").write_bytes(gzip.compress(plain))
+    for mode in [16, 101]:
+        (folder / f"mode-{mode}").write_bytes(plain[:12] + bytes([mode]) + plain[13:])
+
+
+def npy(folder):
+    for i, values in enumerate([GRAY[:2] > 9, RGB[:2, :5].T, VOLUME.astype(">f2"), VOLUME[None]]):
+        with open(folder / f"{i}.npy", "wb") as file:
+            np.lib.format.write_array(file, values, version=(1 + i % 3, 0))
+
+
+def gif(folder):
+    few = picture("RGB").quantize(4)
+    few.save(folder / "still.gif", transparency=1, interlace=True)
+    for disposal in [1, 2, 3]:
+        for name, other in [("own", picture("RGB").quantize(7)), ("shared", few.rotate(180))]:
+            more = {"save_all": True, "append_images": [other, few], "disposal": disposal}
+            few.save(folder / f"{name}-{disposal}.gif", **more)
 
 
 def dicom_files(folder):
@@ -236,6 +285,11 @@ TARGETS = {
     "webp": webp,
     "nifti": nifti,
     "nrrd": nrrd_files,
+    "metaimage": metaimage,
+    "mgh": mgh,
+    "mrc": mrc,
+    "npy": npy,
+    "gif": gif,
     "dicom": dicom_files,
     "dicom-compressed": dicom_compressed,
     "model": model,

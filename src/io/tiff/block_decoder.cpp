@@ -16,17 +16,6 @@
 namespace isopleth {
 namespace {
 
-float float_from_half(std::uint16_t half) {
-  constexpr std::uint32_t half_infinity = 0x7c00;
-  constexpr std::uint32_t float_infinity = 0x7f800000;
-  const std::uint32_t magnitude = half & 0x7fffU;
-  // The product moves the exponent's bias from 15 to 127, for subnormal numbers too.
-  const float value = magnitude >= half_infinity
-                          ? std::bit_cast<float>(magnitude << 13 | float_infinity)
-                          : std::bit_cast<float>(magnitude << 13) * 0x1p112F;
-  return half >> 15 != 0 ? -value : value;
-}
-
 // For samples that are narrower than their type.
 template <class T>
 void widen_tiff_row(std::byte* from, int bits, std::size_t count, T* to) {
