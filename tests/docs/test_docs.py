@@ -63,6 +63,8 @@ def examples(tmp_path):
         pixels, truth = stripes(noise=5, seed=index)
         save(tmp_path / f"slides/{index}.png", pixels)
         save(tmp_path / f"scans/{index}.png", pixels)
+        save(tmp_path / f"slices/{index}.png", pixels)
+        save(tmp_path / f"fields/{index}.png", data.immunohistochemistry()[index::2, ::2].copy())
         save(tmp_path / f"painted/{index}.png", (truth * (pixels % 5 == 0)).astype(np.uint8))
         save(tmp_path / f"masks/{index}.png", np.ones_like(pixels))
         save(tmp_path / f"truths/{index}.png", truth.astype(np.uint8))
