@@ -2,6 +2,7 @@
 
 // The whole public interface. What reads or writes files needs isopleth::io.
 
+#include "isopleth/canvas.hpp"
 #include "isopleth/compare.hpp"
 #include "isopleth/error.hpp"
 #include "isopleth/evaluate.hpp"

@@ -80,14 +80,16 @@ struct Bands {
   bool operator==(const Bands&) const = default;
 };
 
-/// Typical painted pixels. A pixel takes the label of the nearest in features.
+/// Typical painted pixels. A pixel takes the label of the nearest.
 struct Prototypes {
   Bands bands;
-  /// Each feature is multiplied by its own.
-  std::vector<double> weights;
-  /// One of each for a prototype.
-  std::vector<std::vector<double>> features;
+  /// The axes along which distances are taken, each with a weight for each feature of the bands.
+  std::vector<std::vector<double>> projection;
+  /// One of each for a prototype, by ascending label.
+  std::vector<std::vector<double>> places;
   std::vector<int> labels;
+  /// One for each label in use: the factor on the squared distances to its prototypes.
+  std::vector<double> weights;
 
   bool operator==(const Prototypes&) const = default;
 };

@@ -1,6 +1,7 @@
 #include "segment.hpp"
 
 #include "arrays.hpp"
+#include "isopleth/canvas.hpp"
 #include "isopleth/sizes.hpp"
 #include "keywords.hpp"
 #include "segment/options.hpp"
@@ -15,21 +16,13 @@ OptionFields segment_keywords(SegmentOptions& options) {
   return fields;
 }
 
-nb::dict segment_array(nb::handle image, const Model* model, const nb::list& strokes,
-                       const nb::dict& keywords) {
-  const ImageView view = view_of(image);
-  SegmentOptions options = segment_options_of(keywords);
-  options.strokes = strokes_of(strokes);
-  const Geometry geometry = geometry_of(image);
-  options.spacing = geometry.spacing;
-  Segmentation result = without_gil(
-      [&] { return model != nullptr ? predict(*model, view, options) : segment(view, options); });
+nb::dict parts_of(Segmentation result, nb::handle image, const SegmentOptions& options) {
   nb::dict parts;
   parts["labels"] = array_of(result.labels);
   parts["centers"] = array_of(result.centers, prepared_channels(result.model.preparation));
   parts["counts"] = array_of(result.counts);
   parts["excluded"] = result.excluded;
-  if (const auto sizes = class_sizes(result, view.shape, geometry)) {
+  if (const auto sizes = class_sizes(result, view_of(image).shape, geometry_of(image))) {
     parts["sizes"] = array_of(sizes->values);
     parts["size_unit"] = sizes->unit.c_str();
   }
@@ -42,6 +35,31 @@ nb::dict segment_array(nb::handle image, const Model* model, const nb::list& str
     parts["black_levels"] = array_of(result.black_levels, result.field.channels());
   }
   return parts;
+}
+
+nb::dict segment_array(nb::handle image, const Model* model, const nb::list& strokes,
+                       const nb::dict& keywords) {
+  const ImageView view = view_of(image);
+  SegmentOptions options = segment_options_of(keywords);
+  options.strokes = strokes_of(strokes);
+  options.spacing = geometry_of(image).spacing;
+  Segmentation result = without_gil(
+      [&] { return model != nullptr ? predict(*model, view, options) : segment(view, options); });
+  return parts_of(std::move(result), image, options);
+}
+
+void open_canvas(Canvas* place, nb::handle image, std::size_t memory, const nb::dict& keywords) {
+  SegmentOptions options = segment_options_of(keywords);
+  options.spacing = geometry_of(image).spacing;
+  new (place) Canvas(view_of(image), std::move(options), memory);
+}
+
+// `image` is the canvas's own.
+nb::dict segment_canvas(Canvas& canvas, nb::handle image, nb::handle strokes,
+                        const nb::dict& keywords) {
+  const ImageView painted = view_of(strokes);
+  const Execution execution = read_keywords(keywords, {});
+  return parts_of(without_gil([&] { return canvas.segment(painted, execution); }), image, {});
 }
 
 Model fit_arrays(const nb::list& images, const nb::list& strokes, const nb::dict& keywords) {
@@ -58,6 +76,8 @@ const Binding segment_binding([](nb::module_& module) {
   SegmentOptions defaults;
   module.def("segment", segment_array, nb::arg(), nb::arg().none(), nb::arg(), nb::arg());
   module.attr("segment_keywords") = keyword_defaults(segment_keywords(defaults));
+  nb::class_<Canvas>(module, "Canvas").def("__init__", open_canvas).def("segment", segment_canvas);
+  module.attr("canvas_memory") = Canvas::default_memory;
   module.def("fit", fit_arrays);
   module.attr("fit_keywords") = keyword_defaults(model_fields(defaults));
 });

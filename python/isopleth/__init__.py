@@ -9,6 +9,7 @@ from . import _runtime as _runtime  # first, as it must precede the native modul
 
 # isort: split
 from . import _native
+from ._canvas import Canvas
 from ._compare import Trial, compare
 from ._evaluate import Evaluation, evaluate, pool
 from ._extract import Extraction, extract
@@ -25,6 +26,7 @@ from ._segment import Segmentation, fit, segment
 __version__: str = _native.version
 
 __all__ = [
+    "Canvas",
     "Evaluation",
     "Extraction",
     "Image",

@@ -15,9 +15,8 @@
 #ifndef ISOPLETH_FEATURES_SHARED
 #define ISOPLETH_FEATURES_SHARED
 namespace isopleth {
-constexpr int coarsest_level = 4;
 // The blurs and differences on the way to that level, and 15 more to its next sample.
-constexpr int local_reach = 65 + 15;
+constexpr int local_reach = 68 + 15;
 constexpr int texture_reach = 74 + 15;
 static_assert(feature_border == texture_reach + (1 << coarsest_level) - 1);
 inline std::size_t band_count(const Bands& bands) {
@@ -107,11 +106,11 @@ class BandPyramid {
   const Levels& own() const { return own_; }
   PyramidLevel blank() const { return PyramidLevel{{}, box_.height, box_.width}.blank(scratch_); }
 
-  /// All bands at each of the first levels.
-  std::vector<Levels> smoothed(int levels) const {
-    std::vector<Levels> result(levels);
+  /// All bands at each level.
+  std::vector<Levels> smoothed() const {
+    std::vector<Levels> result(coarsest_level + 1);
     for (PyramidLevel plane : thick_) {
-      for (int level = 0; level < levels; ++level) {
+      for (int level = 0; level <= coarsest_level; ++level) {
         if (level > 0) plane = halved(plane, scratch_);
         result[level].push_back(per_share(blurred(plane, scratch_), thick_shares_));
       }
@@ -130,21 +129,30 @@ class BandPyramid {
     return gray;
   }
 
-  /// The local mean of a plane, which it sets to 0 where pixels are left out.
-  PyramidLevel mean_of(const PyramidLevel& plane, int level) const {
-    if (valid_ == nullptr) return pooled(plane, level, scratch_);
-    for (std::int64_t y = 0; y < plane.height; ++y) {
+  /// The local means of a plane at each level from `first` on. It sets the plane to 0 where pixels
+  /// are left out.
+  Levels means_of(PyramidLevel plane, int first, int last = coarsest_level) const {
+    for (std::int64_t y = 0; valid_ != nullptr && y < plane.height; ++y) {
       const std::uint8_t* valid = valid_ + (y << plane.level) * box_.width;
       for (std::int64_t x = 0; x < plane.width; ++x) {
         if (valid[x << plane.level] == 0) plane.row(y)[x] = 0;
       }
     }
-    return per_share(pooled(plane, level, scratch_), own_shares_);
+    Levels means;
+    for (int level = first; level <= last; ++level) {
+      while (plane.level < level) plane = halved(plane, scratch_);
+      means.push_back(per_share(blurred(plane, scratch_), own_shares_));
+    }
+    return means;
   }
 
-  PyramidLevel root_of_mean(const PyramidLevel& plane, int level) const {
-    const PyramidLevel mean = mean_of(plane, level);
-    return map_level(mean, mean, [](float value) { return std::sqrt(value); });
+  PyramidLevel mean_of(const PyramidLevel& plane, int level) const {
+    return means_of(plane, level, level)[0];
+  }
+
+  void add_roots_of_means(const PyramidLevel& plane, int first, Levels& out) const {
+    for (const PyramidLevel& mean : means_of(plane, first))
+      out.push_back(map_level(mean, mean, [](float value) { return std::sqrt(value); }));
   }
 
  private:
@@ -219,35 +227,40 @@ PyramidLevel finest_detail(const PyramidLevel& gray, const PyramidLevel& smooth,
   return out;
 }
 
-// In the order of `feature_priors`.
+// In the order of `band_features` and `gray_features`.
 PyramidFeatures gather_features(const TileSource& image, const Bands& bands, const Box& box,
                                 Scratch& scratch) {
   const BandPyramid pyramid(image, bands, box, local_reach, scratch);
   PyramidFeatures features = pyramid.start();
   Levels& planes = features.planes;
   planes = pyramid.own();
+  const std::vector<Levels> smoothed = pyramid.smoothed();
+  for (const int level : {0, 2, 3, 4})
+    planes.insert(planes.end(), smoothed[level].begin(), smoothed[level].end());
   Levels gray;
-  for (const Levels& level : pyramid.smoothed(3)) {
-    planes.insert(planes.end(), level.begin(), level.end());
-    gray.push_back(pyramid.gray_of(level));
-  }
-  const auto add = [&](const PyramidLevel& plane, auto function) {
-    return planes.emplace_back(map_derivatives(plane, plane.blank(scratch), function));
-  };
-  for (const PyramidLevel& plane : gray) add(plane, [](Derivatives d) { return d.xx + d.yy; });
+  Levels laplacians;
   Levels edges;
-  for (const PyramidLevel& plane : std::span(gray).first(2)) {
-    edges.push_back(
-        add(plane, [](Derivatives d) { return std::sqrt(std::sqrt(d.x * d.x + d.y * d.y)); }));
+  for (int level = 0; level < 3; ++level) {
+    gray.push_back(pyramid.gray_of(smoothed[level]));
+    const auto add = [&](auto function) {
+      return planes.emplace_back(
+          map_derivatives(gray.back(), gray.back().blank(scratch), function));
+    };
+    laplacians.push_back(add([](Derivatives d) { return d.xx + d.yy; }));
+    edges.push_back(add([](Derivatives d) { return std::sqrt(std::sqrt(d.x * d.x + d.y * d.y)); }));
+    if (level == 0) continue;
     // The gap between the Hessian's eigenvalues.
-    add(plane, [](Derivatives d) {
+    add([](Derivatives d) {
       return std::sqrt(std::sqrt((d.xx - d.yy) * (d.xx - d.yy) + 4 * d.xy * d.xy));
     });
   }
   const PyramidLevel work = pyramid.blank();
-  planes.push_back(pyramid.root_of_mean(finest_detail(features.gray, gray[0], work), 3));
-  planes.push_back(pyramid.root_of_mean(
-      map_level(edges[0], work, [](float root) { return root * root; }), coarsest_level));
+  pyramid.add_roots_of_means(finest_detail(features.gray, gray[0], work), 2, planes);
+  pyramid.add_roots_of_means(map_level(edges[0], work, [](float root) { return root * root; }), 4,
+                             planes);
+  pyramid.add_roots_of_means(map_level(laplacians[1], laplacians[1].blank(scratch),
+                                       [](float value) { return std::abs(value); }),
+                             3, planes);
   return features;
 }
 
@@ -258,7 +271,7 @@ PyramidFeatures gather_texture(const TileSource& image, const Bands& bands, cons
   for (const PyramidLevel& band : pyramid.own())
     features.planes.push_back(pyramid.mean_of(band, coarsest_level));
   const auto add = [&](const PyramidLevel& energy) {
-    features.planes.push_back(pyramid.root_of_mean(energy, coarsest_level));
+    pyramid.add_roots_of_means(energy, coarsest_level, features.planes);
   };
   const PyramidLevel work = pyramid.blank();
   const PyramidLevel smooth = pyramid.mean_of(features.gray, 0);
@@ -279,6 +292,26 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace isopleth {
 namespace {
+
+struct FeatureKind {
+  int level;
+  double prior;
+};
+// Each band as it is, and blurred.
+constexpr FeatureKind band_features[] = {{0, 2.5}, {0, 2}, {2, 1}, {3, 1}, {4, 0.7}};
+// The gray's derivatives at three levels; the means of its finest detail, slope and Laplacian.
+constexpr FeatureKind gray_features[] = {{0, 1},   {0, 1},   {1, 1},   {1, 1},  {1, 1},
+                                         {2, 0.7}, {2, 0.7}, {2, 0.7}, {2, 1},  {3, 0.7},
+                                         {4, 0.7}, {4, 0.7}, {3, 0.7}, {4, 0.7}};
+
+template <class T>
+std::vector<T> for_each_feature(const Bands& bands, T FeatureKind::*member) {
+  std::vector<T> values;
+  for (const FeatureKind& kind : band_features)
+    values.insert(values.end(), band_count(bands), kind.*member);
+  for (const FeatureKind& kind : gray_features) values.push_back(kind.*member);
+  return values;
+}
 
 class TextureSource : public TileSource {
  public:
@@ -335,10 +368,11 @@ PyramidFeatures local_features(const TileSource& image, const Bands& bands, cons
 }
 
 std::vector<double> feature_priors(const Bands& bands) {
-  std::vector<double> priors(2 * band_count(bands), 2);
-  priors.resize(4 * band_count(bands), 1);
-  priors.insert(priors.end(), {1, 1, 0.5, 1, 1, 1, 1, 0.6, 0.6});
-  return priors;
+  return for_each_feature(bands, &FeatureKind::prior);
+}
+
+std::vector<int> feature_levels(const Bands& bands) {
+  return for_each_feature(bands, &FeatureKind::level);
 }
 
 SourcePtr with_texture(const SourcePtr& input) {

@@ -61,10 +61,10 @@ void interpolate_row(const PyramidLevel& plane, std::int64_t y, std::int64_t x, 
   std::copy_n(buffers[level % 2] + (x - (first << level)), count, out);
 }
 
-// Where slope * guide + offset beats `best`, the label wins.
+// Where slope * guide + offset, with the margin of the label's own pixels, beats `best`, it wins.
 void offer_label(const PyramidLevel& guide, const PyramidLevel& slope, const PyramidLevel& offset,
-                 std::uint16_t label, float* HWY_RESTRICT best,
-                 std::uint16_t* HWY_RESTRICT winners) {
+                 const float* margins, const std::uint16_t* labels, std::uint16_t label,
+                 float* HWY_RESTRICT best, std::uint16_t* HWY_RESTRICT winners) {
   float slopes[longest_upsampled_row];
   float offsets[longest_upsampled_row];
   for (std::int64_t y = 0; y < guide.height; ++y) {
@@ -74,7 +74,9 @@ void offer_label(const PyramidLevel& guide, const PyramidLevel& slope, const Pyr
       interpolate_row(offset, y, x, count, 1, offsets);
       const std::int64_t first = y * guide.width + x;
       for (std::int64_t i = 0; i < count; ++i) {
-        const float share = slopes[i] * guide.values[first + i] + offsets[i];
+        const float margin = margins[first + i];
+        const float share = slopes[i] * guide.values[first + i] + offsets[i] +
+                            (labels[first + i] == label ? margin : 0);
         const float before = best[first + i];
         const std::uint16_t holder = winners[first + i];
         winners[first + i] = share > before ? label : holder;
@@ -84,7 +86,8 @@ void offer_label(const PyramidLevel& guide, const PyramidLevel& slope, const Pyr
   }
 }
 
-void guide_labels(const PyramidLevel& guide, int k, std::uint16_t* labels, Scratch& scratch) {
+void guide_labels(const PyramidLevel& guide, int k, const float* margins, std::uint16_t* labels,
+                  Scratch& scratch) {
   // Edges of less variance than this are smoothed over.
   constexpr float faint = 0.01F;
   constexpr int window_level = 2;
@@ -112,7 +115,7 @@ void guide_labels(const PyramidLevel& guide, int k, std::uint16_t* labels, Scrat
       slope.values[i] = (slope.values[i] - mean.values[i] * offset.values[i]) / (variance + faint);
       offset.values[i] -= slope.values[i] * mean.values[i];
     }
-    offer_label(guide, slope, offset, label, best, winners);
+    offer_label(guide, slope, offset, margins, labels, label, best, winners);
   }
   for (std::size_t i = 0; i < size; ++i) labels[i] = winners[i] * (labels[i] != 0 ? 1 : 0);
 }
@@ -122,6 +125,19 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace isopleth {
+
+float PyramidLevel::at(std::int64_t y, std::int64_t x) const {
+  if (level == 0) return row(y)[x];
+  const auto between = [&](float first, float next, std::int64_t place) {
+    const std::int64_t step = std::int64_t{1} << level;
+    return first +
+           static_cast<float>(place & (step - 1)) / static_cast<float>(step) * (next - first);
+  };
+  const auto along = [&](const float* samples) {
+    return between(samples[x >> level], samples[std::min((x >> level) + 1, width - 1)], x);
+  };
+  return between(along(row(y >> level)), along(row(std::min((y >> level) + 1, height - 1))), y);
+}
 
 PyramidLevel blurred(const PyramidLevel& plane, Scratch& scratch) {
   const PyramidLevel out = plane.blank(scratch);
@@ -156,8 +172,9 @@ Box aligned_around(const Box& box, int border, int step, const Shape& image) {
   return around;
 }
 
-void follow_edges(const PyramidLevel& guide, int k, std::uint16_t* labels, Scratch& scratch) {
-  ISOPLETH_DISPATCH(guide_labels)(guide, k, labels, scratch);
+void follow_edges(const PyramidLevel& guide, int k, const float* margins, std::uint16_t* labels,
+                  Scratch& scratch) {
+  ISOPLETH_DISPATCH(guide_labels)(guide, k, margins, labels, scratch);
 }
 
 }  // namespace isopleth

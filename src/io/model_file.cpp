@@ -75,9 +75,10 @@ void visit_prototypes(AnyPrototypes& prototypes, Visitor& file) {
   file.always("deviations", prototypes.bands.deviations);
   file.unless_default("axes", prototypes.bands.axes);
   file.always("slice_reach", prototypes.bands.slice_reach);
-  file.always("weights", prototypes.weights);
-  file.always("features", prototypes.features);
+  file.always("projection", prototypes.projection);
+  file.always("places", prototypes.places);
   file.always("labels", prototypes.labels);
+  file.always("weights", prototypes.weights);
 }
 
 // NOLINTNEXTLINE(bugprone-exception-escape): a false alarm in the JSON library's destructor

@@ -180,6 +180,7 @@ Fit fit_study(const Study& study, const SegmentOptions& options, const Execution
 Fit plan_painted(PaintedImage image, const SegmentOptions& options, const Execution& execution) {
   Fit fit{fit_strokes({&image, 1}, options, execution)};
   fit.strokes = std::move(image.strokes);
+  fit.features = std::move(image.kept);
   return fit;
 }
 

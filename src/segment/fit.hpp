@@ -16,6 +16,7 @@ struct Fit {
   std::vector<std::size_t> mismatched = {};
   /// Of the one image that is labeled.
   Strokes strokes = {};
+  std::shared_ptr<const KeptFeatures> features = nullptr;
 };
 
 /// Measures and summarizes the study, and runs the options' method on the result.

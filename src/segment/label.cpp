@@ -15,6 +15,7 @@
 #include "image/view_source.hpp"
 #include "isopleth/error.hpp"
 #include "segment/preparation.hpp"
+#include "segment/prototypes.hpp"
 #include "summary/value_cells.hpp"
 
 namespace isopleth {
@@ -185,7 +186,7 @@ SourcePtr labels_in_context(const LocalImage& image, const Fit& fit, const Execu
   const PixelType type = label_type(model.k());
   SourcePtr labels;
   if (model.prototypes) {
-    labels = prototype_labels(values, model);
+    labels = prototype_labels(values, model, fit.features);
   } else if (correction.denoises() && model.k() > 1) {
     labels = regularized_labels(values, model, correction.noise,
                                 correction_border(correction, image.layout().shape, true),

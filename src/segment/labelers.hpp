@@ -64,11 +64,6 @@ Labeler nearest_labeler(const Model::Classes& classes, PixelType type);
 /// The padding keeps planes of floats out of each other's cache sets.
 inline constexpr std::size_t chunk_plane_size = LabelChunk::capacity + 16;
 
-/// Fills the chunk's labels with the nearest center, from 1, by floats alone. The pixels come as a
-/// plane for each channel, `chunk_plane_size` apart.
-using PlaneLabeler = std::function<void(const float* planes, LabelChunk& chunk)>;
-PlaneLabeler plane_labeler(const Centers& centers);
-
 /// Gives each pixel of several channels the likeliest class of the classes' mixture.
 Labeler mixture_labeler(const Model::Classes& classes, const Layout& layout);
 

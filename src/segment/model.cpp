@@ -5,13 +5,14 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <set>
 
 #include "cluster/gaussians.hpp"
-#include "filter/pyramid.hpp"
 #include "filter/window.hpp"
 #include "isopleth/error.hpp"
 #include "isopleth/image.hpp"
 #include "segment/preparation.hpp"
+#include "segment/prototypes.hpp"
 
 namespace isopleth {
 namespace {
@@ -76,7 +77,7 @@ bool is_table(const Centers& rows, std::size_t height, std::size_t width) {
 }
 
 void validate_prototypes(const Prototypes& prototypes, int k, std::size_t channels) {
-  const auto& [bands, weights, features, labels] = prototypes;
+  const auto& [bands, projection, places, labels, weights] = prototypes;
   require_of_model(is_table({bands.means, bands.deviations}, 2, channels) &&
                        std::ranges::min(bands.deviations) > 0,
                    "prototypes need a mean and a positive deviation for each channel");
@@ -85,12 +86,16 @@ void validate_prototypes(const Prototypes& prototypes, int k, std::size_t channe
                    "prototypes need at most 6 channels, or as many axes with a value for each");
   require_of_model(bands.slice_reach >= 0 && bands.slice_reach <= 2,
                    "slice_reach must be from 0 to 2");
-  const std::size_t size = feature_priors(bands).size();
-  require_of_model(is_table({weights}, 1, size) && is_table(features, labels.size(), size),
-                   "prototypes need a label each, and a weight and a value for each feature");
+  require_of_model(is_table(projection, prototype_axes, feature_priors(bands).size()),
+                   "prototypes need a projection on 6 axes, with a weight for each feature");
+  require_of_model(is_table(places, labels.size(), prototype_axes),
+                   "prototypes need a label each, and a place on each axis");
   require_of_model(
-      !labels.empty() && std::ranges::min(labels) >= 1 && std::ranges::max(labels) <= k,
-      "the prototypes' labels must each have a center");
+      !labels.empty() && std::ranges::is_sorted(labels) && labels[0] >= 1 && labels.back() <= k,
+      "the prototypes' labels must ascend, and each have a center");
+  require_of_model(is_table({weights}, 1, std::set(labels.begin(), labels.end()).size()) &&
+                       std::ranges::min(weights) > 0,
+                   "prototypes need a positive weight for each label");
 }
 
 void validate_mixture(const Mixture& mixture, std::size_t k, std::size_t channels) {

@@ -155,19 +155,6 @@ FloatClasses in_floats(const Model::Classes& classes, PixelType type) {
 
 }  // namespace
 
-PlaneLabeler plane_labeler(const Centers& centers) {
-  // With these bounds, no pixel is in doubt.
-  FloatClasses floats{.k = static_cast<int>(centers.size()),
-                      .channels = static_cast<int>(centers[0].size()),
-                      .relative = 0,
-                      .absolute = -1};
-  for (const std::vector<double>& center : centers)
-    floats.centers.insert(floats.centers.end(), center.begin(), center.end());
-  return [floats](const float* planes, LabelChunk& chunk) {
-    ISOPLETH_DISPATCH(search_chunk)(planes, floats, chunk);
-  };
-}
-
 Labeler nearest_labeler(const Model::Classes& classes, PixelType type) {
   return
       [classes, floats = in_floats(classes, type)](const Tile& tile, void* labels, Tally* tally) {

@@ -4,101 +4,121 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <map>
 
-#include "cluster/algorithms.hpp"
 #include "estimate/statistics.hpp"
 #include "filter/pyramid.hpp"
 #include "image/describe.hpp"
 #include "image/driver.hpp"
+#include "image/pixel_type.hpp"
 #include "image/tile_values.hpp"
 #include "image/view_source.hpp"
 #include "isopleth/error.hpp"
 #include "segment/intensities.hpp"
-#include "segment/labelers.hpp"
 #include "segment/methods.hpp"
 #include "segment/options.hpp"
 #include "segment/preparation.hpp"
+#include "segment/prototypes.hpp"
 #include "segment/study.hpp"
 
 namespace isopleth {
 namespace {
 
-constexpr std::int64_t most_examples_of_a_class = 4096;
+constexpr std::int64_t most_examples_of_a_class = 1024;
+// Of each image: about how many pixels stand for its values, and for its classes' shares.
+constexpr std::int64_t sampled_values = 4096;
+constexpr std::int64_t sampled_features = 1024;
 
-/// By label: a row of numbers for each painted pixel.
-using Examples = std::map<int, Centers>;
-
-/// The painted pixels that are taken from one tile, as runs of one, and the box around them.
-struct PaintedTile {
+/// A box of one slice, and the pixels to take from it, as runs of one.
+struct PixelsInBox {
   Box box;
   Strokes pixels;
 };
 
-std::vector<PaintedTile> painted_tiles(const Strokes& strokes, const Shape& tile,
+// With the label 0, about `count` in all, evenly.
+void add_samples(std::span<PixelsInBox> parts, std::int64_t count) {
+  double area = 0;
+  for (const PixelsInBox& part : parts) area += static_cast<double>(part.box.pixels());
+  // An odd step seldom keeps time with a pattern.
+  const auto step = static_cast<std::int64_t>(std::sqrt(area / static_cast<double>(count))) | 1;
+  for (auto& [box, pixels] : parts) {
+    for (std::int64_t y = (box.height - 1) % step / 2; y < box.height; y += step) {
+      for (std::int64_t x = (box.width - 1) % step / 2; x < box.width; x += step)
+        pixels.push_back({{box.frame, box.z, box.y + y, box.x + x, 1, 1, 1}, 0});
+    }
+  }
+}
+
+// The tiles that have strokes, with an even share of each class's painted pixels.
+std::vector<PixelsInBox> painted_tiles(const Strokes& strokes, const Layout& layout,
                                        const std::map<int, std::int64_t>& totals) {
-  std::map<std::array<std::int64_t, 4>, Strokes> by_tile;
+  const Shape& image = layout.shape;
+  const Shape tile = in_feature_tiles(layout).grain;
+  std::map<std::array<std::int64_t, 4>, Strokes> by_corner;
   std::map<int, std::int64_t> skip;
   for (const auto& [box, label] : strokes) {
     const std::int64_t stride = divide_up(totals.at(label), most_examples_of_a_class);
     std::int64_t& next = skip[label];
     for (; next < box.width; next += stride) {
-      const Box pixel{box.frame, box.z, box.y, box.x + next, 1, 1, 1};
-      by_tile[{box.frame, box.z, box.y / tile.height, pixel.x / tile.width}].push_back(
-          {pixel, label});
+      const std::int64_t x = box.x + next;
+      by_corner[{box.frame, box.z, box.y - box.y % tile.height, x - x % tile.width}].push_back(
+          {{box.frame, box.z, box.y, x, 1, 1, 1}, label});
     }
     next -= box.width;
   }
-  std::vector<PaintedTile> tiles;
-  for (auto& [place, pixels] : by_tile) {
-    const auto [left, right] =
-        std::ranges::minmax(pixels, {}, [](const PaintedRun& run) { return run.box.x; });
-    Box box = pixels[0].box;
-    box.x = left.box.x;
-    box.width = right.box.x + 1 - box.x;
-    box.height = pixels.back().box.y + 1 - box.y;
-    tiles.push_back({box, std::move(pixels)});
+  std::vector<PixelsInBox> tiles;
+  for (auto& [corner, pixels] : by_corner) {
+    const auto [frame, z, y, x] = corner;
+    tiles.push_back({{frame, z, y, x, 1, std::min(tile.height, image.height - y),
+                      std::min(tile.width, image.width - x)},
+                     std::move(pixels)});
   }
   return tiles;
 }
 
-// One pass. The rows come sorted, so that neither the order of images nor that of threads matters.
-Examples gather_examples(
-    std::span<const PaintedImage> images, const Preparation& preparation,
-    const Execution& execution,
-    const std::function<void(const TileSource&, const PaintedTile&, Scratch&, Examples&)>& take) {
-  std::map<int, std::int64_t> totals;
-  for (const PaintedImage& image : images) {
-    for (const auto& [box, label] : image.strokes) totals[label] += box.width;
+// A few patches all over an image, so that a large one need not be read.
+std::vector<PixelsInBox> sampled_patches(const Shape& image) {
+  constexpr std::int64_t across = 4;
+  constexpr std::int64_t side = 128;
+  std::vector<PixelsInBox> patches;
+  for (std::int64_t i = 0; i < across * across; ++i) {
+    const auto share = [&](std::int64_t place, std::int64_t length) {
+      const std::int64_t first = length * place / across;
+      const std::int64_t room = length * (place + 1) / across - first;
+      return std::pair(first + std::max<std::int64_t>(room - side, 0) / 2, std::min(room, side));
+    };
+    const auto [y, height] = share(i / across, image.height);
+    const auto [x, width] = share(i % across, image.width);
+    // Neighbors lie far apart in depth.
+    const std::int64_t level = i * 7 % (across * across);
+    const std::int64_t slice = image.frames * image.depth * (2 * level + 1) / (2 * across * across);
+    if (height > 0 && width > 0)
+      patches.push_back({{slice / image.depth, slice % image.depth, y, x, 1, height, width}});
   }
-  Examples all;
-  for (const auto& [label, total] : totals) all[label] = {};
-  for (const PaintedImage& image : images) {
-    const SourcePtr values = choose_channels(image.open(), preparation);
-    const std::vector<PaintedTile> tiles =
-        painted_tiles(image.strokes, in_feature_tiles(values->layout()).grain, totals);
-    const int workers = worker_count(execution.threads, std::ssize(tiles));
-    std::vector<std::pair<Scratch, Examples>> states(workers);
-    run_tasks(std::ssize(tiles), workers, [&](std::int64_t i, int worker) {
-      if (worker == 0) check_canceled(execution);
-      auto& [scratch, examples] = states[worker];
-      take(*values, tiles[i], scratch, examples);
-      scratch.reset();
-    });
-    for (auto& [scratch, examples] : states) {
-      for (auto& [label, rows] : examples) std::ranges::move(rows, std::back_inserter(all[label]));
-    }
-  }
-  for (auto& [label, rows] : all) std::ranges::sort(rows);
-  end_pass(execution);
-  return all;
+  add_samples(patches, sampled_values);
+  return patches;
 }
 
-void take_painted_values(const TileSource& image, const PaintedTile& painted, Scratch& scratch,
-                         Examples& examples) {
-  const Tile tile = image.read(painted.box, scratch);
+/// Calls `take` for the parts of an image, and adds what it finds to `all`.
+void gather_examples(std::span<const PixelsInBox> parts, const Execution& execution, Examples& all,
+                     const std::function<void(const PixelsInBox&, Scratch&, Examples&)>& take) {
+  const int workers = worker_count(execution.threads, std::ssize(parts));
+  std::vector<std::pair<Scratch, Examples>> states(workers);
+  run_tasks(std::ssize(parts), workers, [&](std::int64_t i, int worker) {
+    if (worker == 0) check_canceled(execution);
+    auto& [scratch, examples] = states[worker];
+    take(parts[i], scratch, examples);
+    scratch.reset();
+  });
+  for (auto& [scratch, examples] : states) {
+    for (auto& [label, rows] : examples) std::ranges::move(rows, std::back_inserter(all[label]));
+  }
+}
+
+void take_values(const Tile& tile, const Strokes& pixels, Examples& examples) {
   std::vector<double> buffer(tile.channels);
-  for (const auto& [at, label] : painted.pixels) {
+  for (const auto& [at, label] : pixels) {
     const std::size_t i = tile.box.index(at.z, at.y, at.x);
     if (tile.valid != nullptr && tile.valid[i] == 0) continue;
     const double* values = as_doubles(tile, i * buffer.size(), buffer.size(), buffer.data());
@@ -106,29 +126,68 @@ void take_painted_values(const TileSource& image, const PaintedTile& painted, Sc
   }
 }
 
-void take_painted_features(const PyramidFeatures& features, const Strokes& pixels,
-                           Examples& examples) {
+void take_features(const PyramidFeatures& features, const Strokes& pixels, Examples& examples) {
+  const Box& box = features.box;
   for (const auto& [at, label] : pixels) {
-    if (features.valid != nullptr && features.valid[features.box.index(at.z, at.y, at.x)] == 0)
-      continue;
+    if (features.valid != nullptr && features.valid[box.index(at.z, at.y, at.x)] == 0) continue;
     std::vector<double>& row = examples[label].emplace_back(features.planes.size());
-    for (std::size_t f = 0; f < row.size(); ++f) {
-      float value = 0;
-      features.read_row(f, at.y, at.x, 1, 1, &value);
-      row[f] = value;
-    }
+    for (std::size_t f = 0; f < row.size(); ++f)
+      row[f] = features.planes[f].at(at.y - box.y, at.x - box.x);
   }
 }
 
-Points distinct_rows(Centers rows) {
-  std::ranges::sort(rows);
-  Points points = no_points(static_cast<int>(rows[0].size()));
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    if (i == 0 || rows[i] != rows[i - 1]) append_point(points, rows[i]);
-    ++points.weights.back();
+/// The two passes of a fit.
+class PaintedStudy {
+ public:
+  PaintedStudy(std::span<const PaintedImage> images, const Preparation& preparation)
+      : images_(images), preparation_(preparation) {
+    for (const PaintedImage& image : images) {
+      for (const auto& [box, label] : image.strokes) totals_[label] += box.width;
+    }
   }
-  return points;
-}
+
+  /// Of the painted pixels, and of a sample that does not depend on them.
+  Examples values(const Execution& execution) const {
+    Examples all;
+    for (const auto& [label, total] : totals_) all[label] = {};
+    for (const PaintedImage& image : images_) {
+      if (image.strokes.empty()) continue;
+      const SourcePtr source = choose_channels(image.open(), preparation_);
+      std::vector<PixelsInBox> parts = painted_tiles(image.strokes, source->layout(), totals_);
+      std::ranges::move(sampled_patches(source->layout().shape), std::back_inserter(parts));
+      gather_examples(parts, execution, all, [&](const auto& part, Scratch& scratch, auto& found) {
+        take_values(source->read(part.box, scratch), part.pixels, found);
+      });
+    }
+    end_pass(execution);
+    return all;
+  }
+
+  /// Of the painted pixels, and of a sample of their tiles. The rows come sorted, so that neither
+  /// the order of images nor that of threads matters.
+  Examples features(const Bands& bands, const Execution& execution) const {
+    Examples all;
+    for (const PaintedImage& image : images_) {
+      if (image.strokes.empty()) continue;
+      const SourcePtr source = choose_channels(image.open(), preparation_);
+      const auto kept = image.kept ? image.kept : std::make_shared<KeptFeatures>(0);
+      kept->fill(*source, bands, execution);
+      std::vector<PixelsInBox> tiles = painted_tiles(image.strokes, source->layout(), totals_);
+      add_samples(tiles, sampled_features);
+      gather_examples(tiles, execution, all, [&](const auto& tile, Scratch& scratch, auto& found) {
+        take_features(kept->around(*source, bands, tile.box, scratch), tile.pixels, found);
+      });
+    }
+    for (auto& [label, rows] : all) std::ranges::sort(rows);
+    end_pass(execution);
+    return all;
+  }
+
+ private:
+  std::span<const PaintedImage> images_;
+  Preparation preparation_;
+  std::map<int, std::int64_t> totals_;
+};
 
 // About as far across slices as the first blur reaches within one.
 int slice_reach_for(const std::optional<std::array<double, 3>>& spacing) {
@@ -137,10 +196,28 @@ int slice_reach_for(const std::optional<std::array<double, 3>>& spacing) {
   return thickness < 1.25 ? 2 : thickness < 2.5 ? 1 : 0;
 }
 
-Bands bands_for(const Examples& values, int slice_reach) {
+// The bands come from the sample, so that a new stroke leaves the features as they are. But a
+// sample may have missed all that was painted, or hold a fill value that dwarfs it.
+Points pixels_for_bands(Centers sample, const Examples& painted) {
+  constexpr double most_unlike = 100;
   Centers all;
-  for (const auto& [label, rows] : values) all.insert(all.end(), rows.begin(), rows.end());
-  Points points = distinct_rows(std::move(all));
+  for (const auto& [label, rows] : painted) all.insert(all.end(), rows.begin(), rows.end());
+  Points own = distinct_rows(std::move(all));
+  if (sample.empty()) return own;
+  Points sampled = distinct_rows(std::move(sample));
+  const ZScale wanted = z_scale_of(own);
+  const ZScale found = z_scale_of(sampled);
+  for (int c = 0; c < own.channels; ++c) {
+    const double spread = wanted.deviations[c];
+    if (std::max(found.deviations[c], std::abs(found.means[c] - wanted.means[c])) / most_unlike >
+            spread ||
+        found.deviations[c] < spread / most_unlike)
+      return own;
+  }
+  return sampled.size() > most_bands ? sampled : own;
+}
+
+Bands bands_for(Points points, int slice_reach) {
   const ZScale scale = z_scale_of(points);
   Bands bands{scale.means, scale.deviations, {}, slice_reach};
   if (points.channels <= most_bands) return bands;
@@ -154,70 +231,6 @@ Bands bands_for(const Examples& values, int slice_reach) {
     for (double& value : axis) value /= std::sqrt(points.channels);
   }
   return bands;
-}
-
-// Each feature gets a unit spread, times its prior, and less if it hardly tells the classes apart.
-std::vector<double> weigh_features(const Examples& examples, std::vector<double> weights) {
-  // Below it, z-scores differ only by rounding.
-  constexpr double least_deviation = 1e-5;
-  double most_explained = 0;
-  for (std::size_t f = 0; f < weights.size(); ++f) {
-    double count = 0;
-    double sum = 0;
-    for (const auto& [label, rows] : examples) {
-      for (const std::vector<double>& row : rows) sum += row[f];
-      count += static_cast<double>(rows.size());
-    }
-    double total = 0;
-    double between = 0;
-    for (const auto& [label, rows] : examples) {
-      double shift = 0;
-      for (const std::vector<double>& row : rows) {
-        const double gap = row[f] - sum / count;
-        shift += gap;
-        total += gap * gap;
-      }
-      between += shift * shift / static_cast<double>(rows.size());
-    }
-    const double deviation = std::sqrt(total / count);
-    const double explained = deviation > least_deviation ? between / total : 0;
-    weights[f] *= std::sqrt(std::sqrt(explained)) / std::max(deviation, least_deviation);
-    most_explained = std::max(most_explained, explained);
-  }
-  if (most_explained == 0)
-    throw Error("the image looks the same under all the strokes, so they cannot be told apart");
-  return weights;
-}
-
-// Leaves the examples weighted.
-void find_prototypes(Examples& examples, Prototypes& prototypes, const Execution& execution) {
-  constexpr std::size_t examples_for_each = 128;
-  prototypes.weights = weigh_features(examples, feature_priors(prototypes.bands));
-  for (auto& [label, rows] : examples) {
-    for (std::vector<double>& row : rows)
-      std::ranges::transform(row, prototypes.weights, row.begin(), std::multiplies());
-    const Points points = distinct_rows(rows);
-    const std::size_t wanted = std::max<std::size_t>(8, rows.size() / examples_for_each);
-    const FitSettings settings{.k = static_cast<int>(std::min(wanted, points.size())),
-                               .execution = {execution.threads}};
-    for (auto& center : solve_lloyd(points, kmeanspp_start(points, settings), settings).centers) {
-      prototypes.features.push_back(std::move(center));
-      prototypes.labels.push_back(label);
-    }
-    check_canceled(execution);
-  }
-}
-
-std::string agreement_text(const Examples& weighted, const Prototypes& prototypes) {
-  const Model::Classes nearest{prototypes.features};
-  std::size_t right = 0;
-  std::size_t all = 0;
-  for (const auto& [label, rows] : weighted) {
-    for (const std::vector<double>& row : rows)
-      right += prototypes.labels[nearest_class(nearest, row).index] == label ? 1 : 0;
-    all += rows.size();
-  }
-  return fmt::format("{}% of the painted pixels are most like their own class.", 100 * right / all);
 }
 
 void drop_unseen_classes(Examples& values, Model& model) {
@@ -251,6 +264,43 @@ void add_painted_runs(std::span<const double> numbers, const std::uint8_t* valid
   }
 }
 
+class PaintedOver : public TileSource {
+ public:
+  PaintedOver(SourcePtr labels, Strokes strokes)
+      : TileSource(labels->layout()), labels_(std::move(labels)), strokes_(std::move(strokes)) {}
+
+  Tile read(const Box& box, Scratch& scratch) const override {
+    Tile tile = labels_->read(box, scratch);
+    tile.data = tile.type == PixelType::uint8 ? paint<std::uint8_t>(tile, scratch)
+                                              : paint<std::uint16_t>(tile, scratch);
+    return tile;
+  }
+
+ private:
+  template <class Label>
+  const void* paint(const Tile& tile, Scratch& scratch) const {
+    const Box& box = tile.box;
+    auto* labels = scratch.take<Label>(box.pixels());
+    std::copy_n(tile.values<Label>(), box.pixels(), labels);
+    for (std::int64_t z = box.z; z < box.z + box.depth; ++z) {
+      const auto from_row = [&](std::int64_t y) {
+        return std::ranges::lower_bound(strokes_, reading_place({{box.frame, z, y}}), {},
+                                        reading_place);
+      };
+      for (const auto& [run, label] : std::span(from_row(box.y), from_row(box.y + box.height))) {
+        const std::int64_t end = std::min(run.x + run.width, box.x + box.width);
+        for (std::int64_t x = std::max(run.x, box.x); x < end; ++x) {
+          if (Label& own = labels[box.index(z, run.y, x)]; own != 0) own = label;
+        }
+      }
+    }
+    return labels;
+  }
+
+  SourcePtr labels_;
+  Strokes strokes_;
+};
+
 }  // namespace
 
 Strokes find_strokes(const TileSource& painted, const Shape& image, const Execution& execution) {
@@ -266,7 +316,12 @@ Strokes find_strokes(const TileSource& painted, const Shape& image, const Execut
   const auto scan = [&](Strokes& strokes, const Box& box, Scratch& scratch) {
     const Tile tile = painted.read(box, scratch);
     auto* buffer = scratch.take<double>(box.width);
+    const std::size_t size = size_of(layout.type);
+    const std::vector<std::byte> unpainted(box.width * size);
     for (std::size_t first = 0; first < box.pixels(); first += box.width) {
+      if (std::memcmp(tile.values<std::byte>() + first * size, unpainted.data(),
+                      unpainted.size()) == 0)
+        continue;
       const std::int64_t row = first / box.width;
       add_painted_runs(
           {as_doubles(tile, first, box.width, buffer), static_cast<std::size_t>(box.width)},
@@ -333,27 +388,28 @@ Model fit_strokes(std::span<const PaintedImage> images, const SegmentOptions& op
               .median = options.median,
               .min_pixels = options.min_pixels > 1 ? options.min_pixels : 0};
   model.preparation.gray = options.gray;
-  Examples values =
-      gather_examples(images, model.preparation, progress.execution(), take_painted_values);
+  const PaintedStudy study(images, model.preparation);
+  Examples values = study.values(progress.execution());
+  Centers sample = std::move(values[0]);
+  values.erase(0);
   drop_unseen_classes(values, model);
   Centers& centers = model.classes.centers;
   centers.assign(values.rbegin()->first, std::vector<double>(prepared_channels(model.preparation)));
   for (const auto& [label, rows] : values)
     centers[label - 1] = z_scale_of(distinct_rows(rows)).means;
 
-  Prototypes prototypes{bands_for(values, slice_reach)};
-  Examples features = gather_examples(
-      images, model.preparation, progress.execution(),
-      [&](const TileSource& image, const PaintedTile& tile, Scratch& scratch, Examples& examples) {
-        take_painted_features(local_features(image, prototypes.bands, tile.box, scratch),
-                              tile.pixels, examples);
-      });
-  std::erase_if(features, [](const auto& entry) { return entry.second.empty(); });
-  find_prototypes(features, prototypes, progress.execution());
-  model.basis = agreement_text(features, prototypes);
+  const Bands bands = bands_for(pixels_for_bands(std::move(sample), values), slice_reach);
+  auto [prototypes, agreement] =
+      learn_prototypes(study.features(bands, progress.execution()), bands, progress.execution());
   model.prototypes = std::move(prototypes);
+  model.basis = fmt::format("{}% of the painted pixels are most like their own class.",
+                            static_cast<int>(100 * agreement));
   progress.finish();
   return model;
+}
+
+SourcePtr keep_painted(const SourcePtr& labels, Strokes strokes) {
+  return strokes.empty() ? labels : std::make_shared<PaintedOver>(labels, std::move(strokes));
 }
 
 }  // namespace isopleth

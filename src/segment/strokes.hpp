@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "filter/pyramid.hpp"
 #include "image/tile.hpp"
 #include "isopleth/segment.hpp"
 
@@ -33,7 +34,12 @@ struct PaintedImage {
   std::optional<std::array<double, 3>> spacing;
   /// Called for each of two passes, so that a study need not be held in memory.
   std::function<SourcePtr()> open;
+  /// Unless null, the fit leaves the image's features here for labeling, and for the next fit.
+  std::shared_ptr<KeptFeatures> kept = nullptr;
 };
+
+/// How many bytes of features are worth keeping between one fit and its labeling.
+inline constexpr std::size_t features_kept_once = std::size_t{96} << 20;
 
 /// The images that have strokes among the options, with those.
 std::vector<PaintedImage> with_strokes(std::span<const SourcePtr> images,
@@ -42,15 +48,12 @@ std::vector<PaintedImage> with_strokes(std::span<const SourcePtr> images,
 /// Throws OptionError if the options do not go with strokes.
 void check_stroke_options(const SegmentOptions& options);
 
-/// Reads only the surroundings of the strokes. Throws Error unless they have two classes or more.
+/// Reads only a sample and the surroundings of the strokes. Throws Error unless they have two
+/// classes or more.
 Model fit_strokes(std::span<const PaintedImage> images, const SegmentOptions& options,
                   const Execution& execution);
 
-/// The labels of prepared values by a model that has prototypes, and how far around they read.
-SourcePtr prototype_labels(const SourcePtr& values, const Model& model);
-std::array<std::int64_t, 3> prototype_border(const Prototypes& prototypes);
-
-/// The same labels, but painted pixels that are not left out have their strokes' numbers.
+/// The labels, but painted pixels that are not left out have their strokes' numbers.
 SourcePtr keep_painted(const SourcePtr& labels, Strokes strokes);
 
 }  // namespace isopleth

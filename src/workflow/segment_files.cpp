@@ -59,6 +59,7 @@ Fit fit_own_strokes(Task& task, const SegmentPlan& plan, const OpenedFile& file,
   PaintedImage painted =
       open_painted(task.job, file, plan.strokes[task.index], {execution.threads}, notices);
   task.add_notices(notices);
+  painted.kept = std::make_shared<KeptFeatures>(features_kept_once);
   return plan_painted(std::move(painted), plan.options, execution);
 }
 

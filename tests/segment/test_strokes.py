@@ -47,7 +47,7 @@ def test_a_saved_model_labels_another_image(tmp_path):
     assert both == isopleth.fit([second, first], strokes=[more, strokes])
 
 
-@pytest.mark.parametrize("key", ["means", "deviations", "weights", "features", "labels"])
+@pytest.mark.parametrize("key", ["means", "deviations", "projection", "places", "weights"])
 def test_a_damaged_model_is_refused(tmp_path, key):
     image, _, strokes = grains()
     path = tmp_path / "model.json"
@@ -75,6 +75,49 @@ def test_chunks_change_nothing(shape, chunks, painted):
     assert parts.model == whole.model
     assert (parts.labels.compute() == whole.labels).all()
     assert ((whole.labels == 0) == ~mask).all()
+
+
+@pytest.mark.parametrize("memory", [0, 1024])
+@pytest.mark.parametrize("shape", [(530, 1101), (2, 3, 61, 90)])
+def test_a_canvas_gives_what_segment_and_the_model_give(shape, memory):
+    image, _, strokes = grains(shape)
+    mask = np.ones(shape, bool)
+    mask[..., 30:50, 20:45] = False
+    canvas = isopleth.Canvas(image, mask=mask, median=3, memory=memory)
+    for label in 2, 3:
+        # Classes that look alike put many pixels near a boundary.
+        strokes[..., 53 + label, -60::2] = label
+        kept = canvas.segment(strokes)
+        fresh = isopleth.segment(image, strokes=strokes, mask=mask, median=3, threads=1)
+        assert (kept.model, kept.sse) == (fresh.model, fresh.sse)
+        assert (kept.labels == fresh.labels).all()
+        assert (kept.labels == kept.model.predict(image, mask=mask))[strokes == 0].all()
+
+
+def test_a_canvas_outlives_errors_and_cancellation():
+    image, _, strokes = grains((600, 700))
+    expected = isopleth.segment(image, strokes=strokes).labels
+    for share in 0.3, 0.6:
+        canvas = isopleth.Canvas(image)
+
+        def stop(done, share=share):
+            if done > share:
+                raise InterruptedError
+
+        with pytest.raises(InterruptedError):
+            canvas.segment(strokes, progress=stop)
+        with pytest.raises(ValueError, match="only one class"):
+            canvas.segment(strokes == 2)
+        assert (canvas.segment(strokes).labels == expected).all()
+    lazy = isopleth.Canvas(da.from_array(image, 350)).segment(strokes)
+    assert (lazy.labels.compute() == expected).all()
+
+
+def test_an_undeclared_fill_value_does_not_drown_the_image():
+    image, truth, strokes = grains((400, 260))
+    image = image.astype(np.float32)
+    image[250:] = -3e38
+    assert (isopleth.segment(image, strokes=strokes).labels == truth)[:150].mean() > 0.97
 
 
 def test_left_out_values_have_no_part():

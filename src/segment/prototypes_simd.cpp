@@ -1,0 +1,260 @@
+// Labeling by prototypes.
+
+#include <algorithm>
+#include <cfloat>
+
+#include "image/pixel_type.hpp"
+#include "image/simd.hpp"
+#include "image/tile_values.hpp"
+#include "segment/prototypes.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "segment/prototypes_simd.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#ifndef ISOPLETH_PROTOTYPES_SHARED
+#define ISOPLETH_PROTOTYPES_SHARED
+namespace isopleth {
+using AlongAxes = std::array<float, prototype_axes>;
+
+struct FloatPrototypes {
+  struct Class {
+    int label = 0;
+    float weight = 1;
+    std::vector<AlongAxes> places;
+  };
+  /// One for each feature.
+  std::vector<AlongAxes> projection;
+  std::vector<Class> classes;
+};
+}  // namespace isopleth
+#endif
+
+HWY_BEFORE_NAMESPACE();
+namespace isopleth::HWY_NAMESPACE {
+namespace hn = hwy::HWY_NAMESPACE;
+
+// The padding takes whole vectors, and keeps the rows out of each other's cache sets.
+using AxisRows = float[prototype_axes][longest_upsampled_row + 80];
+
+// The projection is linear, so each feature is projected at its own level, and only the sums are
+// interpolated. Coarse features then cost next to nothing.
+class Projector {
+ public:
+  Projector(const PyramidFeatures& features, std::span<const AlongAxes> projection, const Box& box,
+            Scratch& scratch)
+      : features_(features), projection_(projection) {
+    constexpr std::int64_t step = 1 << coarsest_level;
+    const Box& held = features.box;
+    top_ = (box.y - held.y) / step * step;
+    left_ = (box.x - held.x) / step * step;
+    // With the next sample of the coarsest level.
+    const auto end = [](std::int64_t past, std::int64_t length) {
+      return std::min(divide_up(past, step) * step + 1, length);
+    };
+    const std::int64_t height = end(box.y - held.y + box.height, held.height) - top_;
+    const std::int64_t width = end(box.x - held.x + box.width, held.width) - left_;
+    for (level_ = coarsest_level; level_ > 0; --level_)
+      sum_level(divide_up(height, 1 << level_), divide_up(width, 1 << level_), scratch);
+  }
+
+  /// In the image's coordinates.
+  void read_row(std::int64_t y, std::int64_t x, std::int64_t count, AxisRows& rows) const {
+    sum_row(y - features_.box.y - top_, x - features_.box.x - left_, count, rows);
+  }
+
+ private:
+  void sum_row(std::int64_t y, std::int64_t x, std::int64_t count, AxisRows& rows) const {
+    for (int a = 0; a < prototype_axes; ++a) {
+      if (level_ == coarsest_level) {
+        std::fill_n(rows[a], count, 0.0F);
+      } else {
+        upsample_row(coarser_[a], y, x, count, 1, rows[a]);
+      }
+    }
+    for (std::size_t f = 0; f < projection_.size(); ++f) {
+      const PyramidLevel& plane = features_.planes[f];
+      if (plane.level != level_) continue;
+      const float* HWY_RESTRICT values = plane.row((top_ >> level_) + y) + (left_ >> level_) + x;
+      const AlongAxes weights = projection_[f];
+      for (std::int64_t i = 0; i < count; ++i) {
+        for (int a = 0; a < prototype_axes; ++a) rows[a][i] += weights[a] * values[i];
+      }
+    }
+  }
+
+  void sum_level(std::int64_t height, std::int64_t width, Scratch& scratch) {
+    std::array<PyramidLevel, prototype_axes> sums;
+    for (PyramidLevel& sum : sums) sum = PyramidLevel{{}, height, width, 1}.blank(scratch);
+    HWY_ALIGN AxisRows rows;
+    for (std::int64_t y = 0; y < height; ++y) {
+      for (std::int64_t x = 0; x < width; x += longest_upsampled_row) {
+        const std::int64_t count = std::min(longest_upsampled_row, width - x);
+        sum_row(y, x, count, rows);
+        for (int a = 0; a < prototype_axes; ++a) std::copy_n(rows[a], count, sums[a].row(y) + x);
+      }
+    }
+    coarser_ = sums;
+  }
+
+  const PyramidFeatures& features_;
+  std::span<const AlongAxes> projection_;
+  /// The corner of the sums among the features' pixels.
+  std::int64_t top_ = 0;
+  std::int64_t left_ = 0;
+  int level_ = 0;
+  /// The sums of all levels above that one, which to it are of level 1.
+  std::array<PyramidLevel, prototype_axes> coarser_;
+};
+
+// It writes whole vectors.
+void search_row(const AxisRows& rows, std::int64_t count, const FloatPrototypes& prototypes,
+                std::uint16_t* labels, float* margins) {
+  const hn::CappedTag<float, 16> d;
+  const hn::RebindToSigned<decltype(d)> di;
+  const hn::Rebind<std::uint16_t, decltype(d)> narrow;
+  for (std::int64_t i = 0; i < count; i += static_cast<std::int64_t>(hn::Lanes(d))) {
+    auto best = hn::Set(d, FLT_MAX / 2);
+    auto second = best;
+    auto label = hn::Set(di, prototypes.classes[0].label);
+    for (const FloatPrototypes::Class& own : prototypes.classes) {
+      auto nearest = hn::Set(d, FLT_MAX);
+      for (const AlongAxes& place : own.places) {
+        const auto square = [&](int a) HWY_ATTR {
+          const auto gap = hn::Sub(hn::Load(d, rows[a] + i), hn::Set(d, place[a]));
+          return hn::Mul(gap, gap);
+        };
+        auto distance = square(0);
+        for (int a = 1; a < prototype_axes; ++a) distance = hn::Add(distance, square(a));
+        nearest = hn::Min(nearest, distance);
+      }
+      nearest = hn::Mul(nearest, hn::Set(d, own.weight));
+      label =
+          hn::IfThenElse(hn::RebindMask(di, hn::Lt(nearest, best)), hn::Set(di, own.label), label);
+      second = hn::Min(second, hn::Max(best, nearest));
+      best = hn::Min(best, nearest);
+    }
+    const auto sum = hn::Max(hn::Add(second, best), hn::Set(d, FLT_MIN));
+    hn::StoreU(hn::Div(hn::Sub(second, best), sum), d, margins + i);
+    hn::StoreU(hn::DemoteTo(narrow, label), narrow, labels + i);
+  }
+}
+
+// Each pixel's nearest class, and its margin over the next, from 0 to 1.
+void search_box(const PyramidFeatures& features, const FloatPrototypes& prototypes, const Box& box,
+                std::uint16_t* labels, float* margins, Scratch& scratch) {
+  const Projector projector(features, prototypes.projection, box, scratch);
+  HWY_ALIGN AxisRows rows = {};
+  for (std::int64_t y = box.y; y < box.y + box.height; ++y) {
+    for (std::int64_t x = box.x; x < box.x + box.width; x += longest_upsampled_row) {
+      const std::int64_t count = std::min(longest_upsampled_row, box.x + box.width - x);
+      const std::size_t first = box.index(box.z, y, x);
+      projector.read_row(y, x, count, rows);
+      search_row(rows, count, prototypes, labels + first, margins + first);
+      if (features.valid != nullptr) {
+        clear_left_out(features.valid + features.box.index(box.z, y, x), count, labels + first,
+                       sizeof(*labels));
+      }
+    }
+  }
+}
+
+}  // namespace isopleth::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace isopleth {
+namespace {
+
+FloatPrototypes prototypes_in_floats(const Prototypes& prototypes) {
+  FloatPrototypes floats{std::vector<AlongAxes>(prototypes.projection[0].size())};
+  for (std::size_t f = 0; f < floats.projection.size(); ++f) {
+    for (int a = 0; a < prototype_axes; ++a)
+      floats.projection[f][a] = static_cast<float>(prototypes.projection[a][f]);
+  }
+  for (std::size_t p = 0; p < prototypes.labels.size(); ++p) {
+    const int label = prototypes.labels[p];
+    if (p == 0 || label != prototypes.labels[p - 1])
+      floats.classes.push_back(
+          {label, static_cast<float>(prototypes.weights[floats.classes.size()])});
+    std::ranges::transform(prototypes.places[p],
+                           floats.classes.back().places.emplace_back().begin(),
+                           [](double value) { return static_cast<float>(value); });
+  }
+  return floats;
+}
+
+class PrototypeLabels : public TileSource {
+ public:
+  PrototypeLabels(const Layout& layout, SourcePtr values, const Model& model,
+                  std::shared_ptr<const KeptFeatures> kept)
+      : TileSource(layout),
+        values_(std::move(values)),
+        kept_(std::move(kept)),
+        bands_(model.prototypes->bands),
+        prototypes_(prototypes_in_floats(*model.prototypes)),
+        k_(model.k()) {}
+
+  Tile read(const Box& box, Scratch& scratch) const override {
+    return layout().type == PixelType::uint8 ? read_as<std::uint8_t>(box, scratch)
+                                             : read_as<std::uint16_t>(box, scratch);
+  }
+
+ private:
+  template <class Label>
+  Tile read_as(const Box& box, Scratch& scratch) const {
+    auto* labels = scratch.take<Label>(box.pixels());
+    auto* valid = scratch.take<std::uint8_t>(box.pixels());
+    for_each_slice(box, scratch, [&](const Box& slice, std::size_t first, Scratch& own) {
+      const Box around = aligned_around(slice, guided_border, guided_step, layout().shape);
+      const std::uint16_t* found = label_slice(around, own);
+      for (std::int64_t y = 0; y < box.height; ++y) {
+        std::copy_n(found + around.index(slice.z, box.y + y, box.x), box.width,
+                    labels + first + y * box.width);
+      }
+    });
+    std::transform(labels, labels + box.pixels(), valid, [](Label label) { return label != 0; });
+    return {box, layout().type, 1, labels, valid};
+  }
+
+  const std::uint16_t* label_slice(const Box& box, Scratch& scratch) const {
+    constexpr std::size_t widest_vector = 16;
+    const PyramidFeatures features = kept_->around(*values_, bands_, box, scratch);
+    auto* labels = scratch.take<std::uint16_t>(box.pixels() + widest_vector);
+    auto* margins = scratch.take<float>(box.pixels() + widest_vector);
+    ISOPLETH_DISPATCH(search_box)(features, prototypes_, box, labels, margins, scratch);
+    const PyramidLevel guide = PyramidLevel{{}, box.height, box.width}.blank(scratch);
+    for (std::int64_t y = 0; y < box.height; ++y) {
+      std::copy_n(features.gray.values + features.box.index(box.z, box.y + y, box.x), box.width,
+                  guide.row(y));
+    }
+    follow_edges(guide, k_, margins, labels, scratch);
+    return labels;
+  }
+
+  SourcePtr values_;
+  std::shared_ptr<const KeptFeatures> kept_;
+  Bands bands_;
+  FloatPrototypes prototypes_;
+  int k_;
+};
+
+}  // namespace
+
+SourcePtr prototype_labels(const SourcePtr& values, const Model& model,
+                           std::shared_ptr<const KeptFeatures> kept) {
+  Layout layout = in_feature_tiles(values->layout());
+  layout.type = label_type(model.k());
+  layout.channels = 1;
+  if (!kept) kept = std::make_shared<KeptFeatures>(0);
+  return std::make_shared<PrototypeLabels>(layout, values, model, std::move(kept));
+}
+
+std::array<std::int64_t, 3> prototype_border(const Prototypes& prototypes) {
+  constexpr int in_slice = feature_border + guided_border + guided_step;
+  return {prototypes.bands.slice_reach, in_slice, in_slice};
+}
+
+}  // namespace isopleth
+#endif
