@@ -8,8 +8,8 @@ find_path(HIGHWAY_INCLUDE_DIR hwy/highway.h REQUIRED)
 add_library(isopleth_core STATIC)
 add_library(isopleth::core ALIAS isopleth_core)
 isopleth_sources(isopleth_core
-  src/image src/filter src/summary src/cluster src/grid src/estimate src/segment src/measure
+  src/system src/image src/filter src/summary src/cluster src/grid src/estimate src/segment src/measure
   src/objects src/regions src/extract src/malaria)
 target_include_directories(isopleth_core SYSTEM PRIVATE ${HIGHWAY_INCLUDE_DIR} ${EIGEN3_INCLUDE_DIRS})
 target_compile_definitions(isopleth_core PRIVATE HWY_DISABLED_TARGETS=HWY_SSSE3 HWY_IS_DEBUG_BUILD=0)
-target_link_libraries(isopleth_core PRIVATE TBB::tbb fmt::fmt)
+target_link_libraries(isopleth_core PRIVATE TBB::tbb fmt::fmt ${CMAKE_DL_LIBS})

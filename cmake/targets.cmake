@@ -6,10 +6,16 @@ include(GNUInstallDirs)
 function(isopleth_sources target)
   list(TRANSFORM ARGN APPEND "/*.cpp" OUTPUT_VARIABLE patterns)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
+  if(WIN32)
+    list(FILTER sources EXCLUDE REGEX "/src/system/[a-z]+_posix\\.cpp$")
+  else()
+    list(FILTER sources EXCLUDE REGEX "/src/system/[a-z]+_windows\\.cpp$")
+  endif()
   target_sources(${target} PRIVATE ${sources})
 
   # Highway includes a kernel file once per instruction set, which a unity build would repeat.
-  list(FILTER sources INCLUDE REGEX "_simd\\.cpp$")
+  # The macros of windows.h would reach the next file.
+  list(FILTER sources INCLUDE REGEX "(_simd|/src/system/[a-z_]+)\\.cpp$")
   set_source_files_properties(${sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
   target_include_directories(${target}

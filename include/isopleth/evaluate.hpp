@@ -1,6 +1,8 @@
 #pragma once
 
 #include <array>
+#include <compare>
+#include <concepts>
 #include <cstdint>
 #include <limits>
 #include <optional>
@@ -14,9 +16,45 @@
 
 namespace isopleth {
 
-/// A value in a label map; this type holds those of every pixel type. In a color-coded map a gray
-/// is its level, and any other color the decimal number 1RRRGGGBBB.
-using Label = long double;
+/// A value in a label map. It holds those of every pixel type exactly, as no built-in type does on
+/// every system. In a color-coded map a gray is its level, and any other color the decimal number
+/// 1RRRGGGBBB.
+class Label {
+ public:
+  constexpr Label() = default;
+  constexpr Label(std::floating_point auto value) : nearest_(static_cast<double>(value)) {}
+  constexpr Label(std::integral auto value) : nearest_(static_cast<double>(value)) {
+    if constexpr (sizeof value == 8) {
+      rest_ = (static_cast<double>(value >> 32) * 0x1p32 - nearest_) +
+              static_cast<double>(value & 0xFFFFFFFF);
+    }
+  }
+
+  /// Arithmetic goes through the nearest double.
+  constexpr operator double() const { return nearest_; }
+  /// Exact for a whole number that the type holds.
+  template <std::integral Integer>
+  constexpr explicit operator Integer() const {
+    if (std::same_as<Integer, bool>) return nearest_ != 0;
+    const auto high = static_cast<std::int64_t>(nearest_ / 0x1p32);
+    const auto low =
+        static_cast<std::int64_t>(nearest_ - static_cast<double>(high) * 0x1p32 + rest_);
+    return static_cast<Integer>((static_cast<std::uint64_t>(high) << 32) + low);
+  }
+
+  friend constexpr auto operator<=>(const Label&, const Label&) = default;
+  template <class Number>
+  requires std::is_arithmetic_v<Number>
+  constexpr std::partial_ordering operator<=>(Number other) const { return *this <=> Label(other); }
+  template <class Number>
+  requires std::is_arithmetic_v<Number>
+  constexpr bool operator==(Number other) const { return *this == Label(other); }
+
+ private:
+  double nearest_ = 0;
+  /// What an integer of over 53 bits has beyond `nearest_`.
+  double rest_ = 0;
+};
 
 struct EvaluateOptions {
   /// Leave out the pixels whose truth is one of these values.

@@ -1,9 +1,10 @@
 #include "gil.hpp"
 
 #include <Python.h>
-#include <unistd.h>
 
+#include <chrono>
 #include <stdexcept>
+#include <thread>
 #include <utility>
 
 namespace isopleth::python {
@@ -16,7 +17,7 @@ void take_gil_back() {
     PyEval_RestoreThread(std::exchange(released_state, nullptr));
   } catch (...) {
     // Python is exiting, and ends this thread by unwinding its stack. Waiting for the end is safe.
-    while (true) pause();
+    while (true) std::this_thread::sleep_for(std::chrono::hours(1));
   }
 }
 

@@ -1,16 +1,13 @@
 #include <fmt/core.h>
-#include <malloc.h>
-#include <sys/mman.h>
 
 #include <CLI/CLI.hpp>
-#include <csignal>
-#include <cstdint>
-#include <cstdlib>
 #include <memory>
 
 #include "cli/command.hpp"
 #include "cli/words.hpp"
 #include "isopleth/error.hpp"
+#include "system/memory.hpp"
+#include "system/process.hpp"
 
 namespace isopleth::cli {
 namespace {
@@ -144,38 +141,14 @@ int run_program(std::vector<std::string> words) {
   }
 }
 
-// Page faults are a fifth of the time for a small image, so the next few megabytes of the heap
-// become huge pages. The block that is returned fills the heap up to the first of them.
-std::shared_ptr<void> start_heap_on_huge_pages() {
-#ifdef MADV_HUGEPAGE
-  constexpr std::size_t huge_page = std::size_t{2} << 20;
-  constexpr std::size_t size = 3 * huge_page;
-  if (char* block = static_cast<char*>(std::malloc(size + huge_page))) {
-    const std::size_t gap = huge_page - reinterpret_cast<std::uintptr_t>(block) % huge_page;
-    madvise(block + gap, size, MADV_HUGEPAGE);
-    void* filler = std::realloc(block, gap);
-    return {filler != nullptr ? filler : block, std::free};
-  }
-#endif
-  return nullptr;
-}
-
 }  // namespace
 }  // namespace isopleth::cli
 
 int main(int argc, char** argv) {
-  // Past a limit on file size, a write should fail like any other, not end the batch.
-  std::signal(SIGXFSZ, SIG_IGN);
-#ifdef M_MMAP_THRESHOLD
-  // Memory that goes back to the system after each file costs a page fault for every 4 kB of the
-  // next.
-  mallopt(M_MMAP_THRESHOLD, 16 << 20);
-  mallopt(M_TRIM_THRESHOLD, 32 << 20);
-#endif
-  const std::shared_ptr<void> filler = isopleth::cli::start_heap_on_huge_pages();
+  const std::shared_ptr<void> filler = isopleth::keep_heap_ready();
   try {
     isopleth::cli::stop_cleanly_on_signals();
-    return isopleth::cli::run_program({argv + std::min(argc, 1), argv + argc});
+    return isopleth::cli::run_program(isopleth::start_command(argc, argv));
   } catch (const std::exception& error) {
     isopleth::cli::print_message(std::string("error: ") + error.what());
     return 1;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "image/math.hpp"
 #include "segment/methods.hpp"
 #include "segment/preparation.hpp"
 
@@ -24,7 +25,7 @@ std::function<std::string(double)> value_formatter(const Centers& centers) {
     if (closest < 1e-4 || closest > 1e9 || std::abs(value) >= 1e17)
       return fmt::format("{:.6g}", value);
     return fmt::format("{:.{}f}", value,
-                       std::max(1, 2 - static_cast<int>(std::floor(std::log10(closest)))));
+                       std::max(1, 2 - static_cast<int>(std::floor(math::log10(closest)))));
   };
 }
 

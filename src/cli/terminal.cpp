@@ -1,19 +1,17 @@
 #include "cli/terminal.hpp"
 
 #include <fmt/core.h>
-#include <pthread.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <cmath>
-#include <csignal>
 #include <cstdio>
 #include <memory>
 #include <system_error>
 
 #include "io/atomic_file.hpp"
+#include "system/process.hpp"
 
 namespace isopleth::cli {
 namespace {
@@ -21,18 +19,18 @@ namespace {
 std::atomic<bool> progress_shown = false;
 
 void clear_progress() {
-  if (progress_shown.exchange(false)) std::fputs("\r\033[K", stderr);
+  if (progress_shown.exchange(false)) write_text(stderr, "\r\033[K");
 }
 
 std::string duration_text(double seconds) {
-  const auto whole = static_cast<long>(std::ceil(seconds));
+  const auto whole = static_cast<std::int64_t>(std::ceil(seconds));
   if (whole < 100) return fmt::format("{} s", whole);
   if (whole < 6000) return fmt::format("{} min", (whole + 30) / 60);
   return fmt::format("{:.1f} h", seconds / 3600);
 }
 
 std::function<void(double)> progress_line() {
-  if (isatty(STDERR_FILENO) == 0) return nullptr;
+  if (!is_terminal(stderr)) return nullptr;
   using Clock = std::chrono::steady_clock;
   constexpr double first_after = 0.2;
   constexpr double interval = 0.1;
@@ -44,22 +42,10 @@ std::function<void(double)> progress_line() {
     *next = elapsed + interval;
     constexpr int width = 30;
     const auto filled = static_cast<std::size_t>(done * width);
-    fmt::print(stderr, "\r[{:<{}}] {:3.0f}%  {} left\033[K", std::string(filled, '#'), width,
-               100 * done, duration_text(elapsed * (1 - done) / done));
+    write_text(stderr, fmt::format("\r[{:<{}}] {:3.0f}%  {} left\033[K", std::string(filled, '#'),
+                                   width, 100 * done, duration_text(elapsed * (1 - done) / done)));
     progress_shown = true;
   };
-}
-
-// So that the shell learns why the process ended.
-void end_by_signal(int number) {
-  abandon_staged_files();
-  clear_progress();
-  std::signal(number, SIG_DFL);
-  sigset_t signal;
-  sigemptyset(&signal);
-  sigaddset(&signal, number);
-  pthread_sigmask(SIG_UNBLOCK, &signal, nullptr);
-  std::raise(number);
 }
 
 void print_record(const Json& record) {
@@ -82,42 +68,23 @@ std::string printable(std::string_view text) {
 
 void print_result(std::string_view text) {
   clear_progress();
-  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
-    // The reader has all that it wants, as `head` does.
-    if (errno == EPIPE) end_by_signal(SIGPIPE);
-    throw std::system_error(errno, std::generic_category(), "cannot write to standard output");
-  }
+  if (write_text(stdout, text)) return;
+  const std::error_code code = last_system_error();
+  // The reader has all that it wants, as `head` does.
+  if (code == std::errc::broken_pipe) end_for_broken_pipe();
+  throw std::system_error(code, "cannot write to standard output");
 }
 
 void print_message(std::string_view line) {
   clear_progress();
-  std::fprintf(stderr, "isopleth: %s\n", printable(line).c_str());
+  write_text(stderr, fmt::format("isopleth: {}\n", printable(line)));
 }
 
 void stop_cleanly_on_signals() {
-  static sigset_t stops;
-  sigemptyset(&stops);
-  for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGPIPE}) {
-    // As after nohup, a signal that is ignored stays so.
-    struct sigaction action {};
-    sigaction(number, nullptr, &action);
-    if (action.sa_handler != SIG_IGN) sigaddset(&stops, number);
-  }
-  pthread_sigmask(SIG_BLOCK, &stops, nullptr);
-  const auto wait = [](void*) -> void* {
-    if (int number = 0; sigwait(&stops, &number) == 0) end_by_signal(number);
-    return nullptr;
-  };
-  // The usual stack of 8 MB would count against `ulimit -v`.
-  constexpr std::size_t stack_size = 1 << 18;
-  pthread_attr_t attributes;
-  pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, stack_size);
-  pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-  // Under a limit on processes, a small job still runs.
-  if (pthread_t waiter{}; pthread_create(&waiter, &attributes, wait, nullptr) != 0)
-    pthread_sigmask(SIG_UNBLOCK, &stops, nullptr);
-  pthread_attr_destroy(&attributes);
+  clean_up_when_stopped([] {
+    abandon_staged_files();
+    clear_progress();
+  });
 }
 
 std::string count_text(std::int64_t count, std::string_view noun, std::string_view ending) {

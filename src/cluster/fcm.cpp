@@ -9,6 +9,7 @@
 #include "cluster/compaction.hpp"
 #include "cluster/fuzzy_step.hpp"
 #include "cluster/lloyd_descent.hpp"
+#include "image/math.hpp"
 
 namespace isopleth {
 namespace {
@@ -153,7 +154,7 @@ void fuzzy_memberships(std::span<const double> value, const Centers& centers, do
   double total = 0;
   for (double& share : memberships) {
     share = share == least ? 1 : least / share;
-    if (fuzziness != 2) share = std::pow(share, 1 / (fuzziness - 1));
+    if (fuzziness != 2) share = math::pow(share, 1 / (fuzziness - 1));
     total += share;
   }
   for (double& share : memberships) share /= total;

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "cluster/fuzzy_step.hpp"
+#include "image/math.hpp"
 #include "image/simd.hpp"
 #include "image/tile.hpp"
 
@@ -42,7 +43,7 @@ HWY_INLINE void distances_to_pulls(double* rows, std::size_t k, const double* we
       if (fuzziness != 2) {
         double powers[block_lanes];
         hn::StoreU(ratio, block_tag, powers);
-        for (double& power : powers) power = std::pow(power, 1 / (fuzziness - 1));
+        for (double& power : powers) power = math::pow(power, 1 / (fuzziness - 1));
         share = hn::LoadU(block_tag, powers);
       }
       hn::StoreU(hn::LoadU(block_tag, total + lane) + share, block_tag, total + lane);
@@ -57,7 +58,7 @@ HWY_INLINE void distances_to_pulls(double* rows, std::size_t k, const double* we
     }
   } else {
     for (std::size_t lane = 0; lane < points_per_block; ++lane) {
-      factors[lane] = weights[lane] / std::pow(total[lane], fuzziness);
+      factors[lane] = weights[lane] / math::pow(total[lane], fuzziness);
     }
   }
   for (double* row = rows; row < end; row += points_per_block) {

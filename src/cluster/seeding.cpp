@@ -10,6 +10,7 @@
 #include "cluster/algorithms.hpp"
 #include "cluster/clustering.hpp"
 #include "cluster/compaction.hpp"
+#include "image/math.hpp"
 #include "image/tile.hpp"
 
 namespace isopleth {
@@ -33,7 +34,7 @@ constexpr double rejected_potential = 0.15;
 constexpr std::size_t most_density_points = 768;
 
 double density_kernel(double squared_distance, double radius) {
-  return std::exp(squared_distance * (-4 / (radius * radius)));
+  return math::exp(squared_distance * (-4 / (radius * radius)));
 }
 
 /// Each channel's min..max mapped onto 0..1.

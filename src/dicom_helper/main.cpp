@@ -6,7 +6,6 @@
 #include <gdcmJPEGCodec.h>
 #include <gdcmJPEGLSCodec.h>
 #include <gdcmSequenceOfFragments.h>
-#include <unistd.h>
 
 #include <cstdio>
 #include <memory>
@@ -14,6 +13,7 @@
 #include <string>
 
 #include "io/dicom/frame_format.hpp"
+#include "system/process.hpp"
 
 namespace isopleth {
 namespace {
@@ -90,12 +90,11 @@ DicomAnswer decode_frame(const DicomFrameFormat& format, std::string& bytes) {
 
 int main(int count, char**) {
   using namespace isopleth;
-  if (count > 1 || isatty(STDIN_FILENO) != 0) {
+  std::FILE* answers = count > 1 ? nullptr : answers_to_parent();
+  if (answers == nullptr) {
     std::fputs("isopleth starts this program to decode compressed DICOM frames.\n", stderr);
     return 2;
   }
-  std::FILE* answers = fdopen(STDIN_FILENO, "w");
-  if (answers == nullptr) return 2;
   std::string bytes;
   for (DicomRequest request; std::fread(&request, sizeof request, 1, stdin) == 1;) {
     bytes.resize(request.size);

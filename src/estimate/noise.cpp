@@ -29,8 +29,14 @@ double mean_of_smallest(std::vector<float>& differences, double share) {
   const auto kept = static_cast<std::ptrdiff_t>(share * static_cast<double>(differences.size()));
   if (kept == 0) return 0;
   std::ranges::nth_element(differences, differences.begin() + kept);
-  return std::accumulate(differences.begin(), differences.begin() + kept, 0.0) /
-         static_cast<double>(kept);
+  const double limit = differences[kept];
+  if (!(limit > 0 && limit < HUGE_VAL)) return limit;
+  // In whole steps, because their order is the standard library's choice.
+  const double steps = 0x1p62 / static_cast<double>(kept) / limit;
+  std::int64_t sum = 0;
+  for (const float each : std::span(differences).first(kept))
+    sum += static_cast<std::int64_t>(each * steps);
+  return static_cast<double>(sum) / steps / static_cast<double>(kept);
 }
 
 double noise_of_differences(std::vector<float>& differences) {

@@ -1,8 +1,9 @@
 #include "estimate/statistics.hpp"
 
-#include <Eigen/Eigenvalues>
 #include <cfloat>
 #include <numeric>
+
+#include "image/eigen.hpp"
 
 namespace isopleth {
 namespace {

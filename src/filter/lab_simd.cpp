@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "filter/pointwise.hpp"
+#include "image/math.hpp"
 #include "image/simd.hpp"
 #include "image/tile_values.hpp"
 
@@ -127,8 +128,8 @@ std::array<double, 3> lab_to_rgb(const std::array<double, 3>& lab, double white)
   for (int c = 0; c < 3; ++c) {
     double light = 0;
     for (int row = 0; row < 3; ++row) light += cofactor(row, c) * xyz[row] / determinant;
-    rgb[c] = white *
-             (light > srgb_knee / 12.92 ? 1.055 * std::pow(light, 1 / 2.4) - 0.055 : light * 12.92);
+    rgb[c] = white * (light > srgb_knee / 12.92 ? 1.055 * math::pow(light, 1 / 2.4) - 0.055
+                                                : light * 12.92);
   }
   return rgb;
 }

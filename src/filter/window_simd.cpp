@@ -148,7 +148,7 @@ void Windows::sum(
   const auto across = ISOPLETH_DISPATCH(sum_across);
   const int before = (side_ - 1) / 2;
   const int after = side_ / 2;
-  std::uint16_t* const end = columns_ + box_.width + 2L * after;
+  std::uint16_t* const end = columns_ + box_.width + std::int64_t{2} * after;
   std::uint16_t* const inside = columns_ + (around_.x - (box_.x - after));
 
   for (std::int64_t z = box_.z; z < box_.z + box_.depth; ++z) {

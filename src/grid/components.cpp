@@ -17,7 +17,8 @@ void join_earlier_runs(const Runs& runs, std::int64_t row, std::int64_t first, s
   const std::int64_t height = runs.shape.height;
   const std::int64_t y = row % height;
   if (y > 0) join_with(row - 1);
-  for (std::int64_t near = std::max(y - slack, 0L); near <= std::min(y + slack, height - 1); ++near)
+  for (std::int64_t near = std::max<std::int64_t>(y - slack, 0);
+       near <= std::min(y + slack, height - 1); ++near)
     join_with(row - height - y + near);
 }
 

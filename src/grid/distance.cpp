@@ -24,7 +24,7 @@ class ParabolaEnvelope {
       if (line[first * stride] == 0) continue;
       std::int64_t last = first;
       while (last < length && line[last * stride] != 0) ++last;
-      const std::int64_t from = std::max(first - 1, 0L);
+      const std::int64_t from = std::max<std::int64_t>(first - 1, 0);
       lower_stretch(line + from * stride, stride, std::min(last + 1, length) - from);
       first = last;
     }

@@ -57,7 +57,8 @@ Planes read_planes(const ImageView& image, const Execution& execution) {
 void for_ranges(std::int64_t count, std::int64_t item_pixels, const Execution& execution,
                 const std::function<void(std::int64_t first, std::int64_t last)>& work) {
   constexpr std::int64_t range_pixels = 1 << 17;
-  const std::int64_t step = std::max(1L, range_pixels / std::max(1L, item_pixels));
+  const std::int64_t step =
+      std::max<std::int64_t>(1, range_pixels / std::max<std::int64_t>(1, item_pixels));
   const std::int64_t ranges = divide_up(count, step);
   run_tasks(ranges, worker_count(execution.threads, ranges), [&](std::int64_t index, int) {
     work(index * step, std::min(count, (index + 1) * step));

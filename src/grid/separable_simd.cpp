@@ -5,6 +5,7 @@
 #include <span>
 
 #include "grid/separable.hpp"
+#include "image/math.hpp"
 #include "image/simd.hpp"
 #include "image/tile.hpp"
 #include "isopleth/image.hpp"
@@ -132,7 +133,7 @@ std::vector<float> gaussian_weights(double sigma, std::int64_t length) {
   const std::int64_t radius = length == 1 ? 0 : std::lround(gaussian_reach * sigma);
   if (radius <= 0) return {1};
   const auto height = [sigma](std::int64_t offset) {
-    return std::exp(-0.5 * static_cast<double>(offset * offset) / (sigma * sigma));
+    return math::exp(-0.5 * static_cast<double>(offset * offset) / (sigma * sigma));
   };
   double total = 0;
   for (std::int64_t offset = -radius; offset <= radius; ++offset) total += height(offset);
@@ -285,7 +286,7 @@ Grid<float> slide_across_rows(const Grid<float>& grid, int axis, std::int64_t re
   Grid<float> result(grid.shape());
   const auto slide_block = [&](const RowLine& line, std::int64_t start, float* running) {
     const auto in = [&](std::int64_t place) {
-      return grid.row(line.row(std::clamp(place, 0L, length - 1), grid.height()));
+      return grid.row(line.row(std::clamp<std::int64_t>(place, 0, length - 1), grid.height()));
     };
     const auto out = [&](std::int64_t place) { return result.row(line.row(place, grid.height())); };
     const std::int64_t end = std::min(start + window, length);
@@ -315,7 +316,7 @@ Grid<float> slide_across_rows(const Grid<float>& grid, int axis, std::int64_t re
 Grid<float> slide_window(const Grid<float>& grid, Reach reach, bool larger,
                          const Execution& execution) {
   for (const int axis : {axis_z, axis_y, axis_x})
-    reach[axis] = std::clamp(reach[axis], 0L, length_of(grid.shape(), axis) - 1);
+    reach[axis] = std::clamp<std::int64_t>(reach[axis], 0, length_of(grid.shape(), axis) - 1);
   Grid<float> result = slide_along_rows(grid, reach[axis_x], larger, execution);
   for (const int axis : {axis_y, axis_z}) {
     if (reach[axis] > 0) result = slide_across_rows(result, axis, reach[axis], larger, execution);
@@ -375,7 +376,7 @@ Grid<float> resample(const Grid<float>& grid, const Shape& shape, const Executio
 
 Shape scaled_shape(const Shape& shape, double scale) {
   const auto scaled = [scale](std::int64_t length) {
-    return std::max(1L, std::lround(static_cast<double>(length) * scale));
+    return std::max<std::int64_t>(1, std::lround(static_cast<double>(length) * scale));
   };
   return {.height = scaled(shape.height), .width = scaled(shape.width)};
 }

@@ -1,6 +1,6 @@
 #include "grid/surface.hpp"
 
-#include <Eigen/Cholesky>
+#include "image/eigen.hpp"
 
 namespace isopleth {
 namespace {

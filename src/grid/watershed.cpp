@@ -27,7 +27,7 @@ class Flood {
     round_heights(heights, mask);
     std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
     ends_ = starts_;
-    queue_ = Grid<std::uint32_t>({.height = 1, .width = starts_.back() + 1L});
+    queue_ = Grid<std::uint32_t>({.height = 1, .width = starts_.back() + std::int64_t{1}});
   }
 
   // Calls `visit(index in the image, place in the padded grid)` for each pixel.

@@ -28,7 +28,8 @@ Shape tile_shape(const Layout& layout, std::int64_t wanted_pixels) {
   const std::int64_t budget = wanted_pixels > 0
                                   ? wanted_pixels
                                   : tile_bytes * (layout.border > 2 ? 4 : 1) / pixel_bytes(layout);
-  const std::int64_t least = wanted_pixels > 0 ? 1 : std::max(1L, rows_per_border * layout.border);
+  const std::int64_t least =
+      wanted_pixels > 0 ? 1 : std::max<std::int64_t>(1, rows_per_border * layout.border);
   // The longest multiple of `step` within `room`, but no less than `least_length`.
   const auto fit = [](std::int64_t room, std::int64_t step, std::int64_t least_length,
                       std::int64_t length) {
@@ -37,8 +38,8 @@ Shape tile_shape(const Layout& layout, std::int64_t wanted_pixels) {
   Shape tile;
   tile.depth = fit(0, grain.depth, 1, image.depth);
   tile.height = fit(0, grain.height, least, image.height);
-  tile.width =
-      fit(budget / (tile.depth * tile.height), std::max(1L, grain.width), least, image.width);
+  tile.width = fit(budget / (tile.depth * tile.height), std::max<std::int64_t>(1, grain.width),
+                   least, image.width);
   // Whole rows need no copy, which is worth a larger tile.
   if (grain.width == 0 && wanted_pixels == 0 && image.width <= 4 * tile.width) {
     tile.width = image.width;

@@ -22,17 +22,79 @@ constexpr auto inverse_factorials = [] {
 }();
 
 // The sum of x^i / n!, for n = first + step * i up to `last`.
-double factorial_series(double x, int first, int step, int last) {
+constexpr double factorial_series(double x, int first, int step, int last) {
   double sum = 0;
   for (int n = last; n >= first; n -= step) sum = sum * x + inverse_factorials[n];
   return sum;
 }
 
 // The sum of x^i / (2 i + 1), which is that of both atanh and atan.
-double odd_series(double x) {
+constexpr double odd_series(double x) {
   double sum = 0;
   for (int n = 23; n >= 1; n -= 2) sum = sum * x + 1.0 / n;
   return sum;
+}
+
+// Tables of this many steps for each factor of 2 leave only short series to be summed.
+constexpr int steps = 128;
+
+constexpr auto powers_of_two = [] {
+  std::array<double, steps> powers{};
+  for (int i = 0; i < steps; ++i)
+    powers[i] = factorial_series(i * std::numbers::ln2 / steps, 0, 1, 17);
+  return powers;
+}();
+
+struct Logarithm {
+  double inverse;
+  double value;
+};
+
+// Of i / steps, from 3/4 to 3/2.
+constexpr int first_logarithm = 3 * steps / 4;
+constexpr auto logarithms = [] {
+  std::array<Logarithm, first_logarithm + 1> table{};
+  for (int i = first_logarithm; i <= 2 * first_logarithm; ++i) {
+    const double ratio = static_cast<double>(i - steps) / (i + steps);
+    table[i - first_logarithm] = {static_cast<double>(steps) / i,
+                                  2 * ratio * odd_series(ratio * ratio)};
+  }
+  return table;
+}();
+
+// Adding this rounds to a whole number, which the sum's low bits then hold.
+constexpr double rounder = 0x1.8p52;
+
+double power_of_two(std::int64_t exponent) {
+  return std::bit_cast<double>((exponent + 1023) << 52);
+}
+
+// The logarithm is `twos` * ln 2 + `rest`.
+struct LogParts {
+  double twos;
+  double rest;
+};
+
+inline LogParts log_parts(double x) {
+  std::int64_t twos = 0;
+  if (!(x >= std::numeric_limits<double>::min() && x < infinity)) [[unlikely]] {
+    if (x == 0) return {0, -infinity};
+    if (!(x > 0)) return {0, std::numeric_limits<double>::quiet_NaN()};
+    if (x == infinity) return {0, x};
+    x *= 0x1p52;
+    twos = -52;
+  }
+  const auto bits = std::bit_cast<std::int64_t>(x);
+  const std::int64_t exponent = (bits - std::bit_cast<std::int64_t>(0.75)) >> 52;
+  const auto fraction = std::bit_cast<double>(bits - (exponent << 52));
+  const double step = fraction + rounder / steps;
+  const Logarithm& nearest =
+      logarithms[static_cast<std::int32_t>(std::bit_cast<std::int64_t>(step)) - first_logarithm];
+  const double r = (fraction - (step - rounder / steps)) * nearest.inverse;
+  const double square = r * r;
+  const double series =
+      (r * (1.0 / 3) - 0.5) + square * ((r * 0.2 - 0.25) + square * (r * (1.0 / 7) - 1.0 / 6));
+  return {static_cast<double>(twos + exponent), (nearest.value + r) + square * series};
 }
 
 }  // namespace
@@ -40,25 +102,35 @@ double odd_series(double x) {
 double exp(double x) {
   if (!(x > -746)) return x < 0 ? 0 : x;
   if (x > 710) return infinity;
-  const int twos = static_cast<int>(x * std::numbers::log2e + (x < 0 ? -0.5 : 0.5));
-  const double rest = (x - twos * ln2_high) - twos * ln2_low;
+  const double rounded = x * (steps * std::numbers::log2e) + rounder;
+  const auto step = static_cast<std::int32_t>(std::bit_cast<std::int64_t>(rounded));
+  const double whole = rounded - rounder;
+  const double r = (x - whole * (ln2_high / steps)) - whole * (ln2_low / steps);
+  const double square = r * r;
+  const double series =
+      r + square * ((0.5 + r * (1.0 / 6)) + square * (1.0 / 24 + r * (1.0 / 120)));
+  const double power = powers_of_two[step & (steps - 1)];
+  const int twos = step >> std::countr_zero(unsigned{steps});
   // In two factors, because the whole power may not be a normal number.
-  const auto power = [](int n) { return std::bit_cast<double>(std::int64_t{n + 1023} << 52); };
-  return factorial_series(rest, 0, 1, 13) * power(twos / 2) * power(twos - twos / 2);
+  return (power + power * series) * power_of_two(twos >> 1) * power_of_two(twos - (twos >> 1));
 }
 
 double log(double x) {
-  if (x == 0) return -infinity;
-  if (!(x > 0)) return std::numeric_limits<double>::quiet_NaN();
-  if (x == infinity) return x;
-  int twos = 0;
-  double fraction = std::frexp(x, &twos);
-  if (fraction < std::numbers::sqrt2 / 2) {
-    fraction *= 2;
-    --twos;
-  }
-  const double ratio = (fraction - 1) / (fraction + 1);
-  return twos * ln2_high + (2 * ratio * odd_series(ratio * ratio) + twos * ln2_low);
+  const auto [twos, rest] = log_parts(x);
+  return twos * ln2_high + (rest + twos * ln2_low);
+}
+
+double log2(double x) {
+  const auto [twos, rest] = log_parts(x);
+  return twos + rest * std::numbers::log2e;
+}
+
+double log10(double x) {
+  return log(x) / std::numbers::ln10;
+}
+
+double hypot(double x, double y) {
+  return std::sqrt(x * x + y * y);
 }
 
 double cbrt(double x) {

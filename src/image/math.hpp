@@ -8,7 +8,11 @@ namespace isopleth::math {
 /// Each is within a few units in the last place.
 double exp(double x);
 double log(double x);
+double log2(double x);
+double log10(double x);
 double cbrt(double x);
+/// For values whose squares neither overflow nor vanish.
+double hypot(double x, double y);
 /// For a base of 0 or more. The error grows with the logarithm of the result.
 double pow(double base, double exponent);
 

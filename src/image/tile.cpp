@@ -1,11 +1,11 @@
 #include "image/tile.hpp"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <cstdint>
 #include <cstdlib>
 #include <new>
+
+#include "system/memory.hpp"
 
 #if __has_include(<sanitizer/asan_interface.h>)
 #include <sanitizer/asan_interface.h>
@@ -15,7 +15,6 @@ namespace isopleth {
 
 std::shared_ptr<std::byte> allocate_buffer(std::size_t size) {
   constexpr std::size_t cache_line = 64;
-  constexpr std::size_t huge_page = std::size_t{2} << 20;
   // First touch of small pages costs more than labeling them.
   const bool huge = size >= huge_page / 2;
   const std::size_t alignment = huge ? huge_page : cache_line;
@@ -28,9 +27,7 @@ std::shared_ptr<std::byte> allocate_buffer(std::size_t size) {
   void* start = block.get();
   std::size_t space = rounded + alignment;
   std::align(alignment, rounded, start, space);
-#ifdef MADV_HUGEPAGE
-  if (huge) madvise(start, rounded, MADV_HUGEPAGE);
-#endif
+  if (huge) prefer_huge_pages(start, rounded);
 #ifdef ASAN_POISON_MEMORY_REGION
   // The slack would hide small overruns from the address sanitizer.
   ASAN_POISON_MEMORY_REGION(block.get(), rounded + alignment);

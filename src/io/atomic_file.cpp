@@ -1,11 +1,7 @@
 #include "io/atomic_file.hpp"
 
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-#include <cerrno>
 #include <mutex>
 #include <random>
 #include <set>
@@ -17,8 +13,6 @@
 
 namespace isopleth {
 namespace {
-
-constexpr mode_t mode_before_umask = 0666;
 
 // The temporary names of marked files, for `abandon_staged_files`. Those of the library are left
 // out, as a lock would not survive its users' forks.
@@ -53,52 +47,49 @@ bool holds_other_bytes(const std::filesystem::path& path, const StagedFile& stag
   }
 }
 
-int open_without_name([[maybe_unused]] const std::filesystem::path& folder) {
-#ifdef O_TMPFILE
-  // Only /proc can give such a file its name later.
-  if (access("/proc/self/fd", X_OK) == 0) {
-    return open((folder / ".").c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, mode_before_umask);
-  }
-#endif
-  return -1;
+void remove_if_there(const std::filesystem::path& path) {
+  std::error_code missing;
+  remove(path, missing);
 }
 
 }  // namespace
 
 StagedFile::StagedFile(std::filesystem::path path, Marked marked)
     : path_(std::move(path)), target_(path_), marked_(marked) {
-  struct stat earlier {};
-  const bool replaces = stat(path_.c_str(), &earlier) == 0;
-  if (!replaces && errno != ENOENT) fail();
-  if (replaces && !S_ISREG(earlier.st_mode)) {
+  std::error_code code;
+  const std::filesystem::file_status earlier = status(path_, code);
+  if (code && code != std::errc::no_such_file_or_directory)
+    throw FileError(path_, "cannot be written: " + code.message(), code);
+  const bool replaces = exists(earlier);
+  if (replaces && !is_regular_file(earlier)) {
     throw FileError(path_, "is a folder, pipe or device; name a file to write");
   }
   if (replaces) target_ = std::filesystem::canonical(path_);
 
-  descriptor_ = open_without_name(target_.parent_path());
-  if (descriptor_ < 0) {
+  file_ = OpenFile::create_unnamed(target_.parent_path());
+  if (!file_) {
     const auto lock = hold_off_abandoning(this->marked());
     take_temporary_name();
-    descriptor_ =
-        open(temporary_.c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, mode_before_umask);
-    if (descriptor_ < 0) fail();
+    file_ = OpenFile::create(temporary_);
+    if (!file_) fail();
   }
   // A file that was made private stays private.
-  if (replaces) fchmod(descriptor_, earlier.st_mode & mode_before_umask);
+  if (replaces) file_.take_permissions_of(target_);
 }
 
 StagedFile::StagedFile(StagedFile&& other) noexcept
     : path_(std::move(other.path_)),
       target_(std::move(other.target_)),
       temporary_(std::exchange(other.temporary_, {})),
-      descriptor_(std::exchange(other.descriptor_, -1)),
+      file_(std::move(other.file_)),
+      position_(other.position_),
       marked_(other.marked_),
       changes_a_file_(other.changes_a_file_) {}
 
 StagedFile::~StagedFile() {
-  if (descriptor_ >= 0) close(descriptor_);
+  file_.close();
   if (temporary_.empty()) return;
-  unlink(temporary_.c_str());
+  remove_if_there(temporary_);
   if (!marked()) return;
   const std::lock_guard lock(temporary_names().mutex);
   temporary_names().paths.erase(temporary_);
@@ -115,56 +106,48 @@ void StagedFile::take_temporary_name() {
 }
 
 void StagedFile::fail() const {
-  const std::error_code code(errno, std::generic_category());
+  const std::error_code code = last_system_error();
   throw FileError(path_, "cannot be written: " + code.message(), code);
 }
 
 void StagedFile::append(std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t written = ::write(descriptor_, bytes.data(), bytes.size());
-    if (written < 0 && errno != EINTR) fail();
-    if (written > 0) bytes.remove_prefix(written);
-  }
+  write_at(position_, bytes);
 }
 
 void StagedFile::write_at(std::uint64_t offset, std::string_view bytes) {
-  if (lseek(descriptor_, offset, SEEK_SET) < 0) fail();
-  append(bytes);
+  if (!file_.write_at(offset, bytes)) fail();
+  position_ = offset + bytes.size();
 }
 
 std::string StagedFile::part(std::uint64_t offset, std::uint64_t count) const {
   std::string bytes(count, '\0');
-  const std::int64_t got = read_fully(descriptor_, offset, bytes.data(), count);
+  const std::int64_t got = file_.read_at(offset, bytes.data(), count);
   if (got < 0) fail();
   bytes.resize(got);
   return bytes;
 }
 
 std::uint64_t StagedFile::size() const {
-  struct stat status {};
-  if (fstat(descriptor_, &status) != 0) fail();
-  return status.st_size;
+  const std::optional<FileStamp> stamp = file_.stamp();
+  if (!stamp) fail();
+  return stamp->size;
 }
 
 void StagedFile::finish() {
   changes_a_file_ = marked() && holds_other_bytes(target_, *this);
-  // A file without a name must stay open, and a high number shows that descriptors run short.
-  constexpr int most_descriptors = 128;
-  if (descriptor_ <= most_descriptors) return;
+  // A file without a name must stay open.
+  if (!file_.is_one_of_many()) return;
   const auto lock = hold_off_abandoning(marked());
   close_under_temporary_name();
 }
 
 void StagedFile::close_under_temporary_name() {
-  if (descriptor_ < 0) return;
+  if (!file_) return;
   if (temporary_.empty()) {
     take_temporary_name();
-    const std::string self = fmt::format("/proc/self/fd/{}", descriptor_);
-    if (linkat(AT_FDCWD, self.c_str(), AT_FDCWD, temporary_.c_str(), AT_SYMLINK_FOLLOW) != 0)
-      fail();
+    if (!file_.give_name(temporary_)) fail();
   }
-  // Network file systems report a full disk only here.
-  if (close(std::exchange(descriptor_, -1)) != 0) fail();
+  if (!file_.close()) fail();
 }
 
 void StagedFile::commit() {
@@ -175,16 +158,16 @@ void commit_all(std::span<StagedFile> files, std::span<const std::filesystem::pa
   const auto lock = hold_off_abandoning(!files.empty() && files[0].marked());
   for (StagedFile& file : files) file.close_under_temporary_name();
   for (const StagedFile& file : files) {
-    if (rename(file.temporary_.c_str(), file.target_.c_str()) != 0) file.fail();
+    if (!replace_file(file.temporary_, file.target_)) file.fail();
   }
-  for (const std::filesystem::path& path : obsolete) unlink(path.c_str());
+  for (const std::filesystem::path& path : obsolete) remove_if_there(path);
 }
 
 void abandon_staged_files() {
   TemporaryNames& names = temporary_names();
   names.gate.lock();
   const std::lock_guard lock(names.mutex);
-  for (const std::filesystem::path& path : names.paths) unlink(path.c_str());
+  for (const std::filesystem::path& path : names.paths) remove_if_there(path);
 }
 
 StagedFile stage_file(const std::filesystem::path& path, std::string_view content) {

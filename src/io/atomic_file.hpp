@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "system/file.hpp"
+
 namespace isopleth {
 
 /// Whether a file gets the mark of the command's outputs. What the library writes is its user's
@@ -30,7 +32,7 @@ class StagedFile {
   /// Shorter than `count` at the end of the file.
   std::string part(std::uint64_t offset, std::uint64_t count) const;
   std::uint64_t size() const;
-  int descriptor() const { return descriptor_; }
+  const OpenFile& file() const { return file_; }
 
   /// Ends the writing. Any number of finished files can wait for their commit.
   void finish();
@@ -50,7 +52,9 @@ class StagedFile {
   /// `path_`, or the file that it links to.
   std::filesystem::path target_;
   std::filesystem::path temporary_;
-  int descriptor_ = -1;
+  OpenFile file_;
+  /// Where `append` goes on: at the end of what it or `write_at` wrote last.
+  std::uint64_t position_ = 0;
   Marked marked_;
   bool changes_a_file_ = false;
 };

@@ -1,11 +1,8 @@
 #include "io/limits.hpp"
 
 #include <fmt/core.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <fstream>
 
 #include "isopleth/error.hpp"
 
@@ -30,20 +27,6 @@ std::string claimed_pixels_text(const Shape& shape) {
 }
 
 }  // namespace
-
-double installed_memory() {
-  double bytes = static_cast<double>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
-  for (const char* path :
-       {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
-    if (double limit = 0; std::ifstream(path) >> limit) bytes = std::min(bytes, limit);
-  }
-  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
-    if (rlimit limit{}; getrlimit(resource, &limit) == 0) {
-      bytes = std::min(bytes, static_cast<double>(limit.rlim_cur));
-    }
-  }
-  return bytes;
-}
 
 bool fits_memory(double bytes) {
   return bytes <= always_fits || bytes <= installed_memory();

@@ -3,14 +3,12 @@
 #include <cstdint>
 
 #include "isopleth/image.hpp"
+#include "system/memory.hpp"
 
 namespace isopleth {
 
 /// No deflate stream expands by more than this.
 inline constexpr double deflate_expansion = 1032;
-
-/// The bytes that the machine has, or the fewer that a container or `ulimit` allows.
-double installed_memory();
 
 bool fits_memory(double bytes);
 /// Throws Error if `bytes` are more than the installed memory.

@@ -144,15 +144,16 @@ void invert_gray(Image& image, int bits) {
 
 template <class T>
 Image rgb_from_cmyk(Image cmyk, int bits) {
-  using Real = std::conditional_t<sizeof(T) == 8, long double, double>;
-  const auto full = static_cast<Real>(full_scale<T>(bits));
-  const Real rounding = std::is_integral_v<T> ? 0.5 : 0;
+  const T white = full_scale<T>(bits);
+  const auto full = static_cast<double>(white);
+  const double rounding = std::is_integral_v<T> ? 0.5 : 0;
   const std::span<T> values = cmyk.values<T>();
   const int channels = cmyk.channels();
   for (std::size_t i = 0; i < values.size(); i += channels) {
-    const Real light = (full - values[i + 3]) / full;
+    const double light = (full - values[i + 3]) / full;
     for (int c = 0; c < 3; ++c) {
-      values[i + c] = static_cast<T>(std::min(full, (full - values[i + c]) * light + rounding));
+      const double value = (full - values[i + c]) * light + rounding;
+      values[i + c] = value < full ? static_cast<T>(value) : white;
     }
   }
   return without_channels(cmyk, 3, 1);

@@ -7,6 +7,7 @@
 
 #include "grid/components.hpp"
 #include "image/driver.hpp"
+#include "image/math.hpp"
 #include "image/pixel_type.hpp"
 #include "image/tile_values.hpp"
 #include "measure/scores.hpp"
@@ -41,7 +42,7 @@ double borsotti_q(const std::vector<ErrorRegion>& regions, std::int64_t pixels, 
   double sum = 0;
   for (const auto& [area, group] : by_area) {
     const double crowding = group.regions / static_cast<double>(area);
-    sum += group.squared_error * scale * scale / (1 + std::log(area)) +
+    sum += group.squared_error * scale * scale / (1 + math::log(area)) +
            group.regions * crowding * crowding;
   }
   return std::sqrt(regions.size()) / (normalizer * static_cast<double>(pixels)) * sum;
@@ -140,7 +141,7 @@ class ImageScorer {
     result.mse = squared_error / values;
     result.rmse = std::sqrt(result.mse);
     result.mae = absolute_error_ / values;
-    result.psnr = result.mse == 0 ? HUGE_VAL : 20 * std::log10(peak() / result.rmse);
+    result.psnr = result.mse == 0 ? HUGE_VAL : 20 * math::log10(peak() / result.rmse);
     result.q = borsotti_q(classes_, result.pixels, byte_scale());
     result.q_regions = borsotti_q(regions_, result.pixels, byte_scale());
     return result;

@@ -71,7 +71,7 @@ LabelSource::LabelSource(SourcePtr labels, const Execution& execution) : map_(st
       const std::uint32_t number = index_.number(key, box.frame);
       if (number == objects_.size()) {
         const Label label = map_.value_of(key);
-        if (label != std::floor(label)) {
+        if (const double value = label; value != std::floor(value)) {
           throw Error(
               "the labels are not all whole numbers; is this the image, or a map of "
               "probabilities?");

@@ -5,6 +5,8 @@
 #include <functional>
 #include <map>
 
+#include "image/math.hpp"
+
 namespace isopleth {
 namespace {
 
@@ -199,7 +201,7 @@ double ClassScores::iou() const {
 }
 
 double entropy_term(std::int64_t pixels, std::int64_t total) {
-  return share_of(pixels, total) * std::log2(share_of(total, pixels));
+  return share_of(pixels, total) * math::log2(share_of(total, pixels));
 }
 
 void derive_scores(Evaluation& evaluation) {

@@ -1,8 +1,8 @@
-#include <Eigen/Eigenvalues>
 #include <numbers>
 #include <ranges>
 
 #include "image/affine.hpp"
+#include "image/eigen.hpp"
 #include "image/math.hpp"
 #include "measure/meters.hpp"
 

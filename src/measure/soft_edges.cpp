@@ -122,7 +122,7 @@ class EdgeSurvey {
   // no area, so the highest value stands in for a missing second class.
   void choose_solid_values() {
     const bool whole = std::ranges::all_of(
-        values_, [](const auto& each) { return each.value == std::floor(each.value); });
+        values_, [](const auto& each) { return std::fmod(each.value, 1) == 0; });
     const double least_gap = whole ? 16 : 1.0 / 16;
     const auto add = [&](std::size_t index) {
       const auto apart = [&](std::size_t other) {

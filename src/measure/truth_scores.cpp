@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "grid/components.hpp"
+#include "image/math.hpp"
 #include "image/pixel_type.hpp"
 #include "measure/matching.hpp"
 #include "measure/scores.hpp"
@@ -44,7 +45,7 @@ void score_partition(const Contingency& table, Scores& scores) {
     const std::int64_t truth_pixels = table.truths[truth].pixels;
     // As conditional entropies, whose terms cannot cancel each other.
     information += static_cast<double>(shared) *
-                   std::log2(share_of(label_pixels, shared) * share_of(truth_pixels, shared));
+                   math::log2(share_of(label_pixels, shared) * share_of(truth_pixels, shared));
     best_iou[truth] =
         std::max(best_iou[truth], share_of(shared, label_pixels + truth_pixels - shared));
   }
@@ -152,6 +153,13 @@ Matching match_labels(Contingency& table, const Backgrounds& backgrounds,
   return matching;
 }
 
+Label next_whole_number(Label label) {
+  if (label < INT64_MIN || label >= UINT64_MAX) return std::nextafter(label, HUGE_VAL);
+  if (std::abs(label) < 0x1p52) return std::floor(label) + 1;
+  if (label < 0) return static_cast<std::int64_t>(label) + 1;
+  return static_cast<std::uint64_t>(label) + 1;
+}
+
 // Each label without a class gets one that the truth lacks, so that it scores 0 like a miss.
 void add_spare_classes(Contingency& table, Matching& matching) {
   if (std::ranges::count(matching, unmatched) == 0) return;
@@ -159,12 +167,14 @@ void add_spare_classes(Contingency& table, Matching& matching) {
   std::ranges::transform(table.truths, taken.begin(), &Contingency::Class::value);
   std::ranges::stable_sort(taken);
   const Label highest = std::ranges::max(table.labels, {}, &Contingency::Class::value).value;
-  Label unused = std::floor(std::max(taken.back(), highest));
+  Label unused = std::max(taken.back(), highest);
   for (std::size_t label = 0; label < matching.size(); ++label) {
     if (matching[label] != unmatched) continue;
     const Label value = table.labels[label].value;
     matching[label] = table.truths.size();
-    table.truths.push_back({std::ranges::binary_search(taken, value) ? ++unused : value});
+    const bool is_taken = std::ranges::binary_search(taken, value);
+    if (is_taken) unused = next_whole_number(unused);
+    table.truths.push_back({is_taken ? unused : value});
   }
 }
 

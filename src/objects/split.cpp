@@ -7,6 +7,7 @@
 #include "grid/separable.hpp"
 #include "grid/watershed.hpp"
 #include "image/driver.hpp"
+#include "image/math.hpp"
 #include "objects/patch.hpp"
 
 namespace isopleth::detection {
@@ -141,7 +142,7 @@ bool is_better_whole(std::span<const Moments> pieces, bool volume) {
 // The least and the greatest variance of a flat piece along any direction.
 std::pair<double, double> variance_range(const Moments& piece) {
   const std::array<double, 6> c = piece.covariances(unit_spacing);
-  const double reach = std::hypot((c[1] - c[2]) / 2, c[3]);
+  const double reach = math::hypot((c[1] - c[2]) / 2, c[3]);
   return {(c[1] + c[2]) / 2 - reach, (c[1] + c[2]) / 2 + reach};
 }
 
@@ -237,7 +238,7 @@ Parts flood_clump(const Clump& clump, const Shape& shape, const PerAxis& spacing
   if (relief.empty()) return {};
   // Water passes only through sides, so pixels that meet at a corner get a bridge.
   for_runs_in_box(clump, shape, [&](std::size_t first, const RowRun& run) {
-    const std::int64_t bridged = std::min(run.end + 1L, box.x + box.width) - run.begin;
+    const std::int64_t bridged = std::min<std::int64_t>(run.end + 1, box.x + box.width) - run.begin;
     std::fill_n(&mask[first], bridged, 1);
     if (shape.depth > 1 && run.row % shape.height + 1 < box.y + box.height)
       std::fill_n(&mask[first + box.width], bridged, 1);

@@ -118,7 +118,7 @@ class BorderSides {
 
 // The cells of row `y` that have a neighbor with another label.
 std::vector<std::int64_t> border_cells(const Grid<std::uint32_t>& labels, std::int64_t y) {
-  const std::uint32_t* above = labels.row(std::max(y - 1, 0L));
+  const std::uint32_t* above = labels.row(std::max<std::int64_t>(y - 1, 0));
   const std::uint32_t* own = labels.row(y);
   const std::uint32_t* below = labels.row(std::min(y + 1, labels.height() - 1));
   const std::int64_t last = labels.width() - 1;

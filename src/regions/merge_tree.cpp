@@ -4,6 +4,8 @@
 #include <numeric>
 #include <queue>
 
+#include "image/math.hpp"
+
 namespace isopleth::merging {
 namespace {
 
@@ -142,16 +144,16 @@ float contour_cost(const PartSums& a, const PartSums& b, const Border& border, f
   const float unlikeness =
       std::max(histogram_distance(a, b),
                std::min(1.0F, std::sqrt(squared_color_gap(a, b)) / disjoint_color_gap));
-  return size_power * std::log(size_share(a, b, area)) +
-         histogram_power * std::log(least + unlikeness) +
-         strength_power * std::log(least + border.strength / border.length) -
-         contact_power * std::log(contact_share(a, b, border));
+  return size_power * math::log(size_share(a, b, area)) +
+         histogram_power * math::log(least + unlikeness) +
+         strength_power * math::log(least + border.strength / border.length) -
+         contact_power * math::log(contact_share(a, b, border));
 }
 
 float variance_cost(const PartSums& a, const PartSums& b, const Border& border, float area) {
   constexpr float least_gap = 0.01F;
-  return std::log(size_share(a, b, area) * (least_gap + squared_color_gap(a, b)) /
-                  std::sqrt(contact_share(a, b, border)));
+  return math::log(size_share(a, b, area) * (least_gap + squared_color_gap(a, b)) /
+                   std::sqrt(contact_share(a, b, border)));
 }
 
 MergeTree merge_tree(const PartGraph& graph, MergeCost cost, float area) {

@@ -12,6 +12,7 @@
 #include "grid/separable.hpp"
 #include "grid/watershed.hpp"
 #include "image/driver.hpp"
+#include "image/math.hpp"
 #include "image/view_source.hpp"
 #include "segment/labelers.hpp"
 
@@ -57,7 +58,7 @@ Grid<T> combine_blocks(const Grid<T>& grid, Combine combine) {
 // Calls `visit(left, x, right)` along a row whose ends repeat; the middle is vectorized.
 template <class Visit>
 void along_row(std::int64_t width, Visit visit) {
-  visit(0, 0, std::min(1L, width - 1));
+  visit(0, 0, std::min<std::int64_t>(1, width - 1));
   for (std::int64_t x = 1; x < width - 1; ++x) visit(x - 1, x, x + 1);
   if (width > 1) visit(width - 2, width - 1, width - 1);
 }
@@ -188,7 +189,7 @@ void add_neighborhood_contrast(PartGraph& graph) {
     const std::vector<PartSums> before = around;
     for (const Border& border : graph.borders) {
       const float flow = spreading_rate * border.length *
-                         std::exp(-spreading_decay * border.strength / border.length);
+                         math::exp(-spreading_decay * border.strength / border.length);
       for (const auto& [from, to] : {std::pair{border.a, border.b}, {border.b, border.a}}) {
         const float share = flow / graph.parts[from].perimeter;
         around[to].area += share * before[from].area;
@@ -234,7 +235,7 @@ Grid<float> color_gradient(const Features& colors, const Execution& execution) {
   for (const Grid<float>& color : colors) {
     const Grid<float> smooth = gaussian_blur(color, gradient_sigma, execution);
     for (std::int64_t y = 0; y < smooth.height(); ++y) {
-      const float* above = smooth.row(std::max(y - 1, 0L));
+      const float* above = smooth.row(std::max<std::int64_t>(y - 1, 0));
       const float* middle = smooth.row(y);
       const float* below = smooth.row(std::min(y + 1, smooth.height() - 1));
       float* squares = gradient.row(y);
@@ -255,9 +256,9 @@ Features texture_of(const Grid<float>& lightness) {
     Grid<float>& curvature = texture.emplace_back(lightness.shape());
     const std::int64_t last = lightness.height() - 1;
     for (std::int64_t y = 0; y <= last; ++y) {
-      const float* before = lightness.row(std::clamp(y - down, 0L, last));
+      const float* before = lightness.row(std::clamp<std::int64_t>(y - down, 0, last));
       const float* middle = lightness.row(y);
-      const float* after = lightness.row(std::clamp(y + down, 0L, last));
+      const float* after = lightness.row(std::clamp<std::int64_t>(y + down, 0, last));
       float* out = curvature.row(y);
       const bool sideways = across != 0;
       along_row(lightness.width(), [=](std::int64_t left, std::int64_t x, std::int64_t right) {

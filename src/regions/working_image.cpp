@@ -14,7 +14,7 @@ constexpr double left_out_fill_sigma = 2;
 Shape working_shape(const Shape& shape, double pixels, double most_zoom) {
   const double zoom = std::min(most_zoom, std::sqrt(pixels / static_cast<double>(shape.pixels())));
   const Shape scaled = scaled_shape(shape, zoom);
-  const std::int64_t longest = std::max(1L, std::lround(pixels));
+  const std::int64_t longest = std::max<std::int64_t>(1, std::lround(pixels));
   return {.height = std::min(scaled.height, longest), .width = std::min(scaled.width, longest)};
 }
 
@@ -62,7 +62,7 @@ WorkingImage::WorkingImage(const ImageView& image, double pixels, double most_zo
   const std::int64_t strips =
       working.height > full.height
           ? 1
-          : std::clamp(full.pixels() / working_strip_pixels, 1L, working.height);
+          : std::clamp<std::int64_t>(full.pixels() / working_strip_pixels, 1, working.height);
   const auto full_row = [&](std::int64_t row) {
     return (row * full.height + working.height / 2) / working.height;
   };

@@ -50,7 +50,7 @@ SliceView middle_plane(const ImageView& image, const std::array<double, 3>& scal
     plane.mask = {image.mask.data + mask_offset, mask_strides};
   }
   const auto shown = [&](int axis) {
-    return std::max(1L, std::lround(static_cast<double>(lengths[axis]) * scale[axis]));
+    return std::max<std::int64_t>(1, std::lround(static_cast<double>(lengths[axis]) * scale[axis]));
   };
   return {plane, shown(rows), shown(columns)};
 }

@@ -77,12 +77,13 @@ void draw_outlines(const T* labels, std::span<const Color> colors, Image& pictur
   for_ranges(height, width, execution, [&](std::int64_t first, std::int64_t last) {
     for (std::int64_t y = first; y < last; ++y) {
       const T* row = labels + y * width;
-      const T* above = labels + std::max(y - thickness, 0L) * width;
+      const T* above = labels + std::max<std::int64_t>(y - thickness, 0) * width;
       const T* below = labels + std::min(y + thickness, height - 1) * width;
       for (std::int64_t x = 0; x < width; ++x) {
         const T label = row[x];
         if (label == 0) continue;
-        if (above[x] != label || below[x] != label || row[std::max(x - thickness, 0L)] != label ||
+        if (above[x] != label || below[x] != label ||
+            row[std::max<std::int64_t>(x - thickness, 0)] != label ||
             row[std::min(x + thickness, width - 1)] != label)
           std::ranges::copy(colors[(label - 1) % colors.size()], pixels + 3 * (y * width + x));
       }

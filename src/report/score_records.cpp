@@ -7,8 +7,8 @@
 namespace isopleth {
 
 Json json_label(Label label) {
-  if (label != std::floor(label) || label < INT64_MIN || label > UINT64_MAX)
-    return static_cast<double>(label);
+  const double value = label;
+  if (value != std::floor(value) || label < INT64_MIN || label > UINT64_MAX) return value;
   if (label < 0) return static_cast<std::int64_t>(label);
   return static_cast<std::uint64_t>(label);
 }

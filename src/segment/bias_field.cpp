@@ -3,13 +3,13 @@
 
 #include "segment/bias_field.hpp"
 
-#include <Eigen/Cholesky>
 #include <cmath>
 #include <functional>
 #include <numeric>
 
 #include "cluster/optimal_partition.hpp"
 #include "estimate/statistics.hpp"
+#include "image/eigen.hpp"
 #include "image/math.hpp"
 #include "segment/patches.hpp"
 

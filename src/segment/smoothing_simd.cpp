@@ -208,7 +208,8 @@ Stencil::Stencil(const Shape& shape, const PerAxis& spacing, std::int64_t lag) {
   const double radius = finest * static_cast<double>(lag);
   Position steps{};
   for (std::size_t axis = 0; axis < 3; ++axis)
-    steps[axis] = lengths[axis] > 1 ? std::max(1L, std::lround(radius / spacing[axis])) : 1;
+    steps[axis] =
+        lengths[axis] > 1 ? std::max<std::int64_t>(1, std::lround(radius / spacing[axis])) : 1;
 
   for (int place = 0; place < 27; ++place) {
     const Position offset{(place / 9 - 1) * steps[0], (place / 3 % 3 - 1) * steps[1],

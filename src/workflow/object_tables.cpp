@@ -41,7 +41,7 @@ std::string ObjectTables::text_of(const Part& part, std::int64_t first, std::int
   for (std::int64_t row = first; row < end; ++row) {
     std::memcpy(cells.data(), &bytes.at((row - first) * row_size), row_size);
     csv.text(part.input);
-    const Label label = table.exact_labels.empty() ? cells[0] : table.exact_labels[row];
+    const Label label = table.exact_labels.empty() ? Label(cells[0]) : table.exact_labels[row];
     if (label < INT64_MIN || label > UINT64_MAX) {
       csv.number(cells[0]);
     } else if (label < 0) {

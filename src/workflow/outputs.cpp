@@ -1,11 +1,8 @@
 #include "workflow/outputs.hpp"
 
 #include <fmt/core.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <stdexcept>
 
 #include "io/codecs.hpp"
@@ -56,12 +53,11 @@ bool is_own_output(const fs::path& path, const TextKind* kind) {
 // By its permissions too, since root may write any file.
 bool is_writable(const fs::path& path) {
   std::error_code missing;
-  return access(path.c_str(), W_OK) == 0 &&
+  return may_write(path) &&
          (fs::status(path, missing).permissions() & fs::perms::owner_write) != fs::perms::none;
 }
 
-[[noreturn]] void throw_unwritable(const fs::path& path) {
-  const std::error_code code(errno, std::generic_category());
+[[noreturn]] void throw_unwritable(const fs::path& path, std::error_code code) {
   throw FileError(path, "cannot be written: " + code.message(), code);
 }
 
@@ -203,11 +199,11 @@ void OutputGuard::check(const fs::path& path, const TextKind* kind) const {
     if (its_kind != kind && other.filename() == path.filename() && in_one_folder(other, path))
       throw FileError(path, "two outputs have this name; they need different names");
   }
-  struct stat status {};
-  const bool taken = lstat(path.c_str(), &status) == 0;
-  if (!taken && errno != ENOENT) throw_unwritable(path);
-  const fs::path target = S_ISLNK(status.st_mode) ? fs::weakly_canonical(path, failure) : path;
-  if (access(folder_of(target).c_str(), W_OK) != 0) throw_unwritable(path);
+  const fs::file_status status = fs::symlink_status(path, failure);
+  const bool taken = exists(status);
+  if (!taken && failure != std::errc::no_such_file_or_directory) throw_unwritable(path, failure);
+  const fs::path target = is_symlink(status) ? fs::weakly_canonical(path, failure) : path;
+  if (!may_write(folder_of(target))) throw_unwritable(path, last_system_error());
   if (!taken) return;
   if (fs::exists(path, failure) && !fs::is_regular_file(path, failure))
     throw FileError(path, "is a folder, pipe or device; name a file to write");

@@ -6,10 +6,6 @@
 #include <climits>
 #include <cstdlib>
 
-#ifdef __GLIBC__
-#include <malloc.h>
-#endif
-
 #include "image/driver.hpp"
 #include "image/view_source.hpp"
 #include "io/limits.hpp"
@@ -17,6 +13,7 @@
 #include "isopleth/error.hpp"
 #include "segment/methods.hpp"
 #include "segment/study_passes.hpp"
+#include "system/memory.hpp"
 
 namespace isopleth {
 namespace {
@@ -31,20 +28,6 @@ double chosen_memory_limit() {
     throw OptionError(fmt::format("ISOPLETH_MEMORY is '{}'; give megabytes, such as 1000", text));
   }
   return std::min(megabytes * 1e6, installed_memory());
-}
-
-void keep_heap_compact() {
-#ifdef __GLIBC__
-  // NOLINTBEGIN(concurrency-mt-unsafe)
-  // Threads free each other's blocks. With a heap for each, every heap would keep its own peak.
-  mallopt(M_ARENA_MAX, 1);
-  // Decoded blocks use the heap again and again; buffers in huge pages would leave gaps in it.
-  constexpr int largest_in_heap = 3 << 20;
-  constexpr int most_kept_free = 16 << 20;
-  mallopt(M_MMAP_THRESHOLD, largest_in_heap);
-  mallopt(M_TRIM_THRESHOLD, most_kept_free);
-  // NOLINTEND(concurrency-mt-unsafe)
-#endif
 }
 
 class PartsSource : public TileSource {

@@ -32,9 +32,21 @@ def test_public_headers_include_only_the_standard_library():
 
 
 def test_the_core_does_no_input_or_output():
-    core = FOLDERS[1 : FOLDERS.index("src/io")]
-    headers = {"cstdio", "filesystem", "fstream", "iostream", "unistd.h", "isopleth/io.hpp"}
+    core = FOLDERS[FOLDERS.index("src/image") : FOLDERS.index("src/io")]
+    headers = {"cstdio", "filesystem", "fstream", "iostream", "isopleth/io.hpp"}
+    headers |= {"system/file.hpp", "system/process.hpp"}
     assert [each for each in includes_in(*core) if each[1] in headers] == []
+
+
+def test_only_one_folder_knows_the_operating_system():
+    headers = re.compile(r"sys/|(unistd|fcntl|dlfcn|pthread|spawn|malloc|windows|io)\.h$|csignal")
+    others = [folder for folder in FOLDERS if folder != "src/system"]
+    assert [each for each in includes_in(*others) if headers.match(each[1])] == []
+
+
+def test_eigen_comes_without_its_vector_code():
+    users = {path.name for path, header in includes_in("src") if header.startswith("Eigen/")}
+    assert users == {"eigen.hpp"}
 
 
 def test_tests_mirror_the_folders():

@@ -100,5 +100,11 @@ TEST(Compare, AMethodThatCannotRunIsMarked) {
   EXPECT_THROW(compare(image, {}, {.methods = {"nothing"}}), OptionError);
 }
 
+static_assert(Label(UINT64_MAX - 1) < UINT64_MAX && Label(UINT64_MAX) < 0x1p64);
+static_assert(Label(INT64_MIN) == -0x1p63 && Label(INT64_MIN + 1) > -0x1p63);
+static_assert(static_cast<std::uint64_t>(Label(UINT64_MAX)) == UINT64_MAX);
+static_assert(static_cast<std::int64_t>(Label(-INT64_MAX)) == -INT64_MAX);
+static_assert(Label(3) == 3.0F && Label(-0.5) < 0 && static_cast<int>(Label(-2.5)) == -2);
+
 }  // namespace
 }  // namespace isopleth

@@ -3,8 +3,8 @@
 #include <array>
 #include <cstdint>
 
-// What the library and the program isopleth-dicom share. They talk over a socket on the program's
-// standard input: a request and its bytes, then an answer and, if decoded, the frame.
+// What the library and the program isopleth-dicom share. It reads a request and its bytes, and
+// writes an answer and, if decoded, the frame.
 
 namespace isopleth {
 

@@ -6,6 +6,7 @@
 #include <map>
 #include <numbers>
 
+#include "image/math.hpp"
 #include "io/resolution.hpp"
 #include "isopleth/error.hpp"
 
@@ -146,7 +147,7 @@ Vector3 dicom_slice_step(const std::vector<DicomSlice>& slices, const Vector3& n
   const double share = 1.0 / (slices.size() - 1);
   if (drift < pixel * step_tolerance) return share * height * normal;
   notices.push_back(fmt::format("its slices are stacked at a tilt of {:.1f} degrees",
-                                std::atan2(drift, height) * 180 / std::numbers::pi));
+                                math::atan2(drift, height) * 180 / std::numbers::pi));
   return share * span;
 }
 

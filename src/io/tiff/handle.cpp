@@ -1,11 +1,6 @@
 #include "io/tiff/handle.hpp"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
-#include <csignal>
 #include <cstdio>
 #include <cstring>
 #include <memory>
@@ -14,30 +9,6 @@
 #include "io/bytes.hpp"
 
 namespace isopleth {
-namespace {
-
-thread_local volatile std::sig_atomic_t lost_mapped_page = 0;
-
-// Touching a mapped page that the file no longer has would end the process. Zeros take its place,
-// and `TiffHandle::check` then fails. Only streaming maps files, so only the command gets this.
-void survive_lost_pages() {
-  static const auto page_size = static_cast<std::uintptr_t>(sysconf(_SC_PAGESIZE));
-  struct sigaction action {};
-  action.sa_flags = SA_SIGINFO;
-  action.sa_sigaction = [](int number, siginfo_t* fault, void*) {
-    char* page = static_cast<char*>(fault->si_addr);
-    page -= reinterpret_cast<std::uintptr_t>(page) % page_size;
-    lost_mapped_page = 1;
-    if (fault->si_code != BUS_ADRERR ||
-        mmap(page, page_size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != page) {
-      std::signal(number, SIG_DFL);
-      std::raise(number);
-    }
-  };
-  sigaction(SIGBUS, &action, nullptr);
-}
-
-}  // namespace
 
 struct TiffHandle::Callbacks {
   static TiffHandle& of(thandle_t handle) { return *static_cast<TiffHandle*>(handle); }
@@ -45,10 +16,10 @@ struct TiffHandle::Callbacks {
   static tmsize_t read(thandle_t handle, void* to, tmsize_t count) {
     TiffHandle& self = of(handle);
     const bool inside = self.position_ <= self.size_;
-    const tmsize_t got = self.output_ ? pread(self.output_->descriptor(), to, count, self.position_)
-                         : inside ? read_fully(self.input_->descriptor(), self.position_, to, count)
-                                  : 0;
-    if (got < 0) self.system_error_ = errno;
+    const tmsize_t got = self.output_ ? self.output_->file().read_at(self.position_, to, count)
+                         : inside     ? self.input_->file().read_at(self.position_, to, count)
+                                      : 0;
+    if (got < 0) self.system_error_ = last_system_error();
     self.has_read_ = true;
     if (got < count && self.input_) self.read_past_end_ = true;
     if (got > 0) self.position_ += got;
@@ -57,14 +28,10 @@ struct TiffHandle::Callbacks {
 
   static tmsize_t write(thandle_t handle, void* from, tmsize_t count) {
     TiffHandle& self = of(handle);
-    for (tmsize_t done = 0; done < count;) {
-      const ssize_t written = pwrite(self.output_->descriptor(), static_cast<char*>(from) + done,
-                                     count - done, self.position_ + done);
-      if (written < 0 && errno != EINTR) {
-        self.system_error_ = errno;
-        return -1;
-      }
-      if (written > 0) done += written;
+    const std::string_view bytes(static_cast<char*>(from), count);
+    if (!self.output_->file().write_at(self.position_, bytes)) {
+      self.system_error_ = last_system_error();
+      return -1;
     }
     self.position_ += count;
     self.size_ = std::max(self.size_, self.position_);
@@ -79,15 +46,12 @@ struct TiffHandle::Callbacks {
 
   static int map(thandle_t handle, void** start, toff_t* size) {
     TiffHandle& self = of(handle);
-    survive_lost_pages();
     *size = self.size_;
-    *start = mmap(nullptr, *size, PROT_READ, MAP_SHARED, self.input_->descriptor(), 0);
-    if (*start == MAP_FAILED) return 0;
-    self.mapping_ = *start;
-    return 1;
+    *start = self.mapping_ = self.input_->file().map(self.size_);
+    return self.mapping_ != nullptr ? 1 : 0;
   }
 
-  static void unmap(thandle_t, void* start, toff_t size) { munmap(start, size); }
+  static void unmap(thandle_t, void* start, toff_t size) { isopleth::unmap(start, size); }
 
   static std::string text(const char* format, va_list values) {
     char message[256];
@@ -140,19 +104,18 @@ void TiffHandle::open(const char* mode) {
 }
 
 void TiffHandle::release_mapped_pages() {
-  if (mapping_ != nullptr) madvise(mapping_, size_, MADV_DONTNEED);
+  if (mapping_ != nullptr) release_mapped(mapping_, size_);
 }
 
 void TiffHandle::check(bool succeeded) {
-  if (lost_mapped_page != 0) system_error_ = EIO;
-  lost_mapped_page = 0;
-  if (input_ && (std::exchange(has_read_, false) || !succeeded || system_error_ != 0))
+  if (lost_mapped_page()) system_error_ = make_error_code(std::errc::io_error);
+  if (input_ && (std::exchange(has_read_, false) || !succeeded || system_error_))
     input_->check_unchanged();
   const std::string message = std::exchange(message_, {});
   const std::string failure = input_ ? "cannot be read: " : "cannot be written: ";
-  if (system_error_ != 0) {
-    const std::error_code code(system_error_, std::generic_category());
-    throw FileError(input_ ? input_->path() : output_->path(), failure + code.message(), code);
+  if (system_error_) {
+    throw FileError(input_ ? input_->path() : output_->path(), failure + system_error_.message(),
+                    system_error_);
   }
   if (read_past_end_) throw_truncated();
   if (succeeded && !lost_data_) return;

@@ -58,7 +58,7 @@ class TiffHandle {
   /// Since the last `check`.
   bool has_read_ = false;
   bool read_past_end_ = false;
-  int system_error_ = 0;
+  std::error_code system_error_;
 };
 
 /// The tags of a handle's current directory as the file has them. libtiff drops some, and cuts

@@ -348,8 +348,8 @@ bool has_big_endian_triples(const InputFile& file, const TiffLayout& layout) {
   if (layout.geometry.georeference) return true;
   const std::vector<double> sample = sample_tiff_values(file, layout, 0);
   const auto turned = [](double value) {
-    return static_cast<double>(with_bytes_swapped(static_cast<std::uint32_t>(std::lround(value))) >>
-                               8);
+    return static_cast<double>(
+        with_bytes_swapped(static_cast<std::uint32_t>(std::llround(value))) >> 8);
   };
   double as_read = 0;
   double as_turned = 0;

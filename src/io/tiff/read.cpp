@@ -65,7 +65,7 @@ Shape tiff_grain(const TiffPage& page, double pixel_size, double working_size, d
     const double rows = cache_size / cached_block_rows / (pixel_size * page.shape.width);
     const std::int64_t strips = std::min<double>(rows, written_side) / grain.height;
     if (strips >= fewest_shared_strips || grain.pixels() > most_pixels) {
-      grain = {.height = std::max(1L, strips) * grain.height,
+      grain = {.height = std::max<std::int64_t>(1, strips) * grain.height,
                .width = std::min(written_side, grain.width)};
     }
   }
@@ -173,7 +173,7 @@ Layout TiffParts::start(double cache_size) {
   const std::int64_t step =
       page.tiled && columns >= 2 * written_side && written_side % block.width == 0 ? written_side
                                                                                    : block.width;
-  layout.panel_width = std::max(1L, static_cast<std::int64_t>(columns) / step) * step;
+  layout.panel_width = std::max<std::int64_t>(1, static_cast<std::int64_t>(columns) / step) * step;
   return layout;
 }
 
