@@ -43,6 +43,8 @@ struct ReadOptions {
   /// With "c" every channel is data, alpha too.
   std::string axes = {};
   Spacing spacing = {};
+  /// The variable to read from a netCDF file that holds several.
+  std::string variable = {};
 };
 
 struct ImageFile {
@@ -59,9 +61,9 @@ struct ImageFile {
 /// Throws FileError.
 ImageFile read(const std::filesystem::path& path, const ReadOptions& options = {});
 
-/// `other`, to be used pixel for pixel with `image`: flipped and transposed if their geometries say
-/// so. One frame serves all frames. Throws an Error that names `other_name` if it is on another
-/// grid.
+/// `other`, to be used pixel for pixel with `image`: flipped, transposed or enlarged if their
+/// geometries say so. One frame serves all frames. Throws an Error that names `other_name` if it is
+/// on another grid.
 Image on_grid_of(const Image& image, const Image& other, std::string_view other_name = "the other");
 
 /// Reads files, or one folder's images, as the slices of a volume. Those of a folder, and a list in

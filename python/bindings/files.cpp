@@ -9,9 +9,12 @@
 #include "arrays.hpp"
 #include "image/copy.hpp"
 #include "image/describe.hpp"
+#include "image/view_source.hpp"
 #include "io/drawn_masks.hpp"
 #include "io/formats.hpp"
 #include "io/grid.hpp"
+#include "io/nested_grids.hpp"
+#include "io/optional_library.hpp"
 #include "isopleth/io.hpp"
 #include "keywords.hpp"
 #include "packing.hpp"
@@ -35,6 +38,7 @@ nb::dict read_array(const std::vector<std::filesystem::path>& paths, const nb::d
   const OptionFields fields{{.name = "labels", .value = &options.labels},
                             {.name = "page", .value = &page},
                             {.name = "series", .value = &options.series},
+                            {.name = "variable", .value = &options.variable},
                             {.name = "axes", .value = &options.axes},
                             {.name = "volume", .value = &volume}};
   options.threads = read_keywords(keywords, fields).threads;
@@ -79,6 +83,7 @@ const Binding files_binding([](nb::module_& module) {
       .def("__setstate__", [](Geometry* place, const nb::bytes& packed) {
         new (place) Geometry(unpack<Geometry>(packed));
       });
+  module.def("set_package_folders", set_package_folders);
   module.def("read", read_array);
   module.def("parse_spacing", [](const std::string& text) {
     const Spacing spacing = parse_spacing(text);
@@ -112,6 +117,13 @@ const Binding files_binding([](nb::module_& module) {
     if (!copy) return nb::none();
     return nb::make_tuple(array_of(*copy), array_shape(copy->shape(), copy->channels()).axes,
                           mask_array(*copy));
+  });
+  module.def("nested_mask", [](nb::handle mask, nb::handle image) -> nb::object {
+    Image marks = nonzero_mask(view_of(mask));
+    marks.geometry = geometry_of(mask);
+    const auto copy =
+        on_nested_grid(marks, {view_of(image).shape, geometry_of(image)}, fitting_mask);
+    return copy ? array_of(*copy) : nb::none();
   });
   module.def("placement_difference", [](nb::handle image, nb::handle other) {
     return placement_difference(view_of(image).shape, geometry_of(image), geometry_of(other));

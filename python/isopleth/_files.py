@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Iterable
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -16,6 +17,9 @@ from ._waiting import interruptibly
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
 
+# GDAL and OpenSlide may be in any package's wheel.
+_native.set_package_folders([entry for entry in sys.path if isinstance(entry, str)])
+
 # Less than this is over before anyone can press Ctrl-C, and is not worth a thread.
 QUICK_FILE_BYTES = 1 << 20
 QUICK_ARRAY_BYTES = 16 << 20
@@ -30,6 +34,7 @@ def read(
     spacing: Spacing | None = None,
     page: int | None = None,
     series: str | None = None,
+    variable: str | None = None,
     threads: int | None = None,
 ) -> Image:
     """Read an image or volume, with its values in their stored type.
@@ -53,6 +58,8 @@ def read(
         One page of a multi-page file, from 0. By default pages of one size make a volume.
     series : str, optional
         The UID of the series to read from a DICOM folder that holds several.
+    variable : str, optional
+        The variable to read from a netCDF file that holds several.
     threads : int, optional
         The most threads to use; by default one for each core.
 
@@ -79,6 +86,7 @@ def read(
     given: Any = [path] if single else path
     paths = [os.fspath(each) for each in given]
     keywords = {"labels": labels, "axes": axes, "volume": volume, "page": page, "series": series}
+    keywords["variable"] = variable
     decode = partial(_native.read, paths, keywords | {"threads": threads})
     quick = single and os.path.isfile(paths[0]) and os.path.getsize(paths[0]) < QUICK_FILE_BYTES
     image = Image(**(decode() if quick else interruptibly(decode)))

@@ -221,7 +221,13 @@ def marks_of(mask: Any, image: Image) -> NDArray[Any]:
     if isinstance(mask, Image):
         mask = on_grid_of(image, mask, "the mask")
         counted = _nonzero_pixels(mask)
-        mask = counted if mask.mask is None else np.logical_and(counted, mask.mask)
+        if mask.mask is not None:
+            counted = np.logical_and(counted, mask.mask)
+        if mask.axes in ("yx", "yxc") and counted.shape != image.pixel_shape:
+            marks = as_image(Image(counted, "yx", geometry=mask.geometry))
+            if (nested := _native.nested_mask(marks, image)) is not None:
+                counted = nested.reshape(image.pixel_shape)
+        mask = counted
     elif hasattr(mask, "filled"):
         mask = mask.filled(0)
     return _arrays.mask_array(_arrays.without_single_band(mask), image.pixel_shape)

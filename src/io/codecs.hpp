@@ -33,6 +33,9 @@ bool has_extension(const std::filesystem::path& path, std::string_view extension
 bool has_ome_extension(const std::filesystem::path& path);
 bool has_dicom_extension(const std::filesystem::path& path);
 
+/// The name of the first format whose signature the file starts with; empty if there is none.
+std::string_view format_by_signature(const InputFile& file);
+
 /// The bytes before "DICM", which may be anything, even a TIFF header.
 inline constexpr std::size_t dicom_preamble = 128;
 bool is_dicom(const InputFile& file);
@@ -67,6 +70,11 @@ StoredImage decode_png(const InputFile& file, const ReadOptions& options);
 StoredImage decode_pnm(const InputFile& file, const ReadOptions& options);
 StoredImage decode_tiff(const InputFile& file, const ReadOptions& options);
 StoredImage decode_webp(const InputFile& file, const ReadOptions& options);
+
+class FileParts;
+/// Null if the axes need the whole image.
+std::shared_ptr<FileParts> open_tiff_parts(const std::filesystem::path& path,
+                                           const ReadOptions& options);
 
 /// The file that holds the voxels of a header.
 std::filesystem::path metaimage_voxel_path(const InputFile& file);

@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 
+#include "io/block_parts.hpp"
 #include "io/codecs.hpp"
 #include "io/compressed.hpp"
 #include "io/dicom/series.hpp"
@@ -77,6 +78,10 @@ constexpr FileFormat file_formats[] = {
     {.name = "mgh", .extensions = {".mgz", ".mgh", ".mgh.gz"}, .label_extension = ".nii.gz", .decode = decode_mgh, .holds = is_mgh},
     {"gif", {"GIF87a", "GIF89a"}, {".gif"}, ".png", decode_gif},
     {.name = "npy", .signatures = {npy_signature}, .label_extension = ".tif", .decode = decode_npy, .holds = is_npy_image},
+    // `BlockParts` knows these by their content.
+    {"map", {}, {".jp2", ".j2k", ".jpx", ".vrt", ".nc", ".nc4"}, ".tif", nullptr},
+    {"raw map", {}, {".bil", ".bip", ".bsq", ".hgt"}, ".tif", nullptr},
+    {"slide", {}, {".mrxs", ".vms", ".vmu"}, ".tif", nullptr},
 };
 // clang-format on
 constexpr const FileFormat& dicom_format = file_formats[0];
@@ -92,7 +97,8 @@ const FileFormat* format_by_extension(const std::filesystem::path& path) {
 
 // Other kinds of file have these too: ENVI's headers, linkers' maps, arrays that are no images.
 constexpr std::string_view shared_extensions[] = {".hdr", ".hdr.gz", ".map", ".map.gz", ".ccp4",
-                                                  ".rec", ".st",     ".ali", ".npy"};
+                                                  ".rec", ".st",     ".ali", ".npy",    ".img",
+                                                  ".dat", ".asc",    ".flt"};
 
 // Microscopes' own formats, with the plugin of bioio that reads each.
 constexpr FileFormat vendor_formats[] = {
@@ -145,7 +151,7 @@ void add_picture_sidecars(const std::filesystem::path& path, const ReadOptions& 
   Image& image = stored.image;
   std::vector<Band> bands(image.channels());
   // Pictures have no tags for a map, so their labels need another format to keep its place.
-  if (read_map_sidecars(path, image.geometry, bands, stored.notices)) {
+  if (read_map_sidecars(path, image.shape(), image.geometry, bands, stored.notices)) {
     stored.label_extension = ".tif";
     stored.orientation = 1;
   }
@@ -169,6 +175,13 @@ bool has_dicom_extension(const std::filesystem::path& path) {
   return format_by_extension(path) == &dicom_format;
 }
 
+std::string_view format_by_signature(const InputFile& file) {
+  const std::string head = file.head(head_size);
+  const auto* format = std::ranges::find_if(
+      file_formats, [&](const FileFormat& row) { return starts_as(row, head); });
+  return format == std::end(file_formats) ? "" : format->name;
+}
+
 bool is_dicom(const InputFile& file) {
   return starts_as(dicom_format, file.head(head_size));
 }
@@ -183,6 +196,11 @@ bool has_image_extension(const std::filesystem::path& path) {
 bool is_writable_extension(const std::filesystem::path& path) {
   const FileFormat* format = format_by_extension(path);
   return format != nullptr && format->encode != nullptr;
+}
+
+bool has_whole_image_extension(const std::filesystem::path& path) {
+  const FileFormat* format = format_by_extension(path);
+  return format != nullptr && format->decode != nullptr && format->decode != decode_tiff;
 }
 
 bool is_tiff_extension(const std::filesystem::path& path) {
@@ -212,11 +230,10 @@ bool holds_tiff(const std::filesystem::path& path) {
 
 bool has_unread_image_extension(const std::filesystem::path& path) {
   constexpr std::string_view extensions[] = {
-      ".arw",  ".avif", ".cr2", ".cr3", ".czi", ".dng", ".exr", ".fits", ".hdr",
-      ".heic", ".heif", ".ico", ".j2k", ".jp2", ".jpx", ".jxl", ".lif",  ".mnc",
-      ".mrxs", ".nd2",  ".nef", ".pcx", ".psd", ".tga", ".vsi", ".xcf"};
+      ".arw", ".avif", ".cr2", ".cr3", ".czi", ".dng", ".exr", ".fits", ".hdr", ".heic", ".heif",
+      ".ico", ".jxl",  ".lif", ".mnc", ".nd2", ".nef", ".pcx", ".psd",  ".tga", ".vsi",  ".xcf"};
   return std::ranges::count(extensions, lower_case(path.extension().string())) > 0 &&
-         !has_image_extension(path);
+         !has_image_extension(path) && !is_raster_header(path);
 }
 
 bool holds_image(const std::filesystem::path& path) {
@@ -227,21 +244,25 @@ bool holds_image(const std::filesystem::path& path) {
     const auto is_signed = [&](const FileFormat& format) {
       return format.holds == nullptr && starts_as(format, head);
     };
-    return std::ranges::any_of(file_formats, is_signed) || format_by_header(file) != nullptr;
+    return std::ranges::any_of(file_formats, is_signed) || format_by_header(file) != nullptr ||
+           !gdal_format_of(file).empty();
   });
 }
 
-std::filesystem::path data_file_of(const std::filesystem::path& path) {
-  if (has_extension(path, ".hdr") || has_extension(path, ".hdr.gz")) return nifti_voxel_path(path);
+std::vector<std::filesystem::path> data_files_of(const std::filesystem::path& path) {
   try {
+    if (auto files = files_of_slide(path); !files.empty()) return files;
+    if (auto files = files_of_raster(path); !files.empty()) return files;
+    if (has_extension(path, ".hdr") || has_extension(path, ".hdr.gz"))
+      return {nifti_voxel_path(path)};
     const InputFile file(path);
     const auto decode = format_by_content(file).decode;
-    if (decode == decode_nrrd) return nrrd_voxel_path(file);
-    return decode == decode_metaimage ? metaimage_voxel_path(file) : path;
+    if (decode == decode_nrrd) return {nrrd_voxel_path(file)};
+    if (decode == decode_metaimage) return {metaimage_voxel_path(file)};
   } catch (const Error&) {
     // Reading it gives the reason.
-    return path;
   }
+  return {};
 }
 
 ImageFile read(const std::filesystem::path& path, const ReadOptions& options) {
@@ -275,6 +296,8 @@ ImageFile read_adjusted(const std::filesystem::path& path, const ReadOptions& op
       return finish(dicom_format, decode_dicom_folder(path, options));
     }
     const InputFile input(path);
+    if (const auto parts = BlockParts::open(path, options))
+      return finish({.name = parts->stored().format}, parts->decode_all(options.threads));
     const FileFormat& format = format_by_content(input);
     return finish(format, format.decode(input, options));
   });

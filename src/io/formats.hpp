@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <string>
+#include <vector>
 
 #include "io/atomic_file.hpp"
 #include "isopleth/io.hpp"
@@ -14,11 +15,13 @@ bool has_image_extension(const std::filesystem::path& path);
 bool has_unread_image_extension(const std::filesystem::path& path);
 bool is_writable_extension(const std::filesystem::path& path);
 bool is_tiff_extension(const std::filesystem::path& path);
+/// True for the names of formats that are never read in parts.
+bool has_whole_image_extension(const std::filesystem::path& path);
 
 /// True if there is such a file, and it starts as a format that can be read.
 bool holds_image(const std::filesystem::path& path);
-/// The file that holds the voxels of a detached header; for any other file, itself.
-std::filesystem::path data_file_of(const std::filesystem::path& path);
+/// The other files that hold an image's pixels, or that reading it opens.
+std::vector<std::filesystem::path> data_files_of(const std::filesystem::path& path);
 /// By the file's content. Throws FileError if that is no image.
 bool holds_tiff(const std::filesystem::path& path);
 

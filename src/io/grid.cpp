@@ -11,6 +11,7 @@
 #include "image/view_source.hpp"
 #include "io/georeference.hpp"
 #include "io/limits.hpp"
+#include "io/nested_grids.hpp"
 #include "io/resolution.hpp"
 #include "isopleth/error.hpp"
 
@@ -248,7 +249,8 @@ void check_same_grid(const Shape& shape, const Geometry& geometry, const Shape& 
 }
 
 Image on_grid_of(const Image& image, const Image& other, std::string_view other_name) {
-  Image result = oriented_like(image, other);
+  Image result = on_nested_grid(other, {image.shape(), image.geometry}, enlarging)
+                     .value_or(oriented_like(image, other));
   check_same_grid(image.shape(), image.geometry, result.shape(), result.geometry, other_name);
   return result;
 }

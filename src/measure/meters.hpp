@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "grid/moments.hpp"
+#include "image/map.hpp"
 #include "measure/bands.hpp"
 
 namespace isopleth {
@@ -27,6 +28,8 @@ struct ShapeFrame {
   Affine placement{};
   std::vector<std::string> coordinates;
   std::vector<double> slice_positions;
+  /// If set, each object is measured with the spacing at its centroid.
+  std::optional<GroundSizes> ground;
 };
 
 class ShapeMeter {
@@ -49,7 +52,7 @@ class ShapeMeter {
     std::array<std::int32_t, 3> low{};
     std::array<std::int32_t, 3> high{};
     double boundary = 0;
-    /// In a volume: of the voxels' sizes, and of their slices' positions.
+    /// Of the pixels' sizes where they vary, and of their slices' positions.
     double size = 0;
     double slice_position = 0;
     /// For each direction of `crofton_weights`, how often a step stays inside.
@@ -58,7 +61,8 @@ class ShapeMeter {
 
   void count_inner_steps(const Piece& piece);
   void close_slice();
-  double* write_outline(double* out);
+  double crofton_perimeter(const std::array<double, 5>& weights) const;
+  double* write_outline(const PerAxis& spacing, double perimeter, double* out);
   double largest_span_in_volume(const PerAxis& center);
 
   const ShapeFrame& frame_;

@@ -1,8 +1,10 @@
 #include <numbers>
 #include <ranges>
+#include <utility>
 
 #include "image/affine.hpp"
 #include "image/eigen.hpp"
+#include "image/map.hpp"
 #include "image/math.hpp"
 #include "measure/meters.hpp"
 
@@ -15,28 +17,17 @@ using HullSide = std::vector<HullPoint>;
 // Steps (y, x) by rising angle. The three in the middle also stand for their mirror images.
 constexpr std::array<std::array<int, 2>, 5> crofton_steps{{{0, 1}, {1, 2}, {1, 1}, {2, 1}, {1, 0}}};
 
-// From the center of a pixel to the map. Nothing for a raster that has only control points.
-std::optional<Affine> map_placement(const Georeference& map) {
-  constexpr int raster_type_key = 1025;
-  constexpr int pixel_is_point = 2;
-  const auto& matrix = map.transformation;
-  const auto& tie = map.tie_points;
-  const auto& scale = map.pixel_scale;
-  Affine affine{};
-  if (scale.size() >= 2 && tie.size() >= 6) {
-    affine[0] = {scale[0], 0, 0, tie[3] - tie[0] * scale[0]};
-    affine[1] = {0, -scale[1], 0, tie[4] + tie[1] * scale[1]};
-  } else if (matrix.size() >= 8) {
-    affine[0] = {matrix[0], matrix[1], 0, matrix[3]};
-    affine[1] = {matrix[4], matrix[5], 0, matrix[7]};
-  } else {
-    return std::nullopt;
+// Crofton's formula: a perimeter is the integral, over all lines, of how often each one enters.
+std::array<double, 5> crofton_weights_for(const PerAxis& spacing) {
+  std::array<double, 5> weights{};
+  const auto step = [&](int i, int axis) { return crofton_steps[i][axis] * spacing[axis + 1]; };
+  const auto angle = [&](int i) { return math::atan2(step(i, 0), step(i, 1)); };
+  for (int i = 0; i < 5; ++i) {
+    const double sector = angle(std::min(i + 1, 4)) - angle(std::max(i - 1, 0));
+    const double length = std::sqrt(step(i, 0) * step(i, 0) + step(i, 1) * step(i, 1));
+    weights[i] = sector * spacing[1] * spacing[2] / length;
   }
-  for (std::size_t key = 4; key + 3 < map.keys.size(); key += 4) {
-    if (map.keys[key] == raster_type_key && map.keys[key + 3] == pixel_is_point) return affine;
-  }
-  for (auto& row : affine) row[3] += (row[0] + row[1]) / 2;
-  return affine;
+  return weights;
 }
 
 // Andrew's monotone chain, for the side with the lowest x. Points come by rising y.
@@ -149,17 +140,10 @@ double span_of_voxels(const Vector3& gap, const PerAxis& spacing) {
 ShapeFrame::ShapeFrame(const Shape& shape, const Geometry& geometry)
     : volume(shape.depth > 1),
       spacing(geometry.spacing.value_or(unit_spacing)),
-      pixel_sizes(isopleth::pixel_sizes(shape, geometry)) {
-  // Crofton's formula: a perimeter is the integral, over all lines, of how often each one enters.
-  const auto step = [&](int i, int axis) { return crofton_steps[i][axis] * spacing[axis + 1]; };
-  const auto angle = [&](int i) { return math::atan2(step(i, 0), step(i, 1)); };
-  for (int i = 0; i < 5; ++i) {
-    const double sector = angle(std::min(i + 1, 4)) - angle(std::max(i - 1, 0));
-    const double length = std::sqrt(step(i, 0) * step(i, 0) + step(i, 1) * step(i, 1));
-    crofton_weights[i] = sector * spacing[1] * spacing[2] / length;
-  }
-  if (const auto map =
-          geometry.georeference ? map_placement(*geometry.georeference) : std::nullopt) {
+      pixel_sizes(isopleth::pixel_sizes(shape, geometry)),
+      crofton_weights(crofton_weights_for(spacing)) {
+  if (!volume) ground = ground_of(geometry);
+  if (const auto map = geometry.georeference ? map_affine(*geometry.georeference) : std::nullopt) {
     placement = *map;
     coordinates = {"map_x", "map_y"};
   } else if (geometry.affine) {
@@ -197,6 +181,12 @@ void ShapeMeter::add(const Piece& piece) {
       if (run.z >= high[0]) close_slice();
       size += length * frame_.pixel_sizes[run.z];
       if (!frame_.slice_positions.empty()) slice_position += length * frame_.slice_positions[run.z];
+    }
+    if (frame_.ground) {
+      for_ground_stretches(*frame_.ground, run.y, run.begin, run.end,
+                           [&](double begin, double end, double base, double slope) {
+                             sums_.size += (end - begin) * (base + slope * (begin + end - 1) / 2);
+                           });
     }
     moments.add_run(run.z - origin[0], run.y - origin[1], run.begin - origin[2], length);
     low = {low[0], std::min(low[1], run.y), std::min(low[2], run.begin)};
@@ -260,13 +250,17 @@ double ShapeMeter::largest_span_in_volume(const PerAxis& center) {
   return largest;
 }
 
-// Circularity, solidity and the two Feret diameters.
-double* ShapeMeter::write_outline(double* out) {
-  const double pixels = sums_.moments.size;
+double ShapeMeter::crofton_perimeter(const std::array<double, 5>& weights) const {
   double perimeter = 0;
   for (std::size_t i = 0; i < crofton_steps.size(); ++i)
-    perimeter += frame_.crofton_weights[i] * (pixels - sums_.inner_steps[i] / 2.0);
-  const double area = pixels * frame_.pixel_sizes[0];
+    perimeter += weights[i] * (sums_.moments.size - sums_.inner_steps[i] / 2.0);
+  return perimeter;
+}
+
+// Circularity, solidity and the two Feret diameters.
+double* ShapeMeter::write_outline(const PerAxis& spacing, double perimeter, double* out) {
+  const double pixels = sums_.moments.size;
+  const double area = pixels * (spacing[2] * spacing[1]);
   *out++ = std::min(1.0, 4 * std::numbers::pi * area / (perimeter * perimeter));
 
   std::int64_t hull_pixels = sums_.high[1] - sums_.low[1];
@@ -282,7 +276,7 @@ double* ShapeMeter::write_outline(double* out) {
     const auto is_at = [y, x](const HullPoint& point) { return point.y == y && point.x == -x; };
     if (!is_at(hull_.back()) && !is_at(hull_.front())) hull_.push_back({y, -x});
   }
-  std::tie(out[0], out[1]) = feret_diameters(hull_, frame_.spacing[1] / 2, frame_.spacing[2] / 2);
+  std::tie(out[0], out[1]) = feret_diameters(hull_, spacing[1] / 2, spacing[2] / 2);
   return out + 2;
 }
 
@@ -296,12 +290,19 @@ double* ShapeMeter::finish(double* out) {
     place[axis] = sums_.origin[axis] + sums_.moments.sums[axis] / pixels;
     center[axis] = place[axis] * frame_.spacing[axis];
   }
-  *out++ = volume ? sums_.size : pixels * frame_.pixel_sizes[0];
+  PerAxis spacing = frame_.spacing;
+  double perimeter = crofton_perimeter(frame_.crofton_weights);
+  if (frame_.ground) {
+    spacing = spacing_on_ground(*frame_.ground, place[1], place[2]);
+    const double here = crofton_perimeter(crofton_weights_for(spacing));
+    sums_.boundary *= here / std::exchange(perimeter, here);
+  }
+  *out++ = volume || frame_.ground ? sums_.size : pixels * frame_.pixel_sizes[0];
   *out++ = pixels;
   for (int axis = first_axis; axis < 3; ++axis) *out++ = center[axis];
   for (int axis = first_axis; axis < 3; ++axis) *out++ = sums_.low[axis];
   for (int axis = first_axis; axis < 3; ++axis) *out++ = sums_.high[axis] - sums_.low[axis];
-  const std::array<double, 6> covariances = sums_.moments.covariances(frame_.spacing);
+  const std::array<double, 6> covariances = sums_.moments.covariances(spacing);
   const auto [longest, shortest] = squared_axes(covariances, volume);
   *out++ = sums_.boundary;
   *out++ = longest > 0 ? std::sqrt(1 - shortest / longest) : 0;
@@ -312,7 +313,7 @@ double* ShapeMeter::finish(double* out) {
     *out++ = std::min(1.0, ball_surface / sums_.boundary);
     *out++ = largest_span_in_volume(center);
   } else {
-    out = write_outline(out);
+    out = write_outline(spacing, perimeter, out);
     const auto [zz, yy, xx, yx, zx, zy] = covariances;
     *out++ = yx == 0 ? (xx > yy ? std::numbers::pi / 2 : 0) : math::atan2(2 * yx, yy - xx) / 2;
   }

@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "image/affine.hpp"
+#include "image/map.hpp"
 #include "image/pixel_type.hpp"
+#include "measure/ground_areas.hpp"
 #include "measure/measure.hpp"
 
 namespace isopleth {
@@ -38,6 +40,37 @@ std::vector<double> sizes_by_slice(const Segmentation& result, const std::vector
 }
 
 }  // namespace
+
+// The largest image that is read has 2^40 pixels, and its sums have 63 bits.
+GroundAreas::GroundAreas(GroundSizes ground, std::size_t classes)
+    : ground_(std::move(ground)),
+      quantum_(std::ranges::max(ground_.nodes, {}, &GroundSizes::Node::area).area / (1 << 23)),
+      sums_(classes + 1) {}
+
+void GroundAreas::add(const Tile& labels) {
+  const Box& box = labels.box;
+  std::vector<std::int64_t> sums(sums_.size());
+  visit_type(labels.type, [&]<class T>(T) {
+    const T* label = labels.values<T>();
+    const auto add_stretch = [&](std::int64_t begin, std::int64_t end, double base, double slope) {
+      base = base / quantum_ + 0.5;
+      slope /= quantum_;
+      for (std::int64_t x = begin; x < end; ++x)
+        sums.at(static_cast<std::size_t>(*label++)) += static_cast<std::int64_t>(base + slope * x);
+    };
+    for (std::int64_t row = 0; row < box.depth * box.height; ++row)
+      for_ground_stretches(ground_, box.y + row % box.height, box.x, box.x + box.width,
+                           add_stretch);
+  });
+  const std::lock_guard lock(mutex_);
+  std::ranges::transform(sums_, sums, sums_.begin(), std::plus());
+}
+
+ClassSizes GroundAreas::sizes(std::int64_t frames) const {
+  ClassSizes sizes{{sums_.begin() + 1, sums_.end()}, "m^2"};
+  for (double& value : sizes.values) value *= quantum_ / frames;
+  return sizes;
+}
 
 std::vector<double> pixel_sizes(const Shape& shape, const Geometry& geometry) {
   const auto [z, y, x] = geometry.spacing.value_or(unit_spacing);
@@ -74,6 +107,16 @@ std::optional<ClassSizes> class_sizes(const Segmentation& result, const Shape& s
                                       const Geometry& geometry) {
   const bool volume = shape.depth > 1;
   if (!geometry.spacing || (volume && geometry.z_spacing_guessed)) return std::nullopt;
+  if (const auto ground = ground_of(geometry); ground && !volume) {
+    const Image& labels = result.labels;
+    if (labels.shape() != shape) return std::nullopt;
+    GroundAreas areas(*ground, result.counts.size());
+    areas.add({{.depth = shape.frames, .height = shape.height, .width = shape.width},
+               labels.type(),
+               1,
+               labels.bytes().data()});
+    return areas.sizes(shape.frames);
+  }
   ClassSizes sizes{{result.counts.begin(), result.counts.end()}};
   const std::vector<double> pixel = pixel_sizes(shape, geometry);
   if (volume && !geometry.slice_positions.empty()) {

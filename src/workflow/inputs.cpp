@@ -172,6 +172,8 @@ OptionFields input_fields(InputOptions& options) {
       {"nodata", "V", "Leave out the pixels that have this value in any channel", &options.nodata},
       {"page", "N", "Read one page of a multi-page file, from 0", &options.page},
       {"series", "UID", "Read this series of a DICOM folder that holds several", &options.series},
+      {"variable", "NAME", "Read this variable of a netCDF file that holds several",
+       &options.variable},
       {"axes", "LETTERS", "What the file's axes are, from t z y x c, where it is silent or wrong",
        &options.axes},
       {"spacing", "SIZES", "Pixel size in place of the file's, such as 0.65um, or Y,X, or Z,Y,X",

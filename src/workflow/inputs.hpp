@@ -37,6 +37,7 @@ struct InputOptions {
   std::optional<double> nodata;
   std::optional<int> page;
   std::string series;
+  std::string variable = {};
   std::string axes;
   std::string spacing;
   bool stack = false;

@@ -86,7 +86,7 @@ BatchShare Job::share_threads(int threads, double bytes_per_thread,
   std::vector<double> largest(workers);
   run_tasks(std::ssize(inputs_), workers, [&](std::int64_t i, int worker) {
     // A batch of other formats is not opened twice.
-    if (has_image_extension(inputs_[i].path()) && !is_tiff_extension(inputs_[i].path())) return;
+    if (has_whole_image_extension(inputs_[i].path())) return;
     try {
       if (const std::optional<InputParts> parts = loader_.open_parts(inputs_[i]))
         largest[worker] = std::max(largest[worker], size(*parts));

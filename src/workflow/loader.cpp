@@ -13,8 +13,8 @@
 #include "image/view_source.hpp"
 #include "io/drawn_masks.hpp"
 #include "io/grid.hpp"
-#include "io/tiff/layout.hpp"
-#include "io/tiff/parts.hpp"
+#include "io/nested_grids.hpp"
+#include "io/parts.hpp"
 #include "isopleth/error.hpp"
 
 namespace isopleth {
@@ -97,14 +97,14 @@ Box box_of_mask(Box box, const Shape& mask) {
 }
 
 // Only the whole of such a mask or label map shows what is drawn on it.
-bool is_lossy_or_sheet(const TiffParts& file) {
+bool is_lossy_or_sheet(const FileParts& file) {
   return file.stored().lossy ||
          (file.stored().meaning.alpha_channel && !file.stored().geometry.georeference);
 }
 
 // What such a palette leaves out depends on which entries the whole file uses.
-bool has_late_black(const std::filesystem::path& path, const ReadOptions& options) {
-  const auto palette = read_tiff_layout(InputFile(path), options).meaning.palette;
+bool has_late_black(const FileParts& file) {
+  const auto& palette = file.stored().meaning.palette;
   const auto black = std::ranges::find_if(
       palette, [](const auto& color) { return color[0] + color[1] + color[2] == 0; });
   return black != palette.begin() && black != palette.end();
@@ -112,12 +112,10 @@ bool has_late_black(const std::filesystem::path& path, const ReadOptions& option
 
 }  // namespace
 
-/// The mask of one input, or of all, with one byte for each pixel. A large TIFF is read whole only
+/// The mask of one input, or of all, with one byte for each pixel. A large file is read whole only
 /// for an input that is. Any thread may use it.
 class JobMask {
  public:
-  using Parts = std::function<Image(const Box&)>;
-
   /// The page applies if the file has several. Throws FileError.
   JobMask(Input file, const InputOptions& options);
 
@@ -126,9 +124,10 @@ class JobMask {
   /// For an image on this grid, over which it repeats. Throws Error if it lies elsewhere.
   Image whole(Shape shape, Geometry geometry) const;
   /// The file for one input to read in parts, or null if it is held whole.
-  std::shared_ptr<TiffParts> open() const;
+  std::shared_ptr<FileParts> open() const;
   /// As `whole`, a box at a time, from what `open` gave.
-  Parts parts(const Shape& shape, const Geometry& geometry, std::shared_ptr<TiffParts> file) const;
+  ReadBox parts(const Shape& shape, const Geometry& geometry,
+                const std::shared_ptr<FileParts>& file) const;
 
  private:
   void read_header();
@@ -154,9 +153,9 @@ JobMask::JobMask(Input file, const InputOptions& options)
 }
 
 void JobMask::read_header() {
-  const std::shared_ptr<TiffParts> file = TiffParts::open(file_.path(), options_);
+  const std::shared_ptr<FileParts> file = FileParts::open(file_.path(), options_);
   large_ = file && file->whole_size() > memory_budget().open_blocks / 2 &&
-           !is_lossy_or_sheet(*file) && !has_late_black(file_.path(), options_);
+           !is_lossy_or_sheet(*file) && !has_late_black(*file);
   if (large_) file->start(memory_budget().cache);
   const ImageFile header = large_ ? file->header() : read_nonzero_mask(file_, options_);
   whole_ = large_ ? Image() : header.image;
@@ -187,25 +186,34 @@ Image JobMask::whole(Shape shape, Geometry geometry) const {
     shape.depth = 1;
   }
   mask = reoriented(mask.view(), mask.geometry, shape, geometry).value_or(mask);
+  mask = on_nested_grid(mask, {shape, geometry}, fitting_mask).value_or(mask);
   check_same_grid(shape, geometry, mask.shape(), mask.geometry,
                   "the mask " + file_.path().string());
   return mask;
 }
 
-std::shared_ptr<TiffParts> JobMask::open() const {
-  return large_ ? TiffParts::open(file_.path(), options_) : nullptr;
+std::shared_ptr<FileParts> JobMask::open() const {
+  return large_ ? FileParts::open(file_.path(), options_) : nullptr;
 }
 
-JobMask::Parts JobMask::parts(const Shape& shape, const Geometry& geometry,
-                              std::shared_ptr<TiffParts> file) const {
-  if (file && has_axes_of(shape) && placement_difference(shape_, geometry, geometry_).empty()) {
-    return [file = std::move(file), own = shape_](const Box& box) {
-      return nonzero_mask(file->read(box_of_mask(box, own)).view(), {.threads = 1});
+ReadBox JobMask::parts(const Shape& shape, const Geometry& geometry,
+                       const std::shared_ptr<FileParts>& file) const {
+  const auto from_memory = [](const Image& mask) -> ReadBox {
+    return [mask](const Box& box) {
+      return copy_image(crop(mask.view(), box_of_mask(box, mask.shape())));
     };
-  }
-  return [mask = whole(shape, geometry)](const Box& box) {
-    return copy_image(crop(mask.view(), box_of_mask(box, mask.shape())));
   };
+  const PlacedGrid own{shape_, geometry_};
+  const PlacedGrid target{shape, geometry};
+  const bool nested = is_nested(own, target) || is_nested(target, own);
+  if (!nested &&
+      !(file && has_axes_of(shape) && placement_difference(shape_, geometry, geometry_).empty()))
+    return from_memory(whole(shape, geometry));
+  ReadBox read = [file, size = shape_](const Box& box) {
+    return nonzero_mask(file->read(box_of_mask(box, size)).view(), {.threads = 1});
+  };
+  if (!file) read = from_memory(whole(shape_, geometry_));
+  return nested ? fitting_mask(std::move(read), own, target) : read;
 }
 
 Loader::Loader(InputOptions options) : options_(std::move(options)) {
@@ -234,14 +242,25 @@ Image Loader::stack(std::vector<Image> bands, const Execution& execution) const 
   return bands.size() == 1 ? bands[0] : stack_channels(bands, execution);
 }
 
-// Checks that the bands fit together, and stacks them.
-ImageFile Loader::combine(const Input& input,
-                          const std::function<Band(std::size_t)>& read_band) const {
-  auto [file, shape] = read_band(0);
+// Checks that the bands fit together, and stacks them on the finest grid.
+ImageFile Loader::combine(const Input& input, std::vector<Band> files, bool whole) const {
+  const Band& finest =
+      *std::ranges::max_element(files, {}, [](const Band& band) { return band.second.pixels(); });
+  const PlacedGrid grid{finest.second, finest.first.image.geometry};
+  for (std::size_t i = 0; i < files.size(); ++i) {
+    auto& [band, shape] = files[i];
+    if (!is_nested(grid, {shape, band.image.geometry})) continue;
+    band.notices.push_back(fmt::format("the pixels of {} were repeated to fill the finer grid",
+                                       input.files[i].filename().string()));
+    if (whole) band.image = on_nested_grid(band.image, grid, enlarging).value();
+    band.image.geometry = grid.geometry;
+    shape = grid.shape;
+  }
+  auto [file, shape] = files[0];
   std::vector<Image> bands{file.image};
   int channels = file.image.channels();
-  for (std::size_t i = 1; !input.slices && i < input.files.size(); ++i) {
-    const auto [band, band_shape] = read_band(i);
+  for (std::size_t i = 1; i < files.size(); ++i) {
+    const auto& [band, band_shape] = files[i];
     if (band_shape != shape) {
       throw FileError(input.files[i],
                       fmt::format("its shape is {}, so it cannot be stacked with {}, which is {}",
@@ -264,16 +283,19 @@ ImageFile Loader::combine(const Input& input,
 
 ImageFile Loader::load(const Input& input, int threads) const {
   if (!input.problem.empty()) throw FileError(input.path(), input.problem);
-  const ReadOptions options{
-      .page = options_.page, .threads = threads, .series = options_.series, .axes = options_.axes};
-  Image first;
-  ImageFile file = combine(input, [&](std::size_t i) {
+  const ReadOptions options{.page = options_.page,
+                            .threads = threads,
+                            .series = options_.series,
+                            .axes = options_.axes,
+                            .variable = options_.variable};
+  std::vector<Band> bands;
+  for (std::size_t i = 0; i < (input.slices ? 1 : input.files.size()); ++i) {
     ImageFile band =
         input.slices ? read_volume(input.files, options) : read(input.files[i], options);
-    if (i == 0) first = band.image;
-    band.image = oriented_like(first, band.image);
-    return Band(band, band.image.shape());
-  });
+    if (i > 0) band.image = oriented_like(bands[0].first.image, band.image);
+    bands.emplace_back(band, band.image.shape());
+  }
+  ImageFile file = combine(input, std::move(bands), true);
   apply_mask_and_spacing(file.image);
   return file;
 }
@@ -309,34 +331,41 @@ void Loader::apply_mask_and_spacing(Image& image) const {
 
 std::optional<InputParts> Loader::open_parts(const Input& input) const {
   if (!input.problem.empty() || input.slices) return std::nullopt;
-  std::optional<InputParts> parts =
-      open_input_parts(input.files, {.page = options_.page, .axes = options_.axes});
+  std::optional<InputParts> parts = open_input_parts(
+      input.files, {.page = options_.page, .axes = options_.axes, .variable = options_.variable});
   if (!parts) return std::nullopt;
   for (const auto& band : parts->bands) {
     // It may be a flipped copy of the grid, which only a loaded file is turned onto.
-    if (!placement_difference(parts->shape, parts->bands[0]->stored().geometry,
-                              band->stored().geometry)
-             .empty())
+    const Geometry& geometry = band->stored().geometry;
+    if (!is_nested({parts->shape, parts->geometry}, {band->shape(), geometry}) &&
+        !placement_difference(parts->shape, parts->geometry, geometry).empty())
       return std::nullopt;
   }
   if (mask_) parts->add_mask(mask_->open());
   return parts;
 }
 
-OpenedFile Loader::stream(const Input& input, const InputParts& parts,
-                          const Execution& execution) const {
+OpenedFile Loader::stream(const Input& input, const InputParts& parts, const Execution& execution,
+                          const std::filesystem::path& output) const {
   OpenedFile file{.streamed = true};
-  const Layout layout = start_reading(parts, execution);
-  file.header = combine(input, [&](std::size_t i) {
-    return Band(parts.bands[i]->header(), parts.bands[i]->shape());
-  });
+  const Layout layout = start_reading(parts, execution, output);
+  std::vector<Band> headers;
+  std::vector<ReadBox> readers;
+  for (const auto& band : parts.bands) {
+    headers.emplace_back(band->header(), band->shape());
+    const ReadBox read = std::bind_front(&FileParts::read, band);
+    const ReadBox enlarged =
+        enlarging(read, {band->shape(), band->stored().geometry}, {parts.shape, parts.geometry});
+    readers.push_back(enlarged ? enlarged : read);
+  }
+  file.header = combine(input, std::move(headers), false);
   Geometry& geometry = file.header.image.geometry;
-  const JobMask::Parts mask = mask_ ? mask_->parts(parts.shape, geometry, parts.mask) : nullptr;
+  const ReadBox mask = mask_ ? mask_->parts(parts.shape, geometry, parts.mask) : nullptr;
   set_spacing(geometry, parts.shape, spacing_);
-  file.source = source_of_parts(layout, file.header.image, [*this, parts, mask](const Box& box) {
+  file.source = source_of_parts(layout, file.header.image, [*this, readers, mask](const Box& box) {
     std::vector<Image> bands;
-    bands.reserve(parts.bands.size());
-    for (const auto& band : parts.bands) bands.push_back(band->read(box));
+    bands.reserve(readers.size());
+    for (const ReadBox& read : readers) bands.push_back(read(box));
     Image image = stack(std::move(bands), {.threads = 1});
     if (mask) intersect_mask(image, mask(box).values<std::uint8_t>());
     return image;

@@ -34,8 +34,10 @@ class Loader {
 
   /// Nothing if the input cannot be streamed.
   std::optional<InputParts> open_parts(const Input& input) const;
-  /// The source gives the pixels that `load` would.
-  OpenedFile stream(const Input& input, const InputParts& parts, const Execution& execution) const;
+  /// The source gives the pixels that `load` would. Work of several passes names an `output`, for
+  /// `FileParts::decode_ahead`.
+  OpenedFile stream(const Input& input, const InputParts& parts, const Execution& execution,
+                    const std::filesystem::path& output = {}) const;
   /// Streams the input if it would pass the memory limit, and else loads it.
   OpenedFile open(const Input& input, const Execution& execution) const;
   /// The same for labels. Those on a flipped copy of the grid of `image` are loaded, to turn them.
@@ -46,7 +48,7 @@ class Loader {
   /// A file's image, or one pixel of it, and its full shape.
   using Band = std::pair<ImageFile, Shape>;
 
-  ImageFile combine(const Input& input, const std::function<Band(std::size_t)>& read_band) const;
+  ImageFile combine(const Input& input, std::vector<Band> files, bool whole) const;
   void apply_mask_and_spacing(Image& image) const;
   Image stack(std::vector<Image> bands, const Execution& execution) const;
 

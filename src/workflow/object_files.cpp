@@ -6,7 +6,7 @@
 #include "image/driver.hpp"
 #include "image/pixel_type.hpp"
 #include "io/formats.hpp"
-#include "io/tiff/parts.hpp"
+#include "io/parts.hpp"
 #include "objects/objects.hpp"
 #include "workflow/object_tables.hpp"
 #include "workflow/streamed_outputs.hpp"
@@ -164,8 +164,7 @@ class DecodedFrame : public TileSource {
 bool has_more_strips_than_cache(const InputParts& parts) {
   const auto frame = static_cast<double>(frame_box(parts.shape, 0).pixels());
   return frame * parts.pixel_size > memory_budget().cache &&
-         std::ranges::any_of(parts.bands,
-                             [](const auto& band) { return !band->stored().pages[0].tiled; });
+         std::ranges::any_of(parts.bands, [](const auto& band) { return !band->stored().tiled; });
 }
 
 // The part of a band's runs that lies in a box, which counts from the band's start.
@@ -232,7 +231,7 @@ CountedFile count_streamed(Task& task, const ObjectsOptions& given, const InputP
   const Execution execution = budget.limit(progress.execution(), tile_memory);
   CountedFile done{task.claim_labels(parts.shape, parts.label_extension),
                    task.claim("outlines", ".png")};
-  const OpenedFile file = task.loader.stream(task.input, parts, execution);
+  const OpenedFile file = task.loader.stream(task.input, parts, execution, done.labels);
   const Image& header = file.header.image;
   task.add_notices(file.header.notices);
   done.unit = unit_of_lengths(header.geometry);

@@ -149,7 +149,7 @@ void OutputGuard::protect(const fs::path& path) {
   const std::optional<FileStamp> stamp = stamp_of(path);
   if (!stamp || !identities_.insert(stamp->identity).second) return;
   inputs_.push_back(path);
-  protect(data_file_of(path));
+  for (const fs::path& file : data_files_of(path)) protect(file);
 }
 
 bool OutputGuard::is_read(const fs::path& path) const {

@@ -7,6 +7,7 @@
 #include "image/view_source.hpp"
 #include "io/codecs.hpp"
 #include "io/formats.hpp"
+#include "measure/ground_areas.hpp"
 #include "report/pictures.hpp"
 #include "segment/fit.hpp"
 #include "segment/label.hpp"
@@ -135,12 +136,32 @@ SegmentedFile segment_in_memory(Task& task, const SegmentPlan& plan, const Execu
   return done;
 }
 
+// Where a map's pixels vary in size, the labels pass through here on their way out.
+struct MeasuringSink : TileSink {
+  MeasuringSink(TileSink& outputs, const OpenedFile& file, int k)
+      : next(outputs), type(label_type(k)) {
+    const auto ground = ground_of(file.header.image.geometry);
+    if (ground && file.source->layout().shape.depth == 1) areas.emplace(*ground, k);
+  }
+
+  void* memory(const Box& box, Scratch& scratch) override { return next.memory(box, scratch); }
+  void store(const Box& box, const void* labels) override {
+    if (areas) areas->add({box, type, 1, labels});
+    next.store(box, labels);
+  }
+
+  TileSink& next;
+  PixelType type;
+  std::optional<GroundAreas> areas;
+};
+
 SegmentedFile segment_streamed(Task& task, const SegmentPlan& plan, const InputParts& parts) {
   const Progress progress(task.execution,
                           (plan.model ? 1 : 2) + plan.options.memberships + plan.options.fractions);
   const Execution& execution = progress.execution();
   SegmentedFile done{.labels = claim_outputs(task, plan, parts.shape, parts.label_extension)};
-  const OpenedFile file = task.loader.stream(task.input, parts, execution);
+  const OpenedFile file =
+      task.loader.stream(task.input, parts, execution, plan.model ? "" : done.labels);
   const MemoryBudget budget = memory_budget();
 
   const LocalImage image(file.source, file.header.image.geometry.spacing);
@@ -174,7 +195,8 @@ SegmentedFile segment_streamed(Task& task, const SegmentPlan& plan, const InputP
     outputs.add_from_labels(extra(mask_role(label), extension),
                             [label](const Image& labels) { return class_mask(labels, label); });
   }
-  done.result = describe_classes(model, label_image(image, fit, outputs, labeling));
+  MeasuringSink sink(outputs, file, model.k());
+  done.result = describe_classes(model, label_image(image, fit, sink, labeling));
   // For each class: its share of a tile, and of a block as it is put together and compressed.
   constexpr double memory_per_class = 5e6;
   const Execution sharing = budget.limit(execution, for_labels + memory_per_class * model.k());
@@ -190,7 +212,8 @@ SegmentedFile segment_streamed(Task& task, const SegmentPlan& plan, const InputP
     done.result.black_levels = black_levels_of(fit.correction);
   }
   outputs.stage_in(task.outputs, budget.limit(execution, tile_memory).threads);
-  done.sizes = class_sizes(done.result, parts.shape, file.header.image.geometry);
+  done.sizes = sink.areas ? sink.areas->sizes(parts.shape.frames)
+                          : class_sizes(done.result, parts.shape, file.header.image.geometry);
   return done;
 }
 

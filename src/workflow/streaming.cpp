@@ -9,7 +9,7 @@
 #include "image/driver.hpp"
 #include "image/view_source.hpp"
 #include "io/limits.hpp"
-#include "io/tiff/parts.hpp"
+#include "io/parts.hpp"
 #include "isopleth/error.hpp"
 #include "segment/methods.hpp"
 #include "segment/study_passes.hpp"
@@ -80,7 +80,7 @@ double fitting_memory(const SegmentOptions& options) {
          bytes_per_cell * summary_capacity(choose_method(options), 3, k);
 }
 
-void InputParts::add_mask(std::shared_ptr<TiffParts> file) {
+void InputParts::add_mask(std::shared_ptr<FileParts> file) {
   mask = std::move(file);
   // As read, as bytes, and as the image's own.
   whole_size = size_with(2) + (mask ? mask->whole_size() : 0);
@@ -92,16 +92,22 @@ std::optional<InputParts> open_input_parts(const std::vector<std::filesystem::pa
   double channels = 0;
   bool one_type = true;
   for (const std::filesystem::path& file : files) {
-    const auto& band = parts.bands.emplace_back(TiffParts::open(file, options));
+    const auto& band = parts.bands.emplace_back(FileParts::open(file, options));
     if (!band) return std::nullopt;
     parts.pixel_size += band->pixel_size();
     parts.whole_size += band->whole_size();
-    channels += band->stored().channels();
-    one_type = one_type && band->stored().type() == parts.bands[0]->stored().type();
+    channels += band->stored().channels;
+    one_type = one_type && band->stored().type == parts.bands[0]->stored().type;
   }
-  parts.shape = parts.bands[0]->shape();
+  const auto finest =
+      std::ranges::max(parts.bands, {}, [](const auto& band) { return band->shape().pixels(); });
+  parts.shape = finest->shape();
+  parts.geometry = finest->stored().geometry;
   parts.label_extension = parts.bands[0]->stored().label_extension;
   if (files.size() == 1) return parts;
+  for (const auto& band : parts.bands) {
+    if (band->shape() != parts.shape) parts.whole_size = parts.size_with(band->pixel_size());
+  }
   if (!one_type) parts.pixel_size = channels * sizeof(double);
   // The stack, with a band on its way there and their masks.
   parts.whole_size = parts.size_with(parts.pixel_size * (1 + 1 / channels) + 2);
@@ -113,20 +119,24 @@ Execution OpenedFile::rest_of(const Execution& execution, double bytes_per_threa
   return memory_budget().limit(execution, bytes_per_thread);
 }
 
-Layout start_reading(const InputParts& parts, const Execution& execution) {
+Layout start_reading(const InputParts& parts, const Execution& execution,
+                     const std::filesystem::path& output) {
   keep_heap_compact();
-  std::vector<std::shared_ptr<TiffParts>> files = parts.bands;
+  std::vector<std::shared_ptr<FileParts>> files = parts.bands;
   if (parts.mask) files.push_back(parts.mask);
   double stored_size = 0;
   for (const auto& file : files) stored_size += file->pixel_size();
 
   const MemoryBudget budget = memory_budget();
   const double cache = budget.cache * std::min(1.0, stored_size / parts.pixel_size);
-  const auto largest = *std::ranges::max_element(files, {}, &TiffParts::pixel_size);
+  const auto largest = *std::ranges::max_element(files, {}, [&](const auto& file) {
+    return std::pair(file->shape().width == parts.shape.width, file->pixel_size());
+  });
   Layout leading;
   for (const auto& file : files) {
     const Layout layout = file->start(cache * file->pixel_size() / stored_size);
     if (file == largest) leading = layout;
+    if (!output.empty()) file->decode_ahead(output, budget.limit(execution, tile_memory));
     file->settle_channels(layout, budget.limit(execution, tile_memory));
   }
   leading.shape = parts.shape;

@@ -44,22 +44,24 @@ inline double labeling_memory(bool spatial) {
 /// The same, with its share of a fit.
 double fitting_memory(const SegmentOptions& options);
 
-class TiffParts;
+class FileParts;
 
 /// An input that can be streamed, of which only the headers have been read.
 struct InputParts {
   /// One for each file of a stack.
-  std::vector<std::shared_ptr<TiffParts>> bands;
+  std::vector<std::shared_ptr<FileParts>> bands;
   /// Set if the job's mask is read in parts too.
-  std::shared_ptr<TiffParts> mask;
+  std::shared_ptr<FileParts> mask;
   std::string label_extension;
+  /// Those of the band with the finest grid.
   Shape shape;
+  Geometry geometry;
   double pixel_size = 0;
   /// About the most memory that loading it whole takes.
   double whole_size = 0;
 
   /// Null for a mask that is already in memory.
-  void add_mask(std::shared_ptr<TiffParts> file);
+  void add_mask(std::shared_ptr<FileParts> file);
 
   /// With `added` bytes for each pixel.
   double size_with(double added) const {
@@ -67,7 +69,7 @@ struct InputParts {
   }
 };
 
-/// Nothing unless all the files are TIFF.
+/// Nothing unless all the files can be read in parts.
 std::optional<InputParts> open_input_parts(const std::vector<std::filesystem::path>& files,
                                            const ReadOptions& options);
 
@@ -82,7 +84,8 @@ struct OpenedFile {
 };
 
 /// Readies the parts for reading, and gives the order that suits them best.
-Layout start_reading(const InputParts& parts, const Execution& execution);
+Layout start_reading(const InputParts& parts, const Execution& execution,
+                     const std::filesystem::path& output);
 
 /// A source of the boxes that `read` makes, which are like `header` in type and channels.
 SourcePtr source_of_parts(Layout layout, const Image& header,

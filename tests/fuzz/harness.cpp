@@ -14,7 +14,7 @@
 #include "io/bytes.hpp"
 #include "io/drawn_masks.hpp"
 #include "io/formats.hpp"
-#include "io/tiff/parts.hpp"
+#include "io/parts.hpp"
 #include "isopleth/error.hpp"
 #include "isopleth/model_file.hpp"
 #include "isopleth/segment.hpp"
@@ -75,7 +75,7 @@ void fuzz_whole_file(const std::filesystem::path& path) {
 // A cache this small cuts strips into bands, and drops blocks.
 void fuzz_tiff_parts(const std::filesystem::path& path) {
   constexpr double cache_size = 2000;
-  const std::shared_ptr<TiffParts> parts = TiffParts::open(path, {.threads = 1});
+  const std::shared_ptr<FileParts> parts = FileParts::open(path, {.threads = 1});
   if (!parts) return;
   const Layout layout = parts->start(cache_size);
   parts->header();

@@ -122,12 +122,6 @@ def test_rotated_map_with_a_nodata_border(cli, tmp_path):
         assert (labels.read_masks(1) > 0).sum() == 6 * 7
 
 
-@pytest.mark.parametrize("crs", ["EPSG:4326", "EPSG:3857"])
-def test_no_area_from_degrees_or_mercator(cli, tmp_path, crs):
-    save_map(tmp_path / "a.tif", rasterio.Affine(0.1, 0, 10, 0, -0.1, 60), crs)
-    assert "sizes" not in cli.record("segment", "a.tif")
-
-
 def test_a_mask_on_another_map_grid_is_an_error(cli, tmp_path):
     transform = rasterio.Affine(10, 0, 500000, 0, -10, 4000000)
     save_map(tmp_path / "a.tif", transform)
@@ -219,15 +213,11 @@ def test_the_predictor_of_short_values(tmp_path, samples, order, blocks):
     np.testing.assert_array_equal(isopleth.read(tmp_path / "a.tif"), values)
 
 
-def test_nodata_and_a_mask_beside_the_map(cli, tmp_path):
+def test_nodata_beside_the_map(cli, tmp_path):
     tifffile.imwrite(tmp_path / "a.tif", np.pad(PLANE, ((1, 0), (0, 0)), constant_values=9999))
     band = '<PAMRasterBand band="1"><NoDataValue>9.999E+03</NoDataValue></PAMRasterBand>'
     (tmp_path / "a.tif.aux.xml").write_text(f"<PAMDataset>{band}</PAMDataset>")
-    tifffile.imwrite(tmp_path / "a.tif.msk", np.eye(9, dtype="u1"))
-    record = cli.record("info", "a.tif")
-    assert record["excluded"] == 9
-    assert "a.tif.msk" in record["notices"][0]
-    assert cli.record("info", "a.tif", "--mask", "a.tif.msk")["excluded"] == 81 - 8
+    assert cli.record("info", "a.tif")["excluded"] == 9
 
 
 @pytest.mark.parametrize(

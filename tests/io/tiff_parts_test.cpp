@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "io/tiff/parts.hpp"
+#include "io/parts.hpp"
 
 namespace isopleth {
 namespace {
@@ -17,9 +17,9 @@ TEST(TiffInParts, LabelsThatCouldPassFourGigabytesAreABigTiff) {
   write(path, view, {}, {.labels = true});
 
   EXPECT_NE(InputFile(path).head(4).find('+'), std::string::npos);
-  TiffParts written(path, {.labels = true});
-  written.start(1e7);
-  const Image corner = written.read({.y = side - 1, .x = side - 513, .height = 1, .width = 2});
+  const auto written = FileParts::open(path, {.labels = true});
+  written->start(1e7);
+  const Image corner = written->read({.y = side - 1, .x = side - 513, .height = 1, .width = 2});
   EXPECT_EQ(corner.values<std::uint8_t>()[0], 1);
   EXPECT_EQ(corner.values<std::uint8_t>()[1], 2);
   std::filesystem::remove(path);

@@ -7,11 +7,11 @@
 #include <pugixml.hpp>
 #include <utility>
 
-#include "image/pixel_type.hpp"
 #include "io/bytes.hpp"
 #include "io/georeference.hpp"
 #include "io/limits.hpp"
 #include "io/resolution.hpp"
+#include "io/sample_roles.hpp"
 #include "io/tiff/block_cache.hpp"
 #include "io/tiff/descriptions.hpp"
 #include "io/tiff/instruments.hpp"
@@ -280,7 +280,7 @@ std::vector<Band> read_tiff_calibration(TiffHandle& tiff, const InputFile& file,
     if (ome->geometry.spacing && !geometry.georeference) geometry = ome->geometry;
     geometry.frame_interval = ome->geometry.frame_interval;
   }
-  if (read_map_sidecars(file.path(), geometry, bands, layout.notices))
+  if (read_map_sidecars(file.path(), page.shape, geometry, bands, layout.notices))
     guess_z_spacing(geometry, true);
   if (layout.axes.frames == 1) geometry.frame_interval.reset();
   if (layout.axes.depth == 1 && geometry.spacing) {
@@ -290,63 +290,17 @@ std::vector<Band> read_tiff_calibration(TiffHandle& tiff, const InputFile& file,
   return bands;
 }
 
-// A color map for numbers changes little from one entry to the next. A picture's palette jumps.
-bool is_color_map(const std::vector<std::array<std::uint16_t, 4>>& palette) {
-  constexpr std::size_t fewest_steps = 128;
-  constexpr std::size_t most_jumps = 4;
-  // Alpha has the depth of the colors.
-  const int jump = palette[0][3] / 16;
-  std::size_t steps = 0;
-  std::size_t jumps = 0;
-  for (std::size_t i = 1; i < palette.size(); ++i) {
-    const auto [red, green, blue, alpha] = palette[i];
-    int change = 0;
-    for (int c = 0; c < 3; ++c)
-      change = std::max(change, std::abs(palette[i][c] - palette[i - 1][c]));
-    if (change > jump) ++jumps;
-    if (change > 0 && (red != green || red != blue)) ++steps;
-  }
-  return steps >= fewest_steps && jumps <= most_jumps;
-}
-
-// The stored values of one channel, along some rows from all over the first plane.
-std::vector<double> sample_tiff_values(const InputFile& file, const TiffLayout& layout,
-                                       int channel) {
-  constexpr std::int64_t windows = 16;
-  constexpr std::int64_t side = 256;
+ReadBox first_plane_of(const InputFile& file, const TiffLayout& layout) {
   constexpr double cache_size = 1 << 24;
-  const Shape shape = layout.shape();
-  TiffBlockCache cache(file, layout, cache_size);
-  std::vector<double> sample;
-  Box box{.height = divide_up(std::min(shape.height, side), windows),
-          .width = std::min(shape.width, side)};
-  for (std::int64_t i = 0; i < windows; ++i) {
-    box.y = (shape.height - box.height) * i / (windows - 1);
-    // Each window has a column of its own, far from its neighbors'.
-    box.x = (shape.width - box.width) * (i * 7 % windows) / (windows - 1);
-    const Image window = cache.read(box);
-    visit_type(window.type(), [&]<class T>(T) {
-      const std::span<const T> values = window.values<T>();
-      for (std::size_t at = channel; at < values.size(); at += window.channels())
-        sample.push_back(static_cast<double>(values[at]));
-    });
-  }
-  return sample;
-}
-
-// Most of what true alpha shows is fully opaque. A measured band has no such one value.
-bool alpha_is_a_measurement(const InputFile& file, const TiffLayout& layout) {
-  std::vector<double> shown = sample_tiff_values(file, layout, *layout.meaning.alpha_channel);
-  std::erase_if(shown, [](double alpha) { return !(alpha > 0); });
-  return !shown.empty() &&
-         2 * std::ranges::count(shown, std::ranges::max(shown)) < std::ssize(shown);
+  return std::bind_front(&TiffBlockCache::read,
+                         std::make_shared<TiffBlockCache>(file, layout, cache_size));
 }
 
 // GDAL writes 24 bits in one order and libtiff in the other, and no tag tells. In the wrong one,
 // neighbors differ far more.
 bool has_big_endian_triples(const InputFile& file, const TiffLayout& layout) {
   if (layout.geometry.georeference) return true;
-  const std::vector<double> sample = sample_tiff_values(file, layout, 0);
+  const std::vector<double> sample = sample_values(first_plane_of(file, layout), layout.shape(), 0);
   const auto turned = [](double value) {
     return static_cast<double>(
         with_bytes_swapped(static_cast<std::uint32_t>(std::llround(value))) >> 8);
@@ -379,14 +333,8 @@ void settle_tiff_meaning(const InputFile& file, const TiffHeader& header, bool l
   const bool is_picture = !layout.geometry.georeference && page.bits <= 8 &&
                           !(page.planar && header.by_tifffile) && !header.ome;
   if (!meaning.alpha_channel || is_picture || layout.axis_map != AxisMap{}) return;
-  const int alpha = *meaning.alpha_channel;
-  const bool is_data = !labels && meaning.model == values && alpha_is_a_measurement(file, layout);
-  layout.notices.push_back(fmt::format(
-      "channel {} is marked as alpha{}", alpha,
-      is_data
-          ? ", but is mostly not opaque, so it was taken as data"
-          : ": it only leaves out the pixels where it is 0; with c among the axes, it is data"));
-  if (is_data) meaning.take_as_data(page.samples);
+  settle_alpha(meaning, labels, layout.shape(), page.samples, first_plane_of(file, layout),
+               layout.notices);
 }
 
 void find_tiff_masks(TiffHandle& tiff, const TiffHeader& header, TiffLayout& layout) {

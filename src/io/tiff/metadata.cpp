@@ -16,18 +16,6 @@
 namespace isopleth {
 namespace {
 
-// Calls `visit(tag, type, member)` for each GeoTIFF tag.
-template <class Reference, class Visit>
-void for_each_geo_tag(Reference& reference, Visit visit) {
-  visit(33550, TIFF_DOUBLE, reference.pixel_scale);
-  visit(33922, TIFF_DOUBLE, reference.tie_points);
-  visit(34264, TIFF_DOUBLE, reference.transformation);
-  visit(34735, TIFF_SHORT, reference.keys);
-  visit(34736, TIFF_DOUBLE, reference.key_numbers);
-  visit(34737, TIFF_ASCII, reference.key_text);
-  visit(50844, TIFF_DOUBLE, reference.camera_model);
-}
-
 // How libtiff hands out a tag depends on whether its version, or a library beside it, knows the
 // tag.
 template <class List>
@@ -154,14 +142,11 @@ Geometry read_tiff_geometry(const TiffHandle& tiff, const Geometry& instrument) 
     guess_z_spacing(geometry, true);
   }
   Georeference reference;
-  for_each_geo_tag(reference, [&]<class List>(std::uint32_t tag, TIFFDataType type, List& values) {
-    values = read_tiff_list<List>(tiff, tag, type);
+  for_each_geo_tag(reference, [&]<class List>(std::uint32_t tag, int type, List& values) {
+    values = read_tiff_list<List>(tiff, tag, static_cast<TIFFDataType>(type));
   });
   // The resolution of a map is that of its print.
-  if (reference != Georeference{}) {
-    geometry = map_geometry(reference);
-    guess_z_spacing(geometry, true);
-  }
+  if (reference != Georeference{}) geometry = {.georeference = reference};
   geometry.frame_interval =
       instrument.frame_interval ? instrument.frame_interval : imagej_frame_interval(description);
   return geometry;
@@ -209,10 +194,9 @@ void write_tiff_metadata(TiffHandle& tiff, const Shape& shape, int channel_pages
   if (!description.empty()) tiff.set(TIFFTAG_IMAGEDESCRIPTION, description.c_str());
   if (has_spacing) write_tiff_resolution(tiff, geometry, imagej);
   if (geometry.georeference) {
-    for_each_geo_tag(*geometry.georeference,
-                     [&](std::uint32_t tag, TIFFDataType type, const auto& values) {
-                       write_tiff_list(tiff, tag, type, values);
-                     });
+    for_each_geo_tag(*geometry.georeference, [&](std::uint32_t tag, int type, const auto& values) {
+      write_tiff_list(tiff, tag, static_cast<TIFFDataType>(type), values);
+    });
   }
   if (nodata) write_tiff_list(tiff, TIFFTAG_GDAL_NODATA, TIFF_ASCII, fmt::format("{}", *nodata));
 }
