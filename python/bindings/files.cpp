@@ -15,6 +15,7 @@
 #include "io/grid.hpp"
 #include "io/nested_grids.hpp"
 #include "io/optional_library.hpp"
+#include "io/zarr.hpp"
 #include "isopleth/io.hpp"
 #include "keywords.hpp"
 #include "packing.hpp"
@@ -74,7 +75,18 @@ StagedFile stage_array(const std::filesystem::path& path, nb::handle image,
   return without_gil([&] { return stage(path, view, geometry, options); });
 }
 
+// On any thread, as the slices of a volume are read side by side.
+std::string ask_zarr_module(const std::filesystem::path& store, const std::string& request,
+                            const Image& pixels) {
+  const nb::gil_scoped_acquire held;
+  // The array shares the pixels and keeps them alive: after an error, zarr's threads go on a while.
+  const nb::object memory = pixels.bytes().empty() ? nb::none() : array_of(pixels);
+  return nb::cast<std::string>(
+      nb::module_::import_("isopleth._zarr").attr("answer")(store, request, memory));
+}
+
 const Binding files_binding([](nb::module_& module) {
+  set_zarr_library(ask_zarr_module);
   nb::class_<Geometry>(module, "Geometry")
       .def_ro("spacing", &Geometry::spacing)
       .def_rw("unit", &Geometry::unit)

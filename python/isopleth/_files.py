@@ -42,8 +42,8 @@ def read(
     Parameters
     ----------
     path : str or path
-        A file, whose format is known from the content, or a folder with one DICOM series in or
-        below it. With `volume`, a folder of images or a list of files.
+        A file, whose format is known from the content, an OME-Zarr store, or a folder with one
+        DICOM series in or below it. With `volume`, a folder of images or a list of files.
     labels : bool
         The file holds labels, a mask or ground truth: a palette gives its indices, not its colors,
         and a lossy file must be nearly black and white.
@@ -115,7 +115,7 @@ def write(
     Parameters
     ----------
     path : str or path
-        The extension picks the format.
+        The extension picks the format. An OME-Zarr store replaces only an unedited one of ours.
     array : array_like or Image
         The values. A mask is not written: a `Notice` says when left-out pixels would count again.
     like : Image, optional

@@ -7,6 +7,7 @@ case $self in
   */*) prefix=${self%/*}/.. ;;
   *) prefix=.. ;;
 esac
+[ -x "$prefix/bin/python3" ] && export ISOPLETH_PYTHON="${ISOPLETH_PYTHON:-$prefix/bin/python3}"
 for packages in "$prefix"/lib*/python@Python_VERSION_MAJOR@.@Python_VERSION_MINOR@*/*-packages "$prefix"; do
   [ -x "$packages/isopleth/bin/isopleth" ] && exec "$packages/isopleth/bin/isopleth" "$@"
 done

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "io/input_file.hpp"
+#include "io/mark.hpp"
 #include "isopleth/error.hpp"
 
 namespace isopleth {
@@ -49,22 +50,31 @@ bool holds_other_bytes(const std::filesystem::path& path, const StagedFile& stag
 
 void remove_if_there(const std::filesystem::path& path) {
   std::error_code missing;
-  remove(path, missing);
+  remove_all(path, missing);
 }
 
 }  // namespace
 
-StagedFile::StagedFile(std::filesystem::path path, Marked marked)
-    : path_(std::move(path)), target_(path_), marked_(marked) {
+StagedFile::StagedFile(std::filesystem::path path, Marked marked, Kind kind)
+    : path_(std::move(path)), target_(path_), marked_(marked), kind_(kind) {
   std::error_code code;
   const std::filesystem::file_status earlier = status(path_, code);
   if (code && code != std::errc::no_such_file_or_directory)
     throw FileError(path_, "cannot be written: " + code.message(), code);
   const bool replaces = exists(earlier);
-  if (replaces && !is_regular_file(earlier)) {
+  if (replaces && !is_regular_file(earlier) && (kind == Kind::file || !is_directory(earlier))) {
     throw FileError(path_, "is a folder, pipe or device; name a file to write");
   }
   if (replaces) target_ = std::filesystem::canonical(path_);
+  if (is_folder()) {
+    const auto lock = hold_off_abandoning(this->marked());
+    take_temporary_name();
+    // A store that was made private stays private.
+    is_directory(earlier) ? create_directory(temporary_, target_, code)
+                          : create_directory(temporary_, code);
+    if (code) throw FileError(path_, "cannot be written: " + code.message(), code);
+    return;
+  }
 
   file_ = OpenFile::create_unnamed(target_.parent_path());
   if (!file_) {
@@ -84,6 +94,7 @@ StagedFile::StagedFile(StagedFile&& other) noexcept
       file_(std::move(other.file_)),
       position_(other.position_),
       marked_(other.marked_),
+      kind_(other.kind_),
       changes_a_file_(other.changes_a_file_) {}
 
 StagedFile::~StagedFile() {
@@ -134,6 +145,11 @@ std::uint64_t StagedFile::size() const {
 }
 
 void StagedFile::finish() {
+  if (is_folder()) {
+    changes_a_file_ =
+        marked() && stamp_of(target_) && store_checksums(target_) != store_checksums(temporary_);
+    return;
+  }
   changes_a_file_ = marked() && holds_other_bytes(target_, *this);
   // A file without a name must stay open.
   if (!file_.is_one_of_many()) return;
@@ -150,6 +166,18 @@ void StagedFile::close_under_temporary_name() {
   if (!file_.close()) fail();
 }
 
+void StagedFile::take_place() const {
+  // No system renames a folder onto another, so the earlier one steps aside first.
+  const bool steps_aside = is_folder() && stamp_of(target_);
+  const auto aside = std::filesystem::path(temporary_).replace_extension(".old.tmp");
+  if (steps_aside && !replace_file(target_, aside)) fail();
+  if (!replace_file(temporary_, target_)) {
+    if (steps_aside) replace_file(aside, target_);
+    fail();
+  }
+  if (steps_aside) remove_if_there(aside);
+}
+
 void StagedFile::commit() {
   commit_all({this, 1});
 }
@@ -157,9 +185,7 @@ void StagedFile::commit() {
 void commit_all(std::span<StagedFile> files, std::span<const std::filesystem::path> obsolete) {
   const auto lock = hold_off_abandoning(!files.empty() && files[0].marked());
   for (StagedFile& file : files) file.close_under_temporary_name();
-  for (const StagedFile& file : files) {
-    if (!replace_file(file.temporary_, file.target_)) file.fail();
-  }
+  for (const StagedFile& file : files) file.take_place();
   for (const std::filesystem::path& path : obsolete) remove_if_there(path);
 }
 

@@ -18,13 +18,21 @@ enum class Marked : bool { no, yes };
 /// where the file system allows that, so a killed process leaves nothing. Throws FileError.
 class StagedFile {
  public:
-  explicit StagedFile(std::filesystem::path path, Marked marked = Marked::no);
+  /// A folder, such as a Zarr store, takes the place of all that is at its path. A scratch file is
+  /// never committed, and only lies on that path's disk.
+  enum class Kind : std::uint8_t { file, folder, scratch };
+
+  explicit StagedFile(std::filesystem::path path, Marked marked = Marked::no,
+                      Kind kind = Kind::file);
   StagedFile(StagedFile&& other) noexcept;
   StagedFile& operator=(StagedFile&&) = delete;
   ~StagedFile();
 
   const std::filesystem::path& path() const { return path_; }
   bool marked() const { return marked_ == Marked::yes; }
+  bool is_folder() const { return kind_ == Kind::folder; }
+  /// Where a folder's files are written until the commit.
+  const std::filesystem::path& folder() const { return temporary_; }
 
   /// These five are for use before `finish`.
   void append(std::string_view bytes);
@@ -46,6 +54,7 @@ class StagedFile {
  private:
   void take_temporary_name();
   void close_under_temporary_name();
+  void take_place() const;
   [[noreturn]] void fail() const;
 
   std::filesystem::path path_;
@@ -56,6 +65,7 @@ class StagedFile {
   /// Where `append` goes on: at the end of what it or `write_at` wrote last.
   std::uint64_t position_ = 0;
   Marked marked_;
+  Kind kind_;
   bool changes_a_file_ = false;
 };
 

@@ -15,6 +15,8 @@
 #include "io/grid.hpp"
 #include "io/mark.hpp"
 #include "io/text.hpp"
+#include "io/visible_files.hpp"
+#include "io/zarr.hpp"
 #include "isopleth/error.hpp"
 
 namespace isopleth {
@@ -23,7 +25,7 @@ namespace {
 using namespace std::string_view_literals;
 
 /// Where a written file can put its pixels.
-enum class Placing { nowhere, on_a_map, in_a_scanner };
+enum class Placing { nowhere, on_a_map, in_a_scanner, upright };
 
 struct FileFormat {
   std::string_view name;
@@ -76,6 +78,8 @@ constexpr FileFormat file_formats[] = {
     {.name = "mrc", .extensions = {".mrc", ".mrcs", ".mrc.gz"}, .label_extension = ".nrrd", .decode = decode_mrc, .holds = is_mrc},
     {.name = "analyze", .label_extension = ".nii.gz", .decode = decode_nifti, .holds = is_analyze},
     {.name = "mgh", .extensions = {".mgz", ".mgh", ".mgh.gz"}, .label_extension = ".nii.gz", .decode = decode_mgh, .holds = is_mgh},
+    // A folder, which `decode_zarr` reads.
+    {"ome-zarr", {}, {".ome.zarr", ".zarr"}, ".ome.zarr", nullptr, encode_zarr, nullptr, false, Placing::upright},
     {"gif", {"GIF87a", "GIF89a"}, {".gif"}, ".png", decode_gif},
     {.name = "npy", .signatures = {npy_signature}, .label_extension = ".tif", .decode = decode_npy, .holds = is_npy_image},
     // `BlockParts` knows these by their content.
@@ -207,6 +211,14 @@ bool is_tiff_extension(const std::filesystem::path& path) {
   return is_writable_extension(path) && format_by_extension(path)->encode == encode_tiff;
 }
 
+bool is_zarr_extension(const std::filesystem::path& path) {
+  return is_writable_extension(path) && format_by_extension(path)->encode == encode_zarr;
+}
+
+bool is_streamed_extension(const std::filesystem::path& path) {
+  return is_tiff_extension(path) || is_zarr_extension(path);
+}
+
 std::string lost_geometry_notice(const std::filesystem::path& path, const Geometry& geometry) {
   const FileFormat* format = format_by_extension(path);
   const Placing placing = format != nullptr ? format->placing : Placing::nowhere;
@@ -216,7 +228,8 @@ std::string lost_geometry_notice(const std::filesystem::path& path, const Geomet
   };
   if (geometry.georeference && placing != Placing::on_a_map)
     return notice("place on the map", ".tif");
-  if (geometry.affine && placing != Placing::in_a_scanner)
+  if (geometry.affine && placing != Placing::in_a_scanner &&
+      !(placing == Placing::upright && zarr_holds_place(geometry)))
     return notice("position and orientation", ".nii.gz or .nrrd");
   return {};
 }
@@ -237,7 +250,7 @@ bool has_unread_image_extension(const std::filesystem::path& path) {
 }
 
 bool holds_image(const std::filesystem::path& path) {
-  if (std::error_code absent; !is_regular_file(path, absent)) return false;
+  if (std::error_code absent; !is_regular_file(path, absent)) return is_zarr_store(path);
   return naming_file(path, [&] {
     const InputFile file(path);
     const std::string head = file.head(head_size);
@@ -292,6 +305,7 @@ ImageFile read_adjusted(const std::filesystem::path& path, const ReadOptions& op
   };
   check_axes(options.axes);
   return naming_file(path, [&] {
+    if (is_zarr_store(path)) return finish(*format_by_extension(".zarr"), decode_zarr(path));
     if (std::error_code reported_on_opening; is_directory(path, reported_on_opening)) {
       return finish(dicom_format, decode_dicom_folder(path, options));
     }
@@ -334,7 +348,16 @@ StagedFile stage(const std::filesystem::path& path, const ImageView& image,
                  const Geometry& geometry, const WriteOptions& options, Marked marked) {
   check_writable(path, image.shape, image.type, image.channels);
   return naming_file(path, [&] {
-    StagedFile file(path, marked);
+    const bool store = is_zarr_extension(path);
+    // The command has asked its guard. A folder may hold far more than the image that replaces it.
+    if (std::error_code missing; store && marked == Marked::no && is_directory(path, missing) &&
+                                 !is_empty(path, missing) && !is_unedited_store(path)) {
+      throw FileError(
+          path,
+          "this folder is not an unedited output of isopleth; choose another name, or remove it",
+          make_error_code(std::errc::file_exists));
+    }
+    StagedFile file(path, marked, store ? StagedFile::Kind::folder : StagedFile::Kind::file);
     const FileFormat& format = *format_by_extension(path);
     const auto encode = format.encode;
     // A viewer would misplace uneven slices under an affine.

@@ -15,6 +15,9 @@ bool has_image_extension(const std::filesystem::path& path);
 bool has_unread_image_extension(const std::filesystem::path& path);
 bool is_writable_extension(const std::filesystem::path& path);
 bool is_tiff_extension(const std::filesystem::path& path);
+bool is_zarr_extension(const std::filesystem::path& path);
+/// Such an output can be written a tile at a time.
+bool is_streamed_extension(const std::filesystem::path& path);
 /// True for the names of formats that are never read in parts.
 bool has_whole_image_extension(const std::filesystem::path& path);
 

@@ -4,6 +4,7 @@
 #include <libdeflate.h>
 
 #include <optional>
+#include <set>
 
 #include "io/bytes.hpp"
 #include "io/codecs.hpp"
@@ -17,6 +18,37 @@ constexpr std::string_view png_start = "\x89PNG";
 constexpr std::string_view png_mark_type = "isPL";
 constexpr std::size_t png_crc_size = 4;
 
+// In the folder of a store's first array, where no reader looks for members.
+constexpr std::string_view command_store_mark = "0/.isopleth";
+constexpr std::string_view library_store_mark = "0/.isopleth-library";
+
+// Both run at several gigabytes a second.
+class MarkSums {
+ public:
+  void add(std::string_view bytes) {
+    crc_ = libdeflate_crc32(crc_, bytes.data(), bytes.size());
+    adler_ = libdeflate_adler32(adler_, bytes.data(), bytes.size());
+  }
+  void add(const auto& file, std::uint64_t from, std::uint64_t to) {
+    constexpr std::uint64_t part_size = 1 << 16;
+    for (; from < to; from += part_size) add(file.part(from, std::min(part_size, to - from)));
+  }
+  std::string mark() const { return fmt::format("{}{:08x}{:08x}", mark_word, crc_, adler_); }
+
+ private:
+  std::uint32_t crc_ = 0;
+  std::uint32_t adler_ = 1;
+};
+
+bool fits_store(const std::filesystem::path& store, std::string_view mark_name) {
+  try {
+    const std::string mark = InputFile(store / mark_name).head(blank_mark.size());
+    return mark == store_checksums(store);
+  } catch (const FileError&) {
+    return false;
+  }
+}
+
 // These read an InputFile or a StagedFile.
 
 std::optional<std::uint64_t> mark_offset(const auto& file) {
@@ -29,23 +61,13 @@ std::optional<std::uint64_t> mark_offset(const auto& file) {
   return std::nullopt;
 }
 
-// Both checksums run at several gigabytes a second.
 std::string fitting_mark(const auto& file, std::uint64_t offset) {
-  constexpr std::uint64_t part_size = 1 << 16;
-  std::uint32_t crc = 0;
-  std::uint32_t adler = 1;
-  const auto add = [&](std::uint64_t from, std::uint64_t to) {
-    for (; from < to; from += part_size) {
-      const std::string part = file.part(from, std::min(part_size, to - from));
-      crc = libdeflate_crc32(crc, part.data(), part.size());
-      adler = libdeflate_adler32(adler, part.data(), part.size());
-    }
-  };
-  add(0, offset);
+  MarkSums sums;
+  sums.add(file, 0, offset);
   // The CRC of a PNG's chunk depends on the mark in it.
   const bool png = file.part(0, png_start.size()) == png_start;
-  add(offset + blank_mark.size() + (png ? png_crc_size : 0), file.size());
-  return fmt::format("{}{:08x}{:08x}", mark_word, crc, adler);
+  sums.add(file, offset + blank_mark.size() + (png ? png_crc_size : 0), file.size());
+  return sums.mark();
 }
 
 void seal_png(StagedFile& file) {
@@ -83,7 +105,36 @@ bool passes(const std::filesystem::path& path, auto test) {
 
 }  // namespace
 
+std::string store_checksums(const std::filesystem::path& store) {
+  std::set<std::string> names;
+  std::error_code failure;
+  for (std::filesystem::recursive_directory_iterator entry(store, failure), end; entry != end;
+       entry.increment(failure)) {
+    if (std::error_code broken; !entry->is_directory(broken) || entry->is_symlink(broken))
+      names.insert(entry->path().lexically_relative(store).generic_string());
+  }
+  MarkSums sums;
+  // What cannot be listed may be anything.
+  if (failure) sums.add(failure.message());
+  for (const std::string& name : names) {
+    if (name == command_store_mark || name == library_store_mark) continue;
+    sums.add(name + '\0');
+    if (std::error_code broken; !is_regular_file(store / name, broken)) continue;
+    const InputFile file(store / name);
+    sums.add(file, 0, file.size());
+  }
+  return sums.mark();
+}
+
+bool is_unedited_store(const std::filesystem::path& store) {
+  return fits_store(store, command_store_mark) || fits_store(store, library_store_mark);
+}
+
 void seal_mark(StagedFile& file) {
+  if (file.is_folder()) {
+    return write_file(file.folder() / (file.marked() ? command_store_mark : library_store_mark),
+                      store_checksums(file.folder()));
+  }
   if (!file.marked()) return;
   if (file.part(0, png_start.size()) == png_start) return seal_png(file);
   const std::optional<std::uint64_t> blank = mark_offset(file);
@@ -92,10 +143,12 @@ void seal_mark(StagedFile& file) {
 }
 
 bool has_mark(const std::filesystem::path& path) {
-  return passes(path, [](const InputFile&, std::uint64_t) { return true; });
+  return stamp_of(path / command_store_mark) ||
+         passes(path, [](const InputFile&, std::uint64_t) { return true; });
 }
 
 bool has_intact_mark(const std::filesystem::path& path) {
+  if (stamp_of(path / command_store_mark)) return fits_store(path, command_store_mark);
   return passes(path, [](const InputFile& file, std::uint64_t offset) {
     return file.part(offset, blank_mark.size()) == fitting_mark(file, offset);
   });

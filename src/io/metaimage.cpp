@@ -64,10 +64,9 @@ MetaHeader::MetaHeader(const InputFile& file) {
   while (!fields_.contains("elementdatafile")) {
     if (size_ >= head.size())
       throw Error("the file is truncated or corrupt: its header has no ElementDataFile");
-    const std::size_t end = std::min(head.find('\n', size_), head.size());
-    std::string_view line = std::string_view(head).substr(size_, end - size_);
-    size_ = end + 1;
-    if (line.ends_with('\r')) line.remove_suffix(1);
+    const std::size_t end = std::min(head.find_first_of("\r\n", size_), head.size());
+    const std::string_view line = std::string_view(head).substr(size_, end - size_);
+    size_ = end + (head.compare(end, 2, "\r\n") == 0 ? 2 : 1);
     const std::size_t sign = line.find_first_of("=:");
     if (sign == std::string_view::npos) continue;
     std::string key = lower_case(std::string(trimmed(line.substr(0, sign))));

@@ -8,6 +8,8 @@
 #include "io/formats.hpp"
 #include "io/limits.hpp"
 #include "io/orientation.hpp"
+#include "io/visible_files.hpp"
+#include "io/zarr.hpp"
 
 namespace isopleth {
 namespace {
@@ -50,7 +52,8 @@ std::shared_ptr<FileParts> FileParts::open(const std::filesystem::path& path,
                                            const ReadOptions& options) {
   check_axes(options.axes);
   return naming_file(path, [&]() -> std::shared_ptr<FileParts> {
-    const std::shared_ptr<FileParts> parts = BlockParts::open(path, options);
+    const std::shared_ptr<FileParts> parts =
+        is_zarr_store(path) ? open_zarr_parts(path, options) : BlockParts::open(path, options);
     if (!parts) return holds_tiff(path) ? open_tiff_parts(path, options) : nullptr;
     const AxisMap axes = map_axes(axes_to_read(options), parts->shape(), parts->stored_.channels);
     return options.page.value_or(0) == 0 && axes == AxisMap{} ? parts : nullptr;

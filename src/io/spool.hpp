@@ -24,7 +24,7 @@ class Spool {
   /// The file lies on the disk of `output`, which its errors name. It counts as marked, so that
   /// `abandon_staged_files` removes it.
   Spool(const std::filesystem::path& output, double memory)
-      : file_(output, Marked::yes), memory_(memory), room_(memory) {}
+      : file_(output, Marked::yes, StagedFile::Kind::scratch), memory_(memory), room_(memory) {}
 
   Item write(std::string_view bytes);
   /// Like `write`, but in memory while there is room, and compressed once that runs short.

@@ -8,12 +8,21 @@ namespace isopleth {
 
 namespace fs = std::filesystem;
 
+bool is_zarr_store(const fs::path& path) {
+  constexpr const char* metadata[] = {"zarr.json", ".zgroup", ".zarray"};
+  std::error_code missing;
+  return is_directory(path, missing) && std::ranges::any_of(metadata, [&](const char* name) {
+           return exists(path / name, missing);
+         });
+}
+
 std::vector<fs::path> visible_files(const fs::path& folder) {
   std::vector<fs::path> files;
   std::error_code failure;
   for (fs::directory_iterator entry(folder, failure), end; entry != end; entry.increment(failure)) {
     std::error_code broken_link;
-    if (entry->path().filename().string().starts_with('.') || entry->is_directory(broken_link))
+    if (entry->path().filename().string().starts_with('.') ||
+        (entry->is_directory(broken_link) && !is_zarr_store(entry->path())))
       continue;
     files.push_back(entry->path());
   }
@@ -31,7 +40,8 @@ std::vector<fs::path> visible_folders_below(const fs::path& folder) {
            entry(folder, fs::directory_options::skip_permission_denied, failure),
        end;
        entry != end; entry.increment(failure)) {
-    const bool hidden = entry->path().filename().string().starts_with('.');
+    const bool hidden =
+        entry->path().filename().string().starts_with('.') || is_zarr_store(entry->path());
     if (hidden || entry.depth() + 1 >= most_levels) entry.disable_recursion_pending();
     if (std::error_code broken_link; !hidden && entry->is_directory(broken_link))
       folders.push_back(entry->path());
@@ -41,7 +51,7 @@ std::vector<fs::path> visible_folders_below(const fs::path& folder) {
 }
 
 std::vector<fs::path> files_if_folder(const fs::path& path) {
-  if (std::error_code missing; !fs::is_directory(path, missing)) return {};
+  if (std::error_code missing; !fs::is_directory(path, missing) || is_zarr_store(path)) return {};
   try {
     return visible_files(path);
   } catch (const FileError&) {

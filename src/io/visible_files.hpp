@@ -5,6 +5,9 @@
 
 namespace isopleth {
 
+/// A folder with Zarr's metadata. It is one image, so the lists below take it for a file.
+bool is_zarr_store(const std::filesystem::path& path);
+
 /// The files directly in a folder, by name, without hidden ones. Throws FileError.
 std::vector<std::filesystem::path> visible_files(const std::filesystem::path& folder);
 /// Likewise, but none if the path is no readable folder.

@@ -52,6 +52,14 @@ void unpack_voxels(const InputFile& file, const VoxelArray& array, std::span<std
   unpack({reinterpret_cast<const char*>(packed.get()), size}, to);
 }
 
+// The bytes that a gzip file says follow the first `size`, as tags follow the voxels of an MGZ.
+// With room for them the fast decoder does it all.
+std::size_t gzip_tail_size(const InputFile& file, std::size_t size) {
+  constexpr std::uint32_t longest_tail = 1 << 20;
+  const std::uint32_t tail = number_at(file.part(file.size() - 4, 4), 0, 4) - size;
+  return tail <= longest_tail ? tail : 0;
+}
+
 // Rows of one plane, or a part of an image's planes.
 struct VoxelPiece {
   const std::byte* first;
@@ -122,7 +130,8 @@ Image read_voxels(const InputFile& file, VoxelArray array) {
     unpack_voxels(file, array, image.bytes());
   } else {
     check_fits_memory(unpacked + array.byte_count(), array.shape);
-    const std::size_t size = array.skip + image.bytes().size();
+    std::size_t size = array.skip + image.bytes().size();
+    if (array.packing == Packing::gzip) size += gzip_tail_size(file, size);
     const std::shared_ptr<std::byte> buffer = allocate_buffer(size);
     unpack_voxels(file, array, {buffer.get(), size});
     copy_voxels(buffer.get() + array.skip, array, image);

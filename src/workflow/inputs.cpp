@@ -190,7 +190,9 @@ std::vector<Input> list_inputs(const std::vector<std::string>& arguments,
   std::vector<Input> inputs;
   for (const std::string& argument : arguments) {
     std::error_code reported_on_reading;
-    if (fs::is_directory(argument, reported_on_reading)) {
+    if (is_zarr_store(argument)) {
+      inputs.push_back({.files = {without_last_slash(argument)}, .named = true});
+    } else if (fs::is_directory(argument, reported_on_reading)) {
       try {
         add_folder(argument, options.series, inputs, notices);
       } catch (const FileError& error) {
@@ -222,8 +224,12 @@ std::array<std::string, 4> output_names(const fs::path& input) {
   return {name, placed, name + kind, placed + kind};
 }
 
+fs::path without_last_slash(const fs::path& path) {
+  return path.has_filename() ? path : path.parent_path();
+}
+
 std::string base_name(const fs::path& path) {
-  if (std::error_code missing; fs::is_directory(path, missing))
+  if (std::error_code missing; fs::is_directory(path, missing) && !is_zarr_extension(path))
     return fs::canonical(path, missing).filename().string();
   const std::string name = path.filename().string();
   return name.substr(0, name.size() - whole_extension(path).size());

@@ -66,6 +66,9 @@ std::string first_few(const std::vector<std::filesystem::path>& paths);
 /// What an input's outputs may be called, best first. For a/x.png: x, a-x, x-png and a-x-png.
 std::array<std::string, 4> output_names(const std::filesystem::path& input);
 
+/// Shells complete the name of a store with one.
+std::filesystem::path without_last_slash(const std::filesystem::path& path);
+
 /// The file's name without its extension, which may have two parts as in `.nii.gz`. A folder keeps
 /// its whole name.
 std::string base_name(const std::filesystem::path& path);

@@ -34,7 +34,7 @@ void read_bytes(const StagedFile& file, std::uint64_t offset, std::size_t size, 
 class SpooledObjects : public ObjectSource {
  public:
   SpooledObjects(const Shape& shape, const std::filesystem::path& beside)
-      : file_(beside, Marked::yes), row_starts_{file_.size()} {
+      : file_(beside, Marked::yes, StagedFile::Kind::scratch), row_starts_{file_.size()} {
     layout_.shape = shape;
   }
 
@@ -111,7 +111,7 @@ class DecodedFrame : public TileSource {
   DecodedFrame(const TileSource& frame, const std::filesystem::path& beside,
                const Execution& execution)
       : TileSource({frame.layout().shape, frame.layout().type, frame.layout().channels}),
-        file_(beside, Marked::yes),
+        file_(beside, Marked::yes, StagedFile::Kind::scratch),
         pixel_size_(size_of(layout().type) * layout().channels) {
     constexpr std::int64_t band_size = 8 << 20;
     const std::int64_t width = layout().shape.width;
@@ -272,7 +272,7 @@ BatchShare share_threads_for_objects(const Job& job, int threads) {
 CountedFile count_file(Task& task, const ObjectsOptions& options, const TakeTable& take) {
   const std::optional<InputParts> parts = task.loader.open_parts(task.input);
   if (!parts) return count_in_memory(task, options, take);
-  if (!is_tiff_extension(task.job.names().labels(task.index, parts->label_extension))) {
+  if (!is_streamed_extension(task.job.names().labels(task.index, parts->label_extension))) {
     require_memory(parts->size_with(labels_and_picture_size), parts->shape,
                    "labels in a .tif are made without loading the image");
     return count_in_memory(task, options, take);

@@ -10,6 +10,7 @@
 #include "io/formats.hpp"
 #include "io/mark.hpp"
 #include "io/text.hpp"
+#include "io/visible_files.hpp"
 #include "isopleth/error.hpp"
 
 namespace isopleth {
@@ -118,7 +119,11 @@ OptionField output_field(std::string& output) {
 OutputNames::OutputNames(const std::vector<Input>& inputs, const std::string& output)
     : folder_(output), names_(distinct_names(inputs)) {
   std::error_code missing;
-  if (!folder_.has_extension() || fs::is_directory(folder_, missing)) return;
+  if (is_zarr_extension(without_last_slash(output))) {
+    folder_ = without_last_slash(output);
+  } else if (!folder_.has_extension() || fs::is_directory(folder_, missing)) {
+    return;
+  }
   if (inputs.size() > 1) {
     if (!has_image_extension(folder_)) return;
     throw OptionError(fmt::format("-o {} names one file, but there are {} inputs; name a folder",
@@ -127,10 +132,10 @@ OutputNames::OutputNames(const std::vector<Input>& inputs, const std::string& ou
   if (!has_image_extension(folder_)) {
     throw OptionError(
         fmt::format("-o {0}: the extension names no format that can be written; use "
-                    ".png, .tif, .nii.gz, .nrrd or .mha, or {0}/ for a folder",
+                    ".png, .tif, .nii.gz, .nrrd, .mha or .ome.zarr, or {0}/ for a folder",
                     output));
   }
-  file_ = output;
+  file_ = folder_;
   folder_ = file_.parent_path();
   names_[0] = base_name(file_);
   if (names_[0].ends_with(".labels")) names_[0] = fs::path(names_[0]).stem().string();
@@ -155,6 +160,25 @@ void OutputGuard::protect(const fs::path& path) {
 bool OutputGuard::is_read(const fs::path& path) const {
   const std::optional<FileStamp> stamp = stamp_of(path);
   return stamp && identities_.contains(stamp->identity);
+}
+
+bool OutputGuard::is_in_a_read_store(const fs::path& path) const {
+  std::error_code missing;
+  fs::path above = fs::weakly_canonical(fs::absolute(path, missing), missing);
+  while (above.has_relative_path()) {
+    above = above.parent_path();
+    if (is_read(above) && is_zarr_store(above)) return true;
+  }
+  return false;
+}
+
+bool OutputGuard::is_or_holds_input(const fs::path& path) const {
+  std::error_code no_folder;
+  for (fs::recursive_directory_iterator entry(path, no_folder), end; entry != end;
+       entry.increment(no_folder)) {
+    if (is_read(entry->path())) return true;
+  }
+  return is_read(path);
 }
 
 bool OutputGuard::belongs_to_an_input(const fs::path& path) const {
@@ -189,6 +213,8 @@ void OutputGuard::reserve(const fs::path& path, const TextKind& kind) {
 }
 
 void OutputGuard::check(const fs::path& path, const TextKind* kind) const {
+  if (is_in_a_read_store(path))
+    throw FileError(path, "this output would lie inside an input; choose another place");
   // First, as a path through a folder that is still missing leads nowhere.
   std::error_code failure;
   if (path.has_parent_path()) fs::create_directories(path.parent_path(), failure);
@@ -205,10 +231,15 @@ void OutputGuard::check(const fs::path& path, const TextKind* kind) const {
   const fs::path target = is_symlink(status) ? fs::weakly_canonical(path, failure) : path;
   if (!may_write(folder_of(target))) throw_unwritable(path, last_system_error());
   if (!taken) return;
-  if (fs::exists(path, failure) && !fs::is_regular_file(path, failure))
+  if (is_zarr_extension(path) && fs::is_directory(path, failure)) {
+    if (fs::is_empty(path, failure)) return;
+    if (!is_zarr_store(path))
+      throw FileError(path, "this folder is no Zarr store, so it stays; choose another name");
+  } else if (fs::exists(path, failure) && !fs::is_regular_file(path, failure)) {
     throw FileError(path, "is a folder, pipe or device; name a file to write");
+  }
 
-  const bool input = is_read(path);
+  const bool input = is_or_holds_input(path);
   const bool own = !input && is_own_output(path, kind);
   if (input || (!own && belongs_to_an_input(path)))
     throw FileError(path, "this output would overwrite an input; choose another name");
@@ -222,7 +253,7 @@ void OutputGuard::check(const fs::path& path, const TextKind* kind) const {
 }
 
 bool OutputGuard::may_remove(const fs::path& path) const {
-  return !is_read(path) && has_intact_mark(path) && is_writable(path);
+  return !is_or_holds_input(path) && has_intact_mark(path) && is_writable(path);
 }
 
 fs::path OutputSet::claim(fs::path path, const TextKind* kind) {

@@ -79,6 +79,8 @@ class OutputGuard {
 
  private:
   bool is_read(const std::filesystem::path& path) const;
+  bool is_in_a_read_store(const std::filesystem::path& path) const;
+  bool is_or_holds_input(const std::filesystem::path& path) const;
   bool belongs_to_an_input(const std::filesystem::path& path) const;
 
   bool overwrite_;

@@ -223,7 +223,7 @@ SegmentedFile segment_as_memory_allows(Task& task, const SegmentPlan& plan) {
   const MemoryBudget budget = memory_budget();
   const double added = output_size(plan, parts->pixel_size);
   const double size = parts->size_with(added);
-  if (!is_tiff_extension(task.job.names().labels(task.index, parts->label_extension))) {
+  if (!is_streamed_extension(task.job.names().labels(task.index, parts->label_extension))) {
     require_memory(size, parts->shape, "labels in a .tif are made without loading the image");
     return segment_in_memory(task, plan, task.execution);
   }

@@ -5,6 +5,8 @@
 
 #include "image/driver.hpp"
 #include "io/formats.hpp"
+#include "io/tiff/sink.hpp"
+#include "io/zarr.hpp"
 #include "report/pictures.hpp"
 
 namespace isopleth {
@@ -15,14 +17,23 @@ StreamedOutputs::StreamedOutputs(const OpenedFile& input, std::filesystem::path 
   add(std::move(labels), label_type, 1, nullptr);
 }
 
-TiffSink& StreamedOutputs::add(std::filesystem::path path, PixelType type, int channels,
+TileSink& StreamedOutputs::add(std::filesystem::path path, PixelType type, int channels,
                                FromLabels make) {
   const Shape& shape = input_.source->layout().shape;
   check_writable(path, shape, type, channels);
-  outputs_.push_back(
-      {std::move(path),
-       std::make_unique<TiffSink>(shape, type, channels, input_.header.image.geometry, spool_),
-       std::move(make)});
+  const Geometry& geometry = input_.header.image.geometry;
+  const bool labels = outputs_.empty();
+  if (is_zarr_extension(path)) {
+    auto sink =
+        std::make_shared<ZarrSink>(path, Layout{shape, type, channels}, geometry, labels, spool_);
+    outputs_.push_back({sink, [sink](int) { return sink->stage(); }, std::move(make)});
+  } else {
+    auto sink = std::make_shared<TiffSink>(shape, type, channels, geometry, spool_);
+    const auto stage = [sink, path = std::move(path), &geometry, labels](int threads) {
+      return sink->stage(path, geometry, {.labels = labels, .threads = threads}, Marked::yes);
+    };
+    outputs_.push_back({sink, stage, std::move(make)});
+  }
   return *outputs_.back().sink;
 }
 
@@ -47,7 +58,7 @@ void StreamedOutputs::add_picture(std::filesystem::path path, Picture kind) {
 void StreamedOutputs::add_rendered(std::filesystem::path path, const TileSource& source,
                                    const Execution& execution) {
   const Layout& layout = source.layout();
-  TiffSink& sink = add(std::move(path), layout.type, layout.channels, nullptr);
+  TileSink& sink = add(std::move(path), layout.type, layout.channels, nullptr);
   TilePass(layout, execution).run([&](const Box& box, Scratch& scratch, int) {
     sink.store(box, source.read(box, scratch).data);
   });
@@ -75,11 +86,7 @@ void StreamedOutputs::store(const Box& box, const void* labels) {
 }
 
 void StreamedOutputs::stage_in(OutputSet& set, int threads) {
-  for (const Output& output : outputs_) {
-    set.add(output.sink->stage(output.path, input_.header.image.geometry,
-                               {.labels = &output == outputs_.data(), .threads = threads},
-                               Marked::yes));
-  }
+  for (const Output& output : outputs_) set.add(output.stage(threads));
   if (!overlay_) return;
   const auto& [path, kind, image, labels] = *overlay_;
   set.add_image(path, kind == Picture::overlay

@@ -3,7 +3,7 @@
 #include <functional>
 #include <optional>
 
-#include "io/tiff/sink.hpp"
+#include "io/spool.hpp"
 #include "report/pictures.hpp"
 #include "workflow/outputs.hpp"
 #include "workflow/streaming.hpp"
@@ -34,8 +34,8 @@ class StreamedOutputs : public TileSink {
 
  private:
   struct Output {
-    std::filesystem::path path;
-    std::unique_ptr<TiffSink> sink;
+    std::shared_ptr<TileSink> sink;
+    std::function<StagedFile(int threads)> stage;
     FromLabels make;
   };
   struct Overlay {
@@ -45,7 +45,7 @@ class StreamedOutputs : public TileSink {
     Reduction labels;
   };
 
-  TiffSink& add(std::filesystem::path path, PixelType type, int channels, FromLabels make);
+  TileSink& add(std::filesystem::path path, PixelType type, int channels, FromLabels make);
 
   const OpenedFile& input_;
   PixelType label_type_;

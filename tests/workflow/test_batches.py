@@ -140,7 +140,7 @@ def test_a_second_run_over_a_pattern_skips_the_outputs_of_the_first(cli, tmp_pat
 def test_a_folder_scan_drops_no_image_without_a_word(cli, tmp_path):
     names = ["./bright.field.png", "./bright.png", "./dark.class-2.png"]
     for name in [*names, "z.heic", "y.jxl"]:
-        save(tmp_path / name, stripes()[0])
+        save(tmp_path / name, stripes()[0], format="PNG")
     for _ in range(2):
         assert [record["input"] for record in cli.records("segment", ".", "--overlay")] == names
     for command in ["segment"], ["fit", "-o", "m.json"]:
