@@ -74,13 +74,16 @@ class KeywordReader {
     if (!is_list(items)) return read(items, field.emplace_back());
     for (const nb::handle item : items) read(item, field.emplace_back());
   }
-  // Plain numbers make one list, which the method cuts into centers.
-  void read(nb::handle value, Centers& field) const {
+  // Plain numbers make one list: a point, or what a method cuts into centers.
+  template <class T>
+  void read(nb::handle value, std::vector<std::vector<T>>& field) const {
     const nb::object rows = plain(value);
     if (is_list(rows) && nb::len(rows) > 0 && !is_list(plain(rows[0]))) {
       return read(rows, field.emplace_back());
     }
-    read<std::vector<double>>(rows, field);
+    field.clear();
+    if (!is_list(rows)) return read(rows, field.emplace_back());
+    for (const nb::handle row : rows) read(row, field.emplace_back());
   }
 
   [[noreturn]] void refuse(nb::handle value, std::string_view wanted) const {

@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 
 class ExtractOptions(RunOptions, total=False):
     box: Sequence[int] | None
-    point: Sequence[int] | None
+    point: Sequence[int] | Sequence[Sequence[int]] | None
+    outside: Sequence[int] | Sequence[Sequence[int]] | None
     method: str | None
 
 
@@ -28,13 +29,21 @@ class Extraction(HoldsLabels):
     Attributes
     ----------
     mask : ndarray
-        uint8: 1 on the object, which is one piece, and 0 elsewhere. Also named `labels`.
+        uint8: 1 on the object and 0 elsewhere. Also named `labels`.
     pixels : int
         The object's size; 0 if nothing stands out.
     area : float or None
-        Its size in the square of the spacing's unit, if the spacing is known.
+        In a 2-D image, its size in the square of `unit`, if the spacing is known.
+    volume : float or None
+        In a volume, its size in the cube of `unit`, if the spacing is known.
+    milliliters : float or None
+        The same in mL, if the unit is known too.
+    diameter : float
+        Its longest diameter, in the spacing's unit, or in pixels without a spacing.
+    unit : str
+        The image's unit of length, such as "mm"; empty if it is unknown.
     box : tuple of int
-        The tightest (x, y, width, height) around it.
+        The tightest (x, y, width, height) around it, or (x, y, z, width, height, depth).
     notices : tuple of str
         What may be unexpected. Each was also given as a `Notice` warning.
     """
@@ -42,7 +51,11 @@ class Extraction(HoldsLabels):
     labels: NDArray[np.uint8]
     pixels: int
     area: float | None
-    box: tuple[int, int, int, int]
+    volume: float | None
+    milliliters: float | None
+    diameter: float
+    unit: str
+    box: tuple[int, ...]
     notices: tuple[str, ...]
 
     @property
@@ -65,19 +78,22 @@ def extract(
     spacing: Spacing | None = None,
     **options: Unpack[ExtractOptions],
 ) -> Extraction:
-    """Cut one object or lesion out of a 2-D image, given a box around it or a point in it.
+    """Outline one object or lesion in an image or a volume, from a box or a point.
 
-    Results on medical images are for research, not for diagnosis.
+    The box finds the object, or without one the first point does. All other marks correct it near
+    them. Results on medical images are for research, not for diagnosis.
 
     Parameters
     ----------
     image : array_like or Image
         Gray, RGB or any other channels. The scale and offset of the values do not matter.
-    box : (x, y, width, height), optional
-        Around the whole object, with a little room; x is the column and y the row. It may reach
-        past the image.
-    point : (x, y), optional
-        In place of a box, a pixel well inside the object.
+    box : (x, y, width, height) or (x, y, z, width, height, depth), optional
+        Around the whole object, with a little room; x is the column, y the row and z the slice. It
+        may reach past the image.
+    point : (x, y) or (x, y, z), or a list of them, optional
+        Pixels in the object. Without a box, the first should lie near its middle.
+    outside : (x, y) or (x, y, z), or a list of them, optional
+        Pixels that are not in the object.
     method : str, optional
         A method of `segment`, such as "makm", whose classes replace the 64 color classes.
     mask, nodata, channel_axis, axes, spacing, threads, progress
@@ -90,7 +106,7 @@ def extract(
     Raises
     ------
     ValueError
-        If the box or point misses the pixels that count, or if the image is a volume.
+        If a mark misses the pixels that count, or if the image is a time series.
 
     Examples
     --------
@@ -101,8 +117,24 @@ def extract(
     ((10, 20, 30, 20), 600, 150.0)
     >>> isopleth.extract(image, point=(25, 30)).box
     (10, 20, 30, 20)
+    >>> stack = np.zeros((20, 60, 100))
+    >>> stack[5:15] = image
+    >>> isopleth.extract(stack, point=(25, 30, 10), spacing=(2, 1, 1)).volume
+    12000.0
     """
     pixels = as_image(image, mask, nodata, channel_axis, spacing, axes=axes)
-    found, size, area, box, notices = _native.extract(pixels, options)
+    found, size, area, volume, milliliters, diameter, box, notices = _native.extract(
+        pixels, options
+    )
     warn_of(notices)
-    return Extraction(labels_of(found, pixels), size, area, box, notices)
+    return Extraction(
+        labels_of(found, pixels),
+        size,
+        area,
+        volume,
+        milliliters,
+        diameter,
+        pixels.unit,
+        tuple(box),
+        notices,
+    )

@@ -84,6 +84,10 @@ void OutlineCommand::start(Job& job, const Arguments& /*arguments*/) {
   job.name_outputs(output_);
 }
 
+Image OutlineCommand::picture_of(const Image& image, const Image& labels, int threads) const {
+  return outline_picture(image, labels, {}, {threads});
+}
+
 Reply OutlineCommand::run_one(Task& task) {
   const ImageFile file = task.load();
   task.claim_labels(file.image.shape(), file.label_extension);
@@ -97,7 +101,7 @@ Reply OutlineCommand::run_one(Task& task) {
   Reply reply{{{"output", output}}, printable(headline) + '\n', found.notices};
   reply.record.update(found.record);
   if (no_picture_) return reply;
-  const Image outlines = outline_picture(file.image, labels, {}, {task.execution.threads});
+  const Image outlines = picture_of(file.image, labels, task.execution.threads);
   const std::string picture = task.add_picture("outlines", outlines).string();
   reply.record["picture"] = picture;
   reply.text += fmt::format("  outlines in {}\n", printable(picture));

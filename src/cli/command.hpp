@@ -75,6 +75,7 @@ class OutlineCommand : public BatchCommand {
   /// Returns an image's labels, and tells in the reply what it found; its text is a phrase such as
   /// "12 regions".
   virtual Image find_labels(const Image& image, const Execution& execution, Reply& reply) const = 0;
+  virtual Image picture_of(const Image& image, const Image& labels, int threads) const;
 
  private:
   Reply run_one(Task& task) final;

@@ -41,8 +41,9 @@ void add_field(CLI::App& app, std::string_view group, const OptionField& field) 
     // CLI11's own conversions read 010 as 8.
     const bool is_list = std::holds_alternative<Centers*>(field.value) ||
                          std::holds_alternative<std::vector<std::string>*>(field.value);
-    const auto take = [field, is_list](const CLI::results_t& words) {
-      if (!is_list && words.size() > 1)
+    const bool repeats = is_list || std::holds_alternative<PointList*>(field.value);
+    const auto take = [field, repeats](const CLI::results_t& words) {
+      if (!repeats && words.size() > 1)
         throw OptionError(
             fmt::format("{} is given {} times; give it once", flag_of(field), words.size()));
       assign(field, unguarded(words));

@@ -59,6 +59,7 @@ struct WordParser {
   void parse(std::string_view word, std::vector<std::string>& list) const {
     parse(word, list.emplace_back());
   }
+  void parse(std::string_view word, PointList& points) const { parse(word, points.emplace_back()); }
   void parse(std::string_view word, Centers& centers) const {
     for (const std::string_view part : split_at(word, ';')) parse(part, centers.emplace_back());
   }

@@ -2,57 +2,80 @@
 
 #include <fmt/format.h>
 
+#include "extract/model.hpp"
 #include "extract/options.hpp"
-#include "extract/outline.hpp"
+#include "grid/components.hpp"
 #include "image/driver.hpp"
 #include "isopleth/error.hpp"
 #include "isopleth/segment.hpp"
-#include "regions/options.hpp"
+#include "measure/measure.hpp"
 #include "segment/methods.hpp"
 
 namespace isopleth::cutout {
 namespace {
 
-constexpr double extraction_pixels = 30'000;
 // For methods that do not find their own number.
 constexpr int extraction_classes = 16;
 
-bool has_pixels_that_count(const ImageView& image, const Box& box) {
-  const ViewSource source(image);
-  Scratch scratch;
-  for (std::int64_t y = box.y; y < box.y + box.height; ++y) {
-    scratch.reset();
-    const Tile row = source.read({.y = y, .x = box.x, .height = 1, .width = box.width}, scratch);
-    if (row.valid == nullptr || std::count(row.valid, row.valid + box.width, 0) < box.width)
-      return true;
-  }
-  return false;
-}
+enum class Mark { box, point, outside };
 
-// The part of the box, or the point's pixel, that lies in the image.
-Box marked_pixels(const ImageView& image, const ExtractOptions& options) {
-  const bool is_box = !options.box.empty();
-  const std::vector<int>& mark = is_box ? options.box : options.point;
-  const auto span = [&](int axis, std::int64_t length) {
-    const std::int64_t first = std::max(mark[axis], 0);
-    const std::int64_t end = std::int64_t{mark[axis]} + (is_box ? mark[axis + 2] : 1);
-    return std::pair(first, std::min(end, length) - first);
-  };
-  const auto [x, width] = span(0, image.shape.width);
-  const auto [y, height] = span(1, image.shape.pixels() == 0 ? 0 : image.shape.height);
-  const std::string name = fmt::format("the {} {}", is_box ? "box" : "point", fmt::join(mark, ","));
-  if (width <= 0 || height <= 0) {
+// The part of a box, or the pixel of a point, that lies in the image.
+Box marked_pixels(const ImageView& image, const std::vector<int>& numbers, Mark mark) {
+  const Shape& shape = image.shape;
+  const bool is_box = mark == Mark::box;
+  const std::string name =
+      fmt::format("the {} {}", is_box ? "box" : "point", fmt::join(numbers, ","));
+  const std::size_t axes = numbers.size() / (is_box ? 2 : 1);
+  if (axes == 2 && shape.depth > 1) {
     throw Error(fmt::format(
-        "{} lies outside the image, which is {} wide and {} high; X is the column and Y the row",
-        name, image.shape.width, image.shape.height));
+        "{} has no slice, but the image is a volume of {}; give {}, or pick one slice (--page N)",
+        name, shape.depth, is_box ? "X,Y,Z,W,H,D" : "X,Y,Z"));
   }
-  const Box box{.y = y, .x = x, .height = height, .width = width};
-  if (!has_pixels_that_count(image, box)) {
+  Index first{0, 0, 0};
+  Index end{1, 1, 1};
+  for (std::size_t axis = 0; axis < axes; ++axis) {
+    first[2 - axis] = numbers[axis];
+    end[2 - axis] = first[2 - axis] + (is_box ? numbers[axes + axis] : 1);
+  }
+  const Box box = clipped(box_between(first, end), shape);
+  if (box.pixels() == 0) {
+    throw Error(fmt::format(
+        "{} lies outside the image, which is {} wide and {} high{}; X is the column and Y the row",
+        name, shape.width, shape.height,
+        axes == 2 ? ""
+                  : fmt::format(" and has {} slice{}", shape.depth, shape.depth == 1 ? "" : "s")));
+  }
+  std::size_t left_out = 0;
+  for_left_out(image, box, [&](const Index&) { ++left_out; });
+  if (mark != Mark::outside && left_out == box.pixels()) {
     throw Error(fmt::format(
         "{} covers only pixels that are left out (masked, transparent, nodata or not finite)",
         name));
   }
   return box;
+}
+
+std::vector<Click> clicks_of(const ImageView& image, const ExtractOptions& options) {
+  std::vector<Click> clicks;
+  const auto add = [&](const std::vector<int>& point, Mark mark) {
+    const Click click{corner_of(marked_pixels(image, point, mark)), mark == Mark::point};
+    const auto twin = std::ranges::find(clicks, click.at, &Click::at);
+    if (twin == clicks.end()) return clicks.push_back(click);
+    if (twin->inside != click.inside)
+      throw OptionError(fmt::format("{} is marked both inside and outside", fmt::join(point, ",")));
+  };
+  if (!options.point.empty()) add(options.point, Mark::point);
+  for (const std::vector<int>& point : options.inside) add(point, Mark::point);
+  for (const std::vector<int>& point : options.outside) add(point, Mark::outside);
+  return clicks;
+}
+
+// Only proportions count, so that the unit changes no result.
+PerAxis proportions_of(const Shape& shape, const Geometry& geometry) {
+  const auto [z, y, x] = geometry.spacing.value_or(unit_spacing);
+  const PerAxis proportions{shape.depth > 1 ? z / x : 1, y / x, 1};
+  const auto usable = [](double side) { return side > 1e-6 && side < 1e6; };
+  return std::ranges::all_of(proportions, usable) ? proportions : unit_spacing;
 }
 
 Grid<std::uint16_t> classes_by_method(const ImageView& window, const std::string& method,
@@ -67,21 +90,39 @@ Grid<std::uint16_t> classes_by_method(const ImageView& window, const std::string
   return classes;
 }
 
-Extraction extraction_of(const Runs& piece, const Box& window, const Shape& shape) {
-  Mask mask(shape, 0);
+bool is_empty(const Patch& patch) {
+  return std::ranges::find(patch.mask, 1) == patch.mask.end();
+}
+
+// One piece that holds the point, and has no holes but for pixels that are left out.
+Patch whole_object(const Scan& scan, const View& view, const Mask& cells,
+                   const std::optional<Index>& point, int threads) {
+  Patch object{view.box, draw(view, cells, threads)};
+  fill_holes(object.mask, INT64_MAX, {.threads = threads});
+  for_left_out(scan.image, view.box, [&](const Index& at) { object.mask[object.index(at)] = 0; });
+  keep_one_piece(object.mask, point ? std::optional(object.index(*point)) : std::nullopt);
+  if (!point || object.has(*point) || is_empty(object)) return object;
+  object = obey_clicks(scan, object, std::array{Click{*point, true}}, threads);
+  keep_one_piece(object.mask, object.index(*point));
+  return object;
+}
+
+Extraction measured(const Mask& mask, const ExtractOptions& options) {
+  const Execution quiet{.threads = options.execution.threads};
   Extraction result{mask.image()};
-  for (std::int64_t y = 0; y < piece.rows(); ++y) {
-    for (const Run& run : piece.row(y)) {
-      std::fill_n(mask.row(window.y + y) + window.x + run.begin, run.end - run.begin, 1);
-      result.pixels += run.end - run.begin;
-    }
-  }
-  if (result.pixels == 0) {
-    result.notices.emplace_back("nothing stands out there, so the mask is empty");
-    return result;
-  }
-  const Box bounds = bounds_of(piece);
-  result.box = {window.x + bounds.x, window.y + bounds.y, bounds.width, bounds.height};
+  const bool has_volume = mask.depth() > 1 && options.geometry.spacing;
+  if (has_volume) result.volume = 0;
+  const Runs runs = runs_of(mask, true, quiet);
+  if (runs.all.empty()) return result;
+  const Measurements sizes = measure_objects(RunsSource({&runs, 1}), nullptr,
+                                             {.geometry = options.geometry, .execution = quiet});
+  const Box bounds = bounds_of(runs);
+  result.pixels = label_sizes(runs)[1];
+  result.box = {bounds.x, bounds.y, bounds.width, bounds.height};
+  result.slices = {bounds.z, bounds.depth};
+  result.diameter = sizes.table.column("feret_max")[0];
+  if (has_volume) result.volume = sizes.table.column("volume")[0];
+  result.notices = sizes.notices;
   return result;
 }
 
@@ -91,33 +132,42 @@ Extraction extraction_of(const Runs& piece, const Box& window, const Shape& shap
 namespace isopleth {
 
 std::optional<double> Extraction::area(const Geometry& geometry) const {
-  if (!geometry.spacing) return std::nullopt;
+  if (!geometry.spacing || mask.shape().depth > 1) return std::nullopt;
   return static_cast<double>(pixels) * (*geometry.spacing)[1] * (*geometry.spacing)[2];
 }
 
 Extraction extract(const ImageView& image, const ExtractOptions& options) {
   using namespace cutout;
   check_options(options);
-  require_one_slice(image.shape, "extract");
-  const Progress progress(options.execution, options.point.empty() ? 1 : 2);
-  Box box = marked_pixels(image, options);
-  std::optional<PixelPlace> point;
-  if (!options.point.empty()) {
-    point = {box.y, box.x};
-    box = box_around_point(image, *point, progress.execution());
+  if (image.shape.frames > 1) {
+    throw Error(fmt::format("extract takes one time point, and the image has {}; pick one",
+                            image.shape.frames));
   }
+  const int threads = options.execution.threads;
+  const Scan scan{image, proportions_of(image.shape, options.geometry)};
+  const Progress progress(options.execution, options.box.empty() ? 2 : 1);
+  const std::vector<Click> clicks = clicks_of(image, options);
+  std::optional<Index> point;
+  if (options.box.empty()) point = clicks[0].at;
+  const Box box = point ? box_around_point(scan, *point, progress.execution())
+                        : marked_pixels(image, options.box, Mark::box);
 
-  const Execution quiet{.threads = options.execution.threads};
-  const BoxView view(image, box, extraction_pixels, quiet);
-  const Grid<std::uint16_t> classes =
-      classes_by_method(crop(image, view.window), options.method, progress.execution());
-  const Runs piece = cut_out(view, find_figure(view, classes, quiet).mask, point, quiet);
-  Extraction result = extraction_of(piece, view.window, image.shape);
-  if (point && result.pixels > 0 &&
-      result.mask.values<std::uint8_t>()[point->y * image.shape.width + point->x] == 0) {
+  const View view(scan, box, tuning.margin, {tuning.cells2, tuning.cells3}, threads);
+  const Figure figure = find_figure(
+      view, classes_by_method(crop(image, view.window), options.method, progress.execution()),
+      point, threads);
+  Patch object = whole_object(scan, view, figure.cells, point, threads);
+  // A point alone on a plain image has nothing to correct.
+  if (clicks.size() > (point ? 1U : 0U)) object = obey_clicks(scan, object, clicks, threads);
+
+  Extraction result = measured(object.within(frame_box(image.shape, 0)).mask, options);
+  const Salience& salience = figure.salience;
+  if (result.pixels == 0) {
+    result.notices.emplace_back("nothing stands out there, so the mask is empty");
+  } else if (salience.alignment * salience.separation * salience.agreement <
+             tuning.least_salience) {
     result.notices.emplace_back(
-        "the object that was found lies around or beside the point; if it is not the one you "
-        "mean, give a box");
+        "no outline stands out clearly there; check the mask, and correct it with more marks");
   }
   progress.finish();
   return result;

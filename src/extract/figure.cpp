@@ -1,390 +1,157 @@
-#include "extract/figure.hpp"
+// Joins the evidence of color classes with that of a closed edge.
 
-#include <cmath>
-#include <numeric>
-#include <vector>
-
-#include "grid/grid.hpp"
+#include "extract/model.hpp"
+#include "grid/components.hpp"
 #include "grid/separable.hpp"
-#include "regions/part_graph.hpp"
+#include "image/math.hpp"
 
 namespace isopleth::cutout {
 namespace {
 
-/// What the classes of the parts' pixels say about which parts are the object.
-class ClassEvidence {
- public:
-  /// `classes` has the size of `parts`, or half of it.
-  ClassEvidence(const Grid<std::uint32_t>& parts, const Grid<std::uint16_t>& classes);
+// In half sides of the box: a slope that this blur hardly lowers is soft.
+constexpr double softness_scale = 0.06;
+constexpr float negligible = 1e-9F;
 
-  /// Takes the histograms of object and background from each part's chance to be the object.
-  void estimate(std::span<const float> chances);
-
-  /// Adds, for each pixel of each part, `weight` times the log ratio of its class in the two.
-  void add_to(std::span<float> totals, float weight) const;
-
-  /// From 0 if the two histograms are alike, to 1 if they share no class.
-  float separation() const;
-
-  /// The same measure between the parts that only the wider of two choices has, and those in
-  /// neither.
-  float foreignness(std::span<const float> wider, std::span<const float> narrower) const;
-
- private:
-  struct Count {
-    std::uint32_t part;
-    std::uint32_t label;
-    float pixels;
-  };
-  std::vector<Count> counts_;
-  std::vector<float> object_;
-  std::vector<float> background_;
-};
-
-// A share added to every class, so that a rare one proves little.
-constexpr float unseen_class_share = 0.003F;
-
-void normalize_histogram(std::vector<float>& histogram) {
-  const float total = std::accumulate(histogram.begin(), histogram.end(), 1e-3F);
-  for (float& bin : histogram) bin /= total;
+// The length of the gradient, from central differences.
+Grid<float> slopes_of(const Grid<float>& grid) {
+  Grid<float> slopes(grid.shape(), 0);
+  const Index sides = sides_of(grid.shape());
+  const Index strides{sides[1] * sides[2], sides[2], 1};
+  for (int axis = 0; axis < 3; ++axis) {
+    const std::size_t step = strides[axis];
+    const std::size_t span = step * sides[axis];
+    for (std::size_t first = 0; first < grid.size(); first += span) {
+      const float* in = grid.data() + first;
+      float* out = slopes.data() + first;
+      for (std::size_t i = step; i < span - step; ++i)
+        out[i] += (in[i + step] - in[i - step]) * (in[i + step] - in[i - step]);
+    }
+  }
+  for (float& slope : slopes) slope = std::sqrt(slope);
+  return slopes;
 }
 
-float chi_squared(const std::vector<float>& a, const std::vector<float>& b) {
+float weighted_mean(const Grid<float>& values, const Grid<float>& weights) {
   float sum = 0;
-  for (std::size_t i = 0; i < a.size(); ++i) {
-    if (a[i] != b[i]) sum += (a[i] - b[i]) * (a[i] - b[i]) / (a[i] + b[i]);
+  float total = negligible;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    sum += weights[i] * values[i];
+    total += weights[i];
   }
-  return sum / 2;
+  return sum / total;
 }
 
-ClassEvidence::ClassEvidence(const Grid<std::uint32_t>& parts, const Grid<std::uint16_t>& classes)
-    : object_(std::ranges::max(classes) + 1), background_(object_.size()) {
-  const int shift = classes.shape() == parts.shape() ? 0 : 1;
-  // Neighbors mostly share both part and class, and then one entry.
-  std::vector<std::size_t> latest(std::ranges::max(parts) + 1, SIZE_MAX);
-  for (std::int64_t y = 0; y < parts.height(); ++y) {
-    for (std::int64_t x = 0; x < parts.width(); ++x) {
-      const std::uint32_t part = parts.row(y)[x];
-      const std::uint32_t label = classes.row(y >> shift)[x >> shift];
-      if (part == 0) continue;
-      if (latest[part] == SIZE_MAX || counts_[latest[part]].label != label) {
-        latest[part] = counts_.size();
-        counts_.push_back({part - 1, label, 0});
-      }
-      ++counts_[latest[part]].pixels;
-    }
-  }
+// 1 if the values are all the same, and less the more of them are near 0.
+float evenness_of(Grid<float> values, const Grid<float>& weights) {
+  const float mean = weighted_mean(values, weights);
+  for (float& value : values) value = std::sqrt(value);
+  const float root = weighted_mean(values, weights);
+  return root * root / (mean + negligible);
 }
 
-void ClassEvidence::estimate(std::span<const float> chances) {
-  std::ranges::fill(object_, 0);
-  std::ranges::fill(background_, 0);
-  for (const Count& count : counts_) {
-    object_[count.label] += chances[count.part] * count.pixels;
-    background_[count.label] += (1 - chances[count.part]) * count.pixels;
-  }
-  normalize_histogram(object_);
-  normalize_histogram(background_);
-}
-
-void ClassEvidence::add_to(std::span<float> totals, float weight) const {
-  std::vector<float> scores(object_.size());
-  std::ranges::transform(object_, background_, scores.begin(), [weight](float in, float out) {
-    return weight * std::log((in + unseen_class_share) / (out + unseen_class_share));
-  });
-  for (const Count& count : counts_) totals[count.part] += scores[count.label] * count.pixels;
-}
-
-float ClassEvidence::separation() const {
-  return chi_squared(object_, background_);
-}
-
-float ClassEvidence::foreignness(std::span<const float> wider,
-                                 std::span<const float> narrower) const {
-  std::vector<float> between(object_.size());
-  std::vector<float> beyond(object_.size());
-  for (const Count& count : counts_) {
-    between[count.label] += std::max(0.0F, wider[count.part] - narrower[count.part]) * count.pixels;
-    beyond[count.label] += (1 - wider[count.part]) * count.pixels;
-  }
-  normalize_histogram(between);
-  normalize_histogram(beyond);
-  return chi_squared(between, beyond);
-}
-
-/// Where a part lies in the box.
-struct PartPlace {
-  float inside = 0;
-  /// Means over the pixels inside.
-  float remoteness = 0;
-  float lightness = 0;
-};
-
-constexpr float core_remoteness = 0.3F;
-// Standard deviations of lightness.
-constexpr float plain_spread = 10;
-constexpr float varied_spread = 15;
-
-std::vector<PartPlace> part_places(const BoxView& view, const PartGraph& graph,
-                                   const Grid<float>& coarse_lightness) {
-  std::vector<PartPlace> places(graph.parts.size());
-  const Shape& shape = graph.labels.shape();
-  for (std::int64_t y = 0; y < shape.height; ++y) {
-    for (std::int64_t x = 0; x < shape.width; ++x) {
-      const std::uint32_t label = graph.labels.row(y)[x];
-      if (label == 0 || !view.inside(y, x)) continue;
-      PartPlace& place = places[label - 1];
-      ++place.inside;
-      place.remoteness += view.remoteness(y, x);
-      place.lightness += coarse_lightness.row(y / 2)[x / 2];
-    }
-  }
-  for (PartPlace& place : places) {
-    place.remoteness /= std::max(1.0F, place.inside);
-    place.lightness /= std::max(1.0F, place.inside);
-  }
-  return places;
-}
-
-/// From 0 if the middle of the box has one lightness, to 1 if it has many.
-float variety_of(const std::vector<PartPlace>& places) {
-  double pixels = 1e-9;
-  double sum = 0;
+float clutter_around(const Mask& cells, const Grid<float>& contrast, const Mask& valid) {
+  std::array<double, 2> sizes{negligible, negligible};
+  std::array<double, 2> sums{};
   double squares = 0;
-  for (const PartPlace& place : places) {
-    if (place.remoteness >= core_remoteness) continue;
-    pixels += place.inside;
-    sum += double{place.inside} * place.lightness;
-    squares += double{place.inside} * place.lightness * place.lightness;
+  for (std::size_t i = 0; i < cells.size(); ++i) {
+    if (!valid.empty() && valid[i] == 0) continue;
+    ++sizes[cells[i]];
+    sums[cells[i]] += contrast[i];
+    squares += cells[i] == 0 ? contrast[i] * contrast[i] : 0;
   }
-  const auto spread =
-      static_cast<float>(std::sqrt(std::max(0.0, squares - sum * sum / pixels) / pixels));
-  return std::clamp((spread - plain_spread) / (varied_spread - plain_spread), 0.0F, 1.0F);
-}
-
-constexpr double box_margin = 0.15;
-constexpr double most_box_zoom = 4;
-constexpr float cut_side_remoteness = 0.5F;
-
-// `offset` is where the box starts in the window.
-std::vector<float> places_across_box(std::int64_t cells, std::int64_t window, std::int64_t offset,
-                                     std::int64_t length) {
-  std::vector<float> places(cells);
-  for (std::int64_t i = 0; i < cells; ++i) {
-    places[i] = static_cast<float>((2 * i + 1) * window - (2 * offset + length) * cells) /
-                static_cast<float>(length * cells);
-  }
-  return places;
-}
-
-std::vector<float> remoteness_of(std::vector<float> places, bool start_is_cut, bool end_is_cut) {
-  for (float& place : places)
-    place *= place * ((place < 0 ? start_is_cut : end_is_cut) ? cut_side_remoteness : 1);
-  return places;
-}
-
-constexpr double figure_smoothing = 1;
-constexpr int figure_classes = 64;
-constexpr int figure_rounds = 3;
-// Scores are about log odds of being the object. The place alone gives even odds at this
-// remoteness.
-constexpr float even_remoteness = 0.5F;
-constexpr float place_weight = 2.5F;
-constexpr float class_weight = 2;
-constexpr float highest_score = 1.5F;
-constexpr float lowest_score = -2;
-constexpr float outside_score = -3.5F;
-constexpr float score_sharpness = 2.5F;
-constexpr float variance_tree_share = 0.4F;
-constexpr double outline_sigma = 2;
-constexpr float least_chance = 0.4F;
-// An object whose middle has one lightness, such as a lesion, should keep to its colors. One with
-// many, such as a car, needs the benefit of the doubt, and colors that count only nearby.
-constexpr float plain_bias = -0.5F;
-constexpr float varied_bias = 0.2F;
-constexpr float varied_local_share = 0.5F;
-// A strict second run counts if it separates clearly, and drops only what is like the background.
-constexpr float strict_bias = -2;
-constexpr float clear_separation = 0.7F;
-constexpr float background_foreignness = 0.1F;
-// The box's half side counts as this many standard deviations of color in the local classes.
-constexpr float local_class_reach = 0.7F;
-
-float chance_of(float score) {
-  return 1 / (1 + std::exp(-score_sharpness * score));
-}
-
-Grid<std::uint16_t> wide_classes(std::span<const WeightedFeature> features, const Mask& valid) {
-  const Grid<std::uint8_t> classes = feature_classes(features, valid, figure_classes);
-  Grid<std::uint16_t> wide(classes.shape());
-  std::ranges::copy(classes, wide.begin());
-  return wide;
-}
-
-// Classes of color and place together.
-Grid<std::uint16_t> local_classes(const BoxView& view, const Appearance& appearance) {
-  const Shape& shape = appearance.coarse_lightness.shape();
-  double variance = 0;
-  for (const Grid<float>& color : appearance.coarse_colors) {
-    const auto count = static_cast<double>(color.size());
-    const double mean = std::accumulate(color.begin(), color.end(), 0.0) / count;
-    for (const float value : color) variance += (value - mean) * (value - mean) / count;
-  }
-  Grid<float> rows(shape);
-  Grid<float> columns(shape);
-  for (std::int64_t y = 0; y < shape.height; ++y) {
-    std::fill_n(rows.row(y), shape.width, view.rows[2 * y]);
-    for (std::int64_t x = 0; x < shape.width; ++x) columns.row(y)[x] = view.columns[2 * x];
-  }
-  std::vector<WeightedFeature> features = equally_weighted(appearance.coarse_colors);
-  const float weight = local_class_reach * static_cast<float>(std::sqrt(variance));
-  features.insert(features.end(), {{&rows, weight}, {&columns, weight}});
-  return wide_classes(features, appearance.coarse_valid);
-}
-
-Mask likely_pixels(const BoxView& view, const Grid<std::uint32_t>& parts,
-                   const std::vector<float>& chances) {
-  Grid<float> map(parts.shape());
-  std::ranges::transform(parts, map.begin(),
-                         [&](std::uint32_t label) { return label == 0 ? 0 : chances[label - 1]; });
-  map = gaussian_blur_within(map, view.working.planes.valid, {0, outline_sigma, outline_sigma},
-                             {.threads = 1});
-  for (std::int64_t y = 0; y < map.height(); ++y) {
-    for (std::int64_t x = 0; x < map.width(); ++x) {
-      if (!view.inside(y, x) || parts.row(y)[x] == 0) map.row(y)[x] = 0;
-    }
-  }
-  // The box says that there is an object, so where nothing is likely, the likeliest is taken.
-  const float threshold = std::min(least_chance, std::ranges::max(map) / 2);
-  Mask mask(parts.shape());
-  std::ranges::transform(map, mask.begin(), [=](float chance) { return chance > threshold; });
-  return mask;
+  const double ground = sums[0] / sizes[0];
+  const double gap = sums[1] / sizes[1] - ground;
+  const double variance = std::max(0.0, squares / sizes[0] - ground * ground);
+  return static_cast<float>(math::log(0.01 + variance / (gap * gap + negligible)));
 }
 
 }  // namespace
 
-Box widened(const Box& box, double share, const Shape& image) {
-  const auto margin = [share](std::int64_t length) {
-    return static_cast<std::int64_t>(std::ceil(share * static_cast<double>(length)));
-  };
-  const std::int64_t y = std::max(0L, box.y - margin(box.height));
-  const std::int64_t x = std::max(0L, box.x - margin(box.width));
-  return {.y = y,
-          .x = x,
-          .height = std::min(image.height, box.y + box.height + margin(box.height)) - y,
-          .width = std::min(image.width, box.x + box.width + margin(box.width)) - x};
-}
-
-BoxView::BoxView(const ImageView& image, const Box& inner, double pixels,
-                 const Execution& execution)
-    : box(inner),
-      window(widened(box, box_margin, image.shape)),
-      working(crop(image, window), pixels, most_box_zoom, execution),
-      rows(places_across_box(working.shape().height, window.height, box.y - window.y, box.height)),
-      columns(places_across_box(working.shape().width, window.width, box.x - window.x, box.width)) {
-  // With nothing outside the box, its rim is all that can tell the background.
-  const bool cut = window != box;
-  row_remoteness =
-      remoteness_of(rows, cut && box.y == 0, cut && box.y + box.height == image.shape.height);
-  column_remoteness =
-      remoteness_of(columns, cut && box.x == 0, cut && box.x + box.width == image.shape.width);
-}
-
-std::vector<float> average_over_cuts(const MergeTree& tree, const std::vector<PartSums>& parts,
-                                     std::vector<float> totals) {
-  constexpr float fewest_regions = 6;
-  constexpr float most_regions = 300;
-  const std::size_t nodes = tree.parents.size();
-  std::vector<float> areas(nodes);
-  std::ranges::transform(parts, areas.begin(), &PartSums::area);
-  totals.resize(nodes);
-  for (std::size_t node = 0; node < nodes; ++node) {
-    if (tree.parents[node] == MergeTree::no_parent) continue;
-    totals[tree.parents[node]] += totals[node];
-    areas[tree.parents[node]] += areas[node];
-  }
-
-  // The share of the cuts that come before each node, evenly in the logarithm of their regions.
-  std::vector<float> births(nodes);
-  const float finest = std::min(most_regions, static_cast<float>(tree.parts));
-  for (std::size_t node = tree.parts; node < nodes; ++node) {
-    const auto regions = static_cast<float>(2 * tree.parts - node - 1);
-    if (regions <= fewest_regions) {
-      births[node] = 1;
-    } else if (regions < finest) {
-      births[node] = std::log(finest / regions) / std::log(finest / fewest_regions);
+void keep_one_piece(Mask& mask, std::optional<std::size_t> at) {
+  Runs runs = runs_of(mask, true, {.threads = 1});
+  connect_runs(runs, Connectivity::corners, {.threads = 1});
+  if (runs.count <= 1) return;
+  const std::vector<std::int64_t> sizes = label_sizes(runs);
+  auto kept =
+      static_cast<std::uint32_t>(std::max_element(sizes.begin() + 1, sizes.end()) - sizes.begin());
+  if (at && mask[*at] != 0) {
+    const auto place = static_cast<std::int64_t>(*at);
+    for (const Run& run : runs.row(place / mask.width())) {
+      if (run.begin <= place % mask.width()) kept = run.label;
     }
   }
-  std::vector<float> averages(nodes);
-  for (std::size_t node = nodes; node-- > 0;) {
-    const std::uint32_t parent = tree.parents[node];
-    const bool root = parent == MergeTree::no_parent;
-    averages[node] = (root ? 0 : averages[parent]) +
-                     ((root ? 1 : births[parent]) - births[node]) * totals[node] / areas[node];
+  for (std::int64_t row = 0; row < runs.rows(); ++row) {
+    for (const Run& run : runs.row(row)) {
+      if (run.label != kept) std::fill(mask.row(row) + run.begin, mask.row(row) + run.end, 0);
+    }
   }
-  averages.resize(tree.parts);
-  return averages;
 }
 
-Figure find_figure(const BoxView& view, const Grid<std::uint16_t>& classes,
-                   const Execution& execution) {
-  const Appearance appearance(view.working.planes, execution);
-  const PartGraph graph =
-      part_graph(appearance, view.working.planes.valid, figure_smoothing, execution);
-  if (graph.parts.size() <= 1) return {Mask(view.working.shape(), 0)};
-  const MergeTree contours = merge_tree(graph, contour_cost);
-  const MergeTree shades = merge_tree(graph, variance_cost);
-  const std::vector<PartPlace> places = part_places(view, graph, appearance.coarse_lightness);
-  const float variety = variety_of(places);
-  const float local_share = classes.empty() ? varied_local_share * variety : 0;
+Figure find_figure(const View& view, const Grid<std::uint16_t>& classes,
+                   const std::optional<Index>& point, int threads) {
+  const Execution alone{.threads = 1};
+  const Mask& valid = view.working.planes.valid;
+  const merging::Appearance appearance(view.working.planes, alone);
+  const Grid<float> contrast = contrast_field(view, appearance.colors);
+  const EdgeEvidence edges = edge_evidence(view, contrast);
+  const ClassEvidence colors = class_evidence(view, appearance, edges, classes, threads);
+  Figure figure{Mask(view.shape(), 0), {edges.alignment, colors.separation}};
+  if (edges.alignment == 0 && colors.separation == 0) return figure;
 
-  ClassEvidence colors(graph.labels, classes.empty()
-                                         ? wide_classes(equally_weighted(appearance.coarse_colors),
-                                                        appearance.coarse_valid)
-                                         : resample_nearest(classes, view.working.shape()));
-  std::optional<ClassEvidence> local;
-  if (local_share > 0) local.emplace(graph.labels, local_classes(view, appearance));
+  const double blur = tuning.class_blur * (view.is_volume() ? 2.0 / 3 : 1);
+  const Grid<float> by_edge = gaussian_blur(edges.chances, tuning.edge_soft * view.radius(), alone);
+  const Grid<float> by_class = gaussian_blur(colors.by_class, blur, alone);
+  const Grid<float> by_contrast = gaussian_blur(contrast, blur, alone);
+  Grid<float> by_part = gaussian_blur_within(colors.by_part, valid, {blur, blur, blur}, alone);
+  std::ranges::transform(by_part, view.inside, by_part.begin(),
+                         [](float chance, int inside) { return inside != 0 ? chance : 0; });
 
-  const std::size_t count = places.size();
-  std::vector<float> chances(count);
-  const auto set_chance = [&](std::size_t i, float score) {
-    chances[i] = places[i].inside / graph.parts[i].area * chance_of(score);
+  // Classes cut a soft or cluttered edge at random, where a smooth closed outline still finds it.
+  const Grid<float> slopes = slopes_of(contrast);
+  const Grid<float> border = slopes_of(by_part);
+  const float steepness = weighted_mean(slopes, border) + negligible;
+  const auto steeper_than = [&](float slope) {
+    return rough_log(steepness / (slope + negligible));
   };
-  // Histograms and chances improve each other in turn. Returns the separation that is reached.
-  const auto settle = [&](float bias, float local_weight) {
-    for (int round = 0; round < figure_rounds; ++round) {
-      std::vector<float> totals(count);
-      colors.add_to(totals, class_weight * (1 - local_weight));
-      if (local && local_weight > 0) {
-        local->estimate(chances);
-        local->add_to(totals, class_weight * local_weight);
-      }
-      for (std::size_t i = 0; i < count; ++i) {
-        const float area = graph.parts[i].area;
-        const float score =
-            totals[i] / area + place_weight * (even_remoteness - places[i].remoteness) + bias;
-        totals[i] = std::clamp(score, lowest_score, highest_score) * places[i].inside +
-                    outside_score * (area - places[i].inside);
-      }
-      const std::vector<float> by_contours = average_over_cuts(contours, graph.parts, totals);
-      const std::vector<float> by_shades = average_over_cuts(shades, graph.parts, totals);
-      for (std::size_t i = 0; i < count; ++i)
-        set_chance(i, std::lerp(by_contours[i], by_shades[i], variance_tree_share));
-      colors.estimate(chances);
-    }
-    return colors.separation();
-  };
-  for (std::size_t i = 0; i < count; ++i) set_chance(i, even_remoteness - places[i].remoteness);
-  colors.estimate(chances);
-  const float separation = settle(std::lerp(plain_bias, varied_bias, variety), local_share);
+  Grid<float> soft_slopes =
+      slopes_of(gaussian_blur(contrast, softness_scale * view.radius(), alone));
+  const float sharpness = steeper_than(weighted_mean(soft_slopes, border));
+  const float prominence = steeper_than(std::accumulate(slopes.begin(), slopes.end(), 0.0F) /
+                                        static_cast<float>(slopes.size()));
+  const auto trust = static_cast<float>(
+      1 / (1 + math::exp(-tuning.trust_bias - tuning.trust_sharpness * sharpness -
+                         tuning.trust_prominence * prominence)));
 
-  // A loose box pulls in background. That shows when a stricter choice drops only such colors.
-  const std::vector<float> lenient = chances;
-  const float strict_separation = settle(strict_bias, 0);
-  if (strict_separation > clear_separation &&
-      colors.foreignness(lenient, chances) < background_foreignness)
-    return {likely_pixels(view, graph.labels, chances), strict_separation};
-  return {likely_pixels(view, graph.labels, lenient), separation};
+  Grid<float> votes(view.shape());
+  float best = -HUGE_VALF;
+  float both = 0;
+  float either = negligible;
+  for (std::size_t i = 0; i < votes.size(); ++i) {
+    const float side = by_contrast[i] / std::sqrt(1 + by_contrast[i] * by_contrast[i]);
+    const float of_classes = 2 * by_part[i] - 1 + tuning.cell_weight * (2 * by_class[i] - 1) +
+                             tuning.contrast_weight * side + tuning.class_bias;
+    votes[i] = trust * of_classes +
+               (1 - trust) * (2 * by_edge[i] - 1 + tuning.edge_field * side + tuning.edge_bias);
+    if (view.inside[i] != 0) best = std::max(best, votes[i]);
+    both += std::min(by_edge[i], by_part[i]);
+    either += std::max(by_edge[i], by_part[i]);
+  }
+  // The mark says that there is an object, so where nothing is likely, the likeliest is taken.
+  const float least = std::min(0.0F, best - 0.3F);
+  for (std::size_t i = 0; i < votes.size(); ++i)
+    figure.cells[i] = votes[i] > least ? view.inside[i] : 0;
+  fill_holes(figure.cells, INT64_MAX, alone);
+  if (point) keep_one_piece(figure.cells, view.cell_of(*point));
+
+  Salience& salience = figure.salience;
+  salience.trust = trust;
+  salience.agreement = both / either;
+  salience.clutter = clutter_around(figure.cells, by_contrast, valid);
+  std::ranges::copy(figure.cells, votes.begin());
+  const Grid<float> outline = slopes_of(votes);
+  salience.remoteness = weighted_mean(view.remoteness, outline);
+  salience.closure = evenness_of(std::move(soft_slopes), outline);
+  return figure;
 }
 
 }  // namespace isopleth::cutout

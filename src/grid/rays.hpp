@@ -92,6 +92,8 @@ struct RaySearch {
   /// The cost of a step of 1 in the logarithm of the radius from ray to ray, squared. A typical
   /// edge gains 1 on each ray.
   float stiffness;
+  /// The cost on each ray of the logarithm of the radius, squared: a pull toward the ellipse.
+  float pull = 0;
 };
 
 /// An outline that each ray from its center crosses once: 32 rays in an image, 128 in a volume.

@@ -286,6 +286,11 @@ std::optional<Star> Star::trace(const RayField& field, float sign, const Ellipse
   float totals[most_rays * ray_steps];
   field.sample(points, profiles);
   if (!ISOPLETH_DISPATCH(weigh_edges)(profiles, rays, sign, gains)) return std::nullopt;
+  for (int step = 0; search.pull > 0 && step < ray_steps; ++step) {
+    const double away = math::log(search.nearest) + (step + 0.5) * log_step;
+    for (int ray = 0; ray < rays; ++ray)
+      gains[ray * ray_steps + step] -= static_cast<float>(search.pull * away * away);
+  }
   std::copy_n(gains, rays * ray_steps, totals);
   // Fewer rays in a ring lie further apart.
   const auto cost =

@@ -120,6 +120,12 @@ std::string length_unit(std::string_view spelling) {
   return millimeters_per_unit({.unit = std::string(spelling)}) ? std::string(spelling) : "";
 }
 
+std::optional<double> in_milliliters(std::optional<double> volume, const Geometry& geometry) {
+  const std::optional<double> side = millimeters_per_unit(geometry);
+  if (!volume || !side) return std::nullopt;
+  return *volume * *side * *side * *side / 1000;
+}
+
 std::optional<double> millimeters_per_unit(const Geometry& geometry) {
   for (const auto& [name, length] : length_units) {
     if (geometry.unit == name) return length;

@@ -32,5 +32,7 @@ std::string length_unit(std::string_view spelling);
 
 /// The length of the geometry's unit, if it is a known one.
 std::optional<double> millimeters_per_unit(const Geometry& geometry);
+/// A volume in the cube of that unit, if both are known.
+std::optional<double> in_milliliters(std::optional<double> volume, const Geometry& geometry);
 
 }  // namespace isopleth

@@ -30,4 +30,10 @@ float variance_cost(const PartSums& a, const PartSums& b, const Border& border, 
 /// Joins the cheapest two neighbors until there are none. `area` shifts all costs alike.
 MergeTree merge_tree(const PartGraph& graph, MergeCost cost, float area = 1);
 
+/// For each part, the mean score per pixel of the region that holds it, averaged over the cuts of
+/// the tree from a few regions to a few hundred. `totals` are the parts' scores summed over their
+/// pixels. So a part goes with those that it belongs to, at every scale.
+std::vector<float> average_over_cuts(const MergeTree& tree, const std::vector<PartSums>& parts,
+                                     std::vector<float> totals);
+
 }  // namespace isopleth::merging

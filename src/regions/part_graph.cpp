@@ -39,18 +39,35 @@ Features weighted_lab(const Features& rgb, const Execution& execution) {
   return lab;
 }
 
-// Combines each block of 2x2; a last odd row or column counts twice.
+// The row `down` rows away in the same slice, or the nearest one.
+template <class T>
+const T* row_beside(const Grid<T>& grid, std::int64_t row, std::int64_t down) {
+  const std::int64_t y = row % grid.height();
+  return grid.row(row - y + std::clamp<std::int64_t>(y + down, 0, grid.height() - 1));
+}
+
+// Combines each block of 2x2, or 2x2x2; a last odd slice, row or column counts twice.
 template <class T, class Combine>
 Grid<T> combine_blocks(const Grid<T>& grid, Combine combine) {
   Grid<T> coarse(coarse_shape(grid.shape()));
   const std::int64_t last = grid.width() - 1;
-  for (std::int64_t y = 0; y < coarse.height(); ++y) {
-    const T* upper = grid.row(2 * y);
-    const T* lower = grid.row(std::min(2 * y + 1, grid.height() - 1));
-    T* out = coarse.row(y);
+  const auto combine_rows = [&](std::int64_t z, std::int64_t y, T* out) {
+    const T* upper = grid.row(z * grid.height() + y);
+    const T* lower = row_beside(grid, z * grid.height() + y, 1);
     for (std::int64_t x = 0; x < (last + 1) / 2; ++x)
       out[x] = combine(upper[2 * x], upper[2 * x + 1], lower[2 * x], lower[2 * x + 1]);
     if (last % 2 == 0) out[last / 2] = combine(upper[last], upper[last], lower[last], lower[last]);
+  };
+  std::vector<T> behind(coarse.width());
+  for (std::int64_t row = 0; row < coarse.rows(); ++row) {
+    const std::int64_t z = row / coarse.height() * 2;
+    const std::int64_t y = row % coarse.height() * 2;
+    T* out = coarse.row(row);
+    combine_rows(z, y, out);
+    if (z + 1 == grid.depth()) continue;
+    combine_rows(z + 1, y, behind.data());
+    std::ranges::transform(behind, std::span(out, behind.size()), out,
+                           [&](T a, T b) { return combine(a, a, b, b); });
   }
   return coarse;
 }
@@ -121,10 +138,10 @@ ClassMaps color_and_texture_classes(const Appearance& appearance) {
 
 void measure_parts(const Features& colors, const ClassMaps& classes, PartGraph& graph) {
   const Shape& shape = graph.labels.shape();
-  for (std::int64_t y = 0; y < shape.height; ++y) {
+  for (std::int64_t y = 0; y < graph.labels.rows(); ++y) {
     const std::uint32_t* labels = graph.labels.row(y);
-    const std::uint8_t* color_classes = classes[0].row(y / 2);
-    const std::uint8_t* texture_classes = classes[1].row(y / 2);
+    const std::uint8_t* color_classes = classes[0].row(coarse_row(shape, y));
+    const std::uint8_t* texture_classes = classes[1].row(coarse_row(shape, y));
     for (std::int64_t begin = 0, end = 0; begin < shape.width; begin = end) {
       while (end < shape.width && labels[end] == labels[begin]) ++end;
       if (labels[begin] == 0) continue;
@@ -173,9 +190,11 @@ std::vector<Border> trace_borders(const Parts& parts, const Grid<float>& gradien
     }
     for (std::size_t i = 0; i < found; ++i) add_step(changes[i], changes[i] + offset);
   };
+  const std::size_t slice = width * gradient.height();
   for (std::size_t first = 0, size = gradient.size(); first < size; first += width) {
     add_steps(first, width - 1, 1);
-    if (first + width < size) add_steps(first, width, width);
+    if ((first + width) % slice != 0) add_steps(first, width, width);
+    if (first + slice < size) add_steps(first, width, slice);
   }
   return borders;
 }
@@ -234,16 +253,22 @@ Grid<float> color_gradient(const Features& colors, const Execution& execution) {
   Grid<float> gradient(colors[0].shape(), 0);
   for (const Grid<float>& color : colors) {
     const Grid<float> smooth = gaussian_blur(color, gradient_sigma, execution);
-    for (std::int64_t y = 0; y < smooth.height(); ++y) {
-      const float* above = smooth.row(std::max<std::int64_t>(y - 1, 0));
+    for (std::int64_t y = 0; y < smooth.rows(); ++y) {
+      const float* above = row_beside(smooth, y, -1);
       const float* middle = smooth.row(y);
-      const float* below = smooth.row(std::min(y + 1, smooth.height() - 1));
+      const float* below = row_beside(smooth, y, 1);
       float* squares = gradient.row(y);
       along_row(smooth.width(), [=](std::int64_t left, std::int64_t x, std::int64_t right) {
         const float across = middle[right] - middle[left];
         const float down = below[x] - above[x];
         squares[x] += across * across + down * down;
       });
+      if (smooth.depth() == 1) continue;
+      const std::int64_t slice = smooth.height();
+      const float* front = smooth.row(y < slice ? y : y - slice);
+      const float* back = smooth.row(y + slice < smooth.rows() ? y + slice : y);
+      for (std::int64_t x = 0; x < smooth.width(); ++x)
+        squares[x] += (back[x] - front[x]) * (back[x] - front[x]);
     }
   }
   for (float& value : gradient) value = std::sqrt(value) / 2;
@@ -254,11 +279,10 @@ Features texture_of(const Grid<float>& lightness) {
   Features texture;
   for (const auto& [down, across] : {std::pair{0, 1}, {1, 0}, {1, 1}, {-1, 1}}) {
     Grid<float>& curvature = texture.emplace_back(lightness.shape());
-    const std::int64_t last = lightness.height() - 1;
-    for (std::int64_t y = 0; y <= last; ++y) {
-      const float* before = lightness.row(std::clamp<std::int64_t>(y - down, 0, last));
+    for (std::int64_t y = 0; y < lightness.rows(); ++y) {
+      const float* before = row_beside(lightness, y, -down);
       const float* middle = lightness.row(y);
-      const float* after = lightness.row(std::clamp<std::int64_t>(y + down, 0, last));
+      const float* after = row_beside(lightness, y, down);
       float* out = curvature.row(y);
       const bool sideways = across != 0;
       along_row(lightness.width(), [=](std::int64_t left, std::int64_t x, std::int64_t right) {
@@ -303,7 +327,7 @@ Grid<std::uint8_t> feature_classes(std::span<const WeightedFeature> features, co
   for (std::size_t i = 0; i < centers.size(); ++i)
     classes.centers.emplace_back(centers[i].begin(), centers[i].end());
   Grid<std::uint8_t> labels(shape);
-  const Tile tile{.box = {.height = shape.height, .width = shape.width},
+  const Tile tile{.box = frame_box(shape, 0),
                   .type = PixelType::float32,
                   .channels = channels,
                   .data = pixels.bytes().data()};
@@ -343,8 +367,8 @@ PartGraph part_graph(const Appearance& appearance, const Mask& valid, double smo
   side_by_side([&] { parts = watershed(gaussian_blur(gradient, smoothing, alone), 0, valid); },
                [&] {
                  classes = color_and_texture_classes(appearance);
-                 surround = gaussian_blur_within(gradient, valid,
-                                                 {0, surround_sigma, surround_sigma}, alone);
+                 surround = gaussian_blur_within(
+                     gradient, valid, {surround_sigma, surround_sigma, surround_sigma}, alone);
                });
 
   PartGraph graph{Grid<std::uint32_t>(parts.labels.image())};

@@ -24,13 +24,18 @@ struct Appearance {
 
 /// Half the size, rounded up.
 inline Shape coarse_shape(const Shape& shape) {
-  return {.height = (shape.height + 1) / 2, .width = (shape.width + 1) / 2};
+  return {1, (shape.depth + 1) / 2, (shape.height + 1) / 2, (shape.width + 1) / 2};
+}
+
+/// The row at half the size that covers a row of this shape.
+inline std::int64_t coarse_row(const Shape& shape, std::int64_t row) {
+  return row / shape.height / 2 * ((shape.height + 1) / 2) + row % shape.height / 2;
 }
 
 /// The length of the gradient over all colors, after a light blur.
 Grid<float> color_gradient(const Features& colors, const Execution& execution);
 
-/// The logarithm of the lightness's curvature in each of four directions.
+/// The logarithm of the lightness's curvature in each of four directions within a slice.
 Features texture_of(const Grid<float>& lightness);
 
 /// A feature and the factor by which its differences count.
@@ -70,7 +75,7 @@ struct Border {
   float strength = 0;
 };
 
-/// An image cut into parts too small to cross an edge. Part i has label i + 1.
+/// An image or volume cut into parts too small to cross an edge. Part i has label i + 1.
 struct PartGraph {
   Grid<std::uint32_t> labels;
   std::vector<PartSums> parts;

@@ -6,12 +6,14 @@
 
 namespace isopleth::merging {
 
-/// A 2-D image at the size at which it is analyzed, so that neither its size nor the range of its
+/// An image at the size at which it is analyzed, so that neither its size nor the range of its
 /// values matters.
 struct WorkingImage {
   /// Scales the image toward `pixels` pixels, but its sides by no more than `most_zoom`.
   /// The image must outlive this.
   WorkingImage(const ImageView& image, double pixels, double most_zoom, const Execution& execution);
+  /// Scales an image or a volume to this shape.
+  WorkingImage(const ImageView& image, const Shape& working, const Execution& execution);
 
   const Shape& shape() const { return planes.channels[0].shape(); }
 

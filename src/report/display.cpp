@@ -29,16 +29,19 @@ struct SliceView {
   std::int64_t width;
 };
 
-// The plane of `image` through its middle that has these two of the axes (z, y, x).
-SliceView middle_plane(const ImageView& image, const std::array<double, 3>& scale, int rows,
-                       int columns) {
+// Along (z, y, x).
+using Voxel = std::array<std::int64_t, 3>;
+
+// The plane of `image` through a voxel that has these two of the axes.
+SliceView plane_through(const ImageView& image, const Voxel& voxel,
+                        const std::array<double, 3>& scale, int rows, int columns) {
   const Shape& shape = image.shape;
   const std::array lengths{shape.depth, shape.height, shape.width};
   const int across = 3 - rows - columns;
   const auto turned = [&](const Strides& strides) {
     const std::array steps{strides.z, strides.y, strides.x};
     return std::pair(Strides{0, 0, steps[rows], steps[columns], strides.channel},
-                     steps[across] * (lengths[across] / 2));
+                     steps[across] * voxel[across]);
   };
   ImageView plane = image;
   plane.shape = {.height = lengths[rows], .width = lengths[columns]};
@@ -72,8 +75,8 @@ std::array<double, 3> slice_scale(const Shape& shape, const Geometry& geometry) 
 }
 
 // Turns a volume so that its axes (z, y, x) run to the patient's feet, back and left, as
-// radiologists view it.
-void turn_to_anatomy(ImageView& image, Geometry& geometry) {
+// radiologists view it. `voxel` stays on the same place.
+void turn_to_anatomy(ImageView& image, Geometry& geometry, std::optional<Voxel>& voxel) {
   const ImageView stored = image;
   const std::array lengths{stored.shape.width, stored.shape.height, stored.shape.depth};
   const auto share = [&](int world, int axis) {
@@ -102,6 +105,13 @@ void turn_to_anatomy(ImageView& image, Geometry& geometry) {
   image.data = static_cast<const std::byte*>(image.data) + turn(image.strides);
   if (image.mask.data != nullptr) image.mask.data += turn(image.mask.strides);
   image.shape = {1, lengths[best[2]], lengths[best[1]], lengths[best[0]]};
+  if (const auto before = voxel) {
+    for (int world = 0; world < 3; ++world) {
+      const std::int64_t place = (*before)[2 - best[world]];
+      (*voxel)[2 - world] =
+          share(world, best[world]) > 0 ? lengths[best[world]] - 1 - place : place;
+    }
+  }
   if (const auto sizes = geometry.spacing) {
     geometry.spacing = {(*sizes)[2 - best[2]], (*sizes)[2 - best[1]], (*sizes)[2 - best[0]]};
   }
@@ -217,7 +227,7 @@ Image display_image(const ImageView& image, const Execution& execution) {
   return shown;
 }
 
-Image middle_slices(ImageView image, Geometry geometry) {
+Image middle_slices(ImageView image, Geometry geometry, std::optional<Voxel> through) {
   if (image.shape.depth == 1) {
     return render(
         ViewSource(crop(image, {.height = image.shape.height, .width = image.shape.width})), {});
@@ -229,11 +239,14 @@ Image middle_slices(ImageView image, Geometry geometry) {
     image = even.view();
     geometry = even.geometry;
   }
-  if (geometry.affine) turn_to_anatomy(image, geometry);
+  if (geometry.affine) turn_to_anatomy(image, geometry, through);
+  const Voxel voxel =
+      through.value_or(Voxel{image.shape.depth / 2, image.shape.height / 2, image.shape.width / 2});
   constexpr std::int64_t gap = 8;
   const std::array<double, 3> scale = slice_scale(image.shape, geometry);
-  const std::array slices{middle_plane(image, scale, 1, 2), middle_plane(image, scale, 0, 2),
-                          middle_plane(image, scale, 0, 1)};
+  const std::array slices{plane_through(image, voxel, scale, 1, 2),
+                          plane_through(image, voxel, scale, 0, 2),
+                          plane_through(image, voxel, scale, 0, 1)};
   Shape shape{.width = -gap};
   for (const SliceView& slice : slices) {
     shape.height = std::max(shape.height, slice.height);

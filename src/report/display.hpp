@@ -16,8 +16,10 @@ Image brightened_image(const ImageView& image, const Execution& execution = {});
 
 /// A volume's three middle slices side by side, in their true proportions; the first frame of a
 /// 2-D image as it is. The space between the slices is masked. With an affine they are axial,
-/// coronal and sagittal, with the patient's left on the right.
-Image middle_slices(ImageView image, Geometry geometry);
+/// coronal and sagittal, with the patient's left on the right. In evenly spaced slices, the voxel
+/// (z, y, x) `through` can take the place of the middle.
+Image middle_slices(ImageView image, Geometry geometry,
+                    std::optional<std::array<std::int64_t, 3>> through = {});
 
 // Thumbnails are of 2-D images, and never larger than they.
 

@@ -6,10 +6,11 @@
 #include <limits>
 
 #include "filter/pointwise.hpp"
-#include "grid/grid.hpp"
+#include "grid/moments.hpp"
 #include "image/pixel_type.hpp"
 #include "image/tile.hpp"
 #include "image/view_source.hpp"
+#include "io/grid.hpp"
 #include "io/palette.hpp"
 #include "report/display.hpp"
 
@@ -152,6 +153,47 @@ Image outline_picture(const Image& image, const Image& labels, std::span<const C
     return outline_plane(image.view(), labels, colors, execution);
   return outline_plane(middle_slices(image.view(), image.geometry).view(),
                        middle_slices(labels.view(), image.geometry), colors, execution);
+}
+
+Image object_picture(const Image& image, const Image& mask, const Execution& execution) {
+  const Geometry& geometry = image.geometry;
+  if (image.shape().depth == 1) return outline_picture(image, mask, {}, execution);
+  if (!geometry.slice_positions.empty()) {
+    return object_picture(on_even_slices(image.view(), geometry),
+                          on_even_slices(mask.view(), geometry), execution);
+  }
+  const Shape& shape = mask.shape();
+  const Runs runs = runs_of(mask.values<std::uint8_t>().data(), shape, true, execution);
+  if (runs.all.empty()) return outline_picture(image, mask, {}, execution);
+
+  // The centroid of a bent object may lie outside it, so the nearest of its voxels is taken.
+  const Moments moments = moments_of(runs)[1];
+  const auto mean = [&](int axis) { return std::llround(moments.sums[axis] / moments.size); };
+  std::array<std::int64_t, 3> voxel{};
+  std::int64_t least = INT64_MAX;
+  for (std::int64_t row = 0; row < runs.rows(); ++row) {
+    for (const Run& run : runs.row(row)) {
+      const std::array at{row / shape.height, row % shape.height,
+                          std::clamp<std::int64_t>(mean(2), run.begin, run.end - 1)};
+      const std::int64_t gap =
+          std::abs(at[0] - mean(0)) + std::abs(at[1] - mean(1)) + std::abs(at[2] - mean(2));
+      if (gap < least) std::tie(least, voxel) = std::pair(gap, at);
+    }
+  }
+  Box shown = bounds_of(runs);
+  const auto widen = [](std::int64_t& first, std::int64_t& side, std::int64_t length) {
+    const std::int64_t room = std::max<std::int64_t>(side, length / 8);
+    const std::int64_t end = std::min(first + side + room, length);
+    first = std::max<std::int64_t>(first - room, 0);
+    side = end - first;
+  };
+  widen(shown.z, shown.depth, shape.depth);
+  widen(shown.y, shown.height, shape.height);
+  widen(shown.x, shown.width, shape.width);
+  voxel = {voxel[0] - shown.z, voxel[1] - shown.y, voxel[2] - shown.x};
+  return outline_plane(middle_slices(crop(image.view(), shown), geometry, voxel).view(),
+                       middle_slices(crop(mask.view(), shown), geometry, voxel),
+                       bright_outline_colors, execution);
 }
 
 Reduction::Reduction(const Layout& layout, const Geometry& geometry, std::int64_t most_pixels) {

@@ -31,6 +31,10 @@ Image class_mask(const Image& labels, int label);
 Image outline_picture(const Image& image, const Image& labels, std::span<const Color> colors = {},
                       const Execution& execution = {});
 
+/// The outline of a uint8 mask of one frame; for a volume, in three slices through the object,
+/// with as much again around it on each side.
+Image object_picture(const Image& image, const Image& mask, const Execution& execution = {});
+
 /// Every n-th pixel along each axis of an image's first frame, gathered from its tiles.
 class Reduction {
  public:

@@ -11,6 +11,9 @@
 
 namespace isopleth {
 
+/// Pixels, each given by a use of its flag.
+using PointList = std::vector<std::vector<int>>;
+
 /// One member of an options struct, for the command line and Python to build theirs from.
 /// Its default is the struct's.
 struct OptionField {
@@ -21,7 +24,7 @@ struct OptionField {
   std::string_view help;
   std::variant<bool*, int*, std::optional<int>*, std::uint64_t*, double*, std::optional<double>*,
                std::string*, std::vector<int>*, std::vector<double>*, std::vector<std::string>*,
-               Centers*>
+               Centers*, PointList*>
       value;
 };
 

@@ -5,7 +5,6 @@
 #include <map>
 #include <set>
 
-#include "extract/figure.hpp"
 #include "isopleth/extract.hpp"
 #include "isopleth/regions.hpp"
 #include "regions/borders.hpp"
@@ -17,7 +16,6 @@ namespace isopleth::test {
 namespace {
 
 using namespace merging;
-using cutout::average_over_cuts;
 
 PartGraph graph_of_noise(unsigned seed) {
   const Image noise = noise_image(PixelType::uint8, {.height = 25, .width = 31}, 3, 0, 255, seed);

@@ -1,0 +1,133 @@
+// From a point to a box: cubes of all sizes around it are tried.
+
+#include "extract/model.hpp"
+#include "grid/runs.hpp"
+#include "image/driver.hpp"
+#include "image/math.hpp"
+
+namespace isopleth::cutout {
+namespace {
+
+// Of the image's side. A larger object must stand out more.
+constexpr double usual_side_share = 0.2;
+
+// What one cube found.
+struct Trial {
+  Box bounds;
+  double log_odds = 0;
+};
+
+// The pixels under some cells, and the point.
+Box pixel_bounds(const Scan& scan, const View& view, const Box& cells, const Index& point) {
+  Index first = corner_of(cells);
+  Index end = sides_of(cells.shape());
+  for (int axis = 0; axis < 3; ++axis) {
+    const auto pixel = [&](std::int64_t cell) {
+      return corner_of(view.window)[axis] +
+             std::llround(static_cast<double>(cell) / view.zoom[axis]);
+    };
+    end[axis] = std::max<std::int64_t>(point[axis] + 1, pixel(first[axis] + end[axis]));
+    first[axis] = std::min<std::int64_t>(point[axis], pixel(first[axis]));
+  }
+  return clipped(box_between(first, end), scan.image.shape);
+}
+
+// The squared distance of a pixel from a box's middle: 1 in the middle of a side.
+double offset_in(const Box& box, const Index& point) {
+  double sum = 0;
+  for (int axis = 0; axis < 3; ++axis) {
+    const auto side = static_cast<double>(sides_of(box.shape())[axis]);
+    const double offset =
+        static_cast<double>(2 * (point[axis] - corner_of(box)[axis]) + 1) / side - 1;
+    sum += offset * offset;
+  }
+  return sum;
+}
+
+std::optional<Trial> try_cube(const Scan& scan, const Index& point, double reach) {
+  const View view(scan, scan.cube(point, reach), tuning.margin,
+                  {tuning.trial2, tuning.trial3, true}, 1);
+  const auto [cells, salience] = find_figure(view, {}, point, 1);
+  const Runs runs = runs_of(cells, true, {.threads = 1});
+  if (runs.all.empty()) return std::nullopt;
+  const Box bounds = pixel_bounds(scan, view, bounds_of(runs), point);
+
+  const double axes = scan.is_volume() ? 3 : 2;
+  const double pixels =
+      static_cast<double>(label_sizes(runs)[1]) / (view.zoom[0] * view.zoom[1] * view.zoom[2]);
+  const double share = pixels / static_cast<double>(scan.image.shape.pixels());
+  const double excess = std::max(0.0, math::log(share) / axes - math::log(usual_side_share));
+  return Trial{bounds, tuning.by_alignment * salience.alignment +
+                           tuning.by_separation * salience.separation +
+                           tuning.by_agreement * salience.agreement +
+                           tuning.by_trust * salience.trust + tuning.by_closure * salience.closure +
+                           tuning.by_clutter * salience.clutter +
+                           tuning.by_remoteness * salience.remoteness * salience.remoteness +
+                           tuning.by_offset * offset_in(bounds, point) +
+                           tuning.by_smallness / math::pow(pixels, 1 / axes) +
+                           tuning.by_largeness * math::log(1 + 2 * excess * excess)};
+}
+
+// Of two boxes that overlap.
+double box_iou(const Box& a, const Box& b) {
+  double shared = 1;
+  for (int axis = 0; axis < 3; ++axis) {
+    shared *= static_cast<double>(std::min(end_of(a)[axis], end_of(b)[axis]) -
+                                  std::max(corner_of(a)[axis], corner_of(b)[axis]));
+  }
+  return shared / (static_cast<double>(a.pixels() + b.pixels()) - shared);
+}
+
+// The bounds that agree best with the likely ones.
+Box likeliest_bounds(std::vector<Trial> trials) {
+  for (Trial& trial : trials) {
+    double repeats = 0;
+    for (const Trial& other : trials) {
+      const double iou = box_iou(trial.bounds, other.bounds);
+      repeats += iou * iou * iou;
+    }
+    trial.log_odds += tuning.by_repeats * math::log(repeats);
+  }
+  const double best = std::ranges::max(trials, {}, &Trial::log_odds).log_odds;
+  return std::ranges::max(trials, {},
+                          [&](const Trial& trial) {
+                            double support = 0;
+                            for (const Trial& other : trials) {
+                              const double iou = box_iou(trial.bounds, other.bounds);
+                              support += iou * iou * math::exp(other.log_odds - best);
+                            }
+                            return support;
+                          })
+      .bounds;
+}
+
+}  // namespace
+
+Box box_around_point(const Scan& scan, const Index& point, const Execution& execution) {
+  // From the whole image down, so that an enlarged image is tried at the same sizes.
+  const Index sides = sides_of(scan.image.shape);
+  std::vector<double> reaches{0};
+  for (int axis = 0; axis < 3; ++axis) {
+    const std::int64_t pixels = std::max(point[axis], sides[axis] - 1 - point[axis]);
+    reaches[0] = std::max(reaches[0], static_cast<double>(pixels) * scan.spacing[axis]);
+  }
+  const std::size_t smallest_cube = scan.is_volume() ? 9 * 9 * 9 : 11 * 11;
+  while (clipped(scan.cube(point, reaches.back()), scan.image.shape).pixels() >= smallest_cube)
+    reaches.push_back(reaches.back() / tuning.trial_growth);
+
+  std::vector<std::optional<Trial>> results(reaches.size());
+  run_tasks(std::ssize(results), worker_count(execution.threads, std::ssize(results)),
+            [&](std::int64_t index, int worker) {
+              if (worker == 0) report_pass(execution, index, results.size());
+              results[index] = try_cube(scan, point, reaches[index]);
+            });
+  end_pass(execution);
+  std::vector<Trial> trials;
+  for (const std::optional<Trial>& result : results) {
+    if (result) trials.push_back(*result);
+  }
+  if (trials.empty()) return scan.cube(point, reaches.back());
+  return widened(likeliest_bounds(std::move(trials)), tuning.found_margin);
+}
+
+}  // namespace isopleth::cutout
