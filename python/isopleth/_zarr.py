@@ -235,6 +235,8 @@ def answer(path: str | os.PathLike[str], text: str, pixels: Any) -> str:
         return json.dumps(VERBS[request["do"]](os.fspath(path), request, pixels), allow_nan=False)
     except ImportError:
         cause = "OME-Zarr needs the package zarr; run `pip install 'isopleth[zarr]'`"
+    except json.JSONDecodeError as error:
+        cause = f"the store is corrupt: its metadata is no JSON ({error})"
     except (OSError, ValueError) as error:
         cause = str(error)
     except Exception as error:  # Each codec has errors of its own.

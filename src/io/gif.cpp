@@ -198,7 +198,7 @@ Image play_gif(std::string_view bytes, const GifOutline& outline) {
     if (undone) kept.assign(canvas, canvas + area);
     under = undone ? kept.data() : canvas;
     draw_gif_frame(reader, *frame, canvas, width);
-    shown = std::move(frame);
+    shown.swap(frame);
   }
   return image;
 }

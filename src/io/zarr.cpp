@@ -354,7 +354,8 @@ void ZarrSink::store(const Box& box, const void* pixels) {
       const std::lock_guard lock(mutex_);
       OpenChunk& open = open_[key];
       open.pieces.emplace_back(part, std::move(piece));
-      if ((open.pixels += part.pixels()) < chunk.pixels()) return;
+      open.pixels += part.pixels();
+      if (open.pixels < chunk.pixels()) return;
       whole = std::move(open_.extract(key).mapped());
     }
     Image image(layout_.type, chunk.shape(), layout_.channels);

@@ -115,6 +115,10 @@ def test_bad_stores_are_errors(tmp_path):
     with pytest.raises(OSError, match="path"):
         isopleth.read(path)
 
+    (path / "zarr.json").write_text("{")
+    with pytest.raises(OSError, match="metadata is no JSON"):
+        isopleth.read(path)
+
     path = save(tmp_path / "b.zarr", version="0.4")
     array = next(path.rglob(".zarray"))
     for name in path.rglob(".zmetadata"):
