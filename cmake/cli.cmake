@@ -9,7 +9,7 @@ isopleth_sources(isopleth_cli src/cli)
 target_compile_options(isopleth_cli PRIVATE -O1)
 target_link_libraries(isopleth_cli PRIVATE isopleth::io CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
 # Few runs need these, and each shared library slows every start. Their archives suit programs only.
-foreach(name bz2 gif pugixml)
+foreach(name bz2 gif pugixml sqlite3)
   find_library(ISOPLETH_STATIC_${name} lib${name}.a)
   if(ISOPLETH_STATIC_${name})
     target_link_libraries(isopleth_cli PRIVATE ${ISOPLETH_STATIC_${name}})

@@ -8,14 +8,15 @@ find_path(ISOPLETH_NIFTI_HEADERS nifti2.h PATH_SUFFIXES nifti REQUIRED)
 
 add_library(isopleth_io STATIC)
 add_library(isopleth::io ALIAS isopleth_io)
-isopleth_sources(isopleth_io src/io src/report src/workflow)
+isopleth_sources(isopleth_io src/io src/report src/export src/workflow)
 target_include_directories(isopleth_io SYSTEM PRIVATE ${ISOPLETH_NIFTI_HEADERS} ${HIGHWAY_INCLUDE_DIR})
 set_source_files_properties(src/io/png/unfilter_simd.cpp PROPERTIES COMPILE_DEFINITIONS
   "$<TARGET_PROPERTY:isopleth_core,COMPILE_DEFINITIONS>")
 target_link_libraries(isopleth_io
   PUBLIC isopleth::core
   PRIVATE fmt::fmt $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> BZip2::BZip2 pugixml::pugixml
-          GIF::GIF JPEG::JPEG PNG::PNG TIFF::TIFF ZLIB::ZLIB PkgConfig::ISOPLETH_CODECS)
+          GIF::GIF JPEG::JPEG PNG::PNG SQLite::SQLite3 TIFF::TIFF ZLIB::ZLIB
+          PkgConfig::ISOPLETH_CODECS)
 
 # The program that decodes compressed DICOM frames. GDCM's own CMake package names files of VTK.
 find_path(ISOPLETH_GDCM_HEADERS gdcmImage.h PATH_SUFFIXES gdcm-3.0 gdcm-3.2 REQUIRED)

@@ -7,6 +7,7 @@
 #include "isopleth/error.hpp"
 #include "isopleth/evaluate.hpp"
 #include "isopleth/execution.hpp"
+#include "isopleth/export.hpp"
 #include "isopleth/extract.hpp"
 #include "isopleth/geometry.hpp"
 #include "isopleth/image.hpp"

@@ -12,6 +12,7 @@ from . import _native
 from ._canvas import Canvas
 from ._compare import Trial, compare
 from ._evaluate import Evaluation, evaluate, pool
+from ._export import export
 from ._extract import Extraction, extract
 from ._files import read, write
 from ._image import Image
@@ -41,6 +42,7 @@ __all__ = [
     "Trial",
     "compare",
     "evaluate",
+    "export",
     "extract",
     "fit",
     "malaria",

@@ -134,6 +134,7 @@ std::unique_ptr<Command> regions_command();
 std::unique_ptr<Command> extract_command();
 std::unique_ptr<Command> objects_command();
 std::unique_ptr<Command> measure_command();
+std::unique_ptr<Command> export_command();
 std::unique_ptr<Command> malaria_command();
 std::unique_ptr<Command> info_command();
 
@@ -141,7 +142,7 @@ inline constexpr CommandRow command_table[] = {
     {"segment", segment_command}, {"fit", fit_command},         {"evaluate", evaluate_command},
     {"compare", compare_command}, {"regions", regions_command}, {"extract", extract_command},
     {"objects", objects_command}, {"measure", measure_command}, {"malaria", malaria_command},
-    {"info", info_command},
+    {"export", export_command},   {"info", info_command},
 };
 
 }  // namespace isopleth::cli

@@ -86,6 +86,10 @@ std::string ome_obstacle(const Shape& shape, PixelType type, int channels);
 std::string png_obstacle(const Shape& shape, PixelType type, int channels);
 std::string tiff_obstacle(const Shape& shape, PixelType type, int channels);
 
+/// For values in native byte order and gzip. `keys` are whole lines.
+std::string nrrd_header(const ImageView& image, const Geometry& geometry, bool marked,
+                        std::string_view keys = {});
+
 /// With its length and CRC.
 std::string png_chunk(std::string_view type, std::string_view data);
 

@@ -307,7 +307,7 @@ ImageFile read_adjusted(const std::filesystem::path& path, const ReadOptions& op
   return naming_file(path, [&] {
     if (is_zarr_store(path)) return finish(*format_by_extension(".zarr"), decode_zarr(path));
     if (std::error_code reported_on_opening; is_directory(path, reported_on_opening)) {
-      return finish(dicom_format, decode_dicom_folder(path, options));
+      return finish(dicom_format, decode_dicom_series(path, options));
     }
     const InputFile input(path);
     if (const auto parts = BlockParts::open(path, options))

@@ -55,8 +55,13 @@ std::optional<std::uint64_t> mark_offset(const auto& file) {
   constexpr std::uint64_t reach = 512;
   const std::uint64_t size = file.size();
   for (const std::uint64_t start : {size - std::min(size, reach), std::uint64_t{0}}) {
-    const std::size_t place = file.part(start, reach).rfind(mark_word);
-    if (place != std::string::npos) return start + place;
+    // A user's text may have the word too.
+    const std::string text = file.part(start, reach);
+    for (std::size_t at = text.rfind(mark_word); at != text.npos;
+         at = at > 0 ? text.rfind(mark_word, at - 1) : text.npos) {
+      const std::size_t end = text.find_first_not_of("0123456789abcdef", at + mark_word.size());
+      if (std::min(end, text.size()) >= at + blank_mark.size()) return start + at;
+    }
   }
   return std::nullopt;
 }

@@ -406,8 +406,8 @@ StoredImage decode_nrrd(const InputFile& file, const ReadOptions&) {
   return stored;
 }
 
-void encode_nrrd(StagedFile& file, const ImageView& image, const Geometry& geometry,
-                 const WriteOptions& options) {
+std::string nrrd_header(const ImageView& image, const Geometry& geometry, bool marked,
+                        std::string_view keys) {
   const Geometry placed = for_itk_readers(geometry);
   std::vector<std::int64_t> sizes;
   std::vector<std::string_view> kinds;
@@ -422,14 +422,20 @@ void encode_nrrd(StagedFile& file, const ImageView& image, const Geometry& geome
   add_axis(image.shape.height, "domain");
   if (space_axes == 3) add_axis(image.shape.depth, "domain");
   if (image.shape.frames > 1) add_axis(image.shape.frames, "time");
-  file.append(file.marked() ? fmt::format("NRRD0004\n# {}\n", blank_mark) : "NRRD0004\n");
-  file.append(fmt::format(
-      "type: {}\ndimension: {}\nsizes: {}\nkinds: {}\n{}endian: {}\nencoding: gzip\n\n",
-      c_type_name(image.type), sizes.size(), fmt::join(sizes, " "), fmt::join(kinds, " "),
+  return fmt::format(
+      "NRRD0004\n{}type: {}\ndimension: {}\nsizes: {}\nkinds: {}\n{}endian: {}\nencoding: "
+      "gzip\n{}\n",
+      marked ? fmt::format("# {}\n", blank_mark) : "", c_type_name(image.type), sizes.size(),
+      fmt::join(sizes, " "), fmt::join(kinds, " "),
       placed.affine    ? nrrd_placement(image, placed, space_axes)
       : placed.spacing ? nrrd_spacings(image, placed, space_axes)
                        : "",
-      std::endian::native == std::endian::big ? "big" : "little"));
+      std::endian::native == std::endian::big ? "big" : "little", keys);
+}
+
+void encode_nrrd(StagedFile& file, const ImageView& image, const Geometry& geometry,
+                 const WriteOptions& options) {
+  file.append(nrrd_header(image, geometry, file.marked()));
   write_voxels(file, "", image, {.packing = Packing::gzip, .threads = options.threads});
 }
 

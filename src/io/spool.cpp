@@ -44,13 +44,11 @@ Spool::Item Spool::write(std::string_view bytes) {
 }
 
 Spool::Item Spool::hold(std::string bytes) {
-  const std::uint64_t plain_size = room_ - std::ssize(bytes) < memory_ / 2 ? bytes.size() : 0;
-  if (plain_size > 0) bytes = deflated(bytes);
   const std::int64_t room_left = room_ -= std::ssize(bytes);
-  if (room_left >= 0) return {.held = std::move(bytes), .plain_size = plain_size};
+  if (room_left >= 0) return {.held = std::move(bytes)};
   room_ += std::ssize(bytes);
-  Item item = write(bytes);
-  item.plain_size = plain_size;
+  Item item = write(deflated(bytes));
+  item.plain_size = bytes.size();
   return item;
 }
 

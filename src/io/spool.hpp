@@ -24,10 +24,10 @@ class Spool {
   /// The file lies on the disk of `output`, which its errors name. It counts as marked, so that
   /// `abandon_staged_files` removes it.
   Spool(const std::filesystem::path& output, double memory)
-      : file_(output, Marked::yes, StagedFile::Kind::scratch), memory_(memory), room_(memory) {}
+      : file_(output, Marked::yes, StagedFile::Kind::scratch), room_(memory) {}
 
   Item write(std::string_view bytes);
-  /// Like `write`, but in memory while there is room, and compressed once that runs short.
+  /// In memory while there is room, and else compressed in the file.
   Item hold(std::string bytes);
   std::string take(Item item);
 
@@ -35,7 +35,6 @@ class Spool {
   StagedFile file_;
   std::mutex mutex_;
   std::uint64_t size_ = 0;
-  std::int64_t memory_;
   std::atomic<std::int64_t> room_;
 };
 

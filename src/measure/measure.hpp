@@ -68,11 +68,15 @@ class RunsSource : public ObjectSource {
 /// The objects of any label map, which this reads once to list them.
 class LabelSource : public ObjectSource {
  public:
-  /// Throws Error if a label is no whole number.
-  LabelSource(SourcePtr labels, const Execution& execution);
+  /// `background` is no object, in place of 0. Throws Error if a label is no whole number.
+  LabelSource(SourcePtr labels, const Execution& execution, std::optional<double> background = {});
   Runs read(const Box& layers, const Execution& execution) const override;
 
  private:
+  bool is_background(std::uint64_t key) const {
+    return map_.ignores_any() ? map_.ignores(key) : key == 0;
+  }
+
   LabelMap map_;
   /// Numbers each pair of key and frame, and then gives that number's place in `objects_`.
   KeyIndex index_;

@@ -59,7 +59,10 @@ Runs RunsSource::read(const Box& layers, const Execution& /*execution*/) const {
   return part;
 }
 
-LabelSource::LabelSource(SourcePtr labels, const Execution& execution) : map_(std::move(labels)) {
+LabelSource::LabelSource(SourcePtr labels, const Execution& execution,
+                         std::optional<double> background)
+    : map_(std::move(labels),
+           background.value_or(0) == 0 ? std::vector<double>() : std::vector{*background}) {
   layout_ = map_.layout();
   std::mutex turn;
   TilePass(layout_of_keys(layout_), execution).run([&](const Box& box, Scratch& scratch, int) {
@@ -67,7 +70,7 @@ LabelSource::LabelSource(SourcePtr labels, const Execution& execution) : map_(st
     const std::scoped_lock lock(turn);
     runs.for_each([&](std::size_t run, int z, int y, int, int) {
       const std::uint64_t key = runs.keys(0)[run];
-      if (key == 0) return;
+      if (is_background(key)) return;
       const std::uint32_t number = index_.number(key, box.frame);
       if (number == objects_.size()) {
         const Label label = map_.value_of(key);
@@ -109,7 +112,7 @@ Runs LabelSource::read(const Box& layers, const Execution& execution) const {
     std::vector<RowRun> found;
     runs.for_each([&](std::size_t run, int z, int y, int x, int end) {
       const std::uint64_t key = runs.keys(0)[run];
-      if (key == 0) return;
+      if (is_background(key)) return;
       const std::uint32_t number = index_.find(key, layers.frame);
       if (number == KeyIndex::absent) throw Error("the labels changed while they were read");
       found.push_back(

@@ -265,6 +265,10 @@ Tally label_image(const LocalImage& image, const Fit& fit, TileSink& labels,
     layout.border = in_context->layout().border;
     layout.grain = in_context->layout().grain;
   }
+  // Panels leave room in the cache for the rows of tiles that borders reach into. Without them
+  // more images are labeled in whole rows, and the strips of an output need not wait.
+  constexpr int cached_tile_rows = 4;
+  if (layout.border == 0) layout.panel_width *= cached_tile_rows;
   Tally total = begin();
   for (const Tally& part : TilePass(layout, execution).scan(begin, scan)) total.add(part);
   return total;

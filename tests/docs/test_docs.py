@@ -8,6 +8,7 @@ import sys
 import nibabel
 import numpy as np
 import pytest
+import rasterio
 import tifffile
 from skimage import data
 
@@ -70,6 +71,12 @@ def examples(tmp_path):
         save(tmp_path / f"truths/{index}.png", truth.astype(np.uint8))
     for name in ("smear.png", "smears/0.png"):
         save(tmp_path / name, smear(0).image)
+    place = "EPSG:32633", rasterio.Affine(10, 0, 399960, 0, -10, 5300040)
+    for band in "B02", "B03", "B04", "B08":
+        with rasterio.open(
+            tmp_path / f"{band}.jp2", "w", "JP2OpenJPEG", 60, 48, 1, *place, "uint16"
+        ) as file:
+            file.write(stripes((300, 900, 1500, 2400), 20, dtype=np.uint16)[0], 1)
     volume, _ = stripes(noise=5, shape=(16, 40, 48))
     tifffile.imwrite(tmp_path / "stack.tif", volume)
     nibabel.save(nibabel.Nifti1Image(volume.T, np.diag([1, 1, 2, 1])), tmp_path / "volume.nii.gz")

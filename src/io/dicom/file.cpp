@@ -40,7 +40,7 @@ bool is_wanted_dicom_sequence(DicomTag tag) {
   return std::ranges::count(wanted, tag) > 0;
 }
 
-bool is_wanted_dicom_value(const DicomHead& head) {
+bool is_wanted_dicom_value(const DicomHead& head, DicomPatient patient) {
   constexpr std::array<std::uint32_t, 8> groups{0x02, 0x08, 0x18, 0x20, 0x28, 0x48, 0x54, 0x3004};
   using enum DicomTag;
   // The others are read again for each frame, so long ones would take quadratic time.
@@ -49,14 +49,17 @@ bool is_wanted_dicom_value(const DicomHead& head) {
                              slice_vector, time_slot_vector, time_slice_vector};
   const std::uint32_t longest =
       std::ranges::count(lists, DicomTag{head.tag}) > 0 ? 1 << 17 : 1 << 10;
-  return std::ranges::count(groups, head.tag >> 16) > 0 && head.kind != "SQ" &&
-         head.length <= longest;
+  constexpr std::uint32_t patient_group = 0x10;
+  const bool is_wanted = head.tag >> 16 == patient_group
+                             ? patient == DicomPatient::read
+                             : std::ranges::count(groups, head.tag >> 16) > 0;
+  return is_wanted && head.kind != "SQ" && head.length <= longest;
 }
 
 class DicomParser {
  public:
-  DicomParser(const InputFile& input, DicomFile& file)
-      : input_(input), file_(file), size_(input.size()) {}
+  DicomParser(const InputFile& input, DicomFile& file, DicomPatient patient)
+      : input_(input), file_(file), patient_(patient), size_(input.size()) {}
 
   void parse() {
     constexpr std::string_view big_syntax = "1.2.840.10008.1.2.2";
@@ -148,7 +151,7 @@ class DicomParser {
     const DicomTag tag{head.tag};
     const bool wanted = is_wanted_dicom_sequence(tag);
     if (!wanted && head.length != dicom_open_length) {
-      if (is_wanted_dicom_value(head)) set.elements[tag].bytes = peek(head.length);
+      if (is_wanted_dicom_value(head, patient_)) set.elements[tag].bytes = peek(head.length);
       skip(head.length);
       return;
     }
@@ -180,6 +183,7 @@ class DicomParser {
 
   const InputFile& input_;
   DicomFile& file_;
+  DicomPatient patient_;
   std::uint64_t size_;
   std::uint64_t place_ = 0;
   std::endian order_ = std::endian::little;
@@ -234,12 +238,12 @@ const DicomDataSet& DicomDataSet::item(DicomTag tag, std::size_t index) const {
   return element->second.items[index];
 }
 
-DicomFile parse_dicom(const std::filesystem::path& path) {
+DicomFile parse_dicom(const std::filesystem::path& path, DicomPatient patient) {
   return naming_file(path, [&] {
     DicomFile file{path};
     const InputFile input(path);
     if (!is_dicom(input)) throw Error(input.size() == 0 ? "the file is empty" : "it is not DICOM");
-    DicomParser(input, file).parse();
+    DicomParser(input, file, patient).parse();
     if (file.pixels.empty() && file.data.has(DicomTag::bits_allocated)) throw_truncated();
     return file;
   });

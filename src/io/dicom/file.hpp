@@ -132,7 +132,7 @@ struct DicomExtent {
   std::uint64_t size = 0;
 };
 
-/// A file's elements, and where its pixels are. The patient's group and private ones are skipped.
+/// A file's elements, and where its pixels are. Private groups are skipped.
 struct DicomFile {
   std::filesystem::path path;
   DicomDataSet data;
@@ -147,7 +147,10 @@ struct DicomFile {
   std::string inflated;
 };
 
+/// The patient's group is read only for an output that must name the patient.
+enum class DicomPatient : bool { skip, read };
+
 /// Throws FileError, also if the file ends before its pixels do.
-DicomFile parse_dicom(const std::filesystem::path& path);
+DicomFile parse_dicom(const std::filesystem::path& path, DicomPatient patient = DicomPatient::skip);
 
 }  // namespace isopleth

@@ -104,8 +104,10 @@ DicomFrame dicom_page(const std::vector<DicomFrame>& frames, std::int64_t page, 
   return *planes[page];
 }
 
-StoredImage decode_dicom_series(const std::vector<DicomFile>& all, const ReadOptions& options) {
-  DicomFiles files = choose_dicom_series(all, options.series);
+DicomSeries arrange_dicom_series(std::vector<DicomFile> parsed, const ReadOptions& options) {
+  DicomSeries series{std::make_unique<std::vector<DicomFile>>(std::move(parsed))};
+  auto& [all, frames, stack] = series;
+  DicomFiles files = choose_dicom_series(*all, options.series);
   drop_dicom_copies(files);
   const std::size_t count = files.size();
   if (count > 1) files = main_dicom_stack(files);
@@ -113,23 +115,22 @@ StoredImage decode_dicom_series(const std::vector<DicomFile>& all, const ReadOpt
     throw Error(
         fmt::format("its {} DICOM files are not slices of one volume; read each by itself", count));
   }
-  std::vector<DicomFrame> frames;
   for (const DicomFile* file : files) {
     std::ranges::move(naming_file(file->path, [&] { return list_dicom_frames(*file); }),
                       std::back_inserter(frames));
   }
   if (options.page) frames = {dicom_page(frames, *options.page, count > 1)};
-  DicomStack stack = stack_dicom_frames(frames);
+  stack = stack_dicom_frames(frames);
   if (files.size() < count) {
     stack.notices.push_back(fmt::format(
         "{} of the {} files of the series differ in direction or size, and were skipped",
         count - files.size(), count));
   }
-  return interpret_dicom_values(read_dicom_planes(stack, options.threads), stack, options.labels);
+  return series;
 }
 
 // A scanner's disk has its images some levels down, beside an index.
-StoredImage decode_dicom_below(const fs::path& folder, const ReadOptions& options) {
+DicomSeries open_dicom_below(const fs::path& folder, const ReadOptions& options) {
   const std::vector<fs::path> images = dicom_images_below(folder, options.series);
   if (images.empty()) {
     throw FileError(folder, "is a folder without DICOM files",
@@ -139,8 +140,7 @@ StoredImage decode_dicom_below(const fs::path& folder, const ReadOptions& option
     throw Error(fmt::format("its folders hold {} DICOM images; read one of them, such as {} or {}",
                             images.size(), images[0].string(), images[1].string()));
   }
-  return is_directory(images[0]) ? decode_dicom_folder(images[0], options)
-                                 : decode_dicom_series({parse_dicom(images[0])}, options);
+  return open_dicom_series(images[0], options);
 }
 
 }  // namespace
@@ -187,34 +187,43 @@ std::vector<fs::path> dicom_images_below(const fs::path& folder, const std::stri
   return images;
 }
 
-StoredImage decode_dicom_folder(const fs::path& folder, const ReadOptions& options) {
-  const std::vector<fs::path> all = visible_files(folder);
+DicomSeries open_dicom_series(const fs::path& input, const ReadOptions& options) {
+  if (std::error_code reported_on_parsing; !is_directory(input, reported_on_parsing))
+    return arrange_dicom_series({parse_dicom(input)}, options);
+  const std::vector<fs::path> all = visible_files(input);
   std::vector<fs::path> paths = all;
   std::erase_if(paths, std::not_fn(seems_dicom));
   const auto is_index = [](const fs::path& path) { return path.filename() == "DICOMDIR"; };
   std::erase_if(paths, is_index);
-  if (paths.empty()) return decode_dicom_below(folder, options);
+  if (paths.empty()) return open_dicom_below(input, options);
   constexpr std::size_t files_per_worker = 16;
   std::vector<DicomFile> files(paths.size());
   run_tasks(paths.size(), worker_count(options.threads, paths.size() / files_per_worker + 1),
             [&](std::int64_t i, int) { files[i] = parse_dicom(paths[i]); });
-  StoredImage stored = decode_dicom_series(files, options);
-  for (const DicomFile& file : files) {
+  DicomSeries series = arrange_dicom_series(std::move(files), options);
+  std::vector<std::string>& notices = series.stack.notices;
+  for (const DicomFile& file : *series.files) {
     // A slice that is cut off early looks like a file that never had an image.
     if (!file.pixels.empty()) continue;
-    stored.notices.push_back(
+    notices.push_back(
         fmt::format("{} holds no image, and was skipped", file.path.filename().string()));
   }
   // A copy that failed leaves these, and at either end of a series no gap shows it.
   for (const fs::path& path : all) {
     if (std::error_code unreadable; fs::file_size(path, unreadable) != 0) continue;
-    stored.notices.push_back(fmt::format("{} is empty, and was skipped", path.filename().string()));
+    notices.push_back(fmt::format("{} is empty, and was skipped", path.filename().string()));
   }
-  return stored;
+  return series;
+}
+
+StoredImage decode_dicom_series(const fs::path& input, const ReadOptions& options) {
+  const DicomSeries series = open_dicom_series(input, options);
+  return interpret_dicom_values(read_dicom_planes(series.stack, options.threads), series.stack,
+                                options.labels);
 }
 
 StoredImage decode_dicom(const InputFile& file, const ReadOptions& options) {
-  return decode_dicom_series({parse_dicom(file.path())}, options);
+  return decode_dicom_series(file.path(), options);
 }
 
 }  // namespace isopleth

@@ -1,10 +1,11 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
 #include <string>
 #include <vector>
 
-#include "io/stored_image.hpp"
+#include "io/dicom/stack.hpp"
 
 namespace isopleth {
 
@@ -20,7 +21,16 @@ std::vector<std::filesystem::path> dicom_images_in(const std::filesystem::path& 
 std::vector<std::filesystem::path> dicom_images_below(const std::filesystem::path& folder,
                                                       const std::string& series);
 
-/// The series that the options name, or the only one, in the folder or else below it.
-StoredImage decode_dicom_folder(const std::filesystem::path& folder, const ReadOptions& options);
+/// A series without its pixels. Each member points into the one before, so it can only be moved.
+struct DicomSeries {
+  std::unique_ptr<const std::vector<DicomFile>> files;
+  std::vector<DicomFrame> frames = {};
+  DicomStack stack = {};
+};
+
+/// That of a file; or the one that the options name, or the only one, in a folder or else below it.
+DicomSeries open_dicom_series(const std::filesystem::path& path, const ReadOptions& options);
+/// The same with its pixels.
+StoredImage decode_dicom_series(const std::filesystem::path& path, const ReadOptions& options);
 
 }  // namespace isopleth

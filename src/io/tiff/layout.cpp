@@ -255,6 +255,18 @@ std::vector<std::string> tiff_channel_names(TiffHandle& tiff, const InputFile& f
 }
 
 // The geometry, and what is known of each sample. The handle is at the first chosen page.
+// By its scanner, or as a tiled pyramid. The handle is at the first page.
+bool is_tiff_slide(const TiffHandle& tiff, const TiffHeader& header, const TiffPage& page) {
+  const auto is_level = [&](const TiffDirectory& other) {
+    return other.shape.width < page.shape.width && other.shape.height < page.shape.height;
+  };
+  std::uint16_t levels = 0;
+  std::uint64_t* offsets = nullptr;
+  TIFFGetField(tiff.get(), TIFFTAG_SUBIFD, &levels, &offsets);
+  return header.instrument.is_slide ||
+         (page.tiled && (levels > 0 || std::ranges::any_of(header.all, is_level)));
+}
+
 std::vector<Band> read_tiff_calibration(TiffHandle& tiff, const InputFile& file,
                                         const TiffHeader& header, TiffLayout& layout) {
   const TiffPage& page = layout.pages[0];
@@ -282,6 +294,7 @@ std::vector<Band> read_tiff_calibration(TiffHandle& tiff, const InputFile& file,
   }
   if (read_map_sidecars(file.path(), page.shape, geometry, bands, layout.notices))
     guess_z_spacing(geometry, true);
+  geometry.is_slide = !geometry.georeference && is_tiff_slide(tiff, header, page);
   if (layout.axes.frames == 1) geometry.frame_interval.reset();
   if (layout.axes.depth == 1 && geometry.spacing) {
     (*geometry.spacing)[0] = 1;

@@ -16,6 +16,9 @@
 namespace isopleth {
 namespace {
 
+// OpenSlide takes a resolution only in centimeters, so the user's unit follows these words.
+constexpr const char* pyramid_description = "Pyramid with lengths in ";
+
 // How libtiff hands out a tag depends on whether its version, or a library beside it, knows the
 // tag.
 template <class List>
@@ -134,6 +137,14 @@ Geometry read_tiff_geometry(const TiffHandle& tiff, const Geometry& instrument) 
   const std::string description = read_tiff_description(tiff);
   Geometry geometry = imagej_geometry(description, x, y, unit != RESUNIT_NONE);
   if (geometry.unit.empty() && instrument.spacing) geometry = instrument;
+  if (description.starts_with(pyramid_description) && unit == RESUNIT_CENTIMETER && x > 0 &&
+      y > 0) {
+    const std::string own = description.substr(std::strlen(pyramid_description));
+    if (const std::optional<double> length = millimeters_per_unit({.unit = own})) {
+      const double centimeter = millimeters_per_centimeter / *length;
+      geometry = {{{1, centimeter / y, centimeter / x}}, own};
+    }
+  }
   if (!geometry.spacing) {
     geometry = geometry_from_resolution(x, y,
                                         unit == RESUNIT_INCH         ? millimeters_per_inch
@@ -185,12 +196,15 @@ std::vector<Band> read_tiff_bands(const TiffHandle& tiff, int samples,
 
 void write_tiff_metadata(TiffHandle& tiff, const Shape& shape, int channel_pages,
                          const Geometry& geometry, std::optional<double> nodata,
-                         const std::string& ome) {
+                         const std::string& ome, bool tiled) {
   // TIFF itself has no axes beyond y and x, and its resolution is that of a print.
   const bool has_spacing = geometry.spacing && !geometry.georeference;
-  const bool imagej = ome.empty() && (shape.frames * shape.depth * channel_pages > 1 ||
-                                      (has_spacing && !geometry.unit.empty()));
-  const std::string description = imagej ? imagej_description(shape, channel_pages, geometry) : ome;
+  const bool is_stack = shape.frames * shape.depth * channel_pages > 1;
+  const bool is_metric_slide = tiled && !is_stack && has_spacing && millimeters_per_unit(geometry);
+  const bool imagej =
+      ome.empty() && (is_stack || (has_spacing && !geometry.unit.empty() && !is_metric_slide));
+  std::string description = imagej ? imagej_description(shape, channel_pages, geometry) : ome;
+  if (description.empty() && is_metric_slide) description = pyramid_description + geometry.unit;
   if (!description.empty()) tiff.set(TIFFTAG_IMAGEDESCRIPTION, description.c_str());
   if (has_spacing) write_tiff_resolution(tiff, geometry, imagej);
   if (geometry.georeference) {

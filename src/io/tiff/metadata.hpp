@@ -32,9 +32,9 @@ std::vector<Band> read_tiff_bands(const TiffHandle& tiff, int samples,
                                   std::vector<std::string>& notices);
 
 /// Each plane has `channel_pages`. `ome` is the OME-XML, or empty for ImageJ's description where
-/// one is needed.
+/// one is needed. ImageJ opens no `tiled` page, so a single one is described for slide viewers.
 void write_tiff_metadata(TiffHandle& tiff, const Shape& shape, int channel_pages,
                          const Geometry& geometry, std::optional<double> nodata,
-                         const std::string& ome);
+                         const std::string& ome, bool tiled);
 
 }  // namespace isopleth

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <mutex>
+#include <optional>
 #include <unordered_map>
 #include <vector>
 
@@ -22,18 +24,25 @@ struct TiffPlan {
     return shape.frames * shape.depth * channel_pages * page.block_count();
   }
 
+  /// A single tiled page is the base of a pyramid. The next level has every `level_step`th pixel,
+  /// so labels stay labels. None follows one that fits a tile.
+  std::optional<TiffPlan> next_level() const;
+  static constexpr std::int64_t level_step = 4;
+
   Shape shape;
   TiffPage page;
   /// The pages of each plane.
   int channel_pages = 1;
+  bool is_reduced = false;
 };
 
 /// Makes a TIFF of tiles that come in any shape and order, with the bytes that `write` gives the
 /// whole image. The thread that completes a block compresses it, and it then waits in the spool.
 class TiffSink : public TileSink {
  public:
-  TiffSink(const Shape& shape, PixelType type, int channels, const Geometry& geometry,
-           Spool& spool);
+  TiffSink(const Shape& shape, PixelType type, int channels, const Geometry& geometry, Spool& spool)
+      : TiffSink({shape, type, channels, geometry}, spool) {}
+  TiffSink(const TiffPlan& plan, Spool& spool);
 
   void* memory(const Box& box, Scratch& scratch) override;
   void store(const Box& box, const void* pixels) override;
@@ -51,6 +60,7 @@ class TiffSink : public TileSink {
   Strides strides_of(const Box& box) const;
   void copy(const void* from, const Strides& from_strides, void* to, const Strides& to_strides,
             const Box& box) const;
+  void add_box(const Box& box, const void* pixels, const Strides& strides);
   void add_piece(std::int64_t index, const Box& piece, const std::byte* pixels,
                  const Strides& strides);
   void pack(std::int64_t index, const TiffPlan::Fill& fill);
@@ -61,6 +71,7 @@ class TiffSink : public TileSink {
   std::unordered_map<std::int64_t, OpenBlock> open_;
   /// The offset and size of each block in the spool.
   std::vector<std::array<std::uint64_t, 2>> packed_;
+  std::unique_ptr<TiffSink> next_level_;
 };
 
 }  // namespace isopleth

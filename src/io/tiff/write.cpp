@@ -20,12 +20,21 @@ namespace isopleth {
 namespace {
 
 // The header comes first, so this must allow for data that does not compress.
-bool needs_big_tiff(const TiffPage& page, std::int64_t pages) {
+double most_tiff_bytes(const TiffPlan& plan) {
   constexpr double directory_size = 4096;
   constexpr double most_growth = 1.01;
-  const double values =
-      static_cast<double>(page.block_count()) * page.block_shape.pixels() * page.samples;
-  return pages * (values * size_of(page.type) * most_growth + directory_size) > UINT32_MAX;
+  const TiffPage& page = plan.page;
+  const auto blocks = static_cast<double>(plan.block_count());
+  const double values = blocks * page.block_shape.pixels() * page.samples;
+  const std::optional<TiffPlan> next = plan.next_level();
+  return values * size_of(page.type) * most_growth + blocks / page.block_count() * directory_size +
+         (next ? most_tiff_bytes(*next) : 0);
+}
+
+Strides strides_of_next_level(Strides strides) {
+  strides.y *= TiffPlan::level_step;
+  strides.x *= TiffPlan::level_step;
+  return strides;
 }
 
 void write_tiff_label_palette(TiffHandle& tiff) {
@@ -83,9 +92,17 @@ class TiffBlockEncoder {
     }
     // Labels and masks are runs, and looking for nothing else is several times as fast.
     if (page.samples == 1 && size_of(page.type) == 1) {
-      const std::span bytes(reinterpret_cast<const std::uint8_t*>(pixels_.data()), pixels_.size());
-      return std::string(zlib_header) + deflate_piece(bytes) +
-             zlib_ending(libdeflate_adler32(1, bytes.data(), bytes.size()));
+      // In pieces that stay in the cache.
+      constexpr std::size_t piece_size = 1 << 18;
+      std::string packed(zlib_header);
+      std::uint32_t adler = 1;
+      for (std::size_t at = 0; at < pixels_.size(); at += piece_size) {
+        const std::span piece(reinterpret_cast<const std::uint8_t*>(&pixels_[at]),
+                              std::min(piece_size, pixels_.size() - at));
+        packed += deflate_piece(piece);
+        adler = libdeflate_adler32(adler, piece.data(), piece.size());
+      }
+      return packed.append(zlib_ending(adler));
     }
     if (!compressor_) throw std::bad_alloc();
     packed_.resize(libdeflate_zlib_compress_bound(compressor_.get(), pixels_.size()));
@@ -107,29 +124,29 @@ class TiffWriter {
  public:
   TiffWriter(StagedFile& file, const TiffPlan& plan, const Geometry& geometry,
              std::optional<double> nodata, const WriteOptions& options)
-      : tiff_(file, needs_big_tiff(plan.page, plan.block_count() / plan.page.block_count())),
-        page_(plan.page),
+      : tiff_(file, most_tiff_bytes(plan) > UINT32_MAX),
         map_labels_(options.labels && geometry.georeference) {
-    const std::string ome =
-        has_ome_extension(file.path())
-            ? ome_description(plan.shape, page_.type, plan.channels(), page_.samples, geometry)
-            : "";
+    const std::string ome = has_ome_extension(file.path())
+                                ? ome_description(plan.shape, plan.page.type, plan.channels(),
+                                                  plan.page.samples, geometry)
+                                : "";
     // Maps show left-out pixels as holes. Elsewhere 0 may be the background of a truth or a mask.
     write_tiff_metadata(tiff_, plan.shape, plan.channel_pages, geometry, map_labels_ ? 0 : nodata,
-                        ome);
+                        ome, plan.page.tiled);
   }
 
-  void add(std::int64_t index, std::string bytes) {
-    const std::int64_t block = index % page_.block_count();
-    if (block == 0) write_tiff_page_tags(tiff_, page_, map_labels_);
-    const auto write_raw = page_.tiled ? TIFFWriteRawTile : TIFFWriteRawStrip;
+  void add(const TiffPlan& level, std::int64_t index, std::string bytes) {
+    const TiffPage& page = level.page;
+    const std::int64_t block = index % page.block_count();
+    if (block == 0) write_tiff_page_tags(tiff_, page, map_labels_);
+    if (block == 0 && level.is_reduced) tiff_.set(TIFFTAG_SUBFILETYPE, FILETYPE_REDUCEDIMAGE);
+    const auto write_raw = page.tiled ? TIFFWriteRawTile : TIFFWriteRawStrip;
     tiff_.check(write_raw(tiff_.get(), block, bytes.data(), bytes.size()) == std::ssize(bytes));
-    if (block == page_.block_count() - 1) tiff_.check(TIFFWriteDirectory(tiff_.get()) == 1);
+    if (block == page.block_count() - 1) tiff_.check(TIFFWriteDirectory(tiff_.get()) == 1);
   }
 
  private:
   TiffHandle tiff_;
-  const TiffPage& page_;
   // Only these get a palette: it helps in a GIS, but hides the numbers from OpenCV.
   bool map_labels_;
 };
@@ -150,9 +167,9 @@ TiffPlan::TiffPlan(const Shape& whole, PixelType type, int channels, const Geome
   page.bits = 8 * size_of(type);
   const std::int64_t row_size = shape.width * page.samples * size_of(type);
   const double size = static_cast<double>(row_size) * shape.height;
-  // ImageJ reads no tiles, so they are kept for the pages that are too large for it anyway.
+  // ImageJ reads no tiles, so they are kept for slides and for pages too large for it anyway.
   constexpr std::int64_t tile_side = 512;
-  page.tiled = size > INT32_MAX;
+  page.tiled = size > INT32_MAX || (geometry.is_slide && is_plane && channel_pages == 1);
   // A streamed strip comes in a piece for each tile that it crosses, so large pages get tall ones.
   constexpr double most_strips = 256;
   const double strip_size = std::max<double>(1 << 18, size / most_strips);
@@ -160,6 +177,15 @@ TiffPlan::TiffPlan(const Shape& whole, PixelType type, int channels, const Geome
   page.block_shape = page.tiled ? Shape{.height = tile_side, .width = tile_side}
                                 : Shape{.height = std::clamp<std::int64_t>(rows, 1, shape.height),
                                         .width = shape.width};
+}
+
+std::optional<TiffPlan> TiffPlan::next_level() const {
+  if (!page.tiled || page.block_count() == 1 || block_count() > page.block_count()) return {};
+  TiffPlan next = *this;
+  next.shape = next.page.shape = {.height = divide_up(shape.height, level_step),
+                                  .width = divide_up(shape.width, level_step)};
+  next.is_reduced = true;
+  return next;
 }
 
 std::string tiff_obstacle(const Shape& shape, PixelType, int channels) {
@@ -170,26 +196,31 @@ std::string tiff_obstacle(const Shape& shape, PixelType, int channels) {
 
 void encode_tiff(StagedFile& file, const ImageView& image, const Geometry& geometry,
                  const WriteOptions& options) {
-  const TiffPlan plan(image.shape, image.type, image.channels, geometry);
+  std::optional<TiffPlan> plan(std::in_place, image.shape, image.type, image.channels, geometry);
+  Strides from = image.strides;
   const TiffPlan::Fill fill = [&](const Box& box, int channel, std::byte* to,
                                   const Strides& strides) {
-    const Strides& from = image.strides;
     copy_pixels(
         static_cast<const std::byte*>(image.data) + box.offset(from) + channel * from.channel, from,
-        to, strides, box.shape(), plan.page.samples, size_of(image.type));
+        to, strides, box.shape(), plan->page.samples, size_of(image.type));
   };
-  TiffWriter writer(file, plan, geometry, image.nodata, options);
-  const int workers = worker_count(options.threads, plan.block_count() / 2);
+  TiffWriter writer(file, *plan, geometry, image.nodata, options);
+  const int workers = worker_count(options.threads, plan->block_count() / 2);
   std::vector<TiffBlockEncoder> encoders(workers);
-  encode_in_order(
-      plan.block_count(), workers,
-      [&](std::int64_t index, int worker) { return encoders[worker].encode(plan, index, fill); },
-      [&](std::int64_t index, std::string& bytes) { writer.add(index, std::move(bytes)); });
+  for (; plan; plan = plan->next_level(), from = strides_of_next_level(from)) {
+    encode_in_order(
+        plan->block_count(), workers,
+        [&](std::int64_t index, int worker) { return encoders[worker].encode(*plan, index, fill); },
+        [&](std::int64_t index, std::string& bytes) {
+          writer.add(*plan, index, std::move(bytes));
+        });
+  }
 }
 
-TiffSink::TiffSink(const Shape& shape, PixelType type, int channels, const Geometry& geometry,
-                   Spool& spool)
-    : plan_(shape, type, channels, geometry), spool_(spool), packed_(plan_.block_count()) {}
+TiffSink::TiffSink(const TiffPlan& plan, Spool& spool)
+    : plan_(plan), spool_(spool), packed_(plan.block_count()) {
+  if (const auto next = plan.next_level()) next_level_ = std::make_unique<TiffSink>(*next, spool);
+}
 
 Strides TiffSink::strides_of(const Box& box) const {
   return Strides::dense(box.shape(), plan_.page.samples, size_of(plan_.page.type));
@@ -206,8 +237,11 @@ void* TiffSink::memory(const Box& box, Scratch& scratch) {
 }
 
 void TiffSink::store(const Box& box, const void* pixels) {
+  add_box(box, pixels, Strides::dense(box.shape(), plan_.channels(), size_of(plan_.page.type)));
+}
+
+void TiffSink::add_box(const Box& box, const void* pixels, const Strides& strides) {
   const TiffPage& page = plan_.page;
-  const Strides strides = Strides::dense(box.shape(), plan_.channels(), size_of(page.type));
   for (Box plane = box; plane.z < box.z + box.depth; ++plane.z) {
     plane.depth = 1;
     const std::int64_t first = (box.frame * plan_.shape.depth + plane.z) * plan_.channel_pages;
@@ -220,6 +254,16 @@ void TiffSink::store(const Box& box, const void* pixels) {
                   strides);
     }
   }
+  if (!next_level_) return;
+  constexpr std::int64_t step = TiffPlan::level_step;
+  Box kept{.y = divide_up(box.y, step), .x = divide_up(box.x, step)};
+  kept.height = divide_up(box.y + box.height, step) - kept.y;
+  kept.width = divide_up(box.x + box.width, step) - kept.x;
+  if (kept.pixels() == 0) return;
+  const Strides sparse = strides_of_next_level(strides);
+  next_level_->add_box(
+      kept, static_cast<const std::byte*>(pixels) + (kept.offset(sparse) - box.offset(strides)),
+      sparse);
 }
 
 void TiffSink::add_piece(std::int64_t index, const Box& piece, const std::byte* pixels,
@@ -260,8 +304,10 @@ StagedFile TiffSink::stage(const std::filesystem::path& path, const Geometry& ge
     StagedFile file(path, marked);
     {
       TiffWriter writer(file, plan_, geometry, std::nullopt, options);
-      for (std::int64_t i = 0; i < plan_.block_count(); ++i)
-        writer.add(i, spool_.take({packed_[i][0], packed_[i][1]}));
+      for (const TiffSink* level = this; level != nullptr; level = level->next_level_.get()) {
+        for (std::int64_t index = 0; const auto& [offset, size] : level->packed_)
+          writer.add(level->plan_, index++, spool_.take({offset, size}));
+      }
     }
     seal_mark(file);
     file.finish();
