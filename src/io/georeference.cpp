@@ -120,13 +120,14 @@ namespace fs = std::filesystem;
 // Empty if there is no such file.
 std::string sidecar_text(const fs::path& path) {
   constexpr std::uint64_t longest_sidecar = 1 << 24;
+  constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
   std::error_code absent;
-  return is_regular_file(path, absent) ? InputFile(path).head(longest_sidecar) : "";
+  std::string text = is_regular_file(path, absent) ? InputFile(path).head(longest_sidecar) : "";
+  if (text.starts_with(byte_order_mark)) text.erase(0, byte_order_mark.size());
+  return text;
 }
 
 std::optional<std::array<double, 6>> six_map_numbers(std::string_view text) {
-  constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
-  if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
   // Commas part the numbers, unless they are decimal ones.
   std::vector<std::string_view> words = split_at(text, ", \t\r\n");
   if (words.size() != 6) words = split_at(text, " \t\r\n");

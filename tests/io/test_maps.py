@@ -83,7 +83,7 @@ def test_an_envi_pair_by_either_name_or_its_folder(cli, tmp_path):
 def test_a_warped_vrt(cli, tmp_path):
     with (
         rasterio.open(save(tmp_path / "a.tif", land(600, 600), nodata=0)) as source,
-        WarpedVRT(source, crs="EPSG:4326") as warped,
+        WarpedVRT(source, crs="EPSG:4326", tolerance=1e-6) as warped,
     ):
         convert(warped, tmp_path / "w.vrt", driver="VRT")
     right = pixels_of(tmp_path / "w.vrt")
@@ -191,7 +191,8 @@ def test_areas_are_those_on_the_ground(cli, tmp_path, crs):
     image = pickle.loads(pickle.dumps(isopleth.read(path)))
     assert list(isopleth.segment(image, k=3).sizes[1:]) == right
     assert list(isopleth.measure(image).table["area"]) == right
-    assert list(isopleth.objects(image, class_=[2, 3], k=3, no_split=True).table["area"]) == right
+    found = [isopleth.objects(image, class_=each, k=3, no_split=True) for each in (2, 3)]
+    assert [each.table["area"][0] for each in found] == right
     assert list(isopleth.measure(image, spacing=2).table["area"]) == [4 * 3600, 4 * 2500]
 
 
@@ -202,7 +203,8 @@ def test_a_round_lake_is_round_at_any_latitude(tmp_path, row):
     center = np.full_like(longitude, 10), np.full_like(latitude, latitude[row, 0])
     lake = pyproj.Geod(ellps="WGS84").inv(*center, longitude, latitude)[2] < radius
     path = save(tmp_path / "a.tif", lake[None].astype("u1"), "EPSG:4326", transform)
-    (found,) = isopleth.measure(isopleth.read(path)).table
+    table = isopleth.measure(isopleth.read(path)).table
+    found = {name: column[0] for name, column in table.items()}
     assert found["area"] == pytest.approx(np.pi * radius**2, rel=0.02)
     assert found["perimeter"] == pytest.approx(2 * np.pi * radius, rel=0.06)
     assert [found["major_axis"], found["minor_axis"]] == pytest.approx([2 * radius] * 2, rel=0.02)

@@ -80,7 +80,7 @@ def test_a_slide_is_what_openslide_shows(cli, tmp_path, name):
         shown = np.asarray(slide.read_region((0, 0), 0, slide.dimensions))
     image = isopleth.read(tmp_path / name)
     np.testing.assert_array_equal(image, shown[..., :3])
-    right = isopleth.segment(shown[..., :3], k=3, mask=shown[..., 3] > 0).labels
+    right = isopleth.segment(shown[..., :3], k=3, channel_axis=-1, mask=shown[..., 3] > 0).labels
     for memory in {}, STREAMED:
         cli("segment", name, "-k", 3, env=memory)
         np.testing.assert_array_equal(tifffile.imread(tmp_path / "a.labels.tif"), right)

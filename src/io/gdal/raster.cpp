@@ -83,7 +83,7 @@ class GdalParts : public BlockParts {
       throw Error(fmt::format("it has {} bands; the limit is {}", stored_.channels, max_channels));
     read_bands(gdal, dataset, options.labels);
     read_place(gdal, dataset);
-    if (format == "tiff" && !item(gdal, dataset, "SUBDATASET_2_NAME", "SUBDATASETS").empty())
+    if (format == "tiff" && !items(gdal, dataset, "SUBDATASETS").empty())
       stored_.notices.emplace_back("only its first page was read, to which its sidecar belongs");
     // GDAL gives zeros for what a raw file lacks.
     const std::string packing = item(gdal, dataset, "file_compression", "ENVI");
@@ -125,15 +125,21 @@ class GdalParts : public BlockParts {
     return text != nullptr ? text : "";
   }
 
+  // As KEY=VALUE, and valid while the dataset is open.
+  static std::vector<std::string_view> items(const GdalSession& gdal, void* dataset,
+                                             const char* domain) {
+    char** list = gdal.function<char**(void*, const char*)>("GDALGetMetadata")(dataset, domain);
+    return {list, list + gdal.function<int(char**)>("CSLCount")(list)};
+  }
+
   // Empty if the file has just one raster, and none was asked for.
   std::string choose_variable(const GdalSession& gdal, const std::string& wanted) const {
     const GdalHandle dataset = gdal.open(name_);
     std::vector<std::string> names;
-    for (std::string name;
-         !(name = item(gdal, dataset.get(), fmt::format("SUBDATASET_{}_NAME", names.size() + 1),
-                       "SUBDATASETS"))
-              .empty();)
-      names.push_back(name.substr(name.rfind(':') + 1));
+    for (const std::string_view entry : items(gdal, dataset.get(), "SUBDATASETS")) {
+      if (entry.substr(0, entry.find('=')).ends_with("_NAME"))
+        names.emplace_back(entry.substr(entry.rfind(':') + 1));
+    }
     if (names.empty()) {
       if (wanted.empty() || gdal.function<int(void*)>("GDALGetRasterCount")(dataset.get()) == 0)
         return {};
@@ -210,11 +216,9 @@ class GdalParts : public BlockParts {
 
   // A netCDF file in longitude and latitude seldom names a datum.
   static bool has_longitude_axis(const GdalSession& gdal, void* dataset) {
-    char** items = gdal.function<char**(void*, const char*)>("GDALGetMetadata")(dataset, nullptr);
-    for (; items != nullptr && *items != nullptr; ++items) {
-      if (std::string_view(*items).ends_with("#units=degrees_east")) return true;
-    }
-    return false;
+    return std::ranges::any_of(items(gdal, dataset, nullptr), [](std::string_view entry) {
+      return entry.ends_with("#units=degrees_east");
+    });
   }
 
   void read_place(const GdalSession& gdal, void* dataset) {
