@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "io/visible_files.hpp"
@@ -48,6 +49,21 @@ std::vector<fs::path> libraries_in_wheels(const LibraryPlaces& places) {
   return found;
 }
 
+// A wheel's libraries need each other, but only its Python modules say where they are. So each one
+// that the loader misses is loaded first.
+std::optional<Library> open_with_neighbors(const fs::path& file, std::vector<fs::path>& neighbors,
+                                           std::string& failure) {
+  std::erase(neighbors, file);
+  while (true) {
+    if (std::optional<Library> library = Library::open(file, failure)) return library;
+    const auto missed = std::ranges::find_if(neighbors, [&](const fs::path& neighbor) {
+      return failure.starts_with(neighbor.filename().string() + ':');
+    });
+    if (missed == neighbors.end() || !open_with_neighbors(fs::path(*missed), neighbors, failure))
+      return std::nullopt;
+  }
+}
+
 std::vector<fs::path> libraries_of_the_system(const LibraryPlaces& places) {
 #if defined(_WIN32)
   constexpr std::string_view numbered = "lib{}-{}.dll";
@@ -73,7 +89,9 @@ OptionalLibrary::OptionalLibrary(const LibraryPlaces& places) {
   const auto load_first = [&](const std::vector<fs::path>& files) {
     for (const fs::path& file : files) {
       std::string failure;
-      if (!library_) library_ = Library::open(file, failure);
+      if (library_) return;
+      std::vector<fs::path> neighbors = files_if_folder(file.parent_path());
+      library_ = open_with_neighbors(file, neighbors, failure);
       if (!library_ && file.has_parent_path()) reasons += fmt::format(" ({})", failure);
     }
   };

@@ -85,6 +85,7 @@ FOLDERS = {
     "service by name": {"a.vrt": vrt("WMS:URL/")},
     "mask": {"local.tif": None, "local.tif.msk": warped(REMOTE)},
     "overview": {"a.vrt": vrt("local.tif"), "local.tif.ovr": warped(REMOTE)},
+    "erdas overview": {"a.vrt": vrt("local.tif"), "local.aux": "EHFA_HEADER_TAG" + warped(REMOTE)},
     "named overview": {
         "a.vrt": vrt("local.tif"),
         "local.tif.aux.xml": f"<PAMDataset>{OVERVIEW}</PAMDataset>",

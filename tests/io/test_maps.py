@@ -5,6 +5,10 @@ The command loads the system's GDAL here, and the module shares rasterio's.
 
 import os
 import pickle
+import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pyproj
@@ -71,6 +75,27 @@ def test_a_cut_file_is_an_error(cli, tmp_path, name):
     assert name in cli("info", name, status=1).stderr
     with pytest.raises(OSError, match=name):
         isopleth.read(path)
+
+
+@pytest.mark.parametrize("front", ["command", "module"])
+def test_the_gdal_of_a_wheel_is_found_without_importing_it(cli, tmp_path, front):
+    save(tmp_path / "a.jp2", land(), "EPSG:3857", **LOSSLESS)
+    if front == "command":
+        (tmp_path / "lib/python3").mkdir(parents=True)
+        (tmp_path / "lib/python3/site-packages").symlink_to(Path(rasterio.__file__).parents[1])
+        (tmp_path / "bin").mkdir()
+        words = [shutil.copy(cli.program, tmp_path / "bin"), "info", "a.jp2"]
+    else:
+        script = (
+            "import sys, isopleth; print(isopleth.read('a.jp2').spacing); "
+            "assert 'rasterio' not in sys.modules; import rasterio; rasterio.open('a.jp2').read()"
+        )
+        words = [sys.executable, "-c", script]
+    env = os.environ | {"LD_DEBUG": "files", "PYTHONPATH": str(Path(isopleth.__file__).parents[1])}
+    done = subprocess.run(words, cwd=tmp_path, env=env, capture_output=True, text=True, check=True)
+    assert "7.5" in done.stdout
+    (loaded,) = [line for line in done.stderr.split("\n") if "init:" in line and "libgdal" in line]
+    assert "rasterio.libs" in loaded
 
 
 def test_an_envi_pair_by_either_name_or_its_folder(cli, tmp_path):

@@ -67,15 +67,24 @@ class SourceWalk {
              .second)
       return;
     files.push_back(path);
+    for (const char* ending : {".ovr", ".OVR", ".msk", ".MSK"}) {
+      const fs::path sidecar = fs::path(path) += ending;
+      if (exists(sidecar, absent)) check_name(dataset_name(sidecar), {path, depth});
+    }
+    // Erdas keeps overviews in these. One that GDAL takes for a VRT is no such file.
+    for (const char* ending : {".aux", ".AUX"}) {
+      for (const fs::path& aux :
+           {fs::path(path).replace_extension(ending), fs::path(path) += ending}) {
+        if (exists(aux, absent) && allowed_driver(dataset_name(aux)) == "VRT")
+          throw Error(
+              fmt::format("{} is a VRT under another name, which is not read", aux.string()));
+      }
+    }
     if (allowed_driver(dataset_name(path)) == "VRT") {
       const GdalHandle tree = gdal_.own(
           gdal_.function<void*(const char*)>("CPLParseXMLFile")(dataset_name(path).c_str()),
           "CPLDestroyXMLNode");
       check_nodes(static_cast<const GdalXml*>(tree.get()), {path, depth});
-    }
-    for (const char* ending : {".ovr", ".OVR", ".msk", ".MSK"}) {
-      const fs::path sidecar = fs::path(path) += ending;
-      if (exists(sidecar, absent)) check_name(dataset_name(sidecar), {path, depth});
     }
     const GdalHandle dataset = gdal_.open(dataset_name(path, variable));
     // It may come from an .aux.xml, or from the file's own metadata.
