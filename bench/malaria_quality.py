@@ -1,105 +1,116 @@
-"""Cell counts and infections against the labels of public smears, beside the targets."""
+"""Cell counts and infections in public smears, each lab's from a fit that did not include it."""
 
-import json
+import warnings
 from collections import Counter
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
+from PIL import Image, ImageFilter
 
 import isopleth
+from bench.corpus import Cells, tally_smear
 from bench.harness import Table, needs_data
-from bench.scores import edge_distances, match_cells
+from bench.smear_fit import (
+    HEALTHY,
+    RINGS,
+    UNMARKED,
+    UNSURE,
+    WHITE,
+    Field,
+    Weights,
+    fit,
+    measure,
+    real_fields,
+)
+from isopleth._malaria import CELL_FIELDS
 
 METHODS = ("kmeans", "fcm")
-HEALTHY = "red blood cell"
-UNSURE = "difficult"
-STAGES = ("ring", "trophozoite", "schizont", "gametocyte")
-# Cells that the edge cuts have no box. In median box sides.
-EDGE_MARGIN = 0.4
+# The marks of this lab name species, not stages.
+WITHOUT_STAGES = "rwanda_thin"
 
 
-@dataclass
-class Truth:
-    path: Path
-    kinds: list[str]
-    centers: NDArray[Any]
-    sides: NDArray[Any]
+def tally(field: Field, weights: Weights) -> Counter[str]:
+    """As the corpus is scored, but that cells marked as difficult count neither way."""
+    try:
+        (rows, labels, _, _, white_cells, notices), *_ = field.examine(weights)
+    except ValueError:
+        rows = []
+    kinds = np.array(field.kinds)
+    sure = ~np.isin(kinds, (WHITE, UNSURE))
+    marks = Cells(field.boxes[sure, :2], kinds[sure] != HEALTHY, field.boxes[sure, 2:])
+    counts = Counter(f"marked {kind}" for kind in kinds) + Counter(fields=1)
+    if not rows:
+        return counts + Counter(
+            refused=1, marked=int(sure.sum()), infected=int(marks.infected.sum())
+        )
+    cells = np.array(rows, CELL_FIELDS)
+    places = np.column_stack([cells["x"], cells["y"], cells["radius"]])
+    under = np.array(field.kinds_at(places))
+    kept = under != UNSURE
+    sides = np.full((kept.sum(), 2), 2 * np.median(cells["radius"]))
+    counts += tally_smear(
+        Cells(places[kept, :2], cells["infected"][kept], sides), marks, labels.shape[-2:]
+    )
+    counts.update(f"flagged {kind}" for kind in under[cells["infected"]])
+    staged = cells["infected"] & ~np.isin(under, (HEALTHY, WHITE, UNSURE, UNMARKED))
+    right = (cells["stage"] == "ring") == np.isin(under, RINGS)
+    counts.update(staged=int(staged.sum()), right=int(right[staged].sum()))
+    return counts + Counter(white=white_cells, notices=int(bool(notices)))
 
 
-def iml_fields(folder: Path) -> Iterator[Truth]:
-    entries = json.loads((folder / "annotations.json").read_text())
-    for entry in sorted(entries, key=lambda entry: entry["image_name"]):
-        boxes = np.array([[float(o["bbox"][key]) for key in "xywh"] for o in entry["objects"]])
-        kinds = [each["type"] for each in entry["objects"]]
-        path = folder / "images" / entry["image_name"]
-        yield Truth(path, kinds, boxes[:, :2] + boxes[:, 2:] / 2, boxes[:, 2:])
+def report_labs(fields: Sequence[Field]) -> None:
+    measured = measure(fields)
+    labs: dict[str, Counter[str]] = {}
+    for lab in dict.fromkeys(field.lab for field in fields):
+        weights = fit([each for each in measured if each.lab != lab])
+        labs[lab] = sum((tally(field, weights) for field in fields if field.lab == lab), Counter())
+
+    table = Table(
+        "lab left out",
+        "fields",
+        "refused",
+        "with a notice",
+        "cell recall",
+        "infected F1",
+        "found",
+        "false flags (per 1,000 cells)",
+        "white cells",
+    )
+    for lab, n in labs.items():
+        table.row(
+            lab,
+            n["fields"],
+            n["refused"],
+            n["notices"],
+            f"{n['matched'] / n['marked']:.3f}" if n["marked"] > n["infected"] else "",
+            f"{2 * n['hits'] / (n['hits'] + n['false'] + n['infected']):.3f}"
+            if n["infected"]
+            else "",
+            f"{n['hits']} of {n['infected']}" if n["infected"] else "",
+            f"{n['false']} ({1000 * n['false'] / n['cells']:.1f})",
+            n["white"],
+        )
+
+    table = Table("lab left out", "found, of those marked", "stage right")
+    for lab, n in labs.items():
+        kinds = sorted(
+            {kind for field in fields if field.lab == lab for kind in field.kinds}
+            - {HEALTHY, WHITE, UNSURE}
+        )
+        if kinds:
+            found = ", ".join(
+                f"{kind} {n[f'flagged {kind}']} of {n[f'marked {kind}']}" for kind in kinds
+            )
+            table.row(lab, found, "" if lab == WITHOUT_STAGES else f"{n['right']} of {n['staged']}")
 
 
-@dataclass
-class Tally:
-    labeled: Counter[str] = field(default_factory=Counter)
-    # By the kind of the box that they match; "" for none.
-    found: Counter[str] = field(default_factory=Counter)
-    flagged: Counter[str] = field(default_factory=Counter)
-    count_errors: list[float] = field(default_factory=list)
-
-    def add(self, smear: isopleth.Smear, truth: Truth) -> None:
-        points = np.column_stack([smear.cells.x, smear.cells.y])
-        inside = edge_distances(points, smear.labels.shape) >= EDGE_MARGIN * np.median(truth.sides)
-        boxes = match_cells(points, truth.centers, truth.sides)
-        kept = [i for i in range(len(points)) if i in boxes or inside[i]]
-        kinds = {i: truth.kinds[boxes[i]] if i in boxes else "" for i in kept}
-        self.labeled.update(truth.kinds)
-        self.found.update(kinds.values())
-        self.flagged.update(kind for i, kind in kinds.items() if smear.cells.infected[i])
-        self.count_errors.append(abs(len(kept) / len(truth.kinds) - 1))
-
-    def figures(self) -> list[str]:
-        def infected(counts: Counter[str]) -> int:
-            return sum(n for kind, n in counts.items() if kind not in ("", HEALTHY, UNSURE))
-
-        found, hits = self.found.total(), infected(self.flagged)
-        false = self.flagged[""] + self.flagged[HEALTHY]
-        return [
-            f"{2 * (found - self.found['']) / (found + self.labeled.total()):.3f}",
-            f"{np.median(self.count_errors):.1%}",
-            f"{2 * hits / (hits + false + infected(self.labeled)):.3f}",
-            f"{hits} of {infected(self.labeled)}",
-            f"{false} ({1000 * false / found:.1f})",
-        ]
-
-
-def report_fields(folder: Path) -> None:
-    heading = ("cell F1", "count error", "infected F1", "found", "false flags (per 1,000 cells)")
-    table = Table("fields", *heading)
-    table.row("must on IML", 0.94, "5%", 0.78, "", "")
-    table.row("aim", 0.97, "2%", 0.88, "", "")
-    tallies: dict[str, Tally] = {}
-    for number, truth in enumerate(iml_fields(folder / "iml")):
-        image = isopleth.read(truth.path)
-        for method in METHODS:
-            smear = isopleth.malaria(image, method=method)
-            tallies.setdefault(f"IML, {method}", Tally()).add(smear, truth)
-            if method == "kmeans":
-                # In runs of five, as neighboring fields often overlap.
-                half = f"IML, kmeans, half {number // 5 % 2 + 1}"
-                tallies.setdefault(half, Tally()).add(smear, truth)
-    for name, tally in sorted(tallies.items()):
-        table.row(name, *tally.figures())
-
-    table = Table("IML, P. vivax", *METHODS)
-    for stage in STAGES:
-        both = [tallies[f"IML, {method}"] for method in METHODS]
-        table.row(stage, *(f"{each.flagged[stage]} of {each.labeled[stage]}" for each in both))
-
+def report_phone_photographs(folder: Path) -> None:
     table = Table("NLM field, P. falciparum", "cells", "flagged", "infected")
     for pattern, infected in (("234*/*.jpg", 7), ("239*/*.jpg", 0)):
-        for path in (folder / "nlm_fields").glob(pattern):
+        for path in folder.glob(pattern):
             smear = isopleth.malaria(isopleth.read(path))
             table.row(path.parent.name, smear.cell_count, smear.infected_count, infected)
 
@@ -113,7 +124,7 @@ def report_cropped(folder: Path) -> None:
         results = [isopleth.malaria(image, cropped=True, method=method) for image in images]
         flags = np.array([result.infected_count == 1 for result in results])
         shares = [f"{flags[part].sum()} of {part.sum()}" for part in (truth, ~truth)]
-        table.row(method, f"{np.mean(flags == truth):.3f}", 0.95, 0.97, *shares, published)
+        table.row(method, f"{np.mean(flags == truth):.3f}", 0.96, 0.97, *shares, published)
 
 
 def report_steadiness(folder: Path) -> None:
@@ -138,6 +149,7 @@ def report_steadiness(folder: Path) -> None:
         "turned 90°": (turned(90, "black"), 6),
         "scaled by 0.5": (scaled(0.5), 6),
         "scaled by 2": (scaled(2), 6),
+        "blurred by 2 pixels": (lambda p: p.filter(ImageFilter.GaussianBlur(2)), 6),
         "warmer": (balanced(1.1, 1, 0.8), 6),
         "colder": (balanced(0.8, 0.9, 1.1), 6),
     }
@@ -154,6 +166,8 @@ def report_steadiness(folder: Path) -> None:
 
 @needs_data
 def run(data: Path) -> None:
-    report_fields(data / "malaria")
-    report_cropped(data / "malaria/nih_cells")
-    report_steadiness(data / "malaria/iml/images")
+    with warnings.catch_warnings(action="ignore", category=isopleth.Notice):
+        report_labs(list(real_fields(data)))
+        report_phone_photographs(data / "malaria/nlm_fields")
+        report_cropped(data / "malaria/nih_cells")
+        report_steadiness(data / "malaria/iml/images")

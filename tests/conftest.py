@@ -1,6 +1,8 @@
 import json
 import os
+import shutil
 import subprocess
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -45,6 +47,26 @@ class CommandLine:
 @pytest.fixture
 def cli(tmp_path):
     return CommandLine(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    sync_api = import_module("playwright.sync_api")
+    with sync_api.sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium") or "chromium")
+
+
+@pytest.fixture
+def page(browser):
+    """A tab of Chromium. An error on its page, or any request, fails the test."""
+    page = browser.new_page()
+    problems = []
+    page.on("console", lambda note: note.type != "error" or problems.append(note.text))
+    page.on("pageerror", lambda error: problems.append(error))
+    page.on("request", lambda request: request.is_navigation_request() or problems.append(request))
+    yield page
+    page.close()
+    assert problems == []
 
 
 @pytest.fixture(scope="session")

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "isopleth/execution.hpp"
@@ -14,11 +15,17 @@ namespace isopleth {
 struct MalariaOptions {
   /// The image shows one cell, not a field of them.
   bool cropped = false;
-  /// "kmeans" or "fcm". It tells cells from the slide, or in a cropped cell, stain from the cell.
+  /// "kmeans" or "fcm". It clusters colors into slide, hemoglobin, parasite stain and pigment.
   std::string method = "kmeans";
 
   Execution execution;
 };
+
+/// `later` is a trophozoite, schizont or gametocyte.
+enum class Stage : std::uint8_t { none, ring, later };
+
+/// "ring", "later", or nothing.
+std::string_view name_of(Stage stage);
 
 struct RedCell {
   /// The centroid's column and row.
@@ -30,6 +37,9 @@ struct RedCell {
   double score = 0;
   /// The score is 1 or more.
   bool infected = false;
+  /// The share of an infected cell's area that its parasite covers, from 0 to 1.
+  double parasite_share = 0;
+  Stage stage = Stage::none;
 
   bool operator==(const RedCell&) const = default;
 };
@@ -60,11 +70,17 @@ struct Smear {
   std::int64_t set_aside = 0;
   /// n on `cells[n - 1]` and 0 elsewhere: uint16, or uint32 for more cells than that holds.
   Image labels;
+  /// Likewise, n on the parasite of `cells[n - 1]`.
+  Image parasites;
+  /// The white cells among what was set aside.
+  std::int64_t white_cells = 0;
+  /// Why the count may be off: the field is blurred, overstained, too thick or nearly empty.
+  std::vector<std::string> notices;
 };
 
 /// Finds the red cells in an RGB image and judges each. A fourth channel is ignored.
 /// Throws OptionError for an unknown method, and Error, with the reason, for an image that is no
-/// thin smear or holds too few cells.
+/// thin smear.
 Smear malaria(const ImageView& image, const MalariaOptions& options = {});
 
 }  // namespace isopleth

@@ -1,6 +1,6 @@
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
@@ -9,11 +9,20 @@ from . import _native
 from ._image import as_image
 from ._keywords import RunOptions, with_keywords
 from ._labels import labels_of
+from ._notices import warn_of
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
 
-CELL_FIELDS = [("x", float), ("y", float), ("radius", float), ("infected", bool), ("score", float)]
+CELL_FIELDS = [
+    ("x", float),
+    ("y", float),
+    ("radius", float),
+    ("infected", bool),
+    ("score", float),
+    ("parasite_share", float),
+    ("stage", "U5"),
+]
 
 
 class MalariaOptions(RunOptions, total=False):
@@ -52,17 +61,45 @@ class Smear(InfectionCount):
     Attributes
     ----------
     cells : recarray
-        From top to bottom, with the fields x (the column), y, radius, infected and score. A score
-        of 1 or more means infected; it is no probability.
+        From top to bottom, with the fields x (the column), y, radius, infected, score,
+        parasite_share and stage. A score of 1 or more means infected; it is no probability. The
+        share of the cell that its parasite covers is from 0 to 1. The stage is "ring", "later", or
+        empty.
     labels : ndarray
         n on `cells[n - 1]`, and 0 elsewhere.
+    parasites : ndarray
+        Likewise, n on the parasite of `cells[n - 1]`.
     set_aside : int
         White cells, clumps of platelets and debris of a cell's size, which are not counted.
+    white_cells : int
+        The white cells among those.
+    notices : tuple of str
+        Why the count may be off. Each was also given as a `Notice` warning.
     """
 
     cells: np.recarray[Any, Any]
     labels: NDArray[Any]
+    parasites: NDArray[Any]
     set_aside: int
+    white_cells: int
+    notices: tuple[str, ...]
+
+    def with_flags(self, infected: ArrayLike) -> Smear:
+        """A copy in which these cells are the infected ones, given one boolean for each cell.
+
+        The counts, the parasitemia and its interval follow, and the scores stay. A cell that is no
+        longer flagged loses its parasite and stage; one that is newly flagged has neither.
+        """
+        flags = np.asarray(infected)
+        if flags.shape != self.cells.shape or not np.isin(flags, (0, 1)).all():
+            raise ValueError(f"infected must hold one boolean for each of {self.cell_count} cells")
+        cells = self.cells.copy()
+        cells.infected = flags
+        cells.parasite_share[~cells.infected] = 0
+        cells.stage[~cells.infected] = ""
+        parasites = self.parasites.copy()
+        parasites[~np.append(False, cells.infected)[parasites]] = 0
+        return replace(self, infected_count=int(flags.sum()), cells=cells, parasites=parasites)
 
     def __repr__(self) -> str:
         return f"<isopleth.Smear with {self.infected_count} of {self.cell_count} cells flagged>"
@@ -97,7 +134,7 @@ def malaria(
     cropped : bool
         The image shows one cell, not a field of them.
     method : str
-        "kmeans" or "fcm". It tells cells from the slide, or in a cropped cell, stain from the cell.
+        "kmeans" or "fcm". It clusters colors into slide, hemoglobin, parasite stain and pigment.
     threads, progress
         As for `segment`.
 
@@ -108,7 +145,7 @@ def malaria(
     Raises
     ------
     ValueError
-        With the reason, if the image is no thin smear or holds too few cells.
+        With the reason, if the image is no thin smear.
 
     Examples
     --------
@@ -128,12 +165,16 @@ def malaria(
     if unnamed and isinstance(image, np.ndarray) and image.shape[2:] in ((3,), (4,)):
         channel_axis = -1
     pixels = as_image(image, mask, nodata, channel_axis, axes=axes)
-    rows, labels, set_aside = _native.malaria(pixels, options)
+    rows, labels, parasites, set_aside, white_cells, notices = _native.malaria(pixels, options)
+    warn_of(notices)
     cells = np.array(rows, CELL_FIELDS).view(np.recarray)
     return Smear(
         len(cells),
         int(cells.infected.sum()),
         cells=cells,
         labels=labels_of(labels, pixels),
+        parasites=labels_of(parasites, pixels),
         set_aside=set_aside,
+        white_cells=white_cells,
+        notices=notices,
     )

@@ -22,18 +22,13 @@ Json smear_json(const SmearRecord& record) {
             {"infected_count", count.infected},
             {"parasitemia", count.parasitemia()},
             {"interval", {count.interval().low, count.interval().high}},
-            {"set_aside", record.smear.set_aside}};
+            {"set_aside", record.smear.set_aside},
+            {"white_cells", record.smear.white_cells}};
   if (!record.labels.empty()) {
     json["output"] = record.labels.string();
     json["extra_outputs"].push_back(record.outlines.string());
   }
-  for (const RedCell& cell : record.smear.cells) {
-    json["cells"].push_back({{"x", cell.x},
-                             {"y", cell.y},
-                             {"radius", cell.radius},
-                             {"infected", cell.infected},
-                             {"score", cell.score}});
-  }
+  for (const RedCell& cell : record.smear.cells) json["cells"].push_back(cell_json(cell));
   return json;
 }
 
@@ -60,8 +55,8 @@ class MalariaCommand : public BatchCommand {
   }
 
   std::string details() const override {
-    return R"(Writes NAME.labels.EXT and NAME.outlines.png for each field, and a report with the flagged
-cells: malaria.html, or NAME.malaria.html for one input. For research, not for diagnosis.
+    return R"(Writes NAME.labels.EXT and NAME.outlines.png for each field, and a report in which to correct
+the flags: malaria.html, or NAME.malaria.html for one input. For research, not for diagnosis.
 
 Examples:
   isopleth malaria smear.png
@@ -87,7 +82,7 @@ Examples:
     if (!names_report) report = job.names().beside(0, "malaria", ".html");
     if (!names_report && job.inputs().size() > 1) report.replace_filename("malaria.html");
     job.add_shared(report, report_kind, [this] { return smear_report(records_); });
-    job.add_shared(csv_, table_kind("input,cell,x,y,", ",score"),
+    job.add_shared(csv_, table_kind("input,cell,x,y,", ",stage"),
                    [this] { return cells_csv(records_); });
     records_.resize(job.inputs().size());
     if (!arguments.json && !arguments.quiet)
@@ -109,13 +104,13 @@ Examples:
     options.execution = task.execution;
     const Execution drawing{task.execution.threads};
     record.smear = malaria(image.view(), options);
-    record.pictures = suspicious_cells(image, record.smear, drawing);
+    add_pictures(record, image, drawing);
     if (!record.outlines.empty()) {
       record.labels = task.add_labels(record.smear.labels, file);
       task.outputs.add_image(record.outlines, smear_outlines(image, record.smear, drawing));
     }
-    record.smear.labels = {};
-    return {smear_json(record), smear_row(record.smear.count, record.input)};
+    record.smear.labels = record.smear.parasites = {};
+    return {smear_json(record), smear_row(record.smear.count, record.input), record.smear.notices};
   }
 
   void failed(std::size_t index, const std::string& name, const std::string& cause) override {

@@ -1,21 +1,21 @@
 #include "malaria/cells.hpp"
 
 #include <cmath>
+#include <map>
 #include <numbers>
-#include <set>
 #include <vector>
 
 #include "estimate/statistics.hpp"
 #include "grid/components.hpp"
+#include "grid/distance.hpp"
 #include "grid/moments.hpp"
 #include "grid/separable.hpp"
 #include "grid/watershed.hpp"
+#include "image/math.hpp"
 #include "malaria/smear.hpp"
 
 namespace isopleth::smear {
 namespace {
-
-constexpr float disc_area = std::numbers::pi_v<float> * outline_radius * outline_radius;
 
 struct CellSeed {
   std::int64_t x;
@@ -27,9 +27,9 @@ struct CellSeed {
 template <class Visit>
 void for_disc(const Shape& shape, const CellSeed& seed, float reach, Visit visit) {
   const auto pixels = static_cast<std::int64_t>(reach * outline_radius);
-  for (std::int64_t y = std::max(seed.y - pixels, 0L);
+  for (std::int64_t y = std::max<std::int64_t>(seed.y - pixels, 0);
        y <= std::min(seed.y + pixels, shape.height - 1); ++y) {
-    for (std::int64_t x = std::max(seed.x - pixels, 0L);
+    for (std::int64_t x = std::max<std::int64_t>(seed.x - pixels, 0);
          x <= std::min(seed.x + pixels, shape.width - 1); ++x) {
       const std::int64_t squared = (x - seed.x) * (x - seed.x) + (y - seed.y) * (y - seed.y);
       const float distance = std::sqrt(static_cast<float>(squared)) / outline_radius;
@@ -38,13 +38,10 @@ void for_disc(const Shape& shape, const CellSeed& seed, float reach, Visit visit
   }
 }
 
-constexpr float least_votes = 0.2F;
 // In radii from a seed.
 constexpr float seed_reach = 0.4F;
 constexpr float surely_cell = 0.5F;
 constexpr float mostly_cell = 0.8F;
-constexpr float seed_spacing = 1.2F;
-constexpr float longest_reach = 1.7F;
 // The opaque share of a cell that shows no outline at all.
 constexpr float cover_without_votes = 0.8F;
 
@@ -53,7 +50,7 @@ std::vector<CellSeed> find_seeds(const Grid<float>& votes, const Mask& opaque) {
   const Grid<float> highest = sliding_maximum(votes, {0, 2, 2}, one_thread);
   std::vector<CellSeed> peaks;
   for (std::int64_t i = 0; i < std::ssize(votes); ++i) {
-    if (votes[i] >= least_votes && votes[i] == highest[i])
+    if (votes[i] >= parameters.least_votes && votes[i] == highest[i])
       peaks.push_back({i % votes.width(), i / votes.width(), votes[i]});
   }
   std::ranges::stable_sort(peaks, std::greater(), &CellSeed::votes);
@@ -69,7 +66,8 @@ std::vector<CellSeed> find_seeds(const Grid<float>& votes, const Mask& opaque) {
     });
     // The more of its outline a cell shows, the paler its middle may be.
     if (covered < (cover_without_votes - peak.votes) * pixels) continue;
-    for_disc(votes.shape(), peak, seed_spacing, [&](std::size_t i, float) { taken[i] = 1; });
+    for_disc(votes.shape(), peak, parameters.seed_spacing,
+             [&](std::size_t i, float) { taken[i] = 1; });
     seeds.push_back(peak);
   }
   return seeds;
@@ -86,27 +84,48 @@ void fill_pale_middles(Mask& opaque, const std::vector<CellSeed>& seeds) {
   }
 }
 
+/// Cells in clumps and misshapen ones show too little of a circle. They get a seed wherever the
+/// other cells leave room for one, the widest room first.
+void seed_the_rest(const Mask& opaque, std::vector<CellSeed>& seeds) {
+  Grid<float> room = distance_transform(opaque, unit_spacing, one_thread);
+  const float least_room = parameters.least_room * outline_radius;
+  const auto claim = [&](const CellSeed& seed) {
+    for_disc(room.shape(), seed, parameters.usual_reach + 1, [&](std::size_t i, float distance) {
+      room[i] = std::min(room[i], (distance - parameters.usual_reach) * outline_radius);
+    });
+  };
+  std::ranges::for_each(seeds, claim);
+  std::vector<std::int64_t> places;
+  for (std::int64_t i = 0; i < std::ssize(room); ++i) {
+    if (room[i] >= least_room) places.push_back(i);
+  }
+  std::ranges::stable_sort(places, std::greater(), [&](std::int64_t i) { return room[i]; });
+  for (const std::int64_t i : places) {
+    if (room[i] >= least_room)
+      claim(seeds.emplace_back(CellSeed{i % room.width(), i / room.width(), 0}));
+  }
+}
+
 /// Neighbors meet halfway, or where light shows between them.
 Grid<std::uint32_t> grow_seeds(const std::vector<CellSeed>& seeds, const Grid<float>& opacity,
                                const Mask& opaque) {
-  Grid<float> heights(opacity.shape(), 2 * longest_reach);
+  Grid<float> heights(opacity.shape(), 2 * parameters.longest_reach);
   Grid<std::uint32_t> labels(opacity.shape(), 0);
   for (std::uint32_t label = 1; label <= seeds.size(); ++label) {
-    for_disc(opacity.shape(), seeds[label - 1], longest_reach, [&](std::size_t i, float distance) {
-      heights[i] = std::min(heights[i], distance);
-      if (distance < seed_reach) labels[i] = label;
-    });
+    for_disc(opacity.shape(), seeds[label - 1], parameters.longest_reach,
+             [&](std::size_t i, float distance) {
+               heights[i] = std::min(heights[i], distance);
+               if (distance < seed_reach) labels[i] = label;
+             });
   }
   const Mask reached = mask_where(opacity.shape(), [&](std::size_t i) {
-    return opaque[i] != 0 && heights[i] <= longest_reach;
+    return opaque[i] != 0 && heights[i] <= parameters.longest_reach;
   });
   for (std::size_t i = 0, size = heights.size(); i < size; ++i)
     heights[i] -= std::min(opacity[i], 1.0F);
   watershed_from_seeds(heights, labels, reached, 256);
   return labels;
 }
-
-constexpr double full_slope_rank = 0.6;
 
 // Where the parabola through three values peaks, in steps from the middle one.
 double parabola_peak(double before, double middle, double after) {
@@ -131,10 +150,11 @@ void cast_vote(Grid<float>& votes, float x, float y, float weight) {
 
 // Faint edges, such as those of a cell's pale middle, count less; the sharpest count no more.
 float full_slope(const std::vector<EdgePoint>& edges) {
+  constexpr double rank = 0.6;
   std::vector<float> slopes;
   slopes.reserve(edges.size());
   for (const EdgePoint& edge : edges) slopes.push_back(edge.slope);
-  return quantile(std::move(slopes), full_slope_rank);
+  return quantile(std::move(slopes), rank);
 }
 
 double agreement_at(const std::vector<EdgePoint>& edges, const Shape& shape, float radius,
@@ -157,44 +177,33 @@ double agreement_at(const std::vector<EdgePoint>& edges, const Shape& shape, flo
   return sum / (radius * radius);
 }
 
-constexpr float least_opacity = 0.45F;
-// In pixels.
-constexpr double edge_sigma = 1;
-// In discs.
-constexpr float least_cell_area = 0.5F;
-constexpr double largest_joined_area = 2.6;
-// In radii.
-constexpr float least_distance_to_edge = 0.75F;
-
-// An enlarged or oval cell can get two seeds. Its parts are less round than the whole.
-std::vector<std::uint32_t> join_halves(const Grid<std::uint32_t>& labels,
-                                       std::vector<Moments>& moments) {
-  std::set<std::pair<std::uint32_t, std::uint32_t>> neighbors;
-  const std::size_t width = labels.width();
-  for (std::size_t i = 0, end = labels.size() - width; i < end; ++i) {
-    for (const std::uint32_t other : {labels[i + 1], labels[i + width]}) {
-      if (other != labels[i] && other != 0 && labels[i] != 0)
-        neighbors.insert(std::minmax(labels[i], other));
+/// For each pixel, about how much of a circle surrounds it, from 0 to 1.
+Grid<float> center_votes(const std::vector<EdgePoint>& edges, const Shape& shape) {
+  constexpr float radius = outline_radius;
+  const double spread = 0.15 * radius;
+  const float full = full_slope(edges);
+  // The blurred votes of a whole circle add up to 1 at its center.
+  const auto unit = static_cast<float>(spread / (std::sqrt(2 * std::numbers::pi) * radius));
+  const auto steps =
+      static_cast<int>((parameters.farthest_center - parameters.nearest_center) * radius);
+  Grid<float> votes(shape, 0);
+  for (const EdgePoint& edge : edges) {
+    const float weight = unit * edge.length * std::min(edge.slope / full, 1.0F);
+    for (int step = 0; step <= steps; ++step) {
+      const float reach = parameters.nearest_center * radius + static_cast<float>(step);
+      cast_vote(votes, edge.x + reach * edge.dx, edge.y + reach * edge.dy, weight);
     }
   }
-  DisjointSets owners(moments.size());
-  for (const auto& [first, second] : neighbors) {
-    const auto [kept, lost] = std::minmax({owners.root(first), owners.root(second)});
-    if (kept == lost) continue;
-    const Moments both = moments[kept] + moments[lost];
-    const double apart = (moments[kept].sprawl() * moments[kept].size +
-                          moments[lost].sprawl() * moments[lost].size) /
-                         both.size;
-    // The smaller the two are together, the likelier they are one.
-    const double leeway = 0.02 + 0.3 * std::max(0.0, 1.6 - both.size / disc_area);
-    if (both.size > largest_joined_area * disc_area || both.sprawl() > apart + leeway) continue;
-    moments[kept] = both;
-    moments[lost] = {};
-    owners.join(kept, lost);
-  }
-  std::vector<std::uint32_t> owner(moments.size());
-  for (std::uint32_t label = 0; label < owner.size(); ++label) owner[label] = owners.root(label);
-  return owner;
+  return gaussian_blur(votes, spread, one_thread);
+}
+
+// An enlarged or oval cell can get two seeds. Two cells have a waist between them, and the smaller
+// the parts are together, the likelier they are one.
+bool are_halves(const Neighbors& parts) {
+  const double waist = 1 - parts.together.size / parts.together.ellipse_size(false);
+  return waist <=
+         std::max<double>(parameters.oval_waist,
+                          parameters.waist_per_disc * (2 - parts.together.size / disc_area));
 }
 
 bool is_cut(double x, double y, const Mask& view) {
@@ -202,8 +211,8 @@ bool is_cut(double x, double y, const Mask& view) {
   constexpr float rim = 0.15F;
   const double to_edge = std::min({x + 1, y + 1, static_cast<double>(view.width()) - x,
                                    static_cast<double>(view.height()) - y});
-  bool cut = to_edge <= least_distance_to_edge * outline_radius;
-  for_disc(view.shape(), {std::lround(x), std::lround(y)}, least_distance_to_edge - rim,
+  bool cut = to_edge <= parameters.least_distance_to_edge * outline_radius;
+  for_disc(view.shape(), {std::lround(x), std::lround(y)}, parameters.least_distance_to_edge - rim,
            [&](std::size_t i, float) { cut = cut || view[i] == 0; });
   return cut;
 }
@@ -264,7 +273,7 @@ double common_radius(const std::vector<EdgePoint>& edges, const Shape& shape) {
   const double largest = static_cast<double>(std::min(shape.height, shape.width)) / 4;
   const float full = full_slope(edges);
   std::vector<double> agreements;
-  const auto radius_at = [&](double step) { return smallest * std::pow(ratio, step); };
+  const auto radius_at = [&](double step) { return smallest * math::pow(ratio, step); };
   for (int step = 0; radius_at(step) < largest; ++step)
     agreements.push_back(agreement_at(edges, shape, static_cast<float>(radius_at(step)), full));
   const auto best = std::ranges::max_element(agreements);
@@ -274,7 +283,7 @@ double common_radius(const std::vector<EdgePoint>& edges, const Shape& shape) {
   const std::ptrdiff_t top = best - agreements.begin();
   double weights = 0;
   double steps = 0;
-  for (auto step = std::max(top - steps_around, 0L);
+  for (auto step = std::max<std::ptrdiff_t>(top - steps_around, 0);
        step < std::min(top + steps_around + 1, std::ssize(agreements)); ++step) {
     const double share = agreements[step] / *best;
     const double weight = share * share * share * share;
@@ -284,57 +293,84 @@ double common_radius(const std::vector<EdgePoint>& edges, const Shape& shape) {
   return radius_at(steps / weights);
 }
 
-Grid<float> center_votes(const std::vector<EdgePoint>& edges, const Shape& shape, float radius) {
-  // In radii: small and oval cells, and those that a parasite has swollen.
-  constexpr float nearest = 0.7F;
-  constexpr float farthest = 1.5F;
-  const double spread = 0.15 * radius;
-  const float full = full_slope(edges);
-  // The blurred votes of a whole circle add up to 1 at its center.
-  const auto unit = static_cast<float>(spread / (std::sqrt(2 * std::numbers::pi) * radius));
-  const auto steps = static_cast<int>((farthest - nearest) * radius);
-  Grid<float> votes(shape, 0);
-  for (const EdgePoint& edge : edges) {
-    const float weight = unit * edge.length * std::min(edge.slope / full, 1.0F);
-    for (int step = 0; step <= steps; ++step) {
-      const float reach = nearest * radius + static_cast<float>(step);
-      cast_vote(votes, edge.x + reach * edge.dx, edge.y + reach * edge.dy, weight);
+void renumber_cells(SeparatedCells& cells, std::span<const std::uint32_t> numbers) {
+  std::vector<CellOutline> outlines(numbers.empty() ? 0 : std::ranges::max(numbers));
+  for (std::size_t i = 0; i < numbers.size(); ++i) {
+    if (numbers[i] == 0) continue;
+    CellOutline& outline = outlines[numbers[i] - 1];
+    outline.moments = outline.moments + cells.outlines[i].moments;
+    outline.roundness = std::max(outline.roundness, cells.outlines[i].roundness);
+  }
+  cells.outlines = std::move(outlines);
+  for (std::uint32_t& label : cells.labels) label = label == 0 ? 0 : numbers[label - 1];
+  measure_boxes(cells);
+}
+
+std::vector<std::uint32_t> join_cells(SeparatedCells& cells,
+                                      const std::function<bool(const Neighbors&)>& are_one) {
+  const Grid<std::uint32_t>& labels = cells.labels;
+  std::map<std::pair<std::uint32_t, std::uint32_t>, std::vector<std::size_t>> borders;
+  const std::size_t width = labels.width();
+  for (std::size_t i = 0, end = labels.size() - width; i < end; ++i) {
+    if (labels[i] == 0) continue;
+    for (const std::size_t next : {i + 1, i + width}) {
+      if (labels[next] != labels[i] && labels[next] != 0 && (next != i + 1 || next % width != 0))
+        borders[std::minmax(labels[i], labels[next])].push_back(i);
     }
   }
-  return gaussian_blur(votes, spread, one_thread);
+  std::vector<Moments> moments;
+  for (const CellOutline& outline : cells.outlines) moments.push_back(outline.moments);
+  DisjointSets owners(moments.size());
+  for (const auto& [pair, border] : borders) {
+    const std::uint32_t first = owners.root(pair.first - 1);
+    const std::uint32_t second = owners.root(pair.second - 1);
+    const Neighbors neighbors{pair.first - 1, pair.second - 1, moments[first] + moments[second],
+                              border};
+    if (first != second && are_one(neighbors))
+      moments[owners.join(first, second)] = neighbors.together;
+  }
+  std::vector<std::uint32_t> numbers = std::move(owners).number().of_member;
+  for (std::uint32_t& number : numbers) ++number;
+  renumber_cells(cells, numbers);
+  return numbers;
 }
 
 SeparatedCells separate_cells(const Grid<float>& opacity, const Mask& view, float contrast) {
   const Shape& shape = opacity.shape();
-  Mask opaque = mask_where(shape, [&](std::size_t i) { return opacity[i] > least_opacity; });
-  // As a density, the thin gaps between dark cells stand out. The cap keeps nuclei from outvoting
-  // them.
-  const Grid<float> density = grid_of(shape, [&](std::size_t i) {
-    return density_of(contrast * std::min(opacity[i], 1.2F)) / density_of(contrast);
+  // A cell ends at half of its own height, so pale ones are whole and dark ones no larger.
+  const Grid<float> height = sliding_maximum(opacity, {0, 3, 3}, one_thread);
+  Mask opaque = mask_where(shape, [&](std::size_t i) {
+    return opacity[i] >
+           std::clamp(height[i] / 2, parameters.least_opacity, parameters.cell_opacity);
   });
-  const std::vector<CellSeed> seeds = find_seeds(
-      center_votes(find_edges(density, view, edge_sigma), shape, outline_radius), opaque);
+  // As a density, the thin gaps between dark cells stand out.
+  const Grid<float> density = grid_of(shape, [&](std::size_t i) {
+    return density_of(contrast * std::min(opacity[i], parameters.most_opacity)) /
+           density_of(contrast);
+  });
+  std::vector<CellSeed> seeds =
+      find_seeds(center_votes(find_edges(density, view, 1), shape), opaque);
   fill_pale_middles(opaque, seeds);
+  seed_the_rest(opaque, seeds);
+
   SeparatedCells cells{grow_seeds(seeds, density, opaque)};
   std::vector<Moments> moments = moments_of(runs_of(cells.labels, one_thread));
   moments.resize(seeds.size() + 1);
-  const std::vector<std::uint32_t> owner = join_halves(cells.labels, moments);
+  for (std::size_t i = 0; i < seeds.size(); ++i)
+    cells.outlines.push_back({moments[i + 1], seeds[i].votes});
+  join_cells(cells, are_halves);
 
-  std::vector<std::uint32_t> numbers(moments.size());
+  std::vector<std::uint32_t> numbers;
+  std::uint32_t kept = 0;
   double in_cells = 0;
-  for (std::size_t label = 1; label < moments.size(); ++label) {
-    const Moments& cell = moments[label];
-    in_cells += cell.size;
-    if (cell.size < least_cell_area * disc_area) continue;
-    const double x = cell.mean_x();
-    const double y = cell.mean_y();
-    if (is_cut(x, y, view)) continue;
-    cells.outlines.push_back({static_cast<float>(x), static_cast<float>(y),
-                              static_cast<float>(cell.size), seeds[label - 1].votes});
-    numbers[label] = cells.outlines.size();
+  for (const CellOutline& outline : cells.outlines) {
+    const Moments& cell = outline.moments;
+    if (outline.roundness > 0) in_cells += cell.size;
+    const bool whole = cell.size >= parameters.least_area * disc_area &&
+                       !is_cut(cell.mean_x(), cell.mean_y(), view);
+    numbers.push_back(whole ? ++kept : 0);
   }
-  for (std::uint32_t& label : cells.labels) label = numbers[owner[label]];
-  measure_boxes(cells);
+  renumber_cells(cells, numbers);
   cells.explained =
       static_cast<float>(in_cells / static_cast<double>(std::ranges::count(opaque, 1) + 1));
   return cells;

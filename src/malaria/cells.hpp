@@ -1,8 +1,12 @@
 #pragma once
 
+#include <functional>
+#include <numbers>
+#include <span>
 #include <vector>
 
-#include "grid/grid.hpp"
+#include "grid/moments.hpp"
+#include "malaria/parameters.hpp"
 
 namespace isopleth::smear {
 
@@ -26,35 +30,44 @@ std::vector<EdgePoint> find_edges(const Grid<float>& opacity, const Mask& view, 
 /// The radius at which the edges agree best on their centers; 0 if they never do.
 double common_radius(const std::vector<EdgePoint>& edges, const Shape& shape);
 
-/// For each pixel, about how much of a circle of roughly this radius surrounds it, from 0 to 1.
-Grid<float> center_votes(const std::vector<EdgePoint>& edges, const Shape& shape, float radius);
-
-/// The radius, in pixels, that cells have in the grids given to `separate_cells`.
-inline constexpr float outline_radius = 12;
-
-/// The smallest radius in the image at which a ring's chromatin, a tenth of it, still shows.
-inline constexpr double least_useful_radius = 8;
+inline constexpr float disc_area = std::numbers::pi_v<float> * outline_radius * outline_radius;
 
 struct CellOutline {
-  /// The centroid.
-  float x = 0;
-  float y = 0;
-  float area = 0;
+  Moments moments;
   /// How much of a circle surrounds it, from 0 to about 1.
   float roundness = 0;
   Box box;
 };
 
+/// On a grid in which cells have the outline radius.
 struct SeparatedCells {
   /// Label n is `outlines[n - 1]`.
   Grid<std::uint32_t> labels;
   std::vector<CellOutline> outlines;
-  /// The share of what is opaque that belongs to a cell.
+  /// The share of what is opaque that belongs to a cell with votes.
   float explained = 0;
 };
 
 /// Everything of a cell's size and shape that lies mostly in view, touching or not.
 /// `contrast` is the share of light that is absorbed at opacity 1.
 SeparatedCells separate_cells(const Grid<float>& opacity, const Mask& view, float contrast);
+
+/// Each cell's number from 1, or 0 for a cell that is to be dropped. Cells of one number become
+/// one.
+void renumber_cells(SeparatedCells& cells, std::span<const std::uint32_t> numbers);
+
+/// Two cells that touch.
+struct Neighbors {
+  std::size_t first;
+  std::size_t second;
+  /// Of both, and of all that was joined to them.
+  Moments together;
+  /// The pixels along which they touch.
+  std::span<const std::size_t> border;
+};
+
+/// Joins the neighbors that are one cell. Returns each former cell's new number.
+std::vector<std::uint32_t> join_cells(SeparatedCells& cells,
+                                      const std::function<bool(const Neighbors&)>& are_one);
 
 }  // namespace isopleth::smear

@@ -1,9 +1,6 @@
 #include <fmt/core.h>
 
 #include <cmath>
-#include <limits>
-#include <numbers>
-#include <span>
 #include <string_view>
 
 #include "estimate/background.hpp"
@@ -11,10 +8,8 @@
 #include "grid/components.hpp"
 #include "grid/separable.hpp"
 #include "grid/surface.hpp"
-#include "image/driver.hpp"
 #include "isopleth/error.hpp"
 #include "malaria/cells.hpp"
-#include "malaria/infection.hpp"
 #include "malaria/smear.hpp"
 
 namespace isopleth::smear {
@@ -100,18 +95,64 @@ constexpr double first_overview_pixels = 200'000;
 // In the overview. Smaller circles are not measured well.
 constexpr double least_measured_radius = 5;
 constexpr double overview_sigma = 0.9;
-constexpr float least_contrast = 0.03F;
-constexpr float least_explained = 0.7F;
-constexpr float least_roundness = 0.24F;
 
 bool looks_like_cells(const SeparatedCells& cells) {
   std::vector<float> roundness;
   roundness.reserve(cells.outlines.size());
   for (const CellOutline& outline : cells.outlines) roundness.push_back(outline.roundness);
-  return cells.explained >= least_explained && median(std::move(roundness)) >= least_roundness;
+  const float chance = parameters.chance_roundness /
+                       std::sqrt(static_cast<float>(std::max<std::size_t>(roundness.size(), 1)));
+  return cells.explained >= parameters.least_explained + chance &&
+         quantile(std::move(roundness), 0.8) >= parameters.least_roundness + chance;
 }
 
-/// Throws Error if the image shows no field of separate round cells, or too few of them.
+/// Between a thin smear's cells lies bare glass. A thick smear's mottling can pass for cells.
+bool has_bare_ground(const Grid<float>& opacity, const Mask& view) {
+  constexpr std::size_t step = 3;
+  const Grid<float> smooth = gaussian_blur(opacity, overview_sigma, one_thread);
+  const Mask ground = eroded(
+      mask_where(
+          view.shape(),
+          [&](std::size_t i) { return view[i] != 0 && opacity[i] < parameters.least_opacity; }),
+      {0, 1, 1}, one_thread);
+  std::vector<float> changes;
+  for (std::size_t i = step; i < ground.size(); i += step) {
+    if (ground[i] != 0 && ground[i - step] != 0)
+      changes.push_back(std::abs(smooth[i] - smooth[i - step]));
+  }
+  return median(std::move(changes)) <= parameters.most_ground_texture;
+}
+
+/// In a thick smear the red cells are dissolved. What is left are the violet nuclei of white cells,
+/// far apart, among many more specks: platelets, parasites and remains.
+void refuse_thick_smear(const Colors& overview, const FieldLayout& field, const Mask& opaque) {
+  // Of the area of a nucleus.
+  constexpr double speck_area = 0.2;
+  const auto covered = static_cast<float>(std::ranges::count(opaque, 1));
+  if (covered >
+      parameters.thick_smear_cover * static_cast<float>(std::ranges::count(field.view, 1)))
+    return;
+  const auto absorbed = [&](int c) {
+    return median(
+        values_inside(absorption(overview[c], field.lighting.background[c], field.view), opaque));
+  };
+  if (std::min(absorbed(red), absorbed(green)) <= absorbed(blue)) return;
+
+  Runs parts = runs_of(opaque, true, one_thread);
+  connect_runs(parts, Connectivity::corners, one_thread);
+  const std::vector<std::int64_t> areas = label_sizes(parts);
+  // Weighted by area, so that the specks hardly count.
+  double nucleus = 0;
+  for (const std::int64_t area : areas) nucleus += static_cast<double>(area * area) / covered;
+  const auto specks = std::ranges::count_if(areas, [&](std::int64_t area) {
+    return area > 1 && static_cast<double>(area) < speck_area * nucleus;
+  });
+  if (static_cast<double>(specks) > parameters.thick_smear_specks * covered / nucleus)
+    refuse_as_no_smear(
+        "it looks like a thick smear, with nuclei and specks but no red cells to count");
+}
+
+/// Throws Error if the image shows no field of round cells.
 FieldLayout locate_cells(const Colors& colors, std::string_view method,
                          const Execution& execution) {
   const Shape& shape = colors[green].shape();
@@ -123,153 +164,107 @@ FieldLayout locate_cells(const Colors& colors, std::string_view method,
     const Colors overview = resample_colors(colors, scaled_shape(shape, scale), execution);
     FieldLayout field{find_field_of_view(overview)};
     field.lighting = measure_lighting(overview, field.view, method);
-    if (!(field.lighting.absorbed.gap() >= least_contrast)) {
+    if (!(field.lighting.absorbed.gap() >= parameters.least_contrast)) {
       if (!finest) continue;
       refuse_as_no_field("it is blank, with no cells darker than their background");
     }
     const Grid<float> opacity = cell_opacity(overview[green], field.lighting, field.view);
+    refuse_thick_smear(overview, field, pixels_above(opacity, parameters.least_opacity));
     const double measured =
         common_radius(find_edges(opacity, field.view, overview_sigma), opacity.shape());
     const double radius = measured / scale;
     if (measured >= least_measured_radius) {
       const Shape outlined = scaled_shape(shape, outline_radius / radius);
       const Mask view = resample_nearest(field.view, outlined);
-      field.cells = separate_cells(
-          cell_opacity(resample(colors[green], outlined, execution), field.lighting, view), view,
-          field.lighting.absorbed.gap());
-      if (looks_like_cells(field.cells)) {
-        require_enough_cells(field.cells.outlines.size());
-        if (radius >= least_useful_radius) return field;
+      const Grid<float> scaled =
+          cell_opacity(resample(colors[green], outlined, execution), field.lighting, view);
+      field.cells = separate_cells(scaled, view, field.lighting.absorbed.gap());
+      if (looks_like_cells(field.cells) && has_bare_ground(scaled, view)) {
+        if (radius >= parameters.least_radius) return field;
         throw Error(fmt::format(
             "the cells are {:.0f} pixels wide, too small to show parasites; {:.0f} are needed",
-            2 * radius, 2 * least_useful_radius));
+            2 * radius, 2 * parameters.least_radius));
       }
     }
-    if (finest)
-      refuse_as_no_field("it shows no field of round cells of one size on a light background");
+    if (!finest) continue;
+    // Where a thick smear's ground is mottled, that was taken for the cells, and nuclei are darker.
+    const float darkest = quantile(lattice_values(opacity, field.view, image_sample_size), 0.998);
+    refuse_thick_smear(overview, field, pixels_above(opacity, darkest / 3));
+    refuse_as_no_field("it shows no field of round cells of one size on a light background");
   }
 }
 
-/// One cell with a margin, on a grid over the same field as that of the outlines.
-struct CellPatch {
-  Box box;
-  /// As large as the box. The outline is smoothed, so that it shows no steps when enlarged.
-  Mask inside;
+/// What the cells' outlines are like, where rows of pixels cross them.
+struct Crossings {
+  /// The share of the contrast with the slide that lies within two pixels of the detail grid.
+  float sharpness;
+  /// The share of the crossings that lead into another cell.
+  float contact;
 };
 
-constexpr std::int64_t patch_margin = 3;
-constexpr double outline_smoothing = 0.8;
-
-template <class Label>
-Image paint_patches(std::span<const CellPatch> patches, const Shape& shape) {
-  Grid<Label> labels(shape, 0);
-  Label label = 0;
-  for (const auto& [box, inside] : patches) {
-    ++label;
-    for (std::int64_t y = 0; y < box.height; ++y) {
-      Label* row = labels.row(box.y + y) + box.x;
-      std::transform(row, row + box.width, inside.row(y), row,
-                     [label](Label old, std::uint8_t own) { return own != 0 ? label : old; });
+Crossings cross_outlines(const Specimen& specimen) {
+  constexpr std::int64_t reach = 3;
+  // Most rows cross at a slant, which widens the edge.
+  constexpr double square_crossings = 0.75;
+  const Grid<std::uint32_t>& labels = specimen.cells.labels;
+  std::vector<float> sharpness;
+  float touching = 0;
+  for (std::int64_t y = 0; y < labels.height(); ++y) {
+    const std::uint32_t* row = labels.row(y);
+    for (std::int64_t x = reach; x + reach <= labels.width(); ++x) {
+      if (row[x - 1] == row[x]) continue;
+      if (row[x - 1] != 0 && row[x] != 0) {
+        touching += 2;
+        continue;
+      }
+      const std::span across(specimen.absorbed[green].row(2 * y) + 2 * (x - reach), 4 * reach);
+      float steepest = 0;
+      for (std::size_t i = 2; i < across.size(); ++i)
+        steepest = std::max(steepest, std::abs(across[i] - across[i - 2]));
+      const auto [least, most] = std::ranges::minmax(across);
+      sharpness.push_back(most > least ? steepest / (most - least) : 0);
     }
   }
-  return labels.image();
+  return {quantile(sharpness, square_crossings),
+          touching / (touching + static_cast<float>(sharpness.size()))};
 }
 
-CellPatch patch_of(const SeparatedCells& cells, std::size_t index, const Shape& shape) {
-  const Shape& from = cells.labels.shape();
-  const Box small = cells.outlines[index].box.grown(patch_margin, from);
-  const auto row = [&](std::int64_t y) {
-    return (y * shape.height + from.height / 2) / from.height;
-  };
-  const auto column = [&](std::int64_t x) {
-    return (x * shape.width + from.width / 2) / from.width;
-  };
-  const Box box{.y = row(small.y),
-                .x = column(small.x),
-                .height = row(small.y + small.height) - row(small.y),
-                .width = column(small.x + small.width) - column(small.x)};
-  const Grid<std::uint32_t> labels = cut_out(cells.labels, small);
-  const Grid<float> own =
-      grid_of(labels.shape(), [&](std::size_t i) { return labels[i] == index + 1 ? 1.0F : 0.0F; });
-  const Grid<float> smooth = resample(gaussian_blur(own, outline_smoothing, one_thread),
-                                      {.height = box.height, .width = box.width}, one_thread);
-  const float* share = smooth.data();
-  return {box, mask_where(smooth.shape(), [share](std::size_t i) { return share[i] > 0.5F; })};
-}
-
-/// An image of this shape with n on the cell `order[n - 1]`.
-Image paint_cells(const SeparatedCells& cells, std::span<const std::size_t> order,
-                  const Shape& shape, const Execution& execution) {
-  std::vector<CellPatch> patches(order.size());
-  for_ranges(std::ssize(order), shape.pixels() / std::ssize(order), execution,
-             [&](std::int64_t first, std::int64_t last) {
-               for (std::int64_t i = first; i < last; ++i)
-                 patches[i] = patch_of(cells, order[i], shape);
-             });
-  return order.size() <= std::numeric_limits<std::uint16_t>::max()
-             ? paint_patches<std::uint16_t>(patches, shape)
-             : paint_patches<std::uint32_t>(patches, shape);
-}
-
-std::vector<CellFeatures> features_of_cells(const Colors& colors, const FieldLayout& field,
-                                            const Execution& execution) {
-  const SeparatedCells& cells = field.cells;
-  const Shape shape = scaled_shape(cells.labels.shape(), detail_radius / outline_radius);
-  const Mask view = resample_nearest(field.view, shape);
-  Colors absorbed = resample_colors(colors, shape, execution);
-  for (const int c : {red, green, blue})
-    absorbed[c] = absorption(absorbed[c], field.lighting.background[c], view);
-  const Mask in_cells =
-      mask_where(cells.labels.shape(), [&](std::size_t i) { return cells.labels[i] != 0; });
-  const float ink_level = ink_level_of(cell_color(absorbed, resample_nearest(in_cells, shape)));
-
-  // A cell takes about as long as a plain pass over this many pixels.
-  constexpr std::int64_t work_per_cell = 16'000;
-  std::vector<CellFeatures> features(cells.outlines.size());
-  for_ranges(std::ssize(features), work_per_cell, execution,
-             [&](std::int64_t first, std::int64_t last) {
-               for (std::int64_t i = first; i < last; ++i) {
-                 const auto [box, inside] = patch_of(cells, i, shape);
-                 const Colors part{cut_out(absorbed[red], box), cut_out(absorbed[green], box),
-                                   cut_out(absorbed[blue], box)};
-                 features[i] = measure_features(part, inside, ink_level);
-               }
-             });
-  return features;
+std::vector<std::string> notices_of(const Specimen& specimen, float green_absorbed) {
+  const Crossings crossings = cross_outlines(specimen);
+  std::vector<std::string> notices;
+  if (crossings.sharpness < parameters.least_sharpness)
+    notices.emplace_back("the field is blurred, so rings may be missed; focus, or magnify more");
+  if (green_absorbed > parameters.overstained)
+    notices.emplace_back("the cells are overstained, so parasites in them may be missed");
+  if (crossings.contact > parameters.most_contact ||
+      specimen.cells.explained < parameters.well_explained) {
+    notices.emplace_back(
+        "the field is too thick: cells overlap or lose their shape, so their count is rough; move "
+        "to a thinner part");
+  }
+  if (std::ssize(specimen.cells.outlines) < parameters.few_cells)
+    notices.emplace_back("the field has few cells to compare with each other; count more fields");
+  return notices;
 }
 
 }  // namespace
 
-Smear examine_field(const Colors& colors, std::string_view method, const Execution& execution) {
-  const FieldLayout field = locate_cells(colors, method, execution);
-  end_pass(execution);
-  const std::vector<std::optional<float>> scores =
-      score_cells(features_of_cells(colors, field, execution));
-  end_pass(execution);
-
-  const std::vector<CellOutline>& outlines = field.cells.outlines;
-  std::vector<std::size_t> order;
-  for (std::size_t i = 0; i < scores.size(); ++i) {
-    if (scores[i]) order.push_back(i);
-  }
-  require_enough_cells(order.size());
-  std::ranges::stable_sort(order, {}, [&](std::size_t i) { return outlines[i].y; });
-
-  const Shape& shape = colors[green].shape();
-  Smear smear{.set_aside = std::ssize(scores) - std::ssize(order),
-              .labels = paint_cells(field.cells, order, shape, execution)};
-  const double scale_x =
-      static_cast<double>(shape.width) / static_cast<double>(field.cells.labels.width());
-  const double scale_y =
-      static_cast<double>(shape.height) / static_cast<double>(field.cells.labels.height());
-  for (const std::size_t i : order) {
-    smear.cells.push_back(
-        {.x = (outlines[i].x + 0.5) * scale_x - 0.5,
-         .y = (outlines[i].y + 0.5) * scale_y - 0.5,
-         .radius = std::sqrt(outlines[i].area * scale_x * scale_y / std::numbers::pi),
-         .score = scores[i].value_or(0)});
-  }
-  return smear;
+Specimen find_field(const Colors& colors, std::string_view method, const Execution& execution) {
+  FieldLayout field = locate_cells(colors, method, execution);
+  const Shape shape = scaled_shape(field.cells.labels.shape(), detail_radius / outline_radius);
+  const Mask view = resample_nearest(field.view, shape);
+  Specimen specimen{std::move(field.cells)};
+  for_ranges(3, shape.pixels(), execution, [&](std::int64_t first, std::int64_t last) {
+    for (std::int64_t c = first; c < last; ++c) {
+      specimen.absorbed[c] =
+          absorption(resample(colors[c], shape, one_thread), field.lighting.background[c], view);
+    }
+  });
+  const Grid<std::uint32_t>& labels = specimen.cells.labels;
+  const Mask in_cells = mask_where(labels.shape(), [&](std::size_t i) { return labels[i] != 0; });
+  const std::array color = cell_color(specimen.absorbed, resample_nearest(in_cells, shape));
+  specimen.notices = notices_of(specimen, color[green]);
+  return specimen;
 }
 
 }  // namespace isopleth::smear

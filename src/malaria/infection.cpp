@@ -1,288 +1,203 @@
 #include "malaria/infection.hpp"
 
 #include <cmath>
-#include <numbers>
+#include <limits>
+#include <numeric>
 
-#include "estimate/statistics.hpp"
-#include "grid/distance.hpp"
+#include "grid/components.hpp"
 #include "grid/separable.hpp"
-#include "malaria/smear.hpp"
+#include "image/driver.hpp"
+#include "image/math.hpp"
 
 namespace isopleth::smear {
 namespace {
 
-// Small things inside one cell, on grids at the detail radius.
+struct Baseline {
+  float middle;
+  float deviation;
+};
 
-constexpr float speck_sigma = 1.1F;
-constexpr float dot_sigma = 1.6F;
-constexpr double relief_sigma = 2;
-constexpr float platelet_sigma = 4;
+/// One feature among a field's cells. The fewer they are, the more it is that of a usual field.
+Baseline baseline_of(std::span<const Features> cells, std::size_t feature, const Weights& weights) {
+  constexpr float deviations_per_median = 1.48F;
+  const auto others = static_cast<float>(cells.size() - 1);
+  const float trust = others / (others + parameters.prior_cells);
+  std::vector<float> values;
+  for (const Features& cell : cells) values.push_back(cell[feature]);
+  const float own = median(values);
+  const float spread = deviations_per_median * median_deviation(std::move(values), own);
+  // The usual deviation keeps a very even field from making much of a small difference.
+  const float usual = weights.deviations[feature];
+  return {trust * own + (1 - trust) * weights.medians[feature],
+          std::sqrt(spread * spread + usual * usual)};
+}
 
-// The weaker of the two curvatures of the blurred values, where both are those of a peak. Edges
-// and lines bend one way only, and so give nothing.
-Grid<float> spot_strength(const Grid<float>& values, float sigma) {
-  const Grid<float> blurred = gaussian_blur(values, sigma, one_thread);
-  Grid<float> strength(values.shape(), 0);
-  const std::int64_t width = values.width();
-  const float* at = blurred.data();
-  float* out = strength.data();
-  for (std::int64_t i = width + 1, end = std::ssize(values) - width - 1; i < end; ++i) {
-    const float xx = 2 * at[i] - at[i - 1] - at[i + 1];
-    const float yy = 2 * at[i] - at[i - width] - at[i + width];
-    const float xy =
-        (at[i + width + 1] + at[i - width - 1] - at[i + width - 1] - at[i - width + 1]) / 4;
-    const float weaker = (xx + yy) / 2 - std::sqrt((xx - yy) * (xx - yy) / 4 + xy * xy);
-    out[i] = std::max(weaker, 0.0F) * sigma * sigma;
+/// How far each cell exceeds the baseline: the inverse hyperbolic sine of its z-score.
+std::vector<Features> standardize(std::vector<Features> cells, const Weights& weights) {
+  for (std::size_t k = 0; k < compared_features; ++k) {
+    const auto [middle, deviation] = baseline_of(cells, k, weights);
+    for (Features& cell : cells) {
+      const double z = std::max(cell[k] - middle, 0.0F) / deviation / parameters.linear_z;
+      cell[k] = static_cast<float>(math::log(z + std::sqrt(z * z + 1)));
+    }
   }
-  for (std::int64_t y = 0; y < values.height(); ++y)
-    strength.row(y)[0] = strength.row(y)[width - 1] = 0;
-  return strength;
+  return cells;
 }
 
-// 1 up to `from`, and 0 from `to` on.
-float fading(float value, float from, float to) {
-  return std::clamp((to - value) / (to - from), 0.0F, 1.0F);
+struct Verdict {
+  /// `healthy`, `white_cell`, `debris`, or `ring` for any infected cell.
+  Kind kind = healthy;
+  Stage stage = Stage::none;
+  double score = 0;
+};
+
+Verdict verdict_on(const Features& cell, const Weights& weights, bool cropped) {
+  std::array<double, kind_count> odds{};
+  for (std::size_t k = 0; k < kind_count; ++k) {
+    odds[k] = math::exp(std::inner_product(cell.begin(), cell.end(), weights.slopes[k].begin(),
+                                           double{weights.intercepts[k]}));
+  }
+  const double later = odds[compact] + odds[stippled];
+  const double infected =
+      cropped ? odds[lone]
+              : (odds[ring] + later) / (odds[healthy] + odds[white_cell] + odds[debris]);
+  // The fourth root keeps scores between about 0.1 and 10.
+  const double score = std::sqrt(std::sqrt(infected));
+  if (score >= 1) return {ring, odds[ring] > later ? Stage::ring : Stage::later, score};
+  if (cropped) return {.score = score};
+  return {
+      std::ranges::max({healthy, white_cell, debris}, {}, [&](Kind kind) { return odds[kind]; }),
+      Stage::none, score};
 }
 
-/// The strength of dots of a chromatin's size in `zone`, and 0 elsewhere. Only what exceeds the
-/// cell's own level counts, so neither its rim nor its pale middle does.
-Grid<float> dots_of(const Grid<float>& plane, const Mask& cell, const Mask& zone) {
-  const float level = median(values_inside(plane, zone, 3));
-  const Grid<float> excess = grid_of(cell.shape(), [&](std::size_t i) {
-    return cell[i] != 0 ? std::max(plane[i] - level, 0.0F) : 0;
+/// White cells and swollen cells are larger than the rest, so they may have been cut into parts.
+std::vector<Verdict> join_parts(SeparatedCells& cells, const std::vector<Verdict>& verdicts) {
+  const std::vector<std::uint32_t> numbers = join_cells(cells, [&](const Neighbors& parts) {
+    const Verdict& first = verdicts[parts.first];
+    const Verdict& second = verdicts[parts.second];
+    if (first.kind == white_cell && second.kind == white_cell) return true;
+    // Two whole cells touch along less than a radius.
+    return first.stage == Stage::later && second.stage == Stage::later &&
+           static_cast<float>(parts.border.size()) > 1.5F * outline_radius &&
+           parts.together.size < (parameters.swollen_area + 1) * disc_area;
   });
-  const Grid<float> dots = spot_strength(excess, dot_sigma);
-  return grid_of(cell.shape(), [&](std::size_t i) { return zone[i] != 0 ? dots[i] : 0; });
+  std::vector<Verdict> joined(cells.outlines.size());
+  for (std::size_t i = 0; i < numbers.size(); ++i) {
+    if (verdicts[i].score >= joined[numbers[i] - 1].score) joined[numbers[i] - 1] = verdicts[i];
+  }
+  return joined;
 }
 
-/// From 0 to 1, for the dot at this index. Dirt takes blue as it takes green, and platelets and
-/// lumps of stain are wider than chromatin.
-float likeness_to_chromatin(const Colors& absorbed, std::int64_t place) {
-  constexpr std::int64_t reach = 12;
-  const Shape& shape = absorbed[green].shape();
-  const Box dot{.y = place / shape.width, .x = place % shape.width, .height = 1, .width = 1};
-  const Box around = dot.grown(reach, shape);
-  const std::size_t middle = around.index(0, dot.y, dot.x);
-  const Grid<float> greens = cut_out(absorbed[green], around);
-  const float narrow = spot_strength(greens, dot_sigma)[middle];
-  const auto contrast = [&](const Grid<float>& plane) {
-    return gaussian_blur(plane, speck_sigma, one_thread)[middle] -
-           gaussian_blur(plane, platelet_sigma, one_thread)[middle];
+RedCell place_in_image(const SeparatedCells& cells, std::size_t index, const Shape& shape) {
+  const double scale_x =
+      static_cast<double>(shape.width) / static_cast<double>(cells.labels.width());
+  const double scale_y =
+      static_cast<double>(shape.height) / static_cast<double>(cells.labels.height());
+  const Moments& moments = cells.outlines[index].moments;
+  return {.x = (moments.mean_x() + 0.5) * scale_x - 0.5,
+          .y = (moments.mean_y() + 0.5) * scale_y - 0.5,
+          .radius = std::sqrt(moments.size * scale_x * scale_y / std::numbers::pi)};
+}
+
+/// A cell and its parasite, if it has one, in a box of the image.
+struct Stencil {
+  Box box;
+  Mask cell;
+  Mask parasite;
+};
+
+template <class Label>
+Image paint_stencils(std::span<const Stencil> stencils, Mask Stencil::*part, const Shape& shape) {
+  Grid<Label> labels(shape, 0);
+  Label label = 0;
+  for (const Stencil& stencil : stencils) {
+    ++label;
+    const Mask& inside = stencil.*part;
+    if (inside.empty()) continue;
+    for (std::int64_t y = 0; y < inside.height(); ++y) {
+      Label* row = labels.row(stencil.box.y + y) + stencil.box.x;
+      std::transform(row, row + inside.width(), inside.row(y), row,
+                     [label](Label old, std::uint8_t own) { return own != 0 ? label : old; });
+    }
+  }
+  return labels.image();
+}
+
+/// Gives the smear its labels and its parasites. Its cell n is the specimen's `order[n]`.
+void draw_cells(Smear& smear, const SeparatedCells& cells, const Microscope& microscope,
+                float usual_grain, std::span<const std::size_t> order, const Shape& shape,
+                const Execution& execution) {
+  std::vector<Stencil> stencils(order.size());
+  const auto draw = [&](std::size_t n) {
+    const CellPatch patch = patch_of(cells, order[n], shape);
+    Stencil& stencil = stencils[n] = {patch.box, pixels_above(patch.cover, 0.5F)};
+    if (!smear.cells[n].infected) return;
+    const float most_grain =
+        smear.cells[n].stage == Stage::later ? parameters.parasite_grain * usual_grain : HUGE_VALF;
+    const Grid<float> cover =
+        resample(microscope.parasite_of(order[n], most_grain), patch.cover.shape(), one_thread);
+    stencil.parasite = mask_where(
+        cover.shape(), [&](std::size_t i) { return stencil.cell[i] != 0 && cover[i] > 0.5F; });
+    fill_holes(stencil.parasite, INT64_MAX, one_thread);
+    smear.cells[n].parasite_share =
+        static_cast<double>(std::ranges::count(stencil.parasite, 1)) /
+        std::max(static_cast<double>(std::ranges::count(stencil.cell, 1)), 1.0);
   };
-  const float in_green = contrast(greens);
-  if (narrow <= 0 || in_green <= 0) return 0;
-  return fading(contrast(cut_out(absorbed[blue], around)) / in_green, 0.4F, 0.6F) *
-         fading(spot_strength(greens, platelet_sigma)[middle] / narrow, 1, 1.5F);
+  for_ranges(std::ssize(order), shape.pixels() / (std::ssize(order) + 1), execution,
+             [&](std::int64_t first, std::int64_t last) {
+               for (std::int64_t n = first; n < last; ++n) draw(n);
+             });
+  const auto paint = order.size() <= std::numeric_limits<std::uint16_t>::max()
+                         ? paint_stencils<std::uint16_t>
+                         : paint_stencils<std::uint32_t>;
+  smear.labels = paint(stencils, &Stencil::cell, shape);
+  smear.parasites = paint(stencils, &Stencil::parasite, shape);
 }
-
-/// The plane in `zone` without the cell's own relief, whose pale middle bends as a speck does.
-Grid<float> fine_detail(const Grid<float>& plane, const Mask& zone) {
-  const Grid<float> relief =
-      gaussian_blur_within(plane, zone, {0, relief_sigma, relief_sigma}, one_thread);
-  return grid_of(zone.shape(),
-                 [&](std::size_t i) { return zone[i] != 0 ? plane[i] - relief[i] : 0; });
-}
-
-/// The strength of the smallest peaks.
-Grid<float> specks_of(const Grid<float>& detail) {
-  return spot_strength(detail, speck_sigma);
-}
-
-// Lengths are in pixels at the detail radius.
-constexpr float body_radius = detail_radius / 2;
-constexpr std::int64_t ink_reach = 6;
-// Depths below the outline. Dots may lie at the rim, but its edge would pass for specks.
-constexpr float dot_depth = 1;
-constexpr float relief_depth = 3;
-constexpr float rim_depth = 5;
-constexpr float clearing_depth = 7;
-constexpr float grain_depth = 8;
-
-float mean_inside(const Grid<float>& values, const Mask& mask) {
-  float sum = 0;
-  float count = 0;
-  for (std::size_t i = 0, size = values.size(); i < size; ++i) {
-    if (mask[i] == 0) continue;
-    sum += values[i];
-    ++count;
-  }
-  return sum / std::max(count, 1.0F);
-}
-
-// How far each pixel lies inside the cell's body: what a disc of half the radius can reach within
-// the outline. That leaves out platelets and debris that stick to the cell.
-Grid<float> depth_in_body(const Mask& inside) {
-  const Grid<float> depth = distance_transform(inside, unit_spacing, one_thread);
-  const Mask outer =
-      mask_where(inside.shape(), [&](std::size_t i) { return depth[i] <= body_radius; });
-  const Grid<float> from_middle = distance_transform(outer, unit_spacing, one_thread);
-  return grid_of(inside.shape(), [&](std::size_t i) { return body_radius - from_middle[i]; });
-}
-
-Mask clear_of_ink(const Colors& absorbed, float ink_level) {
-  constexpr float neutral = 0.8F;
-  const Mask clear = mask_where(absorbed[red].shape(), [&](std::size_t i) {
-    const auto [least, most] =
-        std::minmax({absorbed[red][i], absorbed[green][i], absorbed[blue][i]});
-    return least <= ink_level || least <= neutral * most;
-  });
-  return eroded(clear, {0, ink_reach, ink_reach}, one_thread);
-}
-
-// In robust standard deviations above the field's typical cell.
-constexpr float infected_by_chromatin = 13;
-constexpr float infected_by_red_dot = 8;
-constexpr float infected_by_all_features = 10;
-
-// Shares of the light that a red cell passes, with the glare of the optics added to both.
-constexpr float passed_by_nucleus = 0.7F;
-constexpr float passed_by_smudge = 0.9F;
-constexpr float glare = 0.3F;
-// A grown parasite can be as dark as a nucleus, but has pigment.
-constexpr float least_pigment = 0.0015F;
-// Overstained cells pass less green than this share of their red.
-constexpr float overstained_below = 0.45F;
-// Degrees of compactness.
-constexpr float smooth_outline = 0.95F;
-constexpr float ragged_outline = 0.85F;
-constexpr float shapeless = 0.5F;
-
-// The median and robust standard deviation of one feature among a field's cells.
-class Baseline {
- public:
-  // `least_sigma` keeps a very even field from making much of a small difference.
-  Baseline(std::span<const CellFeatures> cells, float CellFeatures::*feature, float least_sigma)
-      : feature_(feature) {
-    constexpr float sigmas_per_deviation = 1.48F;
-    std::vector<float> values;
-    for (const CellFeatures& cell : cells) values.push_back(cell.*feature);
-    median_ = median(values);
-    const float sigma = sigmas_per_deviation * median_deviation(std::move(values), median_);
-    sigma_ = std::sqrt(sigma * sigma + least_sigma * least_sigma);
-  }
-
-  float typical() const { return median_; }
-  float z_score(const CellFeatures& cell) const { return (cell.*feature_ - median_) / sigma_; }
-
- private:
-  float CellFeatures::*feature_;
-  float median_;
-  float sigma_;
-};
-
-class FieldBaseline {
- public:
-  explicit FieldBaseline(std::span<const CellFeatures> cells)
-      : dot_(cells, &CellFeatures::dot, 0.003F),
-        dense_dot_(cells, &CellFeatures::dense_dot, 0.006F),
-        red_dot_(cells, &CellFeatures::red_dot, 0.0015F),
-        grain_(cells, &CellFeatures::grain, 0.0005F),
-        clearings_(cells, &CellFeatures::clearings, 0.000025F),
-        tint_(cells, &CellFeatures::tint, 0.02F),
-        area_(cells, &CellFeatures::area, 0.15F),
-        darkness_(cells, &CellFeatures::darkness, 0),
-        overstained_(Baseline(cells, &CellFeatures::green_to_red, 0).typical() <
-                     overstained_below) {}
-
-  bool is_red_cell(const CellFeatures& cell) const {
-    const float passed = (1 + glare - cell.darkness) / (1 + glare - darkness_.typical());
-    const bool nucleus = passed < passed_by_nucleus && cell.pigment < least_pigment;
-    const bool smudge = passed < passed_by_smudge && cell.compactness < ragged_outline;
-    return !nucleus && !smudge && cell.compactness >= shapeless;
-  }
-
-  float score(const CellFeatures& cell) const {
-    // A young ring may show nothing but its chromatin.
-    float ring = cell.chromatin * dense_dot_.z_score(cell) / infected_by_chromatin;
-    // Overstained cells absorb nearly all green light, so there chromatin shows only in red.
-    if (overstained_ && cell.compactness >= ragged_outline)
-      ring = std::max(ring, red_dot_.z_score(cell) / infected_by_red_dot);
-    // Healthy cells can be large, oddly tinted or dirty, so those features are capped.
-    const float together = std::max(grain_.z_score(cell), 0.0F) +
-                           std::clamp(dot_.z_score(cell), 0.0F, 16.0F) / 3 +
-                           std::min(std::abs(tint_.z_score(cell)), 4.0F) / 2 +
-                           std::clamp(clearings_.z_score(cell), 0.0F, 4.0F) / 2 +
-                           std::clamp(area_.z_score(cell), -2.0F, 2.0F);
-    // What makes an outline ragged is mostly debris, which brings specks of its own.
-    const float doubt = std::clamp(
-        (smooth_outline - cell.compactness) / (smooth_outline - ragged_outline), 0.0F, 2.0F);
-    return std::max({0.0F, ring, (together - 1.5F * doubt) / infected_by_all_features});
-  }
-
- private:
-  Baseline dot_, dense_dot_, red_dot_, grain_, clearings_, tint_, area_, darkness_;
-  bool overstained_;
-};
 
 }  // namespace
 
-CellFeatures measure_features(const Colors& absorbed, const Mask& inside, float ink_level) {
-  const Shape& shape = inside.shape();
-  const Grid<float> depth = depth_in_body(inside);
-  const Mask clear = clear_of_ink(absorbed, ink_level);
-  const auto zone = [&](float from, float to = detail_radius) {
-    return mask_where(shape, [from, to, seen = clear.data(), at = depth.data()](std::size_t i) {
-      return (seen[i] != 0) & (at[i] >= from) & (at[i] < to);
-    });
-  };
-  const Mask body = zone(dot_depth);
-  const Mask inner = zone(relief_depth);
-  const auto pixels = static_cast<float>(std::max(std::ranges::count(inside, 1), 1L));
-  const auto in_body = std::ranges::count_if(depth, [](float value) { return value >= 0; });
+Examination judge_cells(Specimen specimen, const Shape& shape, const MalariaOptions& options,
+                        const Weights& weights, const Execution& execution) {
+  // A cell takes about as long as a plain pass over this many pixels.
+  constexpr std::int64_t work_per_cell = 16'000;
+  const Microscope microscope(specimen, options.method, execution);
+  SeparatedCells& cells = specimen.cells;
+  Examination result{.smear = {.notices = std::move(specimen.notices)}};
+  result.measured.resize(cells.outlines.size());
+  for_ranges(std::ssize(cells.outlines), work_per_cell, execution,
+             [&](std::int64_t first, std::int64_t last) {
+               for (std::int64_t i = first; i < last; ++i)
+                 result.measured[i] = microscope.measure(i);
+             });
+  end_pass(execution);
 
-  // Purple takes red and green, and passes blue.
-  const auto purple = [&](auto scale) {
-    return grid_of(shape, [&](std::size_t i) {
-      return scale(absorbed[red][i]) + scale(absorbed[green][i]) - scale(absorbed[blue][i]) / 2;
-    });
-  };
-  const Grid<float> dense_dots =
-      dots_of(purple([](float share) { return density_of(share); }), inside, body);
-  const float* densest = std::ranges::max_element(dense_dots);
+  const std::vector<Features> standardized = standardize(result.measured, weights);
+  std::vector<Verdict> verdicts;
+  for (std::size_t i = 0; i < cells.outlines.size(); ++i) {
+    result.objects.push_back(place_in_image(cells, i, shape));
+    verdicts.push_back(verdict_on(standardized[i], weights, options.cropped));
+  }
+  verdicts = join_parts(cells, verdicts);
 
-  const Grid<float> gray = grid_of(shape, [&](std::size_t i) {
-    return (absorbed[red][i] + absorbed[green][i] + absorbed[blue][i]) / 3;
-  });
-  const Grid<float> detail = fine_detail(gray, inner);
-  const Grid<float> inverse = grid_of(shape, [&](std::size_t i) { return -detail[i]; });
-  Grid<float> specks = specks_of(detail);
-  // So that many faint specks outweigh one grain of dirt.
-  for (float& speck : specks) speck = std::sqrt(speck);
-  const auto passed = [&](int channel) {
-    return std::max(1 - mean_inside(absorbed[channel], inner), 0.01F);
-  };
-  return {.dot = std::ranges::max(dots_of(purple(std::identity()), inside, inner)),
-          .dense_dot = *densest,
-          .chromatin = likeness_to_chromatin(absorbed, densest - dense_dots.begin()),
-          .red_dot = std::ranges::max(dots_of(absorbed[red], inside, inner)),
-          .grain = mean_inside(specks, zone(grain_depth)),
-          .clearings = mean_inside(specks_of(inverse), zone(clearing_depth)),
-          .pigment = mean_inside(specks_of(fine_detail(absorbed[blue], inner)), zone(rim_depth)),
-          .tint = mean_inside(absorbed[green], zone(dot_depth, rim_depth)),
-          .area = pixels / (std::numbers::pi_v<float> * detail_radius * detail_radius),
-          .darkness = quantile(values_inside(absorbed[green], body, 3), 0.75),
-          .green_to_red = passed(green) / passed(red),
-          .compactness = static_cast<float>(in_body) / pixels};
-}
-
-std::vector<std::optional<float>> score_cells(std::span<const CellFeatures> cells) {
-  const FieldBaseline baseline(cells);
-  std::vector<std::optional<float>> scores;
-  for (const CellFeatures& cell : cells)
-    scores.push_back(baseline.is_red_cell(cell) ? std::optional(baseline.score(cell))
-                                                : std::nullopt);
-  return scores;
-}
-
-float score_alone(const CellFeatures& cell) {
-  // Of one tint and size with it, and as smooth as the healthy cells of most fields.
-  const CellFeatures healthy{.dot = 0.015F,
-                             .dense_dot = 0.03F,
-                             .grain = 0.006F,
-                             .clearings = 0.00025F,
-                             .tint = cell.tint,
-                             .area = cell.area};
-  return FieldBaseline({&healthy, 1}).score(cell);
+  Smear& smear = result.smear;
+  std::vector<std::size_t> order;
+  for (std::size_t i = 0; i < verdicts.size(); ++i) {
+    if (verdicts[i].kind < white_cell) order.push_back(i);
+    if (verdicts[i].kind == white_cell) ++smear.white_cells;
+  }
+  smear.set_aside = std::ssize(verdicts) - std::ssize(order);
+  std::ranges::stable_sort(order, {},
+                           [&](std::size_t i) { return cells.outlines[i].moments.mean_y(); });
+  for (const std::size_t i : order) {
+    RedCell& cell = smear.cells.emplace_back(place_in_image(cells, i, shape));
+    cell.score = verdicts[i].score;
+    cell.stage = verdicts[i].stage;
+    cell.infected = cell.stage != Stage::none;
+    smear.count += {1, cell.infected ? 1 : 0};
+  }
+  draw_cells(smear, cells, microscope, baseline_of(result.measured, grain, weights).middle, order,
+             shape, execution);
+  return result;
 }
 
 }  // namespace isopleth::smear

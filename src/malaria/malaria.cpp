@@ -10,8 +10,9 @@
 #include "image/driver.hpp"
 #include "image/view_source.hpp"
 #include "isopleth/error.hpp"
+#include "malaria/infection.hpp"
 #include "malaria/options.hpp"
-#include "malaria/smear.hpp"
+#include "malaria/weights.hpp"
 
 namespace isopleth {
 
@@ -36,7 +37,13 @@ InfectionCount& InfectionCount::operator+=(const InfectionCount& other) {
   return *this;
 }
 
-Smear malaria(const ImageView& image, const MalariaOptions& options) {
+std::string_view name_of(Stage stage) {
+  if (stage == Stage::none) return "";
+  return stage == Stage::ring ? "ring" : "later";
+}
+
+smear::Examination smear::examine(const ImageView& image, const MalariaOptions& options,
+                                  const Weights& weights) {
   check_options(options);
   if (image.shape.frames * image.shape.depth > 1) {
     throw Error(fmt::format("this is a stack of {}, but a smear is one picture; pick one page",
@@ -54,17 +61,23 @@ Smear malaria(const ImageView& image, const MalariaOptions& options) {
   const FloatPlanes floats(std::make_shared<ViewSource>(rgb), {.keep_zero = true},
                            {options.execution.threads});
   Planes planes = floats.read_frame(0, progress.execution());
-  smear::Colors colors;
+  Colors colors;
   std::ranges::move(planes.channels, colors.begin());
 
-  Smear result = options.cropped
-                     ? smear::examine_cell(colors, options.method)
-                     : smear::examine_field(colors, options.method, progress.execution());
-  for (RedCell& cell : result.cells) {
-    cell.infected = cell.score >= 1;
-    result.count += {1, cell.infected ? 1 : 0};
-  }
+  Specimen specimen = options.cropped ? find_single_cell(colors, options.method)
+                                      : find_field(colors, options.method, progress.execution());
+  colors = {};
+  end_pass(progress.execution());
+  Examination result =
+      judge_cells(std::move(specimen), image.shape, options, weights, progress.execution());
   progress.finish();
+  return result;
+}
+
+Smear malaria(const ImageView& image, const MalariaOptions& options) {
+  Smear result = smear::examine(image, options, smear::fitted_weights).smear;
+  if (result.cells.empty())
+    smear::refuse_as_no_smear("it shows white cells or debris, but no red cells");
   return result;
 }
 

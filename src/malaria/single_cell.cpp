@@ -11,7 +11,6 @@
 #include "grid/separable.hpp"
 #include "isopleth/malaria.hpp"
 #include "malaria/cells.hpp"
-#include "malaria/infection.hpp"
 #include "malaria/smear.hpp"
 
 namespace isopleth::smear {
@@ -65,8 +64,9 @@ Mask middle_cell(const Mask& mask) {
   };
   for (std::int64_t y = 0; y < part.height(); ++y) {
     for (std::int64_t x = 0; x < part.width(); ++x) {
-      if (std::hypot(off_center(x, part.width()), off_center(y, part.height())) > 1)
-        part.row(y)[x] = 0;
+      const double across = off_center(x, part.width());
+      const double down = off_center(y, part.height());
+      if (across * across + down * down > 1) part.row(y)[x] = 0;
     }
   }
   const double oval = std::numbers::pi / 4 * static_cast<double>(part.size());
@@ -76,81 +76,19 @@ Mask middle_cell(const Mask& mask) {
 }
 
 /// Throws Error unless the part is large both in pixels and in its picture.
-RedCell place_of(const Mask& cell) {
+double radius_of(const Mask& cell) {
   constexpr double least_share = 0.05;
   const Moments moments = moments_of_part(cell);
   const double radius = std::sqrt(moments.size / std::numbers::pi);
-  if (radius < least_useful_radius) {
+  if (radius < parameters.least_radius) {
     refuse_as_no_cell(
         fmt::format("what is in its middle is {:.0f} pixels wide, and {:.0f} are needed",
-                    2 * radius, 2 * least_useful_radius));
+                    2 * radius, 2 * parameters.least_radius));
   }
   if (moments.size < least_share * static_cast<double>(cell.size()))
     refuse_as_no_cell(
         "what is in its middle is a small part of it; for a field, leave out the option cropped");
-  return {moments.mean_x(), moments.mean_y(), radius};
-}
-
-// The gap between the two classes of stain from which a cell is infected.
-constexpr float infected_gap = 0.08F;
-constexpr double stain_sigma = 1.3;
-// Stain that is wider than twice this, in pixels at the detail radius, is the cell's own color.
-constexpr std::int64_t stain_reach = 8;
-// Of the stain in the more even half of a cell.
-constexpr float most_unevenness = 0.15F;
-
-// How much more green than red each pixel absorbs, beyond what the cell does. Shadows and dirt
-// take both alike.
-Grid<float> stain_of(const Colors& colors, const Mask& cell) {
-  const float reds = median(values_inside(colors[red], cell));
-  const float greens = median(values_inside(colors[green], cell));
-  if (!(reds > 0 && greens > 0)) refuse_as_no_cell("it does not have a stain's color");
-  Grid<float> stain = grid_of(cell.shape(), [&](std::size_t i) {
-    return cell[i] != 0 ? colors[red][i] / reds - colors[green][i] / greens : 0;
-  });
-  if (!(median_deviation(values_inside(stain, cell), 0.0F) <= most_unevenness))
-    refuse_as_no_cell("it has many colors");
-  return stain;
-}
-
-// The stain of each pixel of the cell above that of its surroundings.
-std::vector<float> stained_spots(const Grid<float>& stain, const Mask& cell, double radius) {
-  const Shape shape = scaled_shape(cell.shape(), detail_radius / radius);
-  const auto reduced = [&](const Grid<float>& grid) {
-    return gaussian_blur(resample(grid, shape, one_thread), stain_sigma, one_thread);
-  };
-  const Mask inside = resample_nearest(cell, shape);
-  const Grid<float> sums = reduced(stain);
-  const Grid<float> weights =
-      reduced(grid_of(cell.shape(), [&](std::size_t i) { return cell[i]; }));
-  const Grid<float> smooth = grid_of(
-      shape, [&](std::size_t i) { return inside[i] != 0 ? sums[i] / weights[i] : HUGE_VALF; });
-  const Reach reach{0, stain_reach, stain_reach};
-  const Grid<float> lowest = sliding_minimum(smooth, reach, one_thread);
-  const Grid<float> around =
-      sliding_maximum(grid_of(shape, [&](std::size_t i) { return inside[i] != 0 ? lowest[i] : 0; }),
-                      reach, one_thread);
-  return values_inside(
-      grid_of(shape,
-              [&](std::size_t i) { return std::max(smooth[i] - std::max(around[i], 0.0F), 0.0F); }),
-      inside);
-}
-
-/// The score of a cell that was cut out, so that only its own color tells how it was lit. Its
-/// pixels are clustered by their stain, and the score is the gap between the two classes.
-float score_on_black(const Colors& colors, const Mask& cell, double radius,
-                     std::string_view method) {
-  const std::vector<float> spots = stained_spots(stain_of(colors, cell), cell, radius);
-  const float limit = split_in_two(spots, quantile(spots, 1), method).between(0.5F);
-  // The classes' means, as fuzzy centers lie closer together.
-  std::array<double, 2> sums{};
-  std::array<double, 2> counts{};
-  for (const float spot : spots) {
-    sums[spot > limit ? 1 : 0] += spot;
-    ++counts[spot > limit ? 1 : 0];
-  }
-  if (counts[1] == 0) return 0;
-  return static_cast<float>(sums[1] / counts[1] - sums[0] / counts[0]) / infected_gap;
+  return radius;
 }
 
 // The pixels that are lighter than the cell.
@@ -196,30 +134,47 @@ void require_little_detail(const Grid<float>& greens) {
     refuse_as_no_cell("it has too much detail; for a field, leave out the option cropped");
 }
 
-// The same features as in a field, as the slide shows how much light there is.
-float score_on_slide(const Colors& colors, const Mask& cell, const Mask& slide, double radius) {
-  const Shape shape = scaled_shape(cell.shape(), detail_radius / radius);
-  Colors absorbed = resample_colors(colors, shape, one_thread);
+// A cut-out cell has no slide to show how it was lit, so it is taken to be of the usual color.
+Colors absorbed_on_black(const Colors& colors, const Mask& cell) {
+  constexpr std::array usually_passed{0.85F, 0.68F, 0.78F};
+  constexpr float most_unevenness = 0.15F;
+  Colors absorbed;
+  for (const int c : {red, green, blue}) {
+    const float light = median(values_inside(colors[c], cell)) / usually_passed[c];
+    if (!(light > 0)) refuse_as_no_cell("it does not have a stain's color");
+    absorbed[c] = grid_of(cell.shape(), [&](std::size_t i) {
+      return cell[i] != 0 ? std::clamp(1 - colors[c][i] / light, -1.0F, 1.0F) : 0;
+    });
+  }
+  const std::vector<float> hues =
+      values_inside(grid_of(cell.shape(),
+                            [&](std::size_t i) {
+                              return (1 - absorbed[red][i]) / usually_passed[red] -
+                                     (1 - absorbed[green][i]) / usually_passed[green];
+                            }),
+                    cell);
+  if (!(median_deviation(hues, 0.0F) <= most_unevenness)) refuse_as_no_cell("it has many colors");
+  return absorbed;
+}
+
+Colors absorbed_on_slide(const Colors& colors, const Mask& cell, const Mask& slide) {
+  Colors absorbed;
   for (const int c : {red, green, blue}) {
     const float light = light_on_slide(colors[c], slide);
-    for (float& value : absorbed[c]) value = std::clamp(1 - value / light, -1.0F, 1.0F);
+    absorbed[c] = grid_of(cell.shape(), [&](std::size_t i) {
+      return std::clamp(1 - colors[c][i] / light, -1.0F, 1.0F);
+    });
   }
-  // A tight crop cuts the outline.
-  Mask inside = resample_nearest(cell, shape);
-  std::fill_n(inside.row(0), shape.width, 0);
-  std::fill_n(inside.row(shape.height - 1), shape.width, 0);
-  for (std::int64_t y = 0; y < shape.height; ++y)
-    inside.row(y)[0] = inside.row(y)[shape.width - 1] = 0;
-  const std::array color = cell_color(absorbed, inside);
+  const std::array color = cell_color(absorbed, cell);
   // From brick red to slate blue, stained cells absorb more green than either red or blue.
   if (color[green] < 1.1F * std::min(color[red], color[blue]) || color[green] < 0.8F * color[blue])
     refuse_as_no_cell("it does not have a stain's color");
-  return score_alone(measure_features(absorbed, inside, ink_level_of(color)));
+  return absorbed;
 }
 
 }  // namespace
 
-Smear examine_cell(const Colors& colors, std::string_view method) {
+Specimen find_single_cell(const Colors& colors, std::string_view method) {
   const Shape& shape = colors[green].shape();
   if (std::ranges::equal(colors[red], colors[green]))
     refuse_as_no_cell("it is gray, and parasites are told by their color");
@@ -231,13 +186,19 @@ Smear examine_cell(const Colors& colors, std::string_view method) {
     fill_holes(candidates, INT64_MAX, one_thread);
   }
   const Mask cell = middle_cell(candidates);
-  RedCell found = place_of(cell);
+  const Shape outlined = scaled_shape(shape, outline_radius / radius_of(cell));
   require_little_detail(colors[green]);
-  found.score = slide.empty() ? score_on_black(colors, cell, found.radius, method)
-                              : score_on_slide(colors, cell, slide, found.radius);
-  Grid<std::uint16_t> labels(cell.shape());
-  std::ranges::copy(cell, labels.begin());
-  return {.cells = {found}, .labels = labels.image()};
+
+  const Grid<float> cover =
+      resample(grid_of(shape, [&](std::size_t i) { return cell[i]; }), outlined, one_thread);
+  const Mask inside = pixels_above(cover, 0.5F);
+  SeparatedCells cells{Grid<std::uint32_t>(outlined),
+                       {{moments_of_part(inside), 1, frame_box(outlined, 0)}}};
+  std::ranges::copy(inside, cells.labels.begin());
+  return {std::move(cells),
+          resample_colors(slide.empty() ? absorbed_on_black(colors, cell)
+                                        : absorbed_on_slide(colors, cell, slide),
+                          scaled_shape(outlined, detail_radius / outline_radius), one_thread)};
 }
 
 }  // namespace isopleth::smear

@@ -86,12 +86,6 @@ std::array<float, 3> cell_color(const Colors& absorbed, const Mask& in_cells) {
   return color;
 }
 
-float ink_level_of(const std::array<float, 3>& color) {
-  // Of the light that a cell would pass.
-  constexpr float passed_by_ink = 0.55F;
-  return 1 - passed_by_ink * (1 - std::ranges::min(color));
-}
-
 void refuse_as_no_cell(std::string_view reason) {
   throw Error(fmt::format("this is no picture of one stained cell: {}", reason));
 }
@@ -102,15 +96,6 @@ void refuse_as_no_smear(std::string_view reason) {
 
 void refuse_as_no_field(std::string_view reason) {
   refuse_as_no_smear(fmt::format("{}; for a picture of one cell, use the option cropped", reason));
-}
-
-void require_enough_cells(std::size_t count) {
-  constexpr std::size_t fewest_cells = 10;
-  if (count >= fewest_cells) return;
-  throw Error(fmt::format(
-      "too few cells: found {}, and it takes {} to tell what is normal among them; use a fuller "
-      "field, or the option cropped for a picture of one cell",
-      count, fewest_cells));
 }
 
 }  // namespace isopleth::smear

@@ -5,12 +5,14 @@
 #include <array>
 #include <cstddef>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
 #include "estimate/statistics.hpp"
 #include "grid/grid.hpp"
 #include "isopleth/malaria.hpp"
+#include "malaria/cells.hpp"
 
 namespace isopleth::smear {
 
@@ -26,6 +28,16 @@ Grid<T> cut_out(const Grid<T>& grid, const Box& box) {
   for (std::int64_t y = 0; y < box.height; ++y)
     std::copy_n(grid.row(box.y + y) + box.x, box.width, part.row(y));
   return part;
+}
+
+/// The same part of a field on another grid over it.
+inline Box scaled_box(const Box& box, const Shape& from, const Shape& to) {
+  const auto row = [&](std::int64_t y) { return (y * to.height + from.height / 2) / from.height; };
+  const auto column = [&](std::int64_t x) { return (x * to.width + from.width / 2) / from.width; };
+  return {.y = row(box.y),
+          .x = column(box.x),
+          .height = row(box.y + box.height) - row(box.y),
+          .width = column(box.x + box.width) - column(box.x)};
 }
 
 /// `value(index)` for each pixel.
@@ -84,23 +96,25 @@ TwoClasses split_in_two(std::span<const float> values, float ceiling, std::strin
 /// stain's color: pink, purple or slate blue.
 std::array<float, 3> cell_color(const Colors& absorbed, const Mask& in_cells);
 
-/// The share of light above which a colorless pixel is ink or dirt, among cells of this color.
-float ink_level_of(const std::array<float, 3>& color);
-
 /// These throw Error.
 [[noreturn]] void refuse_as_no_smear(std::string_view reason);
 /// For a reason that a picture of one cell would give too.
 [[noreturn]] void refuse_as_no_field(std::string_view reason);
 [[noreturn]] void refuse_as_no_cell(std::string_view reason);
 
-/// Throws Error unless there are enough cells to tell what is normal among them.
-void require_enough_cells(std::size_t count);
+/// The cells of a picture, before any is judged.
+struct Specimen {
+  SeparatedCells cells;
+  /// The share of the slide's light that is absorbed, on a grid twice as fine as the cells'.
+  Colors absorbed;
+  std::vector<std::string> notices;
+};
 
-/// The cells of a field with their scores and labels. Throws Error if it is no thin smear.
-Smear examine_field(const Colors& colors, std::string_view method, const Execution& execution);
+/// Throws Error if the picture is no thin smear.
+Specimen find_field(const Colors& colors, std::string_view method, const Execution& execution);
 
-/// The one cell in the middle of an image, on black or on the slide, with its score and label.
-/// Throws Error if there is none.
-Smear examine_cell(const Colors& colors, std::string_view method);
+/// The one cell in the middle of a picture, on black or on the slide. Throws Error if there is
+/// none.
+Specimen find_single_cell(const Colors& colors, std::string_view method);
 
 }  // namespace isopleth::smear

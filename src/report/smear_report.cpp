@@ -8,6 +8,8 @@
 
 #include "assets/smears_css.hpp"
 #include "assets/smears_html.hpp"
+#include "assets/smears_js.hpp"
+#include "grid/grid.hpp"
 #include "image/copy.hpp"
 #include "image/view_source.hpp"
 #include "report/display.hpp"
@@ -17,6 +19,8 @@
 namespace isopleth {
 namespace {
 
+constexpr std::array cell_columns{"input", "cell",           "x",    "y", "radius", "infected",
+                                  "score", "parasite_share", "stage"};
 constexpr std::size_t most_flagged_shown = 2000;
 constexpr std::size_t most_misses_shown = 48;
 
@@ -55,12 +59,22 @@ std::string gallery_of(std::span<const SmearRecord> records, bool infected, std:
   for (const GalleryEntry& entry : entries) {
     const std::string& input = entry.record->input;
     const std::string name = html_escaped(std::filesystem::path(input).filename().string());
+    const RedCell& cell = entry.cell();
+    const CellPicture& picture = *entry.picture;
+    const std::string finding =
+        cell.infected ? fmt::format("<br>{}, {:.0f}% of the cell",
+                                    cell.stage == Stage::ring ? "ring" : "later stage",
+                                    100 * cell.parasite_share)
+                      : "";
     html += fmt::format(
-        R"(<figure class="card" title="{}"><img alt="Cell {}" src="{}"><figcaption><b>{:.2f}</b> )"
-        R"(<span class="muted">at {:.0f}, {:.0f}</span><br>{}</figcaption></figure>)"
-        "\n",
-        html_escaped(input), entry.picture->cell + 1, entry.picture->uri, entry.cell().score,
-        entry.cell().x, entry.cell().y, linked_to_outlines(*entry.record, name));
+        R"(<figure class="card" title="{0}"><button data-field="{1}" data-cell="{2}" aria-pressed="{3}">)"
+        R"(<img alt="Cell {4} of {5}" src="{6}"><svg viewBox="0 0 {7} {8}"><path d="{9}"/></svg></button>)"
+        R"(<figcaption><b>{10:.2f}</b> <span class="muted">at {11:.0f}, {12:.0f}</span>{13}<br>{14})"
+        "</figcaption></figure>\n",
+        html_escaped(input), entry.record - records.data(), picture.cell, cell.infected,
+        picture.cell + 1, name, picture.uri, picture.box.width, picture.box.height,
+        picture.parasite, cell.score, cell.x, cell.y, finding,
+        linked_to_outlines(*entry.record, name));
   }
   return html + "</div>";
 }
@@ -69,16 +83,54 @@ std::string smear_rows(std::span<const SmearRecord> records) {
   std::string html;
   for (const SmearRecord& record : records) {
     const InfectionCount& count = record.smear.count;
-    html += "<tr><td>" + linked_to_outlines(record, html_escaped(record.input)) + "</td>";
+    html += "<tr><td>" + linked_to_outlines(record, html_escaped(record.input));
+    for (const std::string& notice : record.smear.notices)
+      html += fmt::format(R"(<p class="warning">{}</p>)", html_escaped(notice));
+    html += "</td>";
     html +=
         record.error.empty()
-            ? fmt::format("<td>{}</td><td>{}</td><td>{}</td><td>{}</td><td>{}</td>", count.cells,
-                          count.infected, parasitemia_text(count), interval_text(count),
-                          record.smear.set_aside)
-            : fmt::format(R"(<td colspan="5" class="warning">{}</td>)", html_escaped(record.error));
+            ? fmt::format(
+                  "<td>{}</td><td>{}</td><td>{}</td><td>{}</td><td>{}</td><td>{}</td>"
+                  "<td><button>Review</button></td>",
+                  count.cells, count.infected, parasitemia_text(count), interval_text(count),
+                  record.smear.white_cells, record.smear.set_aside)
+            : fmt::format(R"(<td colspan="7" class="warning">{}</td>)", html_escaped(record.error));
     html += "</tr>\n";
   }
   return html;
+}
+
+/// What the page's script needs to show each cell and to write the table.
+std::string fields_json(std::span<const SmearRecord> records) {
+  Json fields = Json::array();
+  for (const SmearRecord& record : records) {
+    Json cells = Json::array();
+    for (const RedCell& cell : record.smear.cells) cells.push_back(cell_json(cell));
+    fields.push_back({{"input", record.input},
+                      {"quoted", CsvWriter().text(record.input).str()},
+                      {"width", record.shape.width},
+                      {"height", record.shape.height},
+                      {"overview", record.overview},
+                      {"cells", std::move(cells)}});
+  }
+  return html_json("data", json_text({{"columns", cell_columns}, {"fields", std::move(fields)}}));
+}
+
+/// The pixel edges around one label, within a box.
+std::string svg_outline(const Image& labels, const Box& box, std::size_t label) {
+  const Planes part = read_planes(crop(labels.view(), box), {.threads = 1});
+  const auto inside = [&](std::int64_t y, std::int64_t x) {
+    return y >= 0 && x >= 0 && y < box.height && x < box.width &&
+           part.channels[0].at(0, y, x) == static_cast<float>(label);
+  };
+  std::string path;
+  for (std::int64_t y = 0; y <= box.height; ++y) {
+    for (std::int64_t x = 0; x <= box.width; ++x) {
+      if (inside(y, x) != inside(y - 1, x)) path += fmt::format("M{} {}h1", x, y);
+      if (inside(y, x) != inside(y, x - 1)) path += fmt::format("M{} {}v1", x, y);
+    }
+  }
+  return path;
 }
 
 }  // namespace
@@ -87,16 +139,21 @@ Image smear_outlines(const Image& image, const Smear& smear, const Execution& ex
   // No stain has either color, and they differ in brightness too.
   constexpr Color healthy{0, 110, 90};
   constexpr Color infected{255, 230, 0};
+  constexpr std::array<Color, 1> parasite{Color{0, 255, 255}};
   std::vector<Color> colors;
   colors.reserve(smear.cells.size());
   for (const RedCell& cell : smear.cells) colors.push_back(cell.infected ? infected : healthy);
-  return outline_picture(image, smear.labels, colors, execution);
+  return outline_picture(smear.count.infected > 0
+                             ? outline_picture(image, smear.parasites, parasite, execution)
+                             : image,
+                         smear.labels, colors, execution);
 }
 
-std::vector<CellPicture> suspicious_cells(const Image& image, const Smear& smear,
-                                          const Execution& execution) {
+void add_pictures(SmearRecord& record, const Image& image, const Execution& execution) {
   constexpr std::int64_t misses_per_field = 12;
   constexpr double radii_shown = 1.6;
+  constexpr double overview_radius = 22;
+  const Smear& smear = record.smear;
   std::vector<std::size_t> order(smear.cells.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, std::greater(),
@@ -104,14 +161,29 @@ std::vector<CellPicture> suspicious_cells(const Image& image, const Smear& smear
   order.resize(std::min(smear.count.infected + misses_per_field, smear.count.cells));
 
   const Image shown = display_image(image.view(), execution);
-  std::vector<CellPicture> pictures;
   for (const std::size_t index : order) {
     const RedCell& cell = smear.cells[index];
     const Box center{.y = std::lround(cell.y), .x = std::lround(cell.x), .height = 1, .width = 1};
     const Box box = center.grown(std::lround(radii_shown * cell.radius), shown.shape());
-    pictures.push_back({index, picture_uri(copy_image(crop(shown.view(), box)))});
+    record.pictures.push_back({index, box, picture_uri(copy_image(crop(shown.view(), box))),
+                               cell.infected ? svg_outline(smear.parasites, box, index + 1) : ""});
   }
-  return pictures;
+  double radii = 0;
+  for (const RedCell& cell : smear.cells) radii += cell.radius;
+  const double scale = overview_radius * static_cast<double>(smear.cells.size()) / radii;
+  record.shape = shown.shape();
+  const double pixels = scale * scale * static_cast<double>(record.shape.pixels());
+  record.overview = picture_uri(average_thumbnail(shown, thumbnail_shape(record.shape, pixels)));
+}
+
+Json cell_json(const RedCell& cell) {
+  return {{"x", cell.x},
+          {"y", cell.y},
+          {"radius", cell.radius},
+          {"infected", cell.infected},
+          {"score", cell.score},
+          {"parasite_share", cell.parasite_share},
+          {"stage", name_of(cell.stage)}};
 }
 
 InfectionCount total_count(std::span<const SmearRecord> records) {
@@ -131,14 +203,14 @@ std::string interval_text(const InfectionCount& count) {
 
 std::string cells_csv(std::span<const SmearRecord> records) {
   CsvWriter csv;
-  for (const char* name : {"input", "cell", "x", "y", "radius", "infected", "score"})
-    csv.text(name);
+  for (const char* name : cell_columns) csv.text(name);
   csv.end_row();
   for (const SmearRecord& record : records) {
     std::size_t number = 0;
     for (const RedCell& cell : record.smear.cells) {
       csv.text(record.input).number(++number).number(cell.x).number(cell.y).number(cell.radius);
-      csv.number(cell.infected ? 1 : 0).number(cell.score).end_row();
+      csv.number(cell.infected ? 1 : 0).number(cell.score).number(cell.parasite_share);
+      csv.text(name_of(cell.stage)).end_row();
     }
   }
   return csv.str();
@@ -148,6 +220,8 @@ std::string smear_report(std::span<const SmearRecord> records) {
   const InfectionCount total = total_count(records);
   const auto counted = std::ranges::count_if(
       records, [](const SmearRecord& record) { return record.error.empty(); });
+  const auto doubtful = std::ranges::count_if(
+      records, [](const SmearRecord& record) { return !record.smear.notices.empty(); });
   const std::string body = fmt::format(
       fmt::runtime(assets::smears_html), fmt::arg("parasitemia", parasitemia_text(total)),
       fmt::arg("interval", interval_text(total)), fmt::arg("infected", total.infected),
@@ -155,8 +229,12 @@ std::string smear_report(std::span<const SmearRecord> records) {
       fmt::arg("inputs", records.size()),
       fmt::arg("flagged", gallery_of(records, true, most_flagged_shown)),
       fmt::arg("misses", gallery_of(records, false, most_misses_shown)),
-      fmt::arg("rows", smear_rows(records)));
-  return html_page({.title = "Infected red cells", .body = body, .style = assets::smears_css});
+      fmt::arg("rows", smear_rows(records)), fmt::arg("doubtful", doubtful),
+      fmt::arg("doubts", doubtful > 0 ? "" : " hidden"), fmt::arg("data", fields_json(records)));
+  return html_page({.title = "Infected red cells",
+                    .body = body,
+                    .style = assets::smears_css,
+                    .script = assets::smears_js});
 }
 
 }  // namespace isopleth

@@ -43,7 +43,7 @@ def test_finds_each_red_cell_and_each_parasite(cli, seed, stain, method):
     assert_same_places(places(record, only_infected=True), field.infected)
     assert (record["cell_count"], record["infected_count"]) == (70, 5)
     assert record["parasitemia"] == 5 / 70
-    assert record["set_aside"] == len(field.white_cells)
+    assert record["set_aside"] == record["white_cells"] == len(field.white_cells)
     assert all(cell["infected"] == (cell["score"] >= 1) for cell in record["cells"])
     wilson = stats.binomtest(5, 70).proportion_ci(method="wilson")
     assert record["interval"] == pytest.approx(list(wilson))
@@ -131,12 +131,13 @@ def test_other_images_get_a_reason_and_the_batch_goes_on(cli, made):
         "black": (np.zeros((200, 200, 3), np.uint8) + np.uint8([0, 0, 1]), no_cells),
         "blank": (smears.smear(0, cells=1, rings=0, grown=0).image[:1, :1], no_cells),
         "empty": (rng.normal((220, 225, 210), 2, (300, 400, 3)).astype(np.uint8), "blank"),
-        "few": (smears.smear(0, cells=5, rings=1, grown=0, white=0).image, "too few cells"),
         "gray": (gray, "gray"),
         "noise": (rng.integers(0, 256, (300, 400, 3), np.uint8), no_cells),
         "nuclei": (np.dstack([gray // 16, gray // 8, 255 - gray]) // np.uint8([8, 8, 1]), no_cells),
         "photograph": (samples.astronaut(), no_cells),
         "sepia": ((gray[..., None] * np.array([1, 0.9, 0.7])).astype(np.uint8), "gray"),
+        "thick": (smears.thick_smear(0, mottling=0), "thick smear"),
+        "thick_mottled": (smears.thick_smear(1, mottling=0.06), "thick smear"),
         "tiny": (np.array(scaled(0.3)(Image.fromarray(made.image))), "too small"),
     }
     for name, (pixels, _) in others.items():
@@ -150,7 +151,7 @@ def test_other_images_get_a_reason_and_the_batch_goes_on(cli, made):
     assert counted["cell_count"] == 70
     written = {path.name for path in (cli.folder / "out").iterdir()}
     assert written == {"malaria.html", "z.labels.png", "z.outlines.png"}
-    assert "too few cells" in (cli.folder / "out/malaria.html").read_text()
+    assert "thick smear" in (cli.folder / "out/malaria.html").read_text()
 
 
 @pytest.mark.parametrize("method", ["kmeans", "fcm"])
@@ -212,7 +213,8 @@ def test_outputs_of_a_folder_agree(cli, made):
         rows = list(csv.DictReader(file))
     assert [row["input"] for row in rows] == [names[0]] * 70 + ["'" + names[1]] * 70
     cells = records[0]["cells"] + records[1]["cells"]
-    for key in ("x", "y", "score", "infected"):
+    assert [row["stage"] for row in rows] == [cell["stage"] for cell in cells]
+    for key in ("x", "y", "score", "infected", "parasite_share"):
         assert [float(row[key]) for row in rows] == [cell[key] for cell in cells]
 
     labels = np.array(Image.open(cli.folder / records[0]["output"]))
@@ -221,6 +223,7 @@ def test_outputs_of_a_folder_agree(cli, made):
     picture = np.array(Image.open(cli.folder / records[0]["extra_outputs"][0]))
     flagged = {number for number, cell in enumerate(cells[:70], 1) if cell["infected"]}
     assert set(labels[(picture == (255, 230, 0)).all(axis=2)]) == flagged
+    assert set(labels[(picture == (0, 255, 255)).all(axis=2)]) == flagged
 
     page = (cli.folder / "malaria.html").read_text()
     assert "<b>a" not in page

@@ -53,8 +53,8 @@ TEST(Cells, ThatTouchAreSeparated) {
   const SeparatedCells cells = separate_cells(discs, Mask(discs.shape(), 1), 0.4F);
   ASSERT_EQ(cells.outlines.size(), 20U);
   for (const CellOutline& cell : cells.outlines) {
-    EXPECT_NEAR(std::fmod(cell.x, pitch), 11, 1);
-    EXPECT_NEAR(std::fmod(cell.y, pitch), 11, 1);
+    EXPECT_NEAR(std::fmod(cell.moments.mean_x(), pitch), 11, 1);
+    EXPECT_NEAR(std::fmod(cell.moments.mean_y(), pitch), 11, 1);
   }
 }
 

@@ -105,6 +105,20 @@ def smear(seed, shape=(480, 640), *, radius=22, cells=70, rings=3, grown=2, whit
     return MadeSmear(slide.photograph(), places[:cells], kinds, places[cells : cells + white])
 
 
+def thick_smear(seed, mottling):
+    """The red cells are dissolved: lobed nuclei, and many parasites and platelets."""
+    rng = np.random.default_rng(seed)
+    slide = Slide((480, 640), 22, "pink", rng)
+    ground = ndimage.gaussian_filter(rng.normal(size=(480, 640)), 5)
+    slide.density += (0.2 + mottling * ground / ground.std())[..., None] * np.array([1, 1, 0.6])
+    for center in scatter(rng, (480, 640), 9, 40):
+        for _ in range(3):
+            slide.paint(slide.near(center, 0.35), 0.55, NUCLEUS / 2)
+    for center in scatter(rng, (480, 640), 70, 8):
+        slide.paint(center, rng.uniform(0.1, 0.2), CHROMATIN)
+    return slide.photograph()
+
+
 def single_cell(seed, kind, *, on_black=True, radius=50):
     side = int(2.6 * radius)
     slide = Slide((side, side), radius, "pink", np.random.default_rng(seed))
