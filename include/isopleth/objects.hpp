@@ -42,6 +42,10 @@ struct ObjectsOptions {
   std::optional<int> max_pixels;
   /// Drop the objects that touch the image's edge.
   bool exclude_border = false;
+
+  /// Painted examples of objects and background, as for `segment`. The background's number is found,
+  /// unless `class_label` gives that of the objects.
+  std::optional<ImageView> strokes;
 };
 
 struct FrameCount {
@@ -55,14 +59,14 @@ struct Objects {
   Image labels;
   std::int64_t count = 0;
   ObjectTable table;
-  /// What was taken as objects: "bright", "dark", "color" (by a hue that differs from the ground's)
-  /// or "class". Of time points, in the last.
+  /// What was taken as objects: "bright", "dark", "color" (by a hue that differs from the ground's),
+  /// "class" or "strokes". Of time points, in the last.
   std::string foreground;
   std::vector<std::string> notices;
   /// As in `Measurements`.
   std::optional<double> positive_share;
   /// From 0 to 1: how clear the outlines are, and how far ahead of any other reading of the image.
-  /// It is 1 for a mask or a class. Of time points, the lowest.
+  /// It is 1 for a mask, a class or strokes. Of time points, the lowest.
   double confidence = 1;
   /// For each time point.
   std::vector<FrameCount> frames;

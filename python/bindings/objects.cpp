@@ -23,13 +23,14 @@ OptionFields objects_keywords(ObjectsOptions& options) {
   return fields;
 }
 
-nb::dict objects_of_array(nb::handle image, const Model* model, const nb::dict& keywords) {
+nb::dict objects_of_array(nb::handle image, const Model* model, const nb::list& strokes, const nb::dict& keywords) {
   const ImageView view = view_of(image);
   const Geometry geometry = geometry_of(image);
   ObjectsOptions options{.spacing = geometry.spacing};
   options.measurements = {.geometry = geometry, .channel_names = channel_names_of(image)};
   options.execution = read_keywords(keywords, objects_keywords(options));
   if (model != nullptr) options.model = *model;
+  if (strokes.size() > 0) options.strokes = view_of(strokes[0]);
   const Objects result = without_gil([&] { return objects(view, options); });
   nb::dict parts = table_parts(result.table);
   parts["labels"] = array_of(result.labels);
@@ -46,7 +47,7 @@ nb::dict objects_of_array(nb::handle image, const Model* model, const nb::dict& 
 
 const Binding objects_binding([](nb::module_& module) {
   ObjectsOptions defaults;
-  module.def("objects", objects_of_array, nb::arg(), nb::arg().none(), nb::arg());
+  module.def("objects", objects_of_array, nb::arg(), nb::arg().none(), nb::arg(), nb::arg());
   module.attr("objects_keywords") = keyword_defaults(objects_keywords(defaults));
 });
 

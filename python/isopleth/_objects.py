@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 
 from . import _native
-from ._image import Spacing, as_image
+from ._image import Spacing, as_image, strokes_on
 from ._keywords import with_keywords
 from ._labels import HoldsLabels, labels_of
 from ._measure import MeasureOptions, table_of
@@ -46,14 +46,14 @@ class Objects(HoldsLabels):
     table : dict of str to ndarray
         Columns with a value for each object, as from `measure`.
     foreground : str
-        What was taken as objects: "bright", "dark", "color" or "class".
+        What was taken as objects: "bright", "dark", "color", "class" or "strokes".
     notices : tuple of str
         What may be unexpected. Each was also given as a `Notice` warning.
     positive_share : float or None
         With the stains "hdab", the share of the objects that are positive.
     confidence : float
         From 0 to 1: how clear the outlines are, and how far ahead of any other reading of the
-        image. It is 1 for a mask or a class; of time points, the lowest.
+        image. It is 1 for a mask, a class or strokes; of time points, the lowest.
     frames : tuple of named tuples
         For each time point, empty ones included: the number of its `objects`, its `confidence`
         and its `foreground`.
@@ -81,6 +81,7 @@ def objects(
     image: ArrayLike,
     *,
     model: Model | None = None,
+    strokes: ArrayLike | None = None,
     mask: ArrayLike | None = None,
     nodata: float | None = None,
     channel_axis: int | None = None,
@@ -97,6 +98,9 @@ def objects(
     ----------
     image : array_like or Image
         As for `segment`. Each time point stands alone.
+    strokes : array_like, optional
+        Painted examples as for `segment`: one number on the background, and another on a few
+        objects. Which is which is found, unless `class_` gives that of the objects.
     foreground : str
         Whether the objects are "bright" or "dark"; "auto" finds out.
     diameter : float, optional
@@ -134,7 +138,7 @@ def objects(
     """
     pixels = as_image(image, mask, nodata, channel_axis, spacing, axes=axes)
     keywords = {"class_" if name == "class" else name: value for name, value in options.items()}
-    parts = _native.objects(pixels, native_model(model), keywords)
+    parts = _native.objects(pixels, native_model(model), strokes_on([pixels], [strokes]), keywords)
     warn_of(parts["notices"])
     return Objects(
         labels_of(parts["labels"], pixels),

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "cli/command.hpp"
+#include "cli/summaries.hpp"
 #include "isopleth/model_file.hpp"
 #include "measure/options.hpp"
 #include "objects/options.hpp"
@@ -84,12 +85,14 @@ values is taken as a mask. Each input gets its labels, NAME.outlines.png and NAM
 Examples:
   isopleth objects cells.png
   isopleth objects slides/ -o counted/ --csv objects.csv --summary counts.csv
+  isopleth objects scan.png --strokes strokes.png
   isopleth objects scan.png -k 3 --class 3
   isopleth objects mask.png --no-split)";
   }
 
   std::vector<OptionGroup> options() override {
     return {{"Objects", objects_fields(options_)},
+            {"Objects", {strokes_field(strokes_argument_)}},
             {"Measurements", measure_fields(options_.measurements)},
             {"Classes, with --class", fitting_fields(options_.segmentation)},
             {"Classes, with --class",
@@ -103,7 +106,8 @@ Examples:
 
   void start(Job& job, const Arguments& arguments) override {
     if (!model_.empty()) options_.model = load_model(model_);
-    check_options(options_);
+    check_options(options_, !strokes_argument_.empty());
+    if (!strokes_argument_.empty()) strokes_ = job.pair({strokes_argument_}, Partner::strokes).partners;
     job.protect(model_);
     job.name_outputs(output_);
     TableCommand::start(job, arguments);
@@ -134,7 +138,7 @@ Examples:
     Table table(*this, task, "objects");
     ObjectTally tally;
     const CountedFile file =
-        count_file(task, options_, [&](const std::string& unit, const ObjectTable& rows) {
+        count_file(task, options_, strokes_.empty() ? nullptr : &strokes_[task.index], [&](const std::string& unit, const ObjectTable& rows) {
           table.add(unit, rows);
           tally.add(rows);
         });
@@ -164,6 +168,8 @@ Examples:
   }
 
   ObjectsOptions options_;
+  std::string strokes_argument_;
+  std::vector<Input> strokes_;
   std::string model_;
   std::string output_;
   std::string summary_;

@@ -298,7 +298,7 @@ struct FeatureKind {
   double prior;
 };
 // Each band as it is, and blurred.
-constexpr FeatureKind band_features[] = {{0, 2.5}, {0, 2}, {2, 1}, {3, 1}, {4, 0.7}};
+constexpr FeatureKind band_features[] = {{0, 3}, {0, 2}, {2, 1}, {3, 0.7}, {4, 0.5}};
 // The gray's derivatives at three levels; the means of its finest detail, slope and Laplacian.
 constexpr FeatureKind gray_features[] = {{0, 1},   {0, 1},   {1, 1},   {1, 1},  {1, 1},
                                          {2, 0.7}, {2, 0.7}, {2, 0.7}, {2, 1},  {3, 0.7},

@@ -154,15 +154,17 @@ bool is_bright_page(const Runs& bright, const TileSource& frame, std::size_t cou
 
 class ClassSink : public TileSink {
  public:
-  ClassSink(std::int64_t frame_count, PixelType type, int label)
-      : frames(frame_count), type_(type), label_(label) {}
+  ClassSink(std::int64_t frame_count, PixelType type, int label, bool others)
+      : frames(frame_count), type_(type), label_(label), others_(others) {}
 
   void* memory(const Box& box, Scratch& scratch) override {
     return scratch.take_bytes(box.pixels() * size_of(type_));
   }
   void store(const Box& box, const void* labels) override {
-    frames[box.frame].add(box,
-                          runs_of(pixels_equal_to({box, type_, 1, labels}, label_), true, {1}));
+    const Tile tile{box, type_, 1, labels};
+    Mask mask = pixels_equal_to(tile, label_, !others_);
+    if (others_) clear_left_out(pixels_equal_to(tile, 0, false).data(), mask.size(), mask.data(), 1);
+    frames[box.frame].add(box, runs_of(mask, true, {1}));
   }
 
   std::vector<RunCollector> frames;
@@ -170,6 +172,7 @@ class ClassSink : public TileSink {
  private:
   PixelType type_;
   int label_;
+  bool others_;
 };
 
 }  // namespace
@@ -261,9 +264,9 @@ std::optional<MaskPixels> lone_dots(const TileSource& frame, std::optional<bool>
 }
 
 std::vector<Runs> pixels_of_class(const LocalImage& image, const Fit& fit, int label,
-                                  const Execution& execution) {
+ const Execution& execution, bool others) {
   const Shape& shape = image.core().shape;
-  ClassSink sink(shape.frames, label_type(fit.model.k()), label);
+  ClassSink sink(shape.frames, label_type(fit.model.k()), label, others);
   if (label <= fit.model.k()) label_image(image, fit, sink, execution);
   std::vector<Runs> frames;
   frames.reserve(shape.frames);

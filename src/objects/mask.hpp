@@ -28,8 +28,8 @@ std::optional<MaskPixels> pixels_of_mask(const TileSource& frame, bool boolean,
 std::optional<MaskPixels> lone_dots(const TileSource& frame, std::optional<bool> bright,
                                     const Execution& execution);
 
-/// The pixels of one class in each frame; none if the fit has no such class.
+/// The pixels of one class in each frame, or of all `others`; none if the fit has no such class.
 std::vector<Runs> pixels_of_class(const LocalImage& image, const Fit& fit, int label,
-                                  const Execution& execution);
+ const Execution& execution, bool others = false);
 
 }  // namespace isopleth::detection

@@ -12,6 +12,7 @@
 #include "objects/finder.hpp"
 #include "objects/mask.hpp"
 #include "objects/options.hpp"
+#include "objects/painted.hpp"
 #include "objects/split.hpp"
 
 namespace isopleth::detection {
@@ -52,6 +53,27 @@ SourcePtr chosen_channels(SourcePtr source, const SegmentOptions& options) {
   return options.gray && source->layout().channels > 1 ? to_gray(source, false) : source;
 }
 
+// Puts the rows of each frame together.
+TakeLabels keep_in(std::vector<Runs>& frames, const Shape& image) {
+  return [&frames, shape = frame_box(image, 0).shape()](std::int64_t index, Runs rows) {
+    Runs& frame = frames[index];
+    if (frame.row_starts.empty()) {
+      frame = std::move(rows);
+    } else {
+      append_rows(rows, 0, rows.rows(), frame);
+      frame.count = rows.count;
+    }
+    frame.shape = shape;
+  };
+}
+
+// All their pixels with the label 1.
+Runs without_labels(const Runs& objects) {
+  Canvas canvas(objects.shape, {});
+  for (const Patch& object : patches_of(objects)) canvas.cover(object);
+  return canvas.take_rows(objects.rows());
+}
+
 // Labels the objects of each frame, and notes what it took them to be.
 class FrameCounter {
  public:
@@ -85,6 +107,34 @@ class FrameCounter {
     for (Runs& pixels : pixels_of_class(image, fit, label, execution_)) {
       result_.frames.push_back({.foreground = "class"});
       separate(std::move(pixels));
+    }
+    return {std::move(result_)};
+  }
+
+  CountedObjects count_painted(const Strokes& strokes) {
+    const Fit fit = plan_painted({strokes, image_.pixels->layout().channels, options_.spacing,
+                                  [&] { return image_.pixels; },
+                                  std::make_shared<KeptFeatures>(features_kept_once)},
+                                 options_.segmentation, execution_);
+    // Without filters, which must not bring a dropped object back as a missed one.
+    const ObjectsOptions plain{.foreground = options_.foreground,
+                               .segmentation = options_.segmentation,
+                               .spacing = options_.spacing,
+                               .diameter = options_.diameter};
+    std::vector<Runs> outlines(image_.pixels->layout().shape.frames);
+    const TakeLabels keep = keep_in(outlines, image_.pixels->layout().shape);
+    FrameCounter(image_, plain, keep, execution_).count_foreground();
+    PaintedObjects painted =
+        objects_like_painted(LocalImage(image_.pixels, options_.spacing), fit, std::move(outlines),
+                             options_.class_label, spacing_, execution_);
+    result_.notices = std::move(painted.notices);
+    for (Runs& frame : painted.frames) {
+      result_.frames.push_back({.foreground = "strokes"});
+      if (options_.no_split) {
+        separate(without_labels(frame));
+      } else {
+        hand_over(filter_.apply(std::move(frame)));
+      }
     }
     return {std::move(result_)};
   }
@@ -177,7 +227,7 @@ CountedObjects count_objects(const ObjectsInput& image, const ObjectsOptions& op
                              const TakeLabels& take, const Execution& execution) {
   detection::FrameCounter counter(image, options, take, execution);
   CountedObjects counted =
-      options.class_label ? counter.count_class(*options.class_label) : counter.count_foreground();
+      image.strokes ? counter.count_painted(*image.strokes) : options.class_label ? counter.count_class(*options.class_label) : counter.count_foreground();
   Objects& result = counted.result;
   for (const FrameCount& frame : result.frames) {
     result.count += frame.count;
@@ -207,23 +257,22 @@ Objects with_measurements(CountedObjects counted, ObjectSource& objects, const T
 }
 
 Objects objects(const ImageView& image, const ObjectsOptions& options) {
-  check_options(options);
+  check_options(options, options.strokes.has_value());
+  std::optional<Strokes> strokes;
+  if (options.strokes)
+    strokes = find_strokes(ViewSource(*options.strokes), image.shape, options.execution);
+  return objects_in_memory(image, std::move(strokes), options);
+}
+
+Objects objects_in_memory(const ImageView& image, std::optional<Strokes> strokes,
+                          const ObjectsOptions& options) {
   const SourcePtr pixels = std::make_shared<ViewSource>(image);
-  const Progress progress(options.execution, 6 * image.shape.frames);
+  const Progress progress(options.execution, 6 * image.shape.frames + (strokes ? 6 : 0));
   const Execution& execution = progress.execution();
   std::vector<Runs> frames(image.shape.frames);
-  const auto keep = [&](std::int64_t index, Runs rows) {
-    Runs& frame = frames[index];
-    if (frame.row_starts.empty()) {
-      frame = std::move(rows);
-    } else {
-      append_rows(rows, 0, rows.rows(), frame);
-      frame.count = rows.count;
-    }
-    frame.shape = frame_box(image.shape, 0).shape();
-  };
   CountedObjects counted =
-      count_objects({pixels, image.type == PixelType::boolean}, options, keep, execution);
+      count_objects({pixels, image.type == PixelType::boolean, nullptr, std::move(strokes)}, options,
+                    detection::keep_in(frames, image.shape), execution);
   counted.result.labels =
       detection::paint_frames(frames, image.shape, counted.result.count, execution);
   RunsSource source(frames);

@@ -6,6 +6,7 @@
 #include "measure/options.hpp"
 #include "segment/methods.hpp"
 #include "segment/options.hpp"
+#include "segment/strokes.hpp"
 
 namespace isopleth {
 namespace {
@@ -54,7 +55,7 @@ OptionFields objects_fields(ObjectsOptions& options) {
   };
 }
 
-void check_options(const ObjectsOptions& options) {
+void check_options(const ObjectsOptions& options, bool painted) {
   if (options.foreground != "auto" && options.foreground != "bright" &&
       options.foreground != "dark")
     throw OptionError(
@@ -68,6 +69,8 @@ void check_options(const ObjectsOptions& options) {
     throw OptionError(fmt::format("diameter is {}; give 2 to 50000 pixels", *options.diameter));
   check_spacing(options.spacing);
   check_options(options.measurements, true);
+  if (painted && options.model) throw OptionError("give strokes or a model, not both");
+  if (painted) return check_stroke_options(options.segmentation);
   if (options.class_label) return check_object_class(options, *options.class_label);
   if (options.model) throw OptionError("a model gives classes; also give the class of the objects");
   refuse_fitting_without_class(options.segmentation);

@@ -9,6 +9,6 @@ namespace isopleth {
 OptionFields objects_fields(ObjectsOptions& options);
 
 /// Throws OptionError if the options suit no image.
-void check_options(const ObjectsOptions& options);
+void check_options(const ObjectsOptions& options, bool painted);
 
 }  // namespace isopleth

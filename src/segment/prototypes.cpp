@@ -16,8 +16,7 @@ namespace isopleth {
 namespace {
 
 constexpr struct {
-  /// A class gets a prototype for so many examples, within these bounds.
-  std::size_t examples_for_each = 64, fewest = 8, most = 16;
+  std::size_t prototypes_of_a_class = 16;
   /// In choosing the first axes, the gaps between the classes' means count this many times.
   double separation = 2;
   int steps = 12;
@@ -25,8 +24,7 @@ constexpr struct {
   std::size_t batch = 256;
   /// The length of the first step, beside that of what it moves.
   double first_step = 0.1;
-  /// A class's squared distances are divided by the fourth root of its share of the image plus
-  /// this.
+  /// A class's squared distances are divided by (its share of the image + this) ^ 3/8.
   double least_share = 0.01;
 } learning;
 
@@ -212,7 +210,7 @@ class Learner {
       for (const std::vector<double>& own : distances)
         shares[winner(own, weights)] += 1 / static_cast<double>(sample.size());
       std::ranges::transform(shares, weights.begin(),
-                             [](double share) { return 1 / std::sqrt(std::sqrt(share)); });
+                             [](double share) { return 1 / std::sqrt(std::sqrt(share * std::sqrt(share))); });
     }
     return weights;
   }
@@ -298,9 +296,7 @@ class Learner {
       projected.emplace_back(place.begin(), place.end());
     }
     const Points points = distinct_rows(std::move(projected));
-    const std::size_t wanted =
-        std::clamp(own.rows.size() / learning.examples_for_each, learning.fewest, learning.most);
-    const FitSettings settings{.k = static_cast<int>(std::min(wanted, points.size())),
+    const FitSettings settings{.k = static_cast<int>(std::min(learning.prototypes_of_a_class, points.size())),
                                .execution = {execution.threads}};
     starts_.push_back(places_.size());
     for (const auto& center :

@@ -10,6 +10,7 @@
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "segment/prototypes_simd.cpp"
+#include <hwy/cache_control.h>
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
@@ -77,6 +78,10 @@ class Projector {
       const PyramidLevel& plane = features_.planes[f];
       if (plane.level != level_) continue;
       const float* HWY_RESTRICT values = plane.row((top_ >> level_) + y) + (left_ >> level_) + x;
+      // Kept rows lie too far apart for the processor to foresee the next.
+      if ((top_ >> level_) + y + 1 < plane.height) {
+        for (std::int64_t i = 0; i < count; i += 16) hwy::Prefetch(values + plane.width + i);
+      }
       const AlongAxes weights = projection_[f];
       for (std::int64_t i = 0; i < count; ++i) {
         for (int a = 0; a < prototype_axes; ++a) rows[a][i] += weights[a] * values[i];

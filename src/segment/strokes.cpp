@@ -1,17 +1,16 @@
+// Fitting a model to strokes.
+
 #include "segment/strokes.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 #include <map>
 
 #include "estimate/statistics.hpp"
 #include "filter/pyramid.hpp"
-#include "image/describe.hpp"
 #include "image/driver.hpp"
-#include "image/pixel_type.hpp"
 #include "image/tile_values.hpp"
 #include "image/view_source.hpp"
 #include "isopleth/error.hpp"
@@ -247,96 +246,7 @@ void drop_unseen_classes(Examples& values, Model& model) {
       painted > values.size() ? " on pixels that are not left out" : ""));
 }
 
-void add_painted_runs(std::span<const double> numbers, const std::uint8_t* valid, const Box& row,
-                      Strokes& strokes) {
-  for (std::int64_t x = 0; x < row.width; ++x) {
-    const double number = numbers[x];
-    if (number == 0 || (valid != nullptr && valid[x] == 0)) continue;
-    if (number < 0 || number > max_classes || number != std::floor(number)) {
-      throw Error(fmt::format("the strokes hold {}; classes are whole numbers from 1 to {}", number,
-                              max_classes));
-    }
-    const std::int64_t first = x;
-    while (x + 1 < row.width && numbers[x + 1] == number && (valid == nullptr || valid[x + 1] != 0))
-      ++x;
-    strokes.push_back(
-        {{row.frame, row.z, row.y, row.x + first, 1, 1, x + 1 - first}, static_cast<int>(number)});
-  }
-}
-
-class PaintedOver : public TileSource {
- public:
-  PaintedOver(SourcePtr labels, Strokes strokes)
-      : TileSource(labels->layout()), labels_(std::move(labels)), strokes_(std::move(strokes)) {}
-
-  Tile read(const Box& box, Scratch& scratch) const override {
-    Tile tile = labels_->read(box, scratch);
-    tile.data = tile.type == PixelType::uint8 ? paint<std::uint8_t>(tile, scratch)
-                                              : paint<std::uint16_t>(tile, scratch);
-    return tile;
-  }
-
- private:
-  template <class Label>
-  const void* paint(const Tile& tile, Scratch& scratch) const {
-    const Box& box = tile.box;
-    auto* labels = scratch.take<Label>(box.pixels());
-    std::copy_n(tile.values<Label>(), box.pixels(), labels);
-    for (std::int64_t z = box.z; z < box.z + box.depth; ++z) {
-      const auto from_row = [&](std::int64_t y) {
-        return std::ranges::lower_bound(strokes_, reading_place({{box.frame, z, y}}), {},
-                                        reading_place);
-      };
-      for (const auto& [run, label] : std::span(from_row(box.y), from_row(box.y + box.height))) {
-        const std::int64_t end = std::min(run.x + run.width, box.x + box.width);
-        for (std::int64_t x = std::max(run.x, box.x); x < end; ++x) {
-          if (Label& own = labels[box.index(z, run.y, x)]; own != 0) own = label;
-        }
-      }
-    }
-    return labels;
-  }
-
-  SourcePtr labels_;
-  Strokes strokes_;
-};
-
 }  // namespace
-
-Strokes find_strokes(const TileSource& painted, const Shape& image, const Execution& execution) {
-  const Layout& layout = painted.layout();
-  if (layout.shape != image) {
-    throw Error(fmt::format("the image's shape is {}, but that of the strokes is {}",
-                            describe(image), describe(layout.shape)));
-  }
-  if (layout.channels != 1) {
-    throw Error(fmt::format("the strokes have {} channels; save them as class numbers in one",
-                            layout.channels));
-  }
-  const auto scan = [&](Strokes& strokes, const Box& box, Scratch& scratch) {
-    const Tile tile = painted.read(box, scratch);
-    auto* buffer = scratch.take<double>(box.width);
-    const std::size_t size = size_of(layout.type);
-    const std::vector<std::byte> unpainted(box.width * size);
-    for (std::size_t first = 0; first < box.pixels(); first += box.width) {
-      if (std::memcmp(tile.values<std::byte>() + first * size, unpainted.data(),
-                      unpainted.size()) == 0)
-        continue;
-      const std::int64_t row = first / box.width;
-      add_painted_runs(
-          {as_doubles(tile, first, box.width, buffer), static_cast<std::size_t>(box.width)},
-          tile.valid == nullptr ? nullptr : tile.valid + first,
-          {box.frame, box.z + row / box.height, box.y + row % box.height, box.x, 1, 1, box.width},
-          strokes);
-    }
-  };
-  Strokes all;
-  const Execution quietly{.threads = execution.threads};
-  for (const Strokes& part : TilePass(layout, quietly).scan([] { return Strokes(); }, scan))
-    all.insert(all.end(), part.begin(), part.end());
-  std::ranges::sort(all, {}, reading_place);
-  return all;
-}
 
 std::vector<PaintedImage> with_strokes(std::span<const SourcePtr> images,
                                        const SegmentOptions& options) {
@@ -406,10 +316,6 @@ Model fit_strokes(std::span<const PaintedImage> images, const SegmentOptions& op
                             static_cast<int>(100 * agreement));
   progress.finish();
   return model;
-}
-
-SourcePtr keep_painted(const SourcePtr& labels, Strokes strokes) {
-  return strokes.empty() ? labels : std::make_shared<PaintedOver>(labels, std::move(strokes));
 }
 
 }  // namespace isopleth

@@ -5,9 +5,11 @@
 
 #include "image/driver.hpp"
 #include "image/pixel_type.hpp"
+#include "image/view_source.hpp"
 #include "io/formats.hpp"
 #include "io/parts.hpp"
 #include "objects/objects.hpp"
+#include "workflow/fit_files.hpp"
 #include "workflow/object_tables.hpp"
 #include "workflow/streamed_outputs.hpp"
 
@@ -207,15 +209,21 @@ ObjectsOptions options_for_image(ObjectsOptions options, const Image& image) {
   return options;
 }
 
-CountedFile count_in_memory(Task& task, const ObjectsOptions& given, const TakeTable& take) {
+std::optional<Strokes> strokes_of(Task& task, const OpenedFile& image, const Input* strokes) {
+  if (strokes == nullptr) return std::nullopt;
+  return open_painted(task.job, image, *strokes, {task.execution.threads}, task.notices).strokes;
+}
+
+CountedFile count_in_memory(Task& task, const ObjectsOptions& given, const Input* strokes, const TakeTable& take) {
   const ImageFile file = task.load();
   const Image& image = file.image;
   task.claim_labels(image.shape(), file.label_extension);
   task.claim("outlines", ".png");
   ObjectsOptions options = options_for_image(given, image);
   options.execution = task.execution;
+  const OpenedFile opened{file, std::make_shared<ViewSource>(image.view())};
   CountedFile done{.unit = unit_of_lengths(image.geometry),
-                   .result = objects(image.view(), options)};
+                   .result = objects_in_memory(image.view(), strokes_of(task, opened, strokes), options)};
   const Image labels = std::exchange(done.result.labels, {});
   take(done.unit, std::exchange(done.result.table, {}));
   done.labels = task.add_labels(labels, file);
@@ -225,7 +233,7 @@ CountedFile count_in_memory(Task& task, const ObjectsOptions& given, const TakeT
 }
 
 CountedFile count_streamed(Task& task, const ObjectsOptions& given, const InputParts& parts,
-                           const TakeTable& take) {
+                           const Input* strokes, const TakeTable& take) {
   const Progress progress(task.execution, 7 * parts.shape.frames);
   const MemoryBudget budget = memory_budget();
   const Execution execution = budget.limit(progress.execution(), tile_memory);
@@ -238,6 +246,7 @@ CountedFile count_streamed(Task& task, const ObjectsOptions& given, const InputP
   const ObjectsOptions options = options_for_image(given, header);
 
   ObjectsInput input{file.source, header.type() == PixelType::boolean};
+  input.strokes = strokes_of(task, file, strokes);
   if (has_more_strips_than_cache(parts)) {
     input.for_windows = [&](const SourcePtr& frame) {
       return std::make_shared<DecodedFrame>(*frame, done.labels, execution);
@@ -269,17 +278,17 @@ BatchShare share_threads_for_objects(const Job& job, int threads) {
   return job.share_threads(threads, tile_memory, size_against_limit);
 }
 
-CountedFile count_file(Task& task, const ObjectsOptions& options, const TakeTable& take) {
+CountedFile count_file(Task& task, const ObjectsOptions& options, const Input* strokes, const TakeTable& take) {
   const std::optional<InputParts> parts = task.loader.open_parts(task.input);
-  if (!parts) return count_in_memory(task, options, take);
+  if (!parts) return count_in_memory(task, options, strokes, take);
   if (!is_streamed_extension(task.job.names().labels(task.index, parts->label_extension))) {
     require_memory(parts->size_with(labels_and_picture_size), parts->shape,
                    "labels in a .tif are made without loading the image");
-    return count_in_memory(task, options, take);
+    return count_in_memory(task, options, strokes, take);
   }
   if (size_against_limit(*parts) > memory_budget().whole_images)
-    return count_streamed(task, options, *parts, take);
-  return count_in_memory(task, options, take);
+    return count_streamed(task, options, *parts, strokes, take);
+  return count_in_memory(task, options, strokes, take);
 }
 
 }  // namespace isopleth

@@ -6,6 +6,7 @@ import dask.array as da
 import numpy as np
 import pytest
 import tifffile
+from PIL import Image
 from scipy import ndimage
 
 import isopleth
@@ -194,6 +195,32 @@ def test_streams_and_instruction_sets_change_nothing(cli, tmp_path, options):
     assert (
         tifffile.imread(tmp_path / "whole.tif") == tifffile.imread(tmp_path / "parts.tif")
     ).all()
+
+
+def test_a_color_has_one_number_in_any_file(cli, tmp_path):
+    image, _, strokes = grains()
+    save(tmp_path / "a.png", image)
+    colors = np.zeros((6, 4), np.uint8)
+    colors[2], colors[5] = (34, 177, 76, 255), (200, 10, 220, 255)
+    for channels in 3, 4:
+        Image.fromarray(colors[strokes][..., :channels]).save(tmp_path / "s.png")
+        cli("segment", "a.png", "--strokes", "s.png", "-o", "out.tif")
+        labels = tifffile.imread(tmp_path / "out.tif")
+        assert (labels == isopleth.segment(image, strokes=strokes).labels).all()
+    for ground, cause in ((255, 255, 255), "white or gray page"), ((0, 90, 0), "too alike"):
+        colors[0, :3] = ground
+        save(tmp_path / "s.png", colors[strokes][..., :3])
+        assert cause in cli("segment", "a.png", "--strokes", "s.png", status=1).stderr
+
+
+def test_a_small_correcting_stroke_counts_beside_large_ones():
+    image = np.repeat([[50, 150, 190]], 120, 0).repeat(80, 1)
+    image = image + np.random.default_rng(0).normal(0, 5, image.shape)
+    strokes = np.zeros(image.shape, np.uint8)
+    strokes[10:110, 20:60], strokes[10:110, 100:140] = 1, 2
+    assert (isopleth.segment(image, strokes=strokes).labels[:, 170:] == 2).all()
+    strokes[59:62, 190:210] = 1
+    assert (isopleth.segment(image, strokes=strokes).labels[:, 170:] == 1).mean() > 0.95
 
 
 def test_folders_pair_by_name(cli, tmp_path):
