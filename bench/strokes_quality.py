@@ -15,7 +15,7 @@ from bench.scores import Array
 
 # The images of a set that are painted for all the others.
 PAINTED_IMAGES = 2
-# The forest takes minutes for whole sets, so both are scored on so many random pixels of each image.
+# The forest is slow on whole sets, so both are scored on so many random pixels of each image.
 SCORED_PIXELS = 30_000
 
 

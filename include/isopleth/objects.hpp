@@ -43,8 +43,8 @@ struct ObjectsOptions {
   /// Drop the objects that touch the image's edge.
   bool exclude_border = false;
 
-  /// Painted examples of objects and background, as for `segment`. The background's number is found,
-  /// unless `class_label` gives that of the objects.
+  /// Painted examples of objects and background, as for `segment`. The background's number is
+  /// found, unless `class_label` gives that of the objects.
   std::optional<ImageView> strokes;
 };
 
@@ -59,8 +59,8 @@ struct Objects {
   Image labels;
   std::int64_t count = 0;
   ObjectTable table;
-  /// What was taken as objects: "bright", "dark", "color" (by a hue that differs from the ground's),
-  /// "class" or "strokes". Of time points, in the last.
+  /// What was taken as objects: "bright", "dark", "color" (by a hue that differs from the
+  /// ground's), "class" or "strokes". Of time points, in the last.
   std::string foreground;
   std::vector<std::string> notices;
   /// As in `Measurements`.

@@ -23,7 +23,8 @@ OptionFields objects_keywords(ObjectsOptions& options) {
   return fields;
 }
 
-nb::dict objects_of_array(nb::handle image, const Model* model, const nb::list& strokes, const nb::dict& keywords) {
+nb::dict objects_of_array(nb::handle image, const Model* model, const nb::list& strokes,
+                          const nb::dict& keywords) {
   const ImageView view = view_of(image);
   const Geometry geometry = geometry_of(image);
   ObjectsOptions options{.spacing = geometry.spacing};

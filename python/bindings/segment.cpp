@@ -16,7 +16,7 @@ OptionFields segment_keywords(SegmentOptions& options) {
   return fields;
 }
 
-nb::dict parts_of(Segmentation result, nb::handle image, const SegmentOptions& options) {
+nb::dict segmentation_parts(Segmentation result, nb::handle image, const SegmentOptions& options) {
   nb::dict parts;
   parts["labels"] = array_of(result.labels);
   parts["centers"] = array_of(result.centers, prepared_channels(result.model.preparation));
@@ -45,7 +45,7 @@ nb::dict segment_array(nb::handle image, const Model* model, const nb::list& str
   options.spacing = geometry_of(image).spacing;
   Segmentation result = without_gil(
       [&] { return model != nullptr ? predict(*model, view, options) : segment(view, options); });
-  return parts_of(std::move(result), image, options);
+  return segmentation_parts(std::move(result), image, options);
 }
 
 void open_canvas(Canvas* place, nb::handle image, std::size_t memory, const nb::dict& keywords) {
@@ -59,7 +59,8 @@ nb::dict segment_canvas(Canvas& canvas, nb::handle image, nb::handle strokes,
                         const nb::dict& keywords) {
   const ImageView painted = view_of(strokes);
   const Execution execution = read_keywords(keywords, {});
-  return parts_of(without_gil([&] { return canvas.segment(painted, execution); }), image, {});
+  return segmentation_parts(without_gil([&] { return canvas.segment(painted, execution); }), image,
+                            {});
 }
 
 Model fit_arrays(const nb::list& images, const nb::list& strokes, const nb::dict& keywords) {

@@ -107,7 +107,8 @@ Examples:
   void start(Job& job, const Arguments& arguments) override {
     if (!model_.empty()) options_.model = load_model(model_);
     check_options(options_, !strokes_argument_.empty());
-    if (!strokes_argument_.empty()) strokes_ = job.pair({strokes_argument_}, Partner::strokes).partners;
+    if (!strokes_argument_.empty())
+      strokes_ = job.pair({strokes_argument_}, Partner::strokes).partners;
     job.protect(model_);
     job.name_outputs(output_);
     TableCommand::start(job, arguments);
@@ -138,10 +139,11 @@ Examples:
     Table table(*this, task, "objects");
     ObjectTally tally;
     const CountedFile file =
-        count_file(task, options_, strokes_.empty() ? nullptr : &strokes_[task.index], [&](const std::string& unit, const ObjectTable& rows) {
-          table.add(unit, rows);
-          tally.add(rows);
-        });
+        count_file(task, options_, strokes_.empty() ? nullptr : &strokes_[task.index],
+                   [&](const std::string& unit, const ObjectTable& rows) {
+                     table.add(unit, rows);
+                     tally.add(rows);
+                   });
     table.finish();
     if (!summary_.empty())
       summary_rows_[task.index] = tally.summary_rows(task.input.path().string(), file);

@@ -19,9 +19,6 @@ namespace isopleth {
 constexpr int local_reach = 68 + 15;
 constexpr int texture_reach = 74 + 15;
 static_assert(feature_border == texture_reach + (1 << coarsest_level) - 1);
-inline std::size_t band_count(const Bands& bands) {
-  return bands.axes.empty() ? bands.means.size() : bands.axes.size();
-}
 }  // namespace isopleth
 #endif
 
@@ -298,7 +295,7 @@ struct FeatureKind {
   double prior;
 };
 // Each band as it is, and blurred.
-constexpr FeatureKind band_features[] = {{0, 3}, {0, 2}, {2, 1}, {3, 0.7}, {4, 0.5}};
+constexpr FeatureKind band_features[band_scales] = {{0, 3}, {0, 2}, {2, 1}, {3, 0.7}, {4, 0.5}};
 // The gray's derivatives at three levels; the means of its finest detail, slope and Laplacian.
 constexpr FeatureKind gray_features[] = {{0, 1},   {0, 1},   {1, 1},   {1, 1},  {1, 1},
                                          {2, 0.7}, {2, 0.7}, {2, 0.7}, {2, 1},  {3, 0.7},

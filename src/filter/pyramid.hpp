@@ -75,6 +75,12 @@ struct PyramidFeatures {
 /// More channels than this are projected on as many axes.
 inline constexpr int most_bands = 6;
 
+inline std::size_t band_count(const Bands& bands) {
+  return bands.axes.empty() ? bands.means.size() : bands.axes.size();
+}
+/// The first features are all the bands, at one scale after another.
+inline constexpr int band_scales = 5;
+
 /// How far around a box, in y and x, features read.
 inline constexpr int feature_border = 104;
 

@@ -163,7 +163,8 @@ class ClassSink : public TileSink {
   void store(const Box& box, const void* labels) override {
     const Tile tile{box, type_, 1, labels};
     Mask mask = pixels_equal_to(tile, label_, !others_);
-    if (others_) clear_left_out(pixels_equal_to(tile, 0, false).data(), mask.size(), mask.data(), 1);
+    if (others_)
+      clear_left_out(pixels_equal_to(tile, 0, false).data(), mask.size(), mask.data(), 1);
     frames[box.frame].add(box, runs_of(mask, true, {1}));
   }
 
@@ -264,7 +265,7 @@ std::optional<MaskPixels> lone_dots(const TileSource& frame, std::optional<bool>
 }
 
 std::vector<Runs> pixels_of_class(const LocalImage& image, const Fit& fit, int label,
- const Execution& execution, bool others) {
+                                  const Execution& execution, bool others) {
   const Shape& shape = image.core().shape;
   ClassSink sink(shape.frames, label_type(fit.model.k()), label, others);
   if (label <= fit.model.k()) label_image(image, fit, sink, execution);

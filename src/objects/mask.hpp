@@ -30,6 +30,6 @@ std::optional<MaskPixels> lone_dots(const TileSource& frame, std::optional<bool>
 
 /// The pixels of one class in each frame, or of all `others`; none if the fit has no such class.
 std::vector<Runs> pixels_of_class(const LocalImage& image, const Fit& fit, int label,
- const Execution& execution, bool others = false);
+                                  const Execution& execution, bool others = false);
 
 }  // namespace isopleth::detection

@@ -112,10 +112,10 @@ class FrameCounter {
   }
 
   CountedObjects count_painted(const Strokes& strokes) {
-    const Fit fit = plan_painted({strokes, image_.pixels->layout().channels, options_.spacing,
-                                  [&] { return image_.pixels; },
-                                  std::make_shared<KeptFeatures>(features_kept_once)},
-                                 options_.segmentation, execution_);
+    const Fit fit = plan_painted(
+        {strokes, image_.pixels->layout().channels, options_.spacing, [&] { return image_.pixels; },
+         std::make_shared<KeptFeatures>(features_kept_once)},
+        options_.segmentation, execution_);
     // Without filters, which must not bring a dropped object back as a missed one.
     const ObjectsOptions plain{.foreground = options_.foreground,
                                .segmentation = options_.segmentation,
@@ -226,8 +226,9 @@ namespace isopleth {
 CountedObjects count_objects(const ObjectsInput& image, const ObjectsOptions& options,
                              const TakeLabels& take, const Execution& execution) {
   detection::FrameCounter counter(image, options, take, execution);
-  CountedObjects counted =
-      image.strokes ? counter.count_painted(*image.strokes) : options.class_label ? counter.count_class(*options.class_label) : counter.count_foreground();
+  CountedObjects counted = image.strokes         ? counter.count_painted(*image.strokes)
+                           : options.class_label ? counter.count_class(*options.class_label)
+                                                 : counter.count_foreground();
   Objects& result = counted.result;
   for (const FrameCount& frame : result.frames) {
     result.count += frame.count;
@@ -271,8 +272,8 @@ Objects objects_in_memory(const ImageView& image, std::optional<Strokes> strokes
   const Execution& execution = progress.execution();
   std::vector<Runs> frames(image.shape.frames);
   CountedObjects counted =
-      count_objects({pixels, image.type == PixelType::boolean, nullptr, std::move(strokes)}, options,
-                    detection::keep_in(frames, image.shape), execution);
+      count_objects({pixels, image.type == PixelType::boolean, nullptr, std::move(strokes)},
+                    options, detection::keep_in(frames, image.shape), execution);
   counted.result.labels =
       detection::paint_frames(frames, image.shape, counted.result.count, execution);
   RunsSource source(frames);

@@ -44,7 +44,8 @@ double share_within(std::span<const RowRun> patch, const Runs& runs) {
 }
 
 // For each label: its pixels that are painted as an object's, less those painted as background.
-std::vector<std::int64_t> paint_on(const Runs& runs, std::span<const std::pair<RowRun, bool>> paint) {
+std::vector<std::int64_t> paint_on(const Runs& runs,
+                                   std::span<const std::pair<RowRun, bool>> paint) {
   std::vector<std::int64_t> balance(runs.count + 1);
   for (const auto& [pixels, object] : paint) {
     for_overlaps(runs, pixels, [&, sign = object ? 1 : -1](std::uint32_t label, int count) {
@@ -55,8 +56,8 @@ std::vector<std::int64_t> paint_on(const Runs& runs, std::span<const std::pair<R
 }
 
 RowRun row_run_of(const Box& box, const Shape& shape) {
-  return {static_cast<std::uint32_t>(box.z * shape.height + box.y), static_cast<std::int32_t>(box.x),
-          static_cast<std::int32_t>(box.x + box.width)};
+  return {static_cast<std::uint32_t>(box.z * shape.height + box.y),
+          static_cast<std::int32_t>(box.x), static_cast<std::int32_t>(box.x + box.width)};
 }
 
 struct PaintCount {
@@ -84,7 +85,8 @@ int background_of(const LocalImage& image, const Fit& fit, std::span<const Runs>
   std::multimap<double, int, std::greater<>> by_score;
   for (const auto& [label, paint] : count_paint(fit.strokes, outlines)) {
     if (fit.model.uses_label(label))
-      by_score.emplace(static_cast<double>(sizes[label - 1]) / area - paint.outlined / paint.all, label);
+      by_score.emplace(static_cast<double>(sizes[label - 1]) / area - paint.outlined / paint.all,
+                       label);
   }
   const auto [score, label] = *by_score.begin();
   if (score - std::next(by_score.begin())->first < painting.clear_lead) {
@@ -109,8 +111,8 @@ std::int64_t typical_size(const std::vector<Patch>& pieces) {
 }
 
 // Adds the pieces that no outline has: the painted ones, and with `all` any that is no speck.
-Runs with_missed_pieces(Runs outlines, const Runs& pieces,
-                        std::span<const std::int64_t> paint, bool all) {
+Runs with_missed_pieces(Runs outlines, const Runs& pieces, std::span<const std::int64_t> paint,
+                        bool all) {
   Canvas canvas(outlines.shape, {});
   const std::vector<Patch> patches = patches_of(pieces);
   const double least = painting.speck * static_cast<double>(typical_size(patches));
@@ -150,7 +152,8 @@ PaintedObjects objects_like_painted(const LocalImage& image, const Fit& fit,
     std::vector<bool> kept{false};
     for (const Patch& outline : patches_of(outlines[frame])) {
       const std::int64_t own = balance[kept.size()];
-      kept.push_back(own != 0 ? own > 0 : share_within(outline, pixels[frame]) >= painting.in_class);
+      kept.push_back(own != 0 ? own > 0
+                              : share_within(outline, pixels[frame]) >= painting.in_class);
     }
     outlines[frame] = keep_labels(outlines[frame], kept);
   }

@@ -52,7 +52,8 @@ void number_colors(Strokes& strokes, std::int64_t pixels) {
     const int color = std::exchange(label, class_of_color(label));
     if (colors.emplace(label, color).first->second != color) {
       throw Error(
-          "the strokes have colors that are too alike; paint with a hard brush in red, green, blue, "
+          "the strokes have colors that are too alike; paint with a hard brush in red, green, "
+          "blue, "
           "yellow, magenta, cyan or white on black, or save class numbers");
     }
     if (label == white_class) white += box.width;

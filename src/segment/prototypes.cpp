@@ -24,28 +24,30 @@ constexpr struct {
   std::size_t batch = 256;
   /// The length of the first step, beside that of what it moves.
   double first_step = 0.1;
+  /// Examples with a wider margin move nothing, or they would drive off a small, correcting stroke.
+  double safe_margin = 0.8;
   /// A class's squared distances are divided by (its share of the image + this) ^ 3/8.
   double least_share = 0.01;
 } learning;
 
 /// A place along the axes.
-using Place = std::array<double, prototype_axes>;
+using AxisPlace = std::array<double, prototype_axes>;
 
-void add_scaled(Place& to, double factor, const Place& other) {
+void add_scaled(AxisPlace& to, double factor, const AxisPlace& other) {
   for (int a = 0; a < prototype_axes; ++a) to[a] += factor * other[a];
 }
 
-double squared_length(const Place& place) {
+double squared_length(const AxisPlace& place) {
   return std::inner_product(place.begin(), place.end(), place.begin(), 0.0);
 }
 
-double squared_length(std::span<const Place> places) {
+double squared_length(std::span<const AxisPlace> places) {
   double sum = 0;
-  for (const Place& place : places) sum += squared_length(place);
+  for (const AxisPlace& place : places) sum += squared_length(place);
   return sum;
 }
 
-Place gap_between(Place from, const Place& to) {
+AxisPlace gap_between(AxisPlace from, const AxisPlace& to) {
   add_scaled(from, -1, to);
   return from;
 }
@@ -130,7 +132,7 @@ Centers noise_factor(std::span<const PaintedClass> classes) {
 }
 
 // For each feature, its weights on the principal axes of the whitened examples.
-std::vector<Place> first_axes(std::span<const PaintedClass> classes) {
+std::vector<AxisPlace> first_axes(std::span<const PaintedClass> classes) {
   const Centers factor = noise_factor(classes);
   const std::size_t size = factor.size();
   Points whitened = no_points(static_cast<int>(size));
@@ -148,9 +150,9 @@ std::vector<Place> first_axes(std::span<const PaintedClass> classes) {
     }
   }
   const Centers axes = principal_axes(whitened, prototype_axes).axes;
-  std::vector<Place> weights(size);
+  std::vector<AxisPlace> weights(size);
   for (std::size_t i = size; i-- > 0;) {
-    Place rest;
+    AxisPlace rest;
     for (int a = 0; a < prototype_axes; ++a) rest[a] = axes[a][i];
     for (std::size_t j = i + 1; j < size; ++j) add_scaled(rest, -factor[j][i], weights[j]);
     add_scaled(weights[i], 1 / factor[i][i], rest);
@@ -173,22 +175,23 @@ class Learner {
   /// Moves axes and prototypes so as to widen the examples' margins, (other - own) / (other + own)
   /// of the squared distances to the nearest prototypes of their own class and of any other.
   void step(int number) {
-    std::vector<Place> axes_slope(axes_.size());
-    std::vector<Place> places_slope(places_.size());
+    std::vector<AxisPlace> axes_slope(axes_.size());
+    std::vector<AxisPlace> places_slope(places_.size());
     for (std::size_t c = 0; c < classes_.size(); ++c) {
       const Centers& rows = classes_[c].rows;
       const std::size_t stride = classes_[c].stride();
       const double weight = classes_[c].weight() * static_cast<double>(stride);
       for (std::size_t r = number % stride; r < rows.size(); r += stride) {
-        const Place place = project(rows[r]);
+        const AxisPlace place = project(rows[r]);
         const Match own = nearest(place, starts_[c], starts_[c + 1]);
         const Match other =
             std::min(nearest(place, 0, starts_[c]), nearest(place, starts_[c + 1], places_.size()));
         const double sum = own.distance + other.distance + 1e-9;
-        Place slope{};
+        if (other.distance - own.distance > learning.safe_margin * sum) continue;
+        AxisPlace slope{};
         for (const auto& [index, pull] :
              {std::pair(own.index, -other.distance), std::pair(other.index, own.distance)}) {
-          const Place gap = gap_between(place, places_[index]);
+          const AxisPlace gap = gap_between(place, places_[index]);
           add_scaled(slope, weight * pull / (sum * sum), gap);
           add_scaled(places_slope[index], -weight * pull / (sum * sum), gap);
         }
@@ -209,8 +212,9 @@ class Learner {
       std::vector<double> shares(weights.size(), learning.least_share);
       for (const std::vector<double>& own : distances)
         shares[winner(own, weights)] += 1 / static_cast<double>(sample.size());
-      std::ranges::transform(shares, weights.begin(),
-                             [](double share) { return 1 / std::sqrt(std::sqrt(share * std::sqrt(share))); });
+      std::ranges::transform(shares, weights.begin(), [](double share) {
+        return 1 / std::sqrt(std::sqrt(share * std::sqrt(share)));
+      });
     }
     return weights;
   }
@@ -230,7 +234,7 @@ class Learner {
   Prototypes finish(const FeatureScale& scale, std::span<const double> weights) const {
     Prototypes result{.projection = Centers(prototype_axes),
                       .weights = {weights.begin(), weights.end()}};
-    Place origin{};
+    AxisPlace origin{};
     for (std::size_t f = 0; f < axes_.size(); ++f) {
       for (int a = 0; a < prototype_axes; ++a)
         result.projection[a].push_back(scale.gains[f] * axes_[f][a]);
@@ -238,7 +242,7 @@ class Learner {
     }
     for (std::size_t c = 0; c < classes_.size(); ++c) {
       for (std::size_t p = starts_[c]; p < starts_[c + 1]; ++p) {
-        const Place place = gap_between(places_[p], origin);
+        const AxisPlace place = gap_between(places_[p], origin);
         result.places.emplace_back(place.begin(), place.end());
         result.labels.push_back(classes_[c].label);
       }
@@ -253,13 +257,13 @@ class Learner {
     bool operator<(const Match& other) const { return distance < other.distance; }
   };
 
-  Place project(std::span<const double> row) const {
-    Place place{};
+  AxisPlace project(std::span<const double> row) const {
+    AxisPlace place{};
     for (std::size_t f = 0; f < row.size(); ++f) add_scaled(place, row[f], axes_[f]);
     return place;
   }
 
-  Match nearest(const Place& place, std::size_t first, std::size_t end) const {
+  Match nearest(const AxisPlace& place, std::size_t first, std::size_t end) const {
     Match best;
     for (std::size_t p = first; p < end; ++p)
       best = std::min(best, {squared_length(gap_between(place, places_[p])), p});
@@ -267,7 +271,7 @@ class Learner {
   }
 
   std::vector<double> to_classes(std::span<const double> row) const {
-    const Place place = project(row);
+    const AxisPlace place = project(row);
     std::vector<double> distances(classes_.size());
     for (std::size_t c = 0; c < distances.size(); ++c)
       distances[c] = nearest(place, starts_[c], starts_[c + 1]).distance;
@@ -282,7 +286,7 @@ class Learner {
     return best;
   }
 
-  static void climb(std::span<Place> places, std::span<const Place> slope, double length) {
+  static void climb(std::span<AxisPlace> places, std::span<const AxisPlace> slope, double length) {
     const double steepness = squared_length(slope);
     if (steepness < 1e-30) return;
     const double factor = length * std::sqrt(squared_length(places) / steepness);
@@ -292,12 +296,13 @@ class Learner {
   void add_prototypes(const PaintedClass& own, const Execution& execution) {
     Centers projected;
     for (const std::vector<double>& row : own.rows) {
-      const Place place = project(row);
+      const AxisPlace place = project(row);
       projected.emplace_back(place.begin(), place.end());
     }
     const Points points = distinct_rows(std::move(projected));
-    const FitSettings settings{.k = static_cast<int>(std::min(learning.prototypes_of_a_class, points.size())),
-                               .execution = {execution.threads}};
+    const FitSettings settings{
+        .k = static_cast<int>(std::min(learning.prototypes_of_a_class, points.size())),
+        .execution = {execution.threads}};
     starts_.push_back(places_.size());
     for (const auto& center :
          solve_lloyd(points, kmeanspp_start(points, settings), settings).centers)
@@ -306,13 +311,21 @@ class Learner {
 
   std::span<const PaintedClass> classes_;
   /// One for each feature.
-  std::vector<Place> axes_;
+  std::vector<AxisPlace> axes_;
   /// The prototypes, and where those of each class start.
-  std::vector<Place> places_;
+  std::vector<AxisPlace> places_;
   std::vector<std::size_t> starts_;
 };
 
 }  // namespace
+
+std::vector<double> mean_row(const Centers& rows) {
+  std::vector<double> mean(rows[0].size());
+  for (const std::vector<double>& row : rows)
+    std::ranges::transform(mean, row, mean.begin(), std::plus());
+  for (double& sum : mean) sum /= static_cast<double>(rows.size());
+  return mean;
+}
 
 Points distinct_rows(Centers rows) {
   std::ranges::sort(rows);
@@ -328,10 +341,7 @@ LearnedPrototypes learn_prototypes(Examples features, Bands bands, const Executi
   std::vector<PaintedClass> classes;
   for (auto& [label, rows] : features) {
     if (label == 0 || rows.empty()) continue;
-    std::vector<double> mean(rows[0].size());
-    for (const std::vector<double>& row : rows)
-      std::ranges::transform(mean, row, mean.begin(), std::plus());
-    for (double& sum : mean) sum /= static_cast<double>(rows.size());
+    std::vector<double> mean = mean_row(rows);
     classes.push_back({label, std::move(rows), std::move(mean)});
   }
   const FeatureScale scale = scale_features(classes, feature_priors(bands));

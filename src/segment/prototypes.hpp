@@ -18,6 +18,8 @@ using Examples = std::map<int, Centers>;
 /// In ascending order, each weighted by how often it occurs. There must be one.
 Points distinct_rows(Centers rows);
 
+std::vector<double> mean_row(const Centers& rows);
+
 struct LearnedPrototypes {
   Prototypes prototypes;
   /// The share of the painted examples that they give their own label.

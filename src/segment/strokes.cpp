@@ -135,6 +135,35 @@ void take_features(const PyramidFeatures& features, const Strokes& pixels, Examp
   }
 }
 
+// The images of a study differ in brightness, and further than the few that were painted. So each
+// one's examples are spread along the way in which its bands differ from the others'.
+void vary_brightness(std::span<Examples> images, std::size_t bands) {
+  constexpr double reach = 4;
+  constexpr int steps = 13;
+  std::map<int, Centers> class_means;
+  for (const Examples& image : images) {
+    for (const auto& [label, rows] : image) class_means[label].push_back(mean_row(rows));
+  }
+  for (auto& [label, means] : class_means) std::ranges::sort(means);
+  for (Examples& image : images) {
+    Centers gaps;
+    for (const auto& [label, rows] : image) {
+      if (label == 0 || class_means[label].size() < 2) continue;
+      std::vector<double>& gap = gaps.emplace_back(mean_row(rows));
+      std::ranges::transform(gap, mean_row(class_means[label]), gap.begin(), std::minus());
+    }
+    if (gaps.empty()) continue;
+    const std::vector<double> shift = mean_row(gaps);
+    for (auto& [label, rows] : image) {
+      for (std::size_t r = 0; label != 0 && r < rows.size(); ++r) {
+        const double factor = reach * (static_cast<double>(r * 5 % steps) * 2 / (steps - 1) - 1);
+        for (std::size_t f = 0; f < band_scales * bands; ++f)
+          rows[r][f] += factor * shift[f % bands];
+      }
+    }
+  }
+}
+
 /// The two passes of a fit.
 class PaintedStudy {
  public:
@@ -165,7 +194,7 @@ class PaintedStudy {
   /// Of the painted pixels, and of a sample of their tiles. The rows come sorted, so that neither
   /// the order of images nor that of threads matters.
   Examples features(const Bands& bands, const Execution& execution) const {
-    Examples all;
+    std::vector<Examples> by_image;
     for (const PaintedImage& image : images_) {
       if (image.strokes.empty()) continue;
       const SourcePtr source = choose_channels(image.open(), preparation_);
@@ -173,9 +202,16 @@ class PaintedStudy {
       kept->fill(*source, bands, execution);
       std::vector<PixelsInBox> tiles = painted_tiles(image.strokes, source->layout(), totals_);
       add_samples(tiles, sampled_features);
-      gather_examples(tiles, execution, all, [&](const auto& tile, Scratch& scratch, auto& found) {
+      Examples& own = by_image.emplace_back();
+      gather_examples(tiles, execution, own, [&](const auto& tile, Scratch& scratch, auto& found) {
         take_features(kept->around(*source, bands, tile.box, scratch), tile.pixels, found);
       });
+      for (auto& [label, rows] : own) std::ranges::sort(rows);
+    }
+    vary_brightness(by_image, band_count(bands));
+    Examples all;
+    for (Examples& own : by_image) {
+      for (auto& [label, rows] : own) std::ranges::move(rows, std::back_inserter(all[label]));
     }
     for (auto& [label, rows] : all) std::ranges::sort(rows);
     end_pass(execution);

@@ -214,7 +214,8 @@ std::optional<Strokes> strokes_of(Task& task, const OpenedFile& image, const Inp
   return open_painted(task.job, image, *strokes, {task.execution.threads}, task.notices).strokes;
 }
 
-CountedFile count_in_memory(Task& task, const ObjectsOptions& given, const Input* strokes, const TakeTable& take) {
+CountedFile count_in_memory(Task& task, const ObjectsOptions& given, const Input* strokes,
+                            const TakeTable& take) {
   const ImageFile file = task.load();
   const Image& image = file.image;
   task.claim_labels(image.shape(), file.label_extension);
@@ -222,8 +223,9 @@ CountedFile count_in_memory(Task& task, const ObjectsOptions& given, const Input
   ObjectsOptions options = options_for_image(given, image);
   options.execution = task.execution;
   const OpenedFile opened{file, std::make_shared<ViewSource>(image.view())};
-  CountedFile done{.unit = unit_of_lengths(image.geometry),
-                   .result = objects_in_memory(image.view(), strokes_of(task, opened, strokes), options)};
+  CountedFile done{
+      .unit = unit_of_lengths(image.geometry),
+      .result = objects_in_memory(image.view(), strokes_of(task, opened, strokes), options)};
   const Image labels = std::exchange(done.result.labels, {});
   take(done.unit, std::exchange(done.result.table, {}));
   done.labels = task.add_labels(labels, file);
@@ -278,7 +280,8 @@ BatchShare share_threads_for_objects(const Job& job, int threads) {
   return job.share_threads(threads, tile_memory, size_against_limit);
 }
 
-CountedFile count_file(Task& task, const ObjectsOptions& options, const Input* strokes, const TakeTable& take) {
+CountedFile count_file(Task& task, const ObjectsOptions& options, const Input* strokes,
+                       const TakeTable& take) {
   const std::optional<InputParts> parts = task.loader.open_parts(task.input);
   if (!parts) return count_in_memory(task, options, strokes, take);
   if (!is_streamed_extension(task.job.names().labels(task.index, parts->label_extension))) {

@@ -21,7 +21,9 @@ using TakeTable = std::function<void(const std::string& unit, const ObjectTable&
 BatchShare share_threads_for_objects(const Job& job, int threads);
 
 /// Finds and measures the objects of an input, and adds its labels and the picture of its outlines
-/// to the task's outputs. A TIFF that would pass the memory limit is streamed. `strokes` may be null.
-CountedFile count_file(Task& task, const ObjectsOptions& options, const Input* strokes, const TakeTable& take);
+/// to the task's outputs. A TIFF that would pass the memory limit is streamed. `strokes` may be
+/// null.
+CountedFile count_file(Task& task, const ObjectsOptions& options, const Input* strokes,
+                       const TakeTable& take);
 
 }  // namespace isopleth

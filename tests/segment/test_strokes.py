@@ -48,6 +48,18 @@ def test_a_saved_model_labels_another_image(tmp_path):
     assert both == isopleth.fit([second, first], strokes=[more, strokes])
 
 
+def test_two_exposures_teach_a_model_to_allow_for_a_third():
+    y, x = np.mgrid[:96, :96]
+    truth = 1 + (y // 8 + x // 8) % 2
+    random = np.random.default_rng(0)
+    first, second, third = (
+        level + 20 * truth + random.normal(0, 2, y.shape) for level in (0, 30, 65)
+    )
+    strokes = truth * (y % 40 == 4)
+    model = isopleth.fit([first, second], strokes=[strokes, strokes])
+    assert (model.predict(third) == truth).mean() > 0.95
+
+
 @pytest.mark.parametrize("key", ["means", "deviations", "projection", "places", "weights"])
 def test_a_damaged_model_is_refused(tmp_path, key):
     image, _, strokes = grains()
