@@ -3,8 +3,6 @@
 The peer reads the file and runs `rasterio.features.shapes`; it neither projects nor writes.
 """
 
-import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -17,8 +15,8 @@ from numpy.typing import NDArray
 from rasterio import features
 from scipy import ndimage
 
-from bench.harness import PROGRAM, Table, number
-from bench.streaming_speed import LAUNCHER, UTM_33N
+from bench.harness import Table, number
+from bench.streaming_speed import UTM_33N, cost_of
 
 MOST_SECONDS = 2
 RUNS = 3
@@ -42,14 +40,8 @@ def land_cover(side: int) -> NDArray[Any]:
 
 
 def export(labels: Path, output: Path) -> tuple[float, float, float]:
-    """Seconds on the clock and on the processors, and peak megabytes."""
     output.unlink(missing_ok=True)
-    words = [PROGRAM, "export", labels, "-o", output, "--quiet"]
-    start = time.perf_counter()
-    peak, busy = subprocess.check_output(
-        [sys.executable, "-SI", "-c", LAUNCHER, *map(str, words)]
-    ).split()
-    return time.perf_counter() - start, float(busy), float(peak) / 1e6
+    return cost_of("export", labels, "-o", output)
 
 
 def peer_seconds(path: Path) -> float:

@@ -132,14 +132,18 @@ def floor_seconds(image: Path, labels: Path) -> Any:
     return total
 
 
-def segment(image: Path, labels: Path) -> tuple[float, float, float]:
+def cost_of(*arguments: object) -> tuple[float, float, float]:
     """Seconds on the clock and on the processors, and peak megabytes."""
-    words = [PROGRAM, "segment", image, "-k", "4", "-o", labels, "--quiet"]
+    words = [PROGRAM, *arguments, "--quiet"]
     start = time.perf_counter()
     peak, busy = subprocess.check_output(
         [sys.executable, "-SI", "-c", LAUNCHER, *map(str, words)]
     ).split()
     return time.perf_counter() - start, float(busy), float(peak) / 1e6
+
+
+def segment(image: Path, labels: Path) -> tuple[float, float, float]:
+    return cost_of("segment", image, "-k", 4, "-o", labels)
 
 
 def run(data: Path | None) -> None:

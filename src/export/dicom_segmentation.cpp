@@ -44,6 +44,7 @@ class DicomElements {
   // Ten digits keep within the 16 characters of a decimal string.
   DicomElements& decimals(DicomTag tag, const std::vector<double>& values) {
     std::vector<std::string> texts;
+    texts.reserve(values.size());
     for (const double value : values)
       texts.push_back(fmt::format("{:.10g}", std::abs(value) < 1e-20 ? 0 : value));
     return text(tag, "DS", fmt::format("{}", fmt::join(texts, "\\")));

@@ -88,10 +88,14 @@ void write_geojson(StagedFile& file, const LabelExport& labels) {
   file.append(R"({"type":"FeatureCollection","features":[)");
   std::string_view separator = "\n";
   for_each_outline(labels, file, encode, [&](std::span<const Outline> outlines) {
+    // Only the last one can be large, and it is not copied.
     std::string text;
-    for (const Outline& outline : outlines)
-      text.append(std::exchange(separator, ",\n")).append(outline.bytes);
+    for (const Outline& outline : outlines) {
+      text += std::exchange(separator, ",\n");
+      if (&outline != &outlines.back()) text += outline.bytes;
+    }
     file.append(text);
+    file.append(outlines.back().bytes);
   });
   file.append(file.marked() ? fmt::format("\n],\"generator\":\"{}\"}}\n", blank_mark) : "\n]}\n");
 }

@@ -304,6 +304,9 @@ void append_well_known_binary(std::string& bytes, const Polygons<double>& polygo
     append_number<std::uint32_t>(bytes, members);
   };
   const auto parts = polygons.parts();
+  constexpr std::size_t point_size = 16;
+  bytes.reserve(bytes.size() +
+                point_size * (polygons.points.size() + 2 * polygons.rings.size() + 1));
   start(multipolygon_type, parts.size());
   for (const auto& rings : parts) {
     start(polygon_type, rings.size());

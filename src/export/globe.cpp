@@ -89,7 +89,7 @@ bool unwrap_longitudes(GlobePolygons& polygons) {
 class AntimeridianCutter {
  public:
   GlobePolygons cut(const GlobePolygons& polygons) const {
-    const GdalHandle whole = geometry_of(polygons);
+    const GdalHandle whole = united(polygons);
     GlobePolygons pieces;
     for (const double shift : {0.0, full_circle}) {
       const double west = shift - antimeridian;
@@ -100,7 +100,9 @@ class AntimeridianCutter {
           whole.get(), geometry_of(world).get()));
       add_polygons(inside.get(), shift, pieces);
     }
-    return pieces;
+    GlobePolygons joined;
+    add_polygons(united(pieces).get(), 0, joined);
+    return joined;
   }
 
  private:
@@ -113,6 +115,11 @@ class AntimeridianCutter {
     gdal_.function<int(const void*, void*, void**, std::size_t)>("OGR_G_CreateFromWkbEx")(
         bytes.data(), nullptr, &geometry, bytes.size());
     return owned(geometry);
+  }
+
+  // Parts at the two ends of a map of the whole world meet.
+  GdalHandle united(const GlobePolygons& polygons) const {
+    return owned(gdal_.function<void*(void*)>("OGR_G_UnionCascaded")(geometry_of(polygons).get()));
   }
 
   // An intersection may be a collection, and hold lines too.
@@ -173,6 +180,7 @@ std::vector<Polygons<double>> on_the_globe(std::span<const Outline> outlines, co
   std::vector<GlobePoint> cuts;
   // Those up to the end of each corner's edge.
   std::vector<std::size_t> cut_counts;
+  cut_counts.reserve(corners.size());
   for (const auto& ring : pixels.rings) {
     for (std::size_t i = ring.begin; i < ring.end; ++i) {
       const std::size_t next = i + 1 < ring.end ? i + 1 : ring.begin;

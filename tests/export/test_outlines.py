@@ -26,6 +26,7 @@ MAPS = {
     "curved": ("EPSG:3413", rasterio.Affine(25e3, 0, -6e5, 0, -25e3, -1e5)),
     "antimeridian": ("EPSG:32660", rasterio.Affine(1e3, 0, 690000, 0, -1e3, 5300040)),
     "degrees past 180": ("EPSG:4326", rasterio.Affine(0.5, 0, 170, 0, -0.5, 10)),
+    "world from Greenwich": ("EPSG:4326", rasterio.Affine(360 / 53, 0, 0, 0, -4.5, 90)),
     "world": ("EPSG:4326", rasterio.Affine(360 / 53, 0, -180, 0, -4.5, 90)),
 }
 

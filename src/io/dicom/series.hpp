@@ -29,8 +29,8 @@ struct DicomSeries {
 };
 
 /// That of a file; or the one that the options name, or the only one, in a folder or else below it.
-DicomSeries open_dicom_series(const std::filesystem::path& path, const ReadOptions& options);
+DicomSeries open_dicom_series(const std::filesystem::path& input, const ReadOptions& options);
 /// The same with its pixels.
-StoredImage decode_dicom_series(const std::filesystem::path& path, const ReadOptions& options);
+StoredImage decode_dicom_series(const std::filesystem::path& input, const ReadOptions& options);
 
 }  // namespace isopleth
