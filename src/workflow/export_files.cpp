@@ -75,10 +75,10 @@ Exported add_export(OutputSet& outputs, const std::filesystem::path& path, const
   if (grid) {
     const Geometry& of_image = grid->header.image.geometry;
     // One time point of labels may belong to a series of several.
+    const Shape& own = labels.source->layout().shape;
     Shape shape = grid->source->layout().shape;
-    if (labels.source->layout().shape.frames == 1) shape.frames = 1;
-    check_same_grid(labels.source->layout().shape, geometry, shape, of_image,
-                    "the image " + image.path().string());
+    if (own == Shape{1, shape.depth, shape.height, shape.width}) shape = own;
+    check_same_grid(own, geometry, shape, of_image, "the image " + image.path().string());
     geometry = export_geometry(geometry, of_image);
     if (series) std::ranges::copy(grid->header.notices, std::back_inserter(exported.notices));
     grid.reset();

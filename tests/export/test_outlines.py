@@ -128,7 +128,7 @@ def test_geojson_of_a_map_holds_each_pixels_longitude_and_latitude(cli, tmp_path
         east, north = np.array(
             warp.transform(system, "EPSG:4326", *(transform @ (x + inset, y + inset)))
         )
-        inside = [shapely.contains_xy(shape, (east + 180) % 360 - 180, north) for shape in shapes]
+        inside = [shapely.intersects_xy(shape, (east + 180) % 360 - 180, north) for shape in shapes]
         assert np.array_equal(np.dot([1, 2, 3, 5], inside), labels.ravel())
     if place == "utm":
         found = through_gdal(tmp_path / "a.geojson")
