@@ -147,7 +147,10 @@ def segment(image: Path, labels: Path) -> tuple[float, float, float]:
 
 
 def run(data: Path | None) -> None:
-    table = Table("file", "ours, s", "floor, s", "ratio", "in processor time", "MB", "target")
+    table = Table(
+        "file", "ours, s", "floor, s", "ratio", "in processor time", "MB", "serial", "target"
+    )
+    cores = len(os.sched_getaffinity(0))
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(os.environ.get("ISOPLETH_LARGE_FILES", scratch))
         folder.mkdir(parents=True, exist_ok=True)
@@ -161,4 +164,6 @@ def run(data: Path | None) -> None:
             met = ours <= MOST_TIME * floor and megabytes <= MOST_MEGABYTES
             figures = ours, floor, ours / floor, busy / floor_busy, megabytes
             target = f"{MOST_TIME}x, {MOST_MEGABYTES} MB{'' if met else ' MISSED'}"
-            table.row(name, *map(number, figures), target)
+            # Amdahl's law, solved for the share of the work that only one core does.
+            serial = (cores * ours / busy - 1) / max(cores - 1, 1)
+            table.row(name, *map(number, figures), f"{serial:.0%}", target)

@@ -89,7 +89,7 @@ Image OutlineCommand::picture_of(const Image& image, const Image& labels, int th
 }
 
 Reply OutlineCommand::run_one(Task& task) {
-  const ImageFile file = task.load();
+  const ImageFile file = task.load(no_picture_ ? sizeof(std::uint16_t) : labels_and_picture_size);
   task.claim_labels(file.image.shape(), file.label_extension);
   if (!no_picture_) task.claim("outlines", ".png");
   Reply found;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -124,6 +125,8 @@ int run_command(Command& command, const Arguments& arguments);
 struct CommandRow {
   std::string_view name;
   std::unique_ptr<Command> (*make)();
+  /// The options that its help lists first.
+  std::array<std::string_view, 7> common;
 };
 
 std::unique_ptr<Command> segment_command();
@@ -139,10 +142,19 @@ std::unique_ptr<Command> malaria_command();
 std::unique_ptr<Command> info_command();
 
 inline constexpr CommandRow command_table[] = {
-    {"segment", segment_command}, {"fit", fit_command},         {"evaluate", evaluate_command},
-    {"compare", compare_command}, {"regions", regions_command}, {"extract", extract_command},
-    {"objects", objects_command}, {"measure", measure_command}, {"malaria", malaria_command},
-    {"export", export_command},   {"info", info_command},
+    {"segment", segment_command, {"output", "overlay", "k", "strokes", "mask", "model", "csv"}},
+    {"fit", fit_command, {"output", "k", "strokes", "mask", "normalize", "csv"}},
+    {"evaluate", evaluate_command, {"truth", "image", "csv"}},
+    {"compare", compare_command, {"output", "truth", "methods", "k"}},
+    {"regions", regions_command, {"output", "n"}},
+    {"extract", extract_command, {"box", "point", "outside", "output"}},
+    {"objects",
+     objects_command,
+     {"output", "summary", "csv", "diameter", "strokes", "spacing", "stains"}},
+    {"measure", measure_command, {"image", "csv", "spacing"}},
+    {"malaria", malaria_command, {"output", "csv", "cropped"}},
+    {"export", export_command, {"output", "image", "names"}},
+    {"info", info_command},
 };
 
 }  // namespace isopleth::cli

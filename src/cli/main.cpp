@@ -56,7 +56,7 @@ void add_field(CLI::App& app, std::string_view group, const OptionField& field) 
   option->group(std::string(group));
 }
 
-void add_options(CLI::App& app, Command& command, Arguments& arguments) {
+void add_options(CLI::App& app, const CommandRow& row, Command& command, Arguments& arguments) {
   const auto take_inputs = [&arguments](const CLI::results_t& words) {
     arguments.inputs = unguarded(words);
     return true;
@@ -66,10 +66,21 @@ void add_options(CLI::App& app, Command& command, Arguments& arguments) {
       ->expected(1, -1)
       ->allow_extra_args()
       ->required();
-  app.get_help_ptr()->group("General");
-  for (const OptionGroup& group : all_options(command, arguments)) {
+  // Groups are listed in the order of their first options.
+  app.set_help_flag();
+  std::vector<OptionGroup> groups = all_options(command, arguments);
+  for (const std::string_view name : row.common) {
+    for (OptionGroup& group : groups) {
+      const auto field = std::ranges::find(group.fields, name, &OptionField::name);
+      if (field == group.fields.end()) continue;
+      add_field(app, "Common options", *field);
+      group.fields.erase(field);
+    }
+  }
+  for (const OptionGroup& group : groups) {
     for (const OptionField& field : group.fields) add_field(app, group.title, field);
   }
+  app.set_help_flag("-h,--help", "Print this help")->group("General");
   app.footer(command.details());
 }
 
@@ -104,7 +115,7 @@ int run_program(std::vector<std::string> words) {
     if (row.name != name) continue;
     chosen = std::move(command);
     parser = part;
-    add_options(*part, *chosen, arguments);
+    add_options(*part, row, *chosen, arguments);
   }
 
   const auto usage_error = [&](std::string_view message) {

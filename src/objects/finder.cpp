@@ -1,5 +1,6 @@
 #include "objects/finder.hpp"
 
+#include <climits>
 #include <numeric>
 
 #include "image/driver.hpp"
@@ -93,8 +94,8 @@ std::vector<Patch> outlines_of(const SignalReader& reader, const Search& search,
 // Looks for the survey's population alone, which is far quicker than looking for anything.
 void search_windows(const SignalReader& reader, const Survey& survey, bool flood,
                     const TakeOutlines& take, const Execution& execution) {
-  // More at once would pass the memory that streaming promises.
-  const std::int64_t most_workers = reader.shape().depth > 1 ? 3 : 6;
+  // Beyond the cores, threads would only take memory.
+  const std::int64_t most_workers = std::max(worker_count(0, INT_MAX), 3);
   const Search& found = *survey.search;
   Population population = found.choice.population;
   // Large objects are looked for at a lower resolution, in which they still are large.

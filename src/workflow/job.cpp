@@ -115,8 +115,9 @@ Task::Task(const Job& whole, std::size_t place, Execution share)
       loader(job.loader(index)),
       outputs(job.guard(), notices, execution.threads) {}
 
-ImageFile Task::load() {
+ImageFile Task::load(double added) {
   ImageFile file = loader.load(input, execution.threads);
+  require_memory(file.image, added);
   add_notices(file.notices);
   return file;
 }

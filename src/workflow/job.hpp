@@ -82,8 +82,9 @@ class Task {
   Task(const Task&) = delete;
   Task& operator=(const Task&) = delete;
 
-  /// Reads the input whole, and takes its notices.
-  ImageFile load();
+  /// Reads the input whole, and takes its notices. Throws Error unless there is memory for `added`
+  /// more bytes for each pixel.
+  ImageFile load(double added = labels_and_picture_size);
   void add_notices(const std::vector<std::string>& more);
 
   /// These name an output and claim it, so call them before the work.

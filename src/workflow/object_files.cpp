@@ -16,9 +16,6 @@
 namespace isopleth {
 namespace {
 
-// For each pixel of an image in memory: its label, and the picture on its way.
-constexpr double labels_and_picture_size = 8;
-
 // The memory limit for objects is twice that for classes.
 double size_against_limit(const InputParts& parts) {
   return parts.size_with(labels_and_picture_size) / 2;

@@ -97,6 +97,7 @@ SegmentedFile segment_in_memory(Task& task, const SegmentPlan& plan, const Execu
   const ImageFile file = task.loader.load(task.input, execution.threads);
   task.add_notices(file.notices);
   const Image& image = file.image;
+  require_memory(image, output_size(plan, size_of(image.type()) * image.channels()));
   SegmentedFile done{.labels = claim_outputs(task, plan, image.shape(), file.label_extension)};
 
   SegmentOptions options = plan.options;

@@ -18,10 +18,9 @@
 namespace isopleth {
 namespace {
 
-double chosen_memory_limit() {
-  constexpr double default_limit = 256e6;
+std::optional<double> chosen_memory_limit() {
   const char* text = std::getenv("ISOPLETH_MEMORY");  // NOLINT(concurrency-mt-unsafe)
-  if (text == nullptr || *text == '\0') return std::min(default_limit, installed_memory() / 2);
+  if (text == nullptr || *text == '\0') return std::nullopt;
   char* end = nullptr;
   const double megabytes = std::strtod(text, &end);
   if (*end != '\0' || !(megabytes > 0)) {
@@ -50,18 +49,29 @@ class PartsSource : public TileSource {
 }  // namespace
 
 Execution MemoryBudget::limit(Execution execution, double bytes_per_thread) const {
-  execution.threads =
-      worker_count(execution.threads, std::clamp<double>(threads / bytes_per_thread, 2, INT_MAX));
+  const double cores = worker_count(0, INT_MAX);
+  const double room =
+      std::max(threads / bytes_per_thread, std::min(cores, all_cores / bytes_per_thread));
+  execution.threads = worker_count(execution.threads, std::clamp<double>(room, 2, INT_MAX));
   return execution;
 }
 
+double MemoryBudget::cache_for(const Execution& execution) const {
+  const double needed = limit(execution, tile_memory).threads * tile_memory / 2;
+  return all_cores > 0 ? std::max(cache, needed) : cache;
+}
+
 MemoryBudget memory_budget() {
-  const double limit = chosen_memory_limit();
+  constexpr double default_limit = 256e6;
+  const std::optional<double> chosen = chosen_memory_limit();
+  const double installed = installed_memory();
+  const double limit = chosen.value_or(std::min(default_limit, installed / 2));
   // The rest is for the program itself, and for what the allocator keeps.
   return {.whole_images = 0.45 * limit,
           .cache = 0.25 * limit,
           .open_blocks = 0.1 * limit,
-          .threads = 0.4 * limit};
+          .threads = 0.4 * limit,
+          .all_cores = chosen ? 0 : installed / 8};
 }
 
 void require_memory(double bytes, const Shape& shape, std::string_view remedy) {
@@ -70,6 +80,11 @@ void require_memory(double bytes, const Shape& shape, std::string_view remedy) {
   } catch (const Error& shortage) {
     throw Error(fmt::format("{}; {}", shortage.what(), remedy));
   }
+}
+
+void require_memory(const Image& image, double added) {
+  const auto held = static_cast<double>(image.bytes().size() + image.mask().size());
+  check_fits_memory(held + added * static_cast<double>(image.shape().pixels()), image.shape());
 }
 
 double fitting_memory(const SegmentOptions& options) {
@@ -128,7 +143,7 @@ Layout start_reading(const InputParts& parts, const Execution& execution,
   for (const auto& file : files) stored_size += file->pixel_size();
 
   const MemoryBudget budget = memory_budget();
-  const double cache = budget.cache * std::min(1.0, stored_size / parts.pixel_size);
+  const double cache = budget.cache_for(execution) * std::min(1.0, stored_size / parts.pixel_size);
   const auto largest = *std::ranges::max_element(files, {}, [&](const auto& file) {
     return std::pair(file->shape().width == parts.shape.width, file->pixel_size());
   });

@@ -23,9 +23,13 @@ struct MemoryBudget {
   double open_blocks = 0;
   /// Summaries and tiles, of all threads together.
   double threads = 0;
+  /// What those may take to keep every core at work, unless the user has set a limit.
+  double all_cores = 0;
 
   /// `execution` with no more threads than the budget has room for, but at least two.
   Execution limit(Execution execution, double bytes_per_thread) const;
+  /// The cache grows with the threads, since each works on blocks of its own.
+  double cache_for(const Execution& execution) const;
 };
 
 /// Shares of 256 MB, or of the megabytes in ISOPLETH_MEMORY, and less where the machine is small.
@@ -34,6 +38,13 @@ MemoryBudget memory_budget();
 
 /// Throws Error, with the remedy, unless the machine has `bytes` for an image that is not streamed.
 void require_memory(double bytes, const Shape& shape, std::string_view remedy);
+
+/// Throws Error unless the machine has room for the image, and `added` bytes for each of its
+/// pixels.
+void require_memory(const Image& image, double added);
+
+/// For each pixel of an image in memory: its label, and the picture on its way.
+inline constexpr double labels_and_picture_size = 8;
 
 /// About what a thread needs for its tile of an image.
 inline constexpr double tile_memory = 16e6;

@@ -40,3 +40,9 @@ def test_an_output_without_its_flag(cli):
 @pytest.mark.parametrize("command", [[], ["segment"]])
 def test_help_as_a_command(cli, command):
     assert cli("help", *command).stdout == cli(*command, "--help").stdout
+
+
+def test_help_starts_with_the_common_options(cli):
+    text = cli("segment", "--help").stdout
+    places = [text.index(word) for word in ("Common options:", "--overlay", "--seed", "--threads")]
+    assert places == sorted(places)

@@ -327,6 +327,18 @@ def test_image_larger_than_memory(cli):
     assert ".tif" in refusal.partition("need")[2]
 
 
+@limits_addresses
+@pytest.mark.parametrize(
+    "words",
+    ["segment --overlay", "objects", "regions", "extract --point 5,5", "malaria", "compare"],
+)
+def test_an_image_that_fits_without_its_outputs_is_refused_before_the_work(cli, words):
+    Image.new("1", (8000, 8000)).save(cli.folder / "in.png")
+    command, *options = words.split()
+    done = cli(command, "in.png", *options, status=1, **limited(resource.RLIMIT_AS, 500_000_000))
+    assert re.search(r"8000 x 8000 pixels need \d+ MB of memory", done.stderr)
+
+
 @pytest.mark.parametrize("blocks", [{}, {"tiled": True, "blockxsize": 48, "blockysize": 32}])
 def test_internal_mask_of_gdal(cli, blocks):
     visible = scene(1, seed=5) > 150
