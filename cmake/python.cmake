@@ -16,6 +16,7 @@ file(MAKE_DIRECTORY ${package_folder})
 file(CREATE_LINK ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} ${package_folder}/bin SYMBOLIC)
 # Links, so that an edit of the Python code needs no build.
 file(GLOB package_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/python/isopleth python/isopleth/*.py)
+list(APPEND package_files _napari)
 file(GLOB old_links ${package_folder}/*.py)
 file(REMOVE ${package_folder}/__init__.py ${old_links})
 foreach(name ${package_files})

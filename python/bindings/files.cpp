@@ -20,6 +20,7 @@
 #include "keywords.hpp"
 #include "packing.hpp"
 #include "report/display.hpp"
+#include "workflow/inputs.hpp"
 
 namespace isopleth::python {
 namespace {
@@ -97,6 +98,10 @@ const Binding files_binding([](nb::module_& module) {
       });
   module.def("set_package_folders", set_package_folders);
   module.def("read", read_array);
+  module.def("count_inputs", [](const std::filesystem::path& folder) {
+    std::vector<std::string> notices;
+    return without_gil([&] { return list_inputs({folder.string()}, {}, notices).size(); });
+  });
   module.def("parse_spacing", [](const std::string& text) {
     const Spacing spacing = parse_spacing(text);
     return nb::make_tuple(spacing.sizes, spacing.unit);

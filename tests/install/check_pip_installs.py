@@ -12,7 +12,7 @@ import pytest
 
 from support import dicom
 from support.files import without_mark
-from support.programs import ROOT, run
+from support.programs import ROOT, check_napari, run
 
 # What the manylinux standard expects of every system.
 RUNTIMES = re.compile(r"ld-linux|lib(c|m|z|expat|dl|rt|pthread|gcc_s|stdc\+\+)\.so")
@@ -62,6 +62,13 @@ def test_wheel_has_the_terms_of_what_it_bundles(wheel):
     assert b"libjbig0" in texts["NOTICE.txt"]
     for name in "libjbig0.txt", "libtiff6.txt", "libhwy-dev.txt", "nanobind.txt", "GPL-2":
         assert b"opyright" in texts[name]
+
+
+def test_napari_finds_the_plugin_of_the_wheel(wheel, tmp_path):
+    run(sys.executable, "-m", "venv", tmp_path / "venv")
+    programs = tmp_path / "venv/bin"
+    run(programs / "pip", "install", "-q", f"{wheel}[napari]", "pytest-qt", "nibabel")
+    check_napari(programs / "python", tmp_path, "-o", "pythonpath=. tests")
 
 
 def test_git_url(tmp_path):

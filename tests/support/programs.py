@@ -1,5 +1,6 @@
 """Running other programs on the checkout."""
 
+import os
 import subprocess
 from pathlib import Path
 
@@ -20,3 +21,14 @@ def build_against(prefix, project, build):
     run("cmake", "-GNinja", project, "-B", build, f"-DCMAKE_PREFIX_PATH={prefix}")
     run("cmake", "--build", build)
     return build
+
+
+def check_napari(python, home, *options):
+    """Runs tests/python/window on a screen of its own, and without the user's napari settings."""
+    screen = ["xvfb-run", "--auto-servernum", "--server-args=-screen 0 1280x900x24"]
+    checks = sorted((ROOT / "tests/python/window").glob("check_*.py"))
+    plugins = ["-p", "pytestqt.plugin", "-p", "support.window", "-p", "no:cacheprovider"]
+    own = {"XDG_CONFIG_HOME": home, "XDG_CACHE_HOME": home, "QT_QPA_PLATFORM": "xcb"}
+    env = os.environ | own | {"QT_API": "pyqt6"}
+    words = [python, "-m", "pytest", "-q", f"--basetemp={home}/tests", *plugins, *options, *checks]
+    return run(*screen, *words, cwd=ROOT, env=env)

@@ -1,0 +1,1 @@
+"""The napari plugin. napari finds it through napari.yaml, and nothing else imports it."""
