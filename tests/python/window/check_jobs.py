@@ -312,13 +312,15 @@ def test_objects_of_a_time_series_and_from_strokes(window):
     assert "first paint" in said(tab.work)
     window.show_tab("Paint")
     window.viewer.reset_view()
-    for label, stroke in ("1", [(5, 5), (55, 65), (100, 80)]), ("2", [(80, 108), (80, 132)]):
+    for label, stroke in ("1", [(5, 60), (55, 65), (100, 80)]), ("2", [(80, 108), (80, 132)]):
         window.press(label)
         window.drag(image, *stroke)
     window.show_tab("Objects")
     window.press("Find objects")
     assert tab.summary.text() == "4 objects"
-    assert iou(window.viewer.layers["discs objects"].data > 0, truth > 0) > 0.7
+    found, strokes = (window.viewer.layers[f"discs {n}"].data for n in ("objects", "strokes"))
+    assert np.array_equal(found, isopleth.objects(pixels, strokes=strokes).labels)
+    assert iou(found > 0, truth > 0) > 0.7
 
 
 def test_a_long_table_keeps_its_digits_and_reads_only_what_it_shows(window, monkeypatch):
