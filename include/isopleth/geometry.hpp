@@ -23,6 +23,21 @@ struct Georeference {
   bool operator==(const Georeference&) const = default;
 };
 
+/// How large a map's pixels are on the ground, at the nodes of a square lattice. Between the nodes
+/// their sizes change linearly.
+struct GroundSizes {
+  /// In square meters, and in meters along a row.
+  struct Node {
+    double area = 0;
+    double width = 0;
+  };
+  /// The nodes in each row and column. The first lies on the center of the first pixel.
+  int side = 0;
+  /// The nodes for each pixel, along (y, x).
+  std::array<double, 2> density{};
+  std::vector<Node> nodes = {};
+};
+
 /// The first three rows of the matrix that takes a voxel's (x, y, z, 1) to its center in the world.
 using Affine = std::array<std::array<double, 4>, 3>;
 
@@ -62,6 +77,8 @@ struct Geometry {
   std::string nrrd_space = {};
   /// It is a whole slide, so a TIFF output is a tiled pyramid, as slide viewers need.
   bool is_slide = false;
+  /// For a map that is not true to scale, such as one in degrees. `spacing` is that at its center.
+  std::optional<GroundSizes> ground = {};
 };
 
 }  // namespace isopleth

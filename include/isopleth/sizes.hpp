@@ -17,7 +17,7 @@ struct ClassSizes {
 };
 
 /// The physical sizes of the classes of an image of this shape; none if its spacing is unknown.
-/// Only unevenly spaced slices need the result's labels.
+/// Only unevenly spaced slices, and maps that are not true to scale, need the result's labels.
 std::optional<ClassSizes> class_sizes(const Segmentation& result, const Shape& shape,
                                       const Geometry& geometry);
 

@@ -4,25 +4,6 @@
 
 namespace isopleth {
 
-// A map has no anatomical space, so that text holds the lattice.
-std::optional<GroundSizes> ground_of(const Geometry& geometry) {
-  const std::string& bytes = geometry.nrrd_space;
-  if (!geometry.georeference || bytes.empty()) return std::nullopt;
-  GroundSizes ground;
-  ground.nodes.resize(bytes.size() / sizeof(GroundSizes::Node) - 1);
-  ground.side = static_cast<int>(std::sqrt(ground.nodes.size()));
-  std::copy_n(bytes.data(), sizeof ground.density, reinterpret_cast<char*>(&ground.density));
-  std::copy(bytes.begin() + sizeof ground.density, bytes.end(),
-            reinterpret_cast<char*>(ground.nodes.data()));
-  return ground;
-}
-
-void set_ground(Geometry& geometry, const GroundSizes& ground) {
-  geometry.nrrd_space.assign(reinterpret_cast<const char*>(&ground.density), sizeof ground.density);
-  geometry.nrrd_space.append(reinterpret_cast<const char*>(ground.nodes.data()),
-                             ground.nodes.size() * sizeof(GroundSizes::Node));
-}
-
 int geo_key(const Georeference& reference, GeoKey key) {
   const std::vector<std::uint16_t>& keys = reference.keys;
   for (std::size_t i = 4; i + 3 < keys.size(); i += 4) {

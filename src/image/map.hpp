@@ -10,25 +10,6 @@
 
 namespace isopleth {
 
-/// How large a map's pixels are on the ground, at the nodes of a square lattice. Between the nodes
-/// their sizes change linearly.
-struct GroundSizes {
-  /// In square meters, and in meters along a row.
-  struct Node {
-    double area = 0;
-    double width = 0;
-  };
-  /// The nodes in each row and column. The first lies on the center of the first pixel.
-  int side = 0;
-  /// The nodes for each pixel, along (y, x).
-  std::array<double, 2> density{};
-  std::vector<Node> nodes = {};
-};
-
-/// For a map that is not true to scale, such as one in degrees. Its spacing is that at its center.
-std::optional<GroundSizes> ground_of(const Geometry& geometry);
-void set_ground(Geometry& geometry, const GroundSizes& ground);
-
 /// The numbers are those of the GeoTIFF standard.
 enum class GeoKey : std::uint16_t {
   model = 1024,

@@ -79,7 +79,7 @@ void set_ground_spacing(Geometry& geometry, const Shape& shape, const Affine& af
       spacing_on_ground(survey.ground, (shape.height - 1) / 2.0, (shape.width - 1) / 2.0);
   if (!std::isnormal(spacing[1] * spacing[2])) return;
   geometry.spacing = spacing;
-  if (most.area - least.area > even * most.area) set_ground(geometry, survey.ground);
+  if (most.area - least.area > even * most.area) geometry.ground = std::move(survey.ground);
 }
 
 void add_geo_key(Georeference& reference, GeoKey key, std::size_t value, std::uint16_t tag = 0,

@@ -82,7 +82,7 @@ void set_spacing(Geometry& geometry, const Shape& shape, const Spacing& spacing)
   geometry.unit = spacing.unit;
   geometry.z_spacing_guessed = false;
   geometry.slice_positions.clear();
-  if (geometry.georeference) geometry.nrrd_space.clear();
+  geometry.ground.reset();
   if (!geometry.affine) return;
   // Scanners' files that name no unit are in millimeters.
   const double scale = old_unit.value_or(1) / millimeters_per_unit(geometry).value_or(1);

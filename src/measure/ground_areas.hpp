@@ -3,7 +3,6 @@
 #include <mutex>
 #include <vector>
 
-#include "image/map.hpp"
 #include "image/tile.hpp"
 #include "isopleth/sizes.hpp"
 

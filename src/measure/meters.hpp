@@ -9,7 +9,6 @@
 #include <vector>
 
 #include "grid/moments.hpp"
-#include "image/map.hpp"
 #include "measure/bands.hpp"
 
 namespace isopleth {

@@ -142,7 +142,7 @@ ShapeFrame::ShapeFrame(const Shape& shape, const Geometry& geometry)
       spacing(geometry.spacing.value_or(unit_spacing)),
       pixel_sizes(isopleth::pixel_sizes(shape, geometry)),
       crofton_weights(crofton_weights_for(spacing)) {
-  if (!volume) ground = ground_of(geometry);
+  if (!volume) ground = geometry.ground;
   if (const auto map = geometry.georeference ? map_affine(*geometry.georeference) : std::nullopt) {
     placement = *map;
     coordinates = {"map_x", "map_y"};

@@ -107,10 +107,10 @@ std::optional<ClassSizes> class_sizes(const Segmentation& result, const Shape& s
                                       const Geometry& geometry) {
   const bool volume = shape.depth > 1;
   if (!geometry.spacing || (volume && geometry.z_spacing_guessed)) return std::nullopt;
-  if (const auto ground = ground_of(geometry); ground && !volume) {
+  if (geometry.ground && !volume) {
     const Image& labels = result.labels;
     if (labels.shape() != shape) return std::nullopt;
-    GroundAreas areas(*ground, result.counts.size());
+    GroundAreas areas(*geometry.ground, result.counts.size());
     areas.add({{.depth = shape.frames, .height = shape.height, .width = shape.width},
                labels.type(),
                1,

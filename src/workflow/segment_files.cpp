@@ -141,7 +141,7 @@ SegmentedFile segment_in_memory(Task& task, const SegmentPlan& plan, const Execu
 struct MeasuringSink : TileSink {
   MeasuringSink(TileSink& outputs, const OpenedFile& file, int k)
       : next(outputs), type(label_type(k)) {
-    const auto ground = ground_of(file.header.image.geometry);
+    const auto& ground = file.header.image.geometry.ground;
     if (ground && file.source->layout().shape.depth == 1) areas.emplace(*ground, k);
   }
 

@@ -3,7 +3,6 @@
 #include <span>
 #include <string>
 
-#include "image/map.hpp"
 #include "io/gdal/session.hpp"
 #include "isopleth/image.hpp"
 
