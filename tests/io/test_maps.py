@@ -105,6 +105,24 @@ def test_an_envi_pair_by_either_name_or_its_folder(cli, tmp_path):
     assert (done.stdout.count("a.img"), done.stderr) == (1, "")
 
 
+def test_alpha_is_a_mask_unless_it_looks_measured(tmp_path):
+    values = land(bands=4, dtype="u1")
+    convert(save(tmp_path / "a.tif", values), tmp_path / "infrared.vrt", driver="VRT")
+    assert isopleth.read(tmp_path / "infrared.vrt").array.shape == (40, 56, 4)
+    values[3] = 255 * np.tri(40, 56)
+    convert(save(tmp_path / "b.tif", values), tmp_path / "b.jp2", **LOSSLESS)
+    np.testing.assert_array_equal(isopleth.read(tmp_path / "b.jp2").mask, values[3] > 0)
+
+
+def test_a_palette_gives_colors_or_labels(tmp_path):
+    classes = land(dtype="u1") // 40
+    with rasterio.open(save(tmp_path / "a.tif", classes), "r+") as file:
+        file.write_colormap(1, dict(enumerate(map(tuple, 255 * np.eye(3, dtype=int)))))
+    path = convert(tmp_path / "a.tif", tmp_path / "a.vrt", driver="VRT")
+    np.testing.assert_array_equal(isopleth.read(path), 255 * np.eye(3)[classes[0]])
+    np.testing.assert_array_equal(isopleth.read(path, labels=True), classes[0])
+
+
 def test_a_warped_vrt(cli, tmp_path):
     with (
         rasterio.open(save(tmp_path / "a.tif", land(600, 600), nodata=0)) as source,

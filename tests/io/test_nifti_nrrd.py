@@ -355,4 +355,5 @@ def test_the_voxels_of_a_pair_name_their_header(cli, tmp_path):
     (tmp_path / "b.img").write_bytes(b"values")
     (tmp_path / "b.hdr").write_text("ENVI\nsamples = 3\nlines = 2\n")
     assert "NIfTI pair" not in cli("info", "b.img", status=1).stderr
+    (tmp_path / "b.img").unlink()
     assert cli.record("info", ".")["shape"] == [6, 5, 4]

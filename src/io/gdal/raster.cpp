@@ -7,6 +7,7 @@
 #include <map>
 #include <thread>
 
+#include "image/copy.hpp"
 #include "image/view_source.hpp"
 #include "io/block_parts.hpp"
 #include "io/codecs.hpp"
@@ -101,11 +102,8 @@ class GdalParts : public BlockParts {
                                                                &height);
     // The blocks of a VRT are not those of its sources, so larger ones waste less at their edges.
     set_blocks({.height = height, .width = width}, format == "vrt" ? 1024 : 512);
-    if (stored_.meaning.alpha_channel && options.axes.find('c') == std::string::npos) {
-      settle_alpha(
-          stored_.meaning, options.labels, stored_.shape, stored_.channels,
-          [&](const Box& box) { return GdalParts::decode(box); }, stored_.notices);
-    }
+    if (stored_.meaning.alpha_channel && options.axes.find('c') == std::string::npos)
+      look_at_alpha(options.labels);
   }
 
   ~GdalParts() override {
@@ -250,10 +248,22 @@ class GdalParts : public BlockParts {
     stored_.geometry = map_geometry(reference, stored_.shape, stored_.notices);
   }
 
+  // In the central block alone, since any window of a JPEG 2000 file costs a whole tile.
+  void look_at_alpha(bool labels) {
+    const Shape& block = stored_.block;
+    const Image center =
+        GdalParts::decode({.y = (stored_.shape.height / block.height - 1) / 2 * block.height,
+                           .x = (stored_.shape.width / block.width - 1) / 2 * block.width,
+                           .height = block.height,
+                           .width = block.width});
+    const auto read = [&](const Box& box) { return copy_image(crop(center.view(), box)); };
+    settle_alpha(stored_.meaning, labels, block, stored_.channels, read, stored_.notices);
+  }
+
   Shape start_cache(double size) override {
-    if (stored_.format != "vrt") return BlockParts::start_cache(size);
     // Only the command streams, so no one else has set this. It holds the blocks of the sources.
-    GdalSession().function<void(std::int64_t)>("GDALSetCacheMax64")(std::max(size, 32e6));
+    if (stored_.format == "vrt")
+      GdalSession().function<void(std::int64_t)>("GDALSetCacheMax64")(std::max(size, 32e6));
     return BlockParts::start_cache(size);
   }
 
