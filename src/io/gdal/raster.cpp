@@ -45,7 +45,8 @@ std::string_view format_of_raster_header(const fs::path& header) {
 std::string sidecar_for_gdal(const fs::path& path) {
   constexpr std::uint64_t longest_sidecar = 1 << 24;
   const std::string name = path.filename().string();
-  if (std::error_code absent; exists(fs::path(path) += ".msk", absent)) return name + ".msk";
+  const fs::path mask = fs::path(path) += ".msk";
+  if (std::error_code absent; exists(mask, absent)) return name + ".msk";
   const std::string text = head_if_there(fs::path(path) += ".aux.xml", longest_sidecar);
   return text.find("<SourceGCPs") != std::string::npos ? name + ".aux.xml" : "";
 }
