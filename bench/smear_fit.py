@@ -36,11 +36,11 @@ COMPARED = FEATURES.index("stain_mass")
 # cannot learn one lab's quirks.
 TERMS = {
     "healthy": "",
-    "ring": "dot chromatin -blot bluest reddest dot_depth rim",
-    "compact": "stain_mass dye_dot dye_grain pigment fill -blot compactness",
-    "stippled": "stippling grain swelling pallor compactness",
+    "ring": "dot chromatin -blot bluest reddest dot_depth -thin_rim compactness -litter",
+    "compact": "stain_mass dye_dot dye_grain pigment fill -blot compactness -litter",
+    "stippled": "stippling grain pigment_grain swelling pallor compactness -litter",
     "white_cell": "nucleus stain_mass darkness stain_around -pigment",
-    "debris": "stain_mass stain_around grain smallness -rim -compactness",
+    "debris": "stain_mass stain_around grain smallness thin_rim -compactness",
 }
 KINDS = list(TERMS)
 # A cropped cell has no field to tell its size or its shade by, and is as likely infected as not.
@@ -51,7 +51,7 @@ CELLS_PER_LAB, INFECTED_PER_LAB = 3000, 200
 # Of the squared weights.
 PENALTY = 1.0
 # Some marks are wrong, and some parasites have none, so no cell may pull without limit.
-WRONG_MARKS = 0.005
+WRONG_MARKS = 0.02
 HEALTHY, WHITE, UNSURE, UNMARKED = "red cell", "white cell", "difficult", ""
 RINGS = ("ring", "falciparum")
 

@@ -51,7 +51,9 @@ class Scene:
 
     def ring(self, center: Any) -> None:
         self.slide.red_cell(center, "healthy")
-        middle, size = self.near(center, self.between(0, 0.55)), self.between(0.16, 0.35)
+        size = self.between(0.16, 0.35)
+        # P. falciparum often lies against the rim.
+        middle = self.near(center, min(self.between(0, 1.2), 0.95 - size))
         self.paint(middle, size, BLUE * self.dye * self.between(0.1, 0.5), lambda d: d**4)
         chromatin = smears.CHROMATIN * self.dye * self.between(0.5, 1.2)
         for _ in range(self.rng.choice([1, 1, 1, 2])):
@@ -88,7 +90,10 @@ class Scene:
             self.paint(center + 0.5 * size * self.slide.radius * step, 0.37 * size, nucleus)
 
     def platelet(self, center: Any) -> None:
-        size, color = self.between(0.2, 0.42), smears.CHROMATIN * self.dye
+        size, color = self.between(0.16, 0.42), smears.CHROMATIN * self.dye
+        # On a cell, it pushes some hemoglobin aside.
+        under = self.slide.density[int(center[1]), int(center[0])] * self.between(0, 0.5)
+        self.paint(center, 1.3 * size, -under, lambda d: 1 - d**4)
         self.paint(center, size, color * self.between(0.2, 0.6), lambda d: 1 - d**2 / 2, 1.15)
         self.specks(center, 5, 0.6 * size, 0.08, 0.2 * color)
 
@@ -97,6 +102,11 @@ class Scene:
         size = self.between(0.08, 0.3)
         color = smears.CHROMATIN * self.dye * self.between(0.2, 0.6)
         self.specks(center, int(1.2 / size**1.7), self.between(0.5, 1.3), size, color)
+
+    def shower(self, center: Any) -> None:
+        """Fine precipitate, on cells and slide alike."""
+        if self.rng.random() < 0.5:
+            self.specks(center, 80, self.between(2, 5), 0.1, smears.CHROMATIN * self.dye * 0.7)
 
     def dirt(self, center: Any) -> None:
         self.paint(center, self.between(0.06, 0.25), np.full(3, self.between(-0.2, 1.2)))
@@ -130,7 +140,13 @@ def generated_field(seed: int) -> tuple[NDArray[np.uint8], list[str], NDArray[An
     painters += [("red cell", scene.healthy)] * (len(places) - len(painters))
     for place, (_, paint) in zip(places, painters, strict=True):
         paint(place)
-    litter = {scene.platelet: 12, scene.precipitate: 4, scene.dirt: 8, scene.scale_bar: 2}
+    litter = {
+        scene.platelet: 12,
+        scene.precipitate: 4,
+        scene.dirt: 8,
+        scene.scale_bar: 2,
+        scene.shower: 2,
+    }
     for paint, most in litter.items():
         for _ in range(scene.rng.integers(most)):
             paint(scene.between(2 * radius, shape[0] - 2 * radius, 2))

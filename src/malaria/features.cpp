@@ -90,6 +90,7 @@ class CloseUp {
       : patch_(patch_of(specimen.cells, cell, specimen.absorbed[green].shape())),
         shape_(patch_.cover.shape()),
         dye_(shape_),
+        purple_(shape_),
         blue_(shape_),
         magenta_(shape_),
         stain_(shape_) {
@@ -102,6 +103,7 @@ class CloseUp {
     for (std::size_t i = 0, size = stain_.size(); i < size; ++i) {
       const Departure departure = palette.departure(density_at(smooth_, i));
       dye_[i] = departure.dye;
+      purple_[i] = departure.purple;
       blue_[i] = departure.blue;
       magenta_[i] = departure.magenta;
       stain_[i] = departure.stain();
@@ -109,7 +111,7 @@ class CloseUp {
     lay_out_zones(std::ranges::min(palette.hemoglobin()) + parameters.ink_density);
   }
 
-  void measure_shape(Features& features, const Palette& palette) const {
+  void measure_shape(Features& features) const {
     const Grid<float> gray =
         grid_of(shape_, [&](std::size_t i) { return gray_of(density_at(density_, i)); });
     features[swelling] = whole_.area() / (4 * disc_area);
@@ -117,8 +119,7 @@ class CloseUp {
     features[compactness] =
         whole_.mean([&](std::size_t i) { return body_depth_[i] >= 0 ? 1.0F : 0.0F; });
     features[fill] = body_.quantile(gray, 0.1);
-    const float usual = std::max(gray_of(palette.hemoglobin()), parameters.least_contrast);
-    features[rim] = std::clamp(rim_.quantile(gray, 0.25) / usual, 0.0F, 1.0F);
+    features[thin_rim] = -rim_.quantile(gray, 0.25);
     features[darkness] = body_.quantile(density_[green], 0.75);
     features[pallor] = -features[darkness];
   }
@@ -138,6 +139,8 @@ class CloseUp {
     const Grid<float> dye_specks = specks_of(dye_);
     features[grain] = core_.mean([&](std::size_t i) { return specks[i]; });
     features[stippling] = core_.quantile(blurred(specks, parameters.grain_sigma), 0.3);
+    features[pigment_grain] =
+        core_.quantile(blurred(specks_of(absorbed_[blue]), parameters.grain_sigma), 0.3);
     features[dye_grain] = core_.mean([&](std::size_t i) { return dye_specks[i]; });
     const float darkest = core_.highest(specks_of(density_[blue]));
     features[pigment] = darkest * darkest;
@@ -173,7 +176,7 @@ class CloseUp {
 
   Grid<float> parasite(const Palette& palette, float most_grain) const {
     Features unused{};
-    const auto place = static_cast<std::int64_t>(measure_dots(unused));
+    const std::size_t place = measure_dots(unused);
     // Blur spreads a strong stain beyond its edge, which lies at half of its height.
     const Grid<float> dye = grid_of(shape_, [&](std::size_t i) { return std::abs(dye_[i]); });
     const Grid<float> height = sliding_maximum(dye, {0, 3, 3}, one_thread);
@@ -182,10 +185,7 @@ class CloseUp {
     Grid<float> cover(shape_, 0);
     for (const std::uint32_t i : body_) {
       const Density color = density_at(smooth_, i);
-      const std::int64_t x = i % shape_.width - place % shape_.width;
-      const std::int64_t y = i / shape_.width - place / shape_.width;
-      const bool in_dot =
-          static_cast<float>(x * x + y * y) <= 4 * parameters.dot_sigma * parameters.dot_sigma;
+      const bool in_dot = distance_between(i, place) <= 2 * parameters.dot_sigma;
       const bool foreign = palette.substance(color, palette.departure(color)) >= Substance::stain;
       // More than 1, so that the blur closes the gaps between specks.
       if (in_dot || (foreign && 2 * dye[i] >= height[i]) || grains[i] > grainy) cover[i] = 1.3F;
@@ -204,15 +204,20 @@ class CloseUp {
                    [at = depth_.data()](std::size_t i) { return at[i] <= parameters.body_radius; }),
         unit_spacing, one_thread);
     for (float& depth : body_depth_) depth = parameters.body_radius - depth;
-    // A scale bar hides what is around it. Pigment can be as black, but stays within the body.
+    // A scale bar hides what is around it. Pigment can be as black, but it stays within the
+    // body, and comes with more stain.
     const Mask no_ink = mask_where(shape_, [&](std::size_t i) {
       const auto [least, most] = std::ranges::minmax(density_at(density_, i));
       return least < std::max(ink_level, neutral * most);
     });
-    const Zone bar(no_ink.size(),
-                   [&](std::size_t i) { return no_ink[i] == 0 && body_depth_[i] < 0; });
+    const Zone ink(no_ink.size(), [&](std::size_t i) { return no_ink[i] == 0; });
+    const auto stained =
+        std::ranges::count_if(purple_, [](float z) { return z > parameters.plain_stain; });
+    const bool is_pigment =
+        2 * ink.area() <= static_cast<float>(stained) &&
+        std::ranges::all_of(ink, [&](std::size_t i) { return body_depth_[i] >= 0; });
     const Mask clear =
-        bar.area() > 0 ? eroded(no_ink, {0, ink_reach, ink_reach}, one_thread) : Mask(shape_, 1);
+        is_pigment ? Mask(shape_, 1) : eroded(no_ink, {0, ink_reach, ink_reach}, one_thread);
     clear_depth_ =
         grid_of(shape_, [&](std::size_t i) { return clear[i] != 0 ? body_depth_[i] : 0; });
 
@@ -256,6 +261,16 @@ class CloseUp {
         within_inner([&](std::size_t i) { return gray_of(density_at(absorbed_, i)); }));
   }
 
+  float distance_between(std::size_t first, std::size_t second) const {
+    const std::size_t width = shape_.width;
+    const auto gap = [](std::size_t a, std::size_t b) {
+      return static_cast<float>(a) - static_cast<float>(b);
+    };
+    const float x = gap(first % width, second % width);
+    const float y = gap(first / width, second / width);
+    return std::sqrt(x * x + y * y);
+  }
+
   /// What exceeds the cell's own level, so that neither its rim nor its pale middle makes a dot.
   Grid<float> excess(const Grid<float>& plane) const {
     const float level = body_.quantile(plane, 0.5);
@@ -267,7 +282,7 @@ class CloseUp {
   CellPatch patch_;
   Shape shape_;
   Colors absorbed_, density_, smooth_;
-  Grid<float> dye_, blue_, magenta_, stain_;
+  Grid<float> dye_, purple_, blue_, magenta_, stain_;
   /// Below the outline, below that of the body, and the same but 0 near ink.
   Grid<float> depth_, body_depth_, clear_depth_;
   Zone whole_, around_, body_, rim_, inner_, core_;
@@ -322,12 +337,22 @@ Microscope::Microscope(Specimen& specimen, std::string_view method, const Execut
                                                                                             : 0.0F;
               }),
       0.6 * outline_radius, execution);
+  const Grid<std::uint32_t>& labels = specimen.cells.labels;
+  const Mask bare =
+      eroded(mask_where(labels.shape(), [&](std::size_t i) { return labels[i] == 0; }), {0, 1, 1},
+             one_thread);
+  litter_ = gaussian_blur(
+      grid_of(labels.shape(),
+              [&](std::size_t i) {
+                return bare[i] != 0 && stain_at(i) > parameters.plain_stain ? 1.0F : 0.0F;
+              }),
+      2 * outline_radius, execution);
 }
 
 Features Microscope::measure(std::size_t cell) const {
   const CloseUp close_up(specimen_, palette_, cell);
   Features features{};
-  close_up.measure_shape(features, palette_);
+  close_up.measure_shape(features);
   close_up.measure_stain(features);
   close_up.measure_grain(features);
   close_up.measure_dots(features);
@@ -337,6 +362,8 @@ Features Microscope::measure(std::size_t cell) const {
   features[nucleus] = Zone(labels.size(), [&](std::size_t i) {
                         return labels[i] == cell + 1;
                       }).mean([&](std::size_t i) { return nuclei[i]; });
+  features[litter] =
+      rough_log(1 + 100 * litter_.at(0, box.y + box.height / 2, box.x + box.width / 2));
   return features;
 }
 

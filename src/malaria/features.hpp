@@ -26,7 +26,9 @@ enum Feature : std::uint8_t {
   grain,
   /// The grain of its smoother parts: P. vivax and P. ovale stipple the whole cell.
   stippling,
-  /// The strongest speck in blue light, which the stain passes and pigment does not.
+  /// The same in blue light, which the stain passes and pigment does not.
+  pigment_grain,
+  /// The strongest speck in blue light.
   pigment,
   /// The density of its palest part. A parasite fills the pale middle.
   fill,
@@ -38,6 +40,8 @@ enum Feature : std::uint8_t {
   smallness,
   /// The stain just outside of it.
   stain_around,
+  /// The opposite of its rim's density. Precipitate has no cell around it.
+  thin_rim,
 
   // These are the same in any field.
 
@@ -45,12 +49,12 @@ enum Feature : std::uint8_t {
   stain_mass,
   /// How far the dot lies from the outline.
   dot_depth,
-  /// The density of its rim over that of hemoglobin, up to 1. Precipitate has no cell around it.
-  rim,
   /// The share of its area that is left without spurs and narrow parts.
   compactness,
   /// How much of it and its surroundings is as dense and as stained as a nucleus.
   nucleus,
+  /// The logarithm of the stain on the bare slide near it. What lies there lies on cells too.
+  litter,
   feature_count
 };
 
@@ -80,10 +84,11 @@ class Microscope {
 
  private:
   const Specimen& specimen_;
-  /// On the grid of the outlines, as are the nuclei.
+  /// On the grid of the outlines, as are the nuclei and the litter.
   Colors densities_;
   Palette palette_;
   Grid<float> nuclei_;
+  Grid<float> litter_;
 };
 
 }  // namespace isopleth::smear

@@ -100,10 +100,10 @@ bool looks_like_cells(const SeparatedCells& cells) {
   std::vector<float> roundness;
   roundness.reserve(cells.outlines.size());
   for (const CellOutline& outline : cells.outlines) roundness.push_back(outline.roundness);
-  const float chance = parameters.chance_roundness /
-                       std::sqrt(static_cast<float>(std::max<std::size_t>(roundness.size(), 1)));
-  return cells.explained >= parameters.least_explained + chance &&
-         quantile(std::move(roundness), 0.8) >= parameters.least_roundness + chance;
+  const auto count = static_cast<float>(std::max<std::size_t>(roundness.size(), 1));
+  return cells.explained >= parameters.least_explained + parameters.chance / std::sqrt(count) &&
+         quantile(std::move(roundness), 0.8) >=
+             parameters.least_roundness + parameters.chance / count;
 }
 
 /// Between a thin smear's cells lies bare glass. A thick smear's mottling can pass for cells.

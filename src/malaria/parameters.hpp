@@ -23,7 +23,7 @@ struct Parameters {
   float least_votes = 0.2F;
   float seed_spacing = 1.2F;
   /// A cell without votes needs this much room beyond the reach of the others.
-  float least_room = 0.35F;
+  float least_room = 0.32F;
   float usual_reach = 1.1F;
   float longest_reach = 1.7F;
   float least_area = 0.4F;
@@ -76,7 +76,7 @@ struct Parameters {
   /// A grown parasite lies where a cell has this many times the grain of the median cell.
   float parasite_grain = 2;
   /// Beyond this z-score a feature counts by its logarithm, so that no one feature decides.
-  float linear_z = 4;
+  float linear_z = 3;
 
   // What is refused, or gets a notice.
 
@@ -88,8 +88,8 @@ struct Parameters {
   /// the roundest fifth of the cells.
   float least_explained = 0.35F;
   float least_roundness = 0.23F;
-  /// Any picture has a few round things, so both rise by this over the root of the cells' number.
-  float chance_roundness = 0.3F;
+  /// Any picture has a few round things, so with fewer cells both rise, by up to this.
+  float chance = 0.3F;
   /// The median change of opacity over a quarter of a radius, between the cells.
   float most_ground_texture = 0.06F;
   /// A thick smear's nuclei cover at most this share of it, and have this many specks for each.

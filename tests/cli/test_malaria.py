@@ -246,12 +246,12 @@ def test_named_outputs(cli, made):
 def test_wrong_usage_loses_nothing(cli, made):
     save(cli, "a.png", made.image)
     before = (cli.folder / "a.png").read_bytes()
-    shutil.copy(cli.folder / "a.png", cli.folder / "a.dat")
+    shutil.copy(cli.folder / "a.png", cli.folder / "a.copy")
     assert "kmeans or fcm" in cli("malaria", "a.png", "--method", "ikm", status=2).stderr
     cli("malaria", "a.png", "--csv", "a.png", status=2)
     assert "overwrite" in cli("malaria", "a.png", "-o", "a.png", status=1).stderr
-    assert "holds an image" in cli("malaria", "a.dat", "--csv", "a.dat", status=2).stderr
-    assert (cli.folder / "a.png").read_bytes() == (cli.folder / "a.dat").read_bytes() == before
+    assert "holds an image" in cli("malaria", "a.copy", "--csv", "a.copy", status=2).stderr
+    assert (cli.folder / "a.png").read_bytes() == (cli.folder / "a.copy").read_bytes() == before
 
 
 def test_phone_photographs_of_falciparum(cli, data):

@@ -56,6 +56,7 @@ def test_the_counts_follow_the_mouse_and_the_keyboard(report):
 
 
 def test_any_cell_can_be_flagged_and_the_table_saved(report, cli):
+    report.set_viewport_size({"width": 1280, "height": 1000})
     before = read_table(cli.folder / "cells.csv")
     rejected = next(i for i in range(70, 140) if before[i]["infected"] == "1")
     added = min(range(70, 140), key=lambda i: float(before[i]["score"]))

@@ -39,6 +39,8 @@ class Slide:
             slice(max(int(at - reach), 0), min(int(at + reach) + 1, length))
             for at, length in zip(center[::-1], self.density.shape, strict=False)
         )
+        if rows.start >= rows.stop or columns.start >= columns.stop:
+            return
         y, x = np.mgrid[rows, columns]
         turned = (x - center[0] + 1j * (y - center[1])) * np.exp(2j * np.pi * self.rng.random())
         distance = np.hypot(turned.real / stretch, turned.imag * stretch) / (size * self.radius)
