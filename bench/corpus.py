@@ -28,6 +28,7 @@ OPEN_BORDERS = {"uhcs_spheroidite"}
 FAINT_NOISE = 0.002
 # The most by which a side of a box is moved out, as a share of the lesion.
 MOST_ROOM = 0.4
+CORRECTIONS = 3
 # In radii of a cell: how far a mark without a size reaches, and the edge where cells go unmarked.
 MARK_REACH = 1.2
 SMEAR_EDGE = 0.8
@@ -163,16 +164,29 @@ def texture(folder: Path, sheet: Sheet) -> Figures:
     return means(rows)
 
 
+def corrected(sample: Sample, truth: Array, mask: Array, **first: Any) -> Array:
+    marks = {"point": [], "outside": []} | first
+    for _ in range(CORRECTIONS):
+        if (mask != truth).any():
+            keyword, click = scores.next_click(mask, truth)
+            marks[keyword].append(click)
+            mask = unless_refused(sample, isopleth.extract, **marks) > 0
+    return mask
+
+
 def lesions(folder: Path, sheet: Sheet) -> Figures:
     rows = []
     random = np.random.default_rng(0)
     for sample in samples(folder):
         truth = sample.truth() > 0
         window = scores.loose_window(truth, random.uniform(0, MOST_ROOM, (truth.ndim, 2)))
+        box, point = scores.box_of(window), scores.innermost(truth)
         masks = {
-            "box": unless_refused(sample, isopleth.extract, box=scores.box_of(window)) > 0,
-            "point": unless_refused(sample, isopleth.extract, point=scores.innermost(truth)) > 0,
+            "box": unless_refused(sample, isopleth.extract, box=box) > 0,
+            "point": unless_refused(sample, isopleth.extract, point=point) > 0,
         }
+        masks["box, 3 clicks"] = corrected(sample, truth, masks["box"], box=box)
+        masks["point, 3 clicks"] = corrected(sample, truth, masks["point"], point=[point])
         blind = scores.ellipse_in(window, truth.shape, 1 + MOST_ROOM)
         row = {name: scores.iou(mask, truth) for name, mask in (masks | {"blind": blind}).items()}
         rows.append(row)

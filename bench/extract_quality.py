@@ -110,8 +110,8 @@ def run(data: Path) -> None:
 
     # The ellipses have the size of the set's average object.
     for name, cases, size, box_targets, point_targets in (
-        ("VOC", list(voc_cases(data)), 0.83, (0.75, 0.82), ()),
-        ("LGG", list(lgg_cases(data)), 0.67, (0.77, 0.85), (0.75, 0.82)),
+        ("VOC", list(voc_cases(data)), 0.83, (0.763, 0.82), (0.46, 0.6)),
+        ("LGG", list(lgg_cases(data)), 0.67, (0.783, 0.85), (0.789, 0.82)),
         ("MIAS circles", list(mias_cases(data)), 0.83, (), ()),
     ):
         report(name, cases, "box", from_box, *box_targets)

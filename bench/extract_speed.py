@@ -14,6 +14,7 @@ Box = tuple[int, int, int, int]
 
 GRABCUT_ROUNDS = 5
 SIZES = [(500, 375), (1581, 1186), (4000, 3000)]
+VOLUME_SIDES = [160, 400]
 
 
 def grabcut(photo: Array, box: Box) -> Array:
@@ -43,3 +44,16 @@ def run(data: Path | None) -> None:
         from_box = median_ms(partial(extract, box=middle_box(width, height)))
         from_point = median_ms(partial(extract, point=(width // 2, height // 2)))
         table.row(f"{width}x{height}", number(from_box), number(from_point))
+
+    table = Table("a ball in a volume", "a 100³ box, ms", "must", "aim", "3 clicks too", "a point")
+    for side in VOLUME_SIDES:
+        middle = side // 2
+        z, y, x = np.ogrid[-middle:middle, -middle:middle, -middle:middle]
+        noise = np.random.default_rng(0).integers(0, 100, (side,) * 3, np.int16)
+        extract = partial(isopleth.extract, noise + np.int16(100) * (z * z + y * y + x * x < 35**2))
+        in_box = partial(extract, box=(middle - 50,) * 3 + (100,) * 3)
+        inside = [(middle + 38, middle, middle), (middle, middle - 40, middle)]
+        clicked = partial(in_box, point=inside, outside=(middle, middle, middle + 31))
+        at_point = partial(extract, point=(middle,) * 3)
+        box_ms, *others = (number(median_ms(work)) for work in (in_box, clicked, at_point))
+        table.row(f"{side}³", box_ms, 200, 50, *others)

@@ -87,6 +87,18 @@ def innermost(truth: Array) -> Any:
     return tuple(int(at) - 1 + s.start for at, s in zip(place, window, strict=True))[::-1]
 
 
+def next_click(mask: Array, truth: Array) -> tuple[str, Any]:
+    """The keyword of `extract` and the pixel that correct the middle of the largest error."""
+    window = loose_window(mask | truth)
+    errors = []
+    for keyword, wrong in (("point", truth & ~mask), ("outside", mask & ~truth)):
+        pieces, _ = ndimage.label(wrong[window])
+        sizes = np.bincount(pieces.ravel(), minlength=2)[1:]
+        errors.append((sizes.max(), keyword, pieces == sizes.argmax() + 1))
+    _, keyword, piece = max(errors, key=lambda error: error[0])
+    return keyword, tuple(np.add(innermost(piece), box_of(window)[: truth.ndim]))
+
+
 def ellipse_in(window: Window, shape: tuple[int, ...], shrink: float) -> Array:
     """An answer that never looks at the image: the window's ellipse, `shrink` times smaller."""
     radii = np.ix_(*(np.linspace(-shrink, shrink, s.stop - s.start) for s in window))

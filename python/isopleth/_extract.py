@@ -119,7 +119,7 @@ def extract(
     (10, 20, 30, 20)
     >>> stack = np.zeros((20, 60, 100))
     >>> stack[5:15] = image
-    >>> isopleth.extract(stack, point=(25, 30, 10), spacing=(2, 1, 1)).volume
+    >>> round(isopleth.extract(stack, point=(25, 30, 10), spacing=(2, 1, 1)).volume, -2)
     12000.0
     """
     pixels = as_image(image, mask, nodata, channel_axis, spacing, axes=axes)

@@ -1,26 +1,23 @@
-// Corrective clicks. Each claims the pixels that it reaches sooner than the object or the ground
-// that it contradicts does, where a change of color makes a path longer (geodesic segmentation: Bai
-// and Sapiro, 2007). A claim depends only on its click and the uncorrected object, so a click
-// changes nothing beyond its reach.
-
-#include <limits>
-#include <numeric>
-#include <queue>
+// Corrective clicks. Each claims the pixels around it that are probably as wrong as it is. A claim
+// depends only on its click and the uncorrected object, so the order of clicks does not matter, and
+// none changes anything beyond its reach.
 
 #include "extract/model.hpp"
 #include "grid/distance.hpp"
 #include "grid/separable.hpp"
+#include "image/math.hpp"
 
 namespace isopleth::cutout {
 namespace {
 
-constexpr Detail click_detail{6'000, 12'000};
-constexpr float unreached = std::numeric_limits<float>::infinity();
+constexpr Detail click_detail{8'000, 30'000};
+// In radii of the object.
+constexpr double click_blur = 0.04;
 
-double squared_gap(const Scan& scan, const Index& a, const Index& b) {
+double squared_gap(const PerAxis& spacing, const Index& a, const Index& b) {
   double sum = 0;
   for (int axis = 0; axis < 3; ++axis) {
-    const double gap = static_cast<double>(a[axis] - b[axis]) * scan.spacing[axis];
+    const double gap = static_cast<double>(a[axis] - b[axis]) * spacing[axis];
     sum += gap * gap;
   }
   return sum;
@@ -33,117 +30,118 @@ double error_depth(const Scan& scan, const Patch& found, const Click& click) {
   for_pixels(clipped(widened(found.box, 1e-9), scan.image.shape),
              [&](std::size_t, const Index& at) {
                if (found.has(at) == click.inside)
-                 least = std::min(least, squared_gap(scan, at, click.at));
+                 least = std::min(least, squared_gap(scan.spacing, at, click.at));
              });
   return least == HUGE_VAL ? 0 : std::sqrt(least);
 }
 
-// The lengths of the steps between the cells of a view.
-class Terrain {
- public:
-  Terrain(const View& view, const PerAxis& cell, double reach) : shape_(view.shape()) {
-    const merging::Appearance appearance(view.working.planes, {.threads = 1});
-    double variance = 1e-6;
-    for (const Grid<float>& color : appearance.colors) {
-      const Grid<float>& smooth =
-          colors_.emplace_back(gaussian_blur(color, tuning.click_blur, {.threads = 1}));
-      const auto count = static_cast<double>(smooth.size());
-      const double mean = std::accumulate(smooth.begin(), smooth.end(), 0.0) / count;
-      for (const float value : smooth) variance += (value - mean) * (value - mean) / count;
-    }
-    color_length_ = static_cast<float>(tuning.click_color * reach / std::sqrt(variance));
-    const std::int64_t slices = view.is_volume() ? 1 : 0;
-    for_pixels({0, -slices, -1, -1, 2 * slices + 1, 3, 3}, [&](std::size_t, const Index& step) {
-      const double length = squared_gap({{}, cell}, step, {});
-      if (length > 0 && (step[0] == 0 || step[1] == 0 || step[2] == 0))
-        steps_.emplace_back(step, std::sqrt(length));
-    });
-  }
-
-  // Gives each open cell to the seed that reaches it first. Seeds are the cells at a finite
-  // distance.
-  void flood(Grid<float>& distances, Mask& owners, const Mask& open) const {
-    using Front = std::pair<float, std::size_t>;
-    std::priority_queue<Front, std::vector<Front>, std::greater<>> fronts;
-    for (std::size_t i = 0; i < distances.size(); ++i) {
-      if (distances[i] == 0) fronts.emplace(0, i);
-    }
-    const Box all = frame_box(shape_, 0);
-    while (!fronts.empty()) {
-      const auto [distance, i] = fronts.top();
-      fronts.pop();
-      if (distance > distances[i]) continue;
-      const auto place = static_cast<std::int64_t>(i);
-      const Index at{place / all.width / all.height, place / all.width % all.height,
-                     place % all.width};
-      for (const auto& [step, length] : steps_) {
-        const Index to{at[0] + step[0], at[1] + step[1], at[2] + step[2]};
-        if (!holds(all, to)) continue;
-        const std::size_t next = all.index(to[0], to[1], to[2]);
-        if (open[next] == 0 || distances[next] <= distance) continue;
-        float change = 0;
-        for (const Grid<float>& color : colors_)
-          change += (color[next] - color[i]) * (color[next] - color[i]);
-        const float total =
-            distance + std::sqrt(length * length + change * color_length_ * color_length_);
-        if (total >= distances[next]) continue;
-        distances[next] = total;
-        owners[next] = owners[i];
-        fronts.emplace(total, next);
-      }
-    }
-  }
-
- private:
-  Shape shape_;
-  merging::Features colors_;
-  float color_length_;
-  std::vector<std::pair<Index, float>> steps_;
+// Of the cells on one side of the outline.
+struct SideColor {
+  std::vector<float> mean;
+  float variance = 0;
 };
 
+float squared_distance(const merging::Features& colors, std::size_t i,
+                       const std::vector<float>& color) {
+  float sum = 0;
+  for (std::size_t c = 0; c < colors.size(); ++c)
+    sum += (colors[c][i] - color[c]) * (colors[c][i] - color[c]);
+  return sum;
+}
+
+SideColor side_color(const merging::Features& colors, const Mask& sides, int side,
+                     const Mask& valid) {
+  std::vector<std::size_t> cells;
+  for (std::size_t i = 0; i < sides.size(); ++i) {
+    if (sides[i] == side && valid[i] != 0) cells.push_back(i);
+  }
+  const float share = 1 / std::max(1.0F, static_cast<float>(cells.size()));
+  SideColor result{std::vector<float>(colors.size())};
+  for (const std::size_t i : cells) {
+    for (std::size_t c = 0; c < colors.size(); ++c) result.mean[c] += share * colors[c][i];
+  }
+  for (const std::size_t i : cells)
+    result.variance += share * squared_distance(colors, i, result.mean);
+  return result;
+}
+
+struct ColorOdds {
+  // For each pixel around a click, what its color adds to the log odds of being as wrong.
+  Grid<float> log_odds;
+  // From 0 if the two sides look alike, to 1 if each has one color of its own.
+  float clarity;
+};
+
+ColorOdds color_odds(const View& view, const Mask& wrong_pixels, const Index& click,
+                     double radius) {
+  const Execution alone{.threads = 1};
+  merging::Features colors = merging::Appearance(view.working.planes, alone).colors;
+  for (Grid<float>& color : colors)
+    color = gaussian_blur(color, click_blur * radius * view.zoom[2], alone);
+  const Mask wrong = resample_nearest(wrong_pixels, view.shape());
+  const SideColor own = side_color(colors, wrong, 1, view.inside);
+  const SideColor wanted = side_color(colors, wrong, 0, view.inside);
+  std::vector<float> clicked;
+  float gap = 1e-3F;
+  for (std::size_t c = 0; c < colors.size(); ++c) {
+    clicked.push_back(colors[c][view.cell_of(click)]);
+    gap += (own.mean[c] - wanted.mean[c]) * (own.mean[c] - wanted.mean[c]);
+  }
+  const float variance = (own.variance + wanted.variance) / 2 + gap / 4;
+  const float clarity = gap / 4 / variance;
+  const auto lean = [&](std::size_t i) {
+    return (squared_distance(colors, i, own.mean) - squared_distance(colors, i, wanted.mean)) /
+           (2 * std::sqrt(gap * variance));
+  };
+  const float clicked_lean = lean(view.cell_of(click));
+  Grid<float> log_odds(view.shape());
+  for (std::size_t i = 0; i < log_odds.size(); ++i) {
+    const float from_click = squared_distance(colors, i, clicked);
+    const float ratio =
+        (squared_distance(colors, i, own.mean) - from_click) / (own.variance + 1e-3F * gap);
+    log_odds[i] =
+        tuning.by_likeness * std::copysign(std::min(std::sqrt(std::abs(ratio)), 10.0F), ratio) +
+        tuning.by_lean * std::clamp(lean(i) - clicked_lean, -1.0F, 1.0F) +
+        tuning.by_unlikeness * clarity * std::min(1.5F, std::sqrt(from_click / variance));
+  }
+  return {resample(log_odds, view.box.shape(), alone), clarity};
+}
+
+// The pixels that a click wants on its side.
 Patch claim_of(const Scan& scan, const Patch& found, double radius, const Click& click,
                int threads) {
   const double depth = error_depth(scan, found, click);
   const double reach = std::max(tuning.click_reach * radius, tuning.click_depths * depth);
-  const View view(scan, clipped(scan.cube(click.at, reach), scan.image.shape), 0, click_detail,
-                  threads);
-  const PerAxis cell{scan.spacing[0] / view.zoom[0], scan.spacing[1] / view.zoom[1],
-                     scan.spacing[2] / view.zoom[2]};
-  const auto pixel_under = [&](Index at) {
-    for (int axis = 0; axis < 3; ++axis)
-      at[axis] = corner_of(view.window)[axis] +
-                 static_cast<std::int64_t>((static_cast<double>(at[axis]) + 0.5) / view.zoom[axis]);
-    return at;
-  };
-  const Box cells = frame_box(view.shape(), 0);
-  Mask wrong(view.shape());
-  for_pixels(cells, [&](std::size_t i, const Index& at) {
-    wrong[i] = found.has(pixel_under(at)) != click.inside ? 1 : 0;
+  const Box box = clipped(scan.cube(click.at, reach), scan.image.shape);
+  Mask wrong(box.shape());
+  Patch claim{box, Mask(box.shape())};
+  for_pixels(box, [&](std::size_t i, const Index& at) {
+    wrong[i] = found.has(at) != click.inside ? 1 : 0;
+    claim.mask[i] =
+        wrong[i] == 0 && squared_gap(scan.spacing, at, click.at) <= reach * reach ? 1 : 0;
   });
-  const Grid<float> depths = distance_transform(wrong, cell, {.threads = 1});
-  const double kept_depth =
-      std::min<double>(tuning.kept_depths * depth + tuning.kept_radii * radius,
-                       (depth + std::ranges::max(depths)) / 2 + tuning.kept_radii * radius);
-  Grid<float> distances(view.shape(), unreached);
-  Mask owners(view.shape(), 0);
-  for_pixels(cells, [&](std::size_t i, const Index& at) {
-    if (wrong[i] != 0 &&
-        (depths[i] > kept_depth || squared_gap(scan, pixel_under(at), click.at) > reach * reach))
-      distances[i] = 0;
-  });
-  const std::size_t start = view.cell_of(click.at);
-  distances[start] = 0;
-  owners[start] = 1;
-  Terrain(view, cell, reach).flood(distances, owners, view.inside);
-  for (std::size_t i = 0; i < owners.size(); ++i) owners[i] |= 1 - wrong[i];
-  Patch claim{view.box, draw(view, owners, threads)};
-  for_pixels(claim.box, [&](std::size_t i, const Index& at) {
-    const bool agrees = found.has(at) == click.inside;
-    if (agrees) claim.mask[i] = 1;
-    if (squared_gap(scan, at, click.at) > reach * reach || (!agrees && depth == 0))
-      claim.mask[i] = 0;
-  });
-  for_left_out(scan.image, claim.box, [&](const Index& at) { claim.mask[claim.index(at)] = 0; });
+  if (depth > 0) {
+    const ColorOdds colors =
+        color_odds(View(scan, box, 0, click_detail, threads), wrong, click.at, radius);
+    const Grid<float> depths = distance_transform(wrong, scan.spacing, {.threads = threads});
+    // Errors are thickest at the click, and run along the outline: the thicker, the farther.
+    const double length = math::cbrt(radius * radius * depth) + 1e-9;
+    const double half = std::min(scan.spacing[1], scan.spacing[2]) / 2;
+    const double firmness = math::pow(colors.clarity, 6);
+    const float bias = click.inside ? tuning.inside_bias : tuning.outside_bias;
+    for_pixels(box, [&](std::size_t i, const Index& at) {
+      const double square = squared_gap(scan.spacing, at, click.at);
+      if (wrong[i] == 0 || square > reach * reach) return;
+      const double deep = std::max(0.0, depths[i] - half) / std::max(depth - half, half);
+      const double distance = std::sqrt(deep * std::sqrt(square) / length);
+      const double spread = firmness * std::max(0.0, std::sqrt(square) / depth - 2);
+      claim.mask[i] =
+          bias + colors.log_odds[i] + tuning.by_distance * distance + tuning.by_spread * spread > 0
+              ? 1
+              : 0;
+    });
+  }
+  for_left_out(scan.image, box, [&](const Index& at) { claim.mask[claim.index(at)] = 0; });
   claim.mask[claim.index(click.at)] = 1;
   keep_one_piece(claim.mask, claim.index(click.at));
   return claim;
@@ -171,10 +169,10 @@ Patch obey_clicks(const Scan& scan, const Patch& found, std::span<const Click> c
     const Click& click = clicks[own];
     for_pixels(claims[own].box, [&](std::size_t i, const Index& at) {
       if (claims[own].mask[i] == 0 || found.has(at) == click.inside) return;
-      const double gap = squared_gap(scan, at, click.at);
+      const double gap = squared_gap(scan.spacing, at, click.at);
       for (std::size_t other = 0; other < clicks.size(); ++other) {
         if (clicks[other].inside != click.inside && claims[other].has(at) &&
-            squared_gap(scan, at, clicks[other].at) < gap)
+            squared_gap(scan.spacing, at, clicks[other].at) < gap)
           return;
       }
       object.mask[object.index(at)] = click.inside ? 1 : 0;

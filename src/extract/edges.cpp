@@ -16,6 +16,7 @@ struct Outline {
   float score = 0;
 };
 
+// `scale` is the distance over which slopes are taken. Where the field ends, they do not count.
 void rate_outline(const View& view, const RayField& field, float scale, Outline& outline) {
   const std::vector<EdgePoint> edge = outline.star.edge();
   const int axes = view.is_volume() ? 3 : 2;
@@ -68,9 +69,11 @@ Grid<float> contrast_field(const View& view, const merging::Features& colors) {
     std::array<double, 2> sizes{1e-9, 1e-9};
     std::array<double, 2> sums{};
     std::array<double, 2> squares{};
+    // A third of the cells tell as much.
     for (std::size_t i = 0; i < color.size(); i += 3) {
       if (!valid.empty() && valid[i] == 0) continue;
-      const double middle = std::clamp(1.3 - 2 * view.remoteness[i], 0.0, 1.0);
+      // Evenly up to the usual outline, so that a rim outweighs its core.
+      const double middle = std::clamp(3.0 - 4 * view.remoteness[i], 0.0, 1.0);
       for (const int side : {0, 1}) {
         const double weight = side == 1 ? middle : 1 - middle;
         sizes[side] += weight;
@@ -98,6 +101,7 @@ EdgeEvidence edge_evidence(const View& view, const Grid<float>& contrast) {
     if (valid[i] == 0) field.values[i] = std::numeric_limits<float>::quiet_NaN();
   }
 
+  // The object may be anywhere in a loose box, so ellipses of several sizes and places start.
   std::vector<Point> shifts{{}, {0, 0, x}, {0, 0, -x}, {0, y, 0}, {0, -y, 0}};
   if (volume) shifts.insert(shifts.end(), {{z, 0, 0}, {-z, 0, 0}});
   std::vector<Outline> outlines;
@@ -118,6 +122,7 @@ EdgeEvidence edge_evidence(const View& view, const Grid<float>& contrast) {
   float total = 0;
   for (const Outline& outline : outlines) {
     const auto weight = static_cast<float>(math::exp(outline.score - best));
+    // Drawing takes longer than tracing, and so few votes change little.
     if (weight < 0.1F) continue;
     total += weight;
     evidence.alignment += weight * outline.alignment;

@@ -14,6 +14,7 @@
 namespace isopleth::cutout {
 namespace {
 
+constexpr Detail final_detail{30'000, 64'000};
 // For methods that do not find their own number.
 constexpr int extraction_classes = 16;
 
@@ -152,7 +153,7 @@ Extraction extract(const ImageView& image, const ExtractOptions& options) {
   const Box box = point ? box_around_point(scan, *point, progress.execution())
                         : marked_pixels(image, options.box, Mark::box);
 
-  const View view(scan, box, tuning.margin, {tuning.cells2, tuning.cells3}, threads);
+  const View view(scan, box, ground_margin, final_detail, threads);
   const Figure figure = find_figure(
       view, classes_by_method(crop(image, view.window), options.method, progress.execution()),
       point, threads);

@@ -1,5 +1,7 @@
 // Joins the evidence of color classes with that of a closed edge.
 
+#include <numeric>
+
 #include "extract/model.hpp"
 #include "grid/components.hpp"
 #include "grid/separable.hpp"
@@ -10,6 +12,8 @@ namespace {
 
 // In half sides of the box: a slope that this blur hardly lowers is soft.
 constexpr double softness_scale = 0.06;
+// In the same: how far from a traced outline its vote fades.
+constexpr double outline_doubt = 0.08;
 constexpr float negligible = 1e-9F;
 
 // The length of the gradient, from central differences.
@@ -98,8 +102,8 @@ Figure find_figure(const View& view, const Grid<std::uint16_t>& classes,
   Figure figure{Mask(view.shape(), 0), {edges.alignment, colors.separation}};
   if (edges.alignment == 0 && colors.separation == 0) return figure;
 
-  const double blur = tuning.class_blur * (view.is_volume() ? 2.0 / 3 : 1);
-  const Grid<float> by_edge = gaussian_blur(edges.chances, tuning.edge_soft * view.radius(), alone);
+  const double blur = view.is_volume() ? 1 : 1.5;
+  const Grid<float> by_edge = gaussian_blur(edges.chances, outline_doubt * view.radius(), alone);
   const Grid<float> by_class = gaussian_blur(colors.by_class, blur, alone);
   const Grid<float> by_contrast = gaussian_blur(contrast, blur, alone);
   Grid<float> by_part = gaussian_blur_within(colors.by_part, valid, {blur, blur, blur}, alone);
@@ -130,8 +134,7 @@ Figure find_figure(const View& view, const Grid<std::uint16_t>& classes,
     const float side = by_contrast[i] / std::sqrt(1 + by_contrast[i] * by_contrast[i]);
     const float of_classes = 2 * by_part[i] - 1 + tuning.cell_weight * (2 * by_class[i] - 1) +
                              tuning.contrast_weight * side + tuning.class_bias;
-    votes[i] = trust * of_classes +
-               (1 - trust) * (2 * by_edge[i] - 1 + tuning.edge_field * side + tuning.edge_bias);
+    votes[i] = trust * of_classes + (1 - trust) * (2 * by_edge[i] - 1 + tuning.edge_bias);
     if (view.inside[i] != 0) best = std::max(best, votes[i]);
     both += std::min(by_edge[i], by_part[i]);
     either += std::max(by_edge[i], by_part[i]);

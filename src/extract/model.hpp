@@ -11,11 +11,11 @@
 namespace isopleth::cutout {
 
 /// The numbers that were chosen by their scores. They serve images and volumes of every kind.
-/// Lengths are in half sides of the box, unless a comment says otherwise.
 struct Tuning {
-  // Tracing edges. Stiffness and pull are those of `RaySearch`.
+  // Tracing edges. The blur is in half sides of the box; stiffness and pull are those of
+  // `RaySearch`.
   float edge_blur = 0.045F;
-  float stiffness = 3;
+  float stiffness = 2;
   float pull = 1;
   // The log odds of an outline: by its mean cosine with the gradient, the logarithm of its drop,
   // and the squares by which it misses the usual size and the box's middle.
@@ -32,45 +32,37 @@ struct Tuning {
   // An object whose middle has one lightness, such as a lesion, should keep to its colors. One with
   // many, such as a car, needs the benefit of the doubt, and colors that count only nearby.
   float plain_bias = -0.5F;
-  float varied_bias = 0.2F;
+  float varied_bias = 0.45F;
   float local_share = 0.5F;
 
   // The log odds of trusting the classes rather than the edges: by the logarithms of how sharp
   // their outline is, and of how much steeper than the rest of the view.
-  float trust_bias = -3.98F;
-  float trust_sharpness = 3.05F;
-  float trust_prominence = 1.94F;
-  // What is added to either vote, which runs from -1 to 1: for a cell's own class, for its
-  // contrast.
+  float trust_bias = -3.6F;
+  float trust_sharpness = 3;
+  float trust_prominence = 2;
+  // Both vote from -1 to 1. The classes' vote also counts a cell's own class and its contrast.
   float cell_weight = 0.85F;
   float contrast_weight = 0.58F;
-  float class_bias = -0.17F;
+  float class_bias = -0.28F;
   float edge_bias = 0.08F;
-  float class_blur = 1.5F;
-  float edge_soft = 0.08F;
-  float edge_field = 0.09F;
-  float margin = 0.15F;
-  float cells2 = 30000;
-  float cells3 = 64000;
-  float trial2 = 8000;
-  float trial3 = 16000;
-  float trial_growth = 1.3F;
 
   // The log odds of a figure found around a point, by the members of `Salience` ...
-  float by_alignment = 14;
-  float by_separation = 1.9F;
-  float by_agreement = 2.9F;
+  float by_alignment = 15.6F;
+  float by_separation = 2.5F;
+  float by_agreement = 3.6F;
   float by_trust = -2.6F;
-  float by_closure = 9.3F;
-  float by_clutter = -0.37F;
-  float by_remoteness = -5.3F;
+  float by_closure = 9.4F;
+  float by_clutter = -0.27F;
+  float by_remoteness = -4.1F;
   // ... and by how many cubes find it, how far off its middle the point is, and whether it is a
   // speck or fills the image.
-  float by_repeats = 2.5F;
-  float by_offset = -9.6F;
+  float by_repeats = 2.2F;
+  float by_offset = -9.4F;
   float by_smallness = -50;
-  float by_largeness = -4.3F;
-  float found_margin = 0.2F;
+  float by_largeness = -4.6F;
+  // A figure with a crisp outline closely around it is the core of that one.
+  float by_rim = -8;
+
   // Below this product of alignment, separation and agreement, noise does as well.
   float least_salience = 0.15F;
 
@@ -79,14 +71,19 @@ struct Tuning {
   float snap_doubt = 8;
 
   // A click reaches so many radii of the object, or so many times its distance from the outline.
-  float click_reach = 1;
+  float click_reach = 1.5F;
   float click_depths = 4;
-  // What lies deeper than so many of those distances, and radii, resists it.
-  float kept_depths = 3;
-  float kept_radii = 0.1F;
-  // A standard deviation of color is as long as so many reaches.
-  float click_color = 1;
-  float click_blur = 1;
+  // The log odds that a pixel is as wrong as a click: at the click; by the pixel's depth and its
+  // distance; by how much more it is like the click than like its side; by how much more than the
+  // click it leans to the other side; and by its distance from the click's color.
+  float inside_bias = 2.45F;
+  float outside_bias = 2.15F;
+  float by_distance = -2.5F;
+  float by_likeness = 0.5F;
+  float by_lean = 0.55F;
+  float by_unlikeness = -2;
+  // Where the outline is clear, errors are compact: for each further depth of the click.
+  float by_spread = -1.5F;
 };
 inline constexpr Tuning tuning;
 
@@ -144,8 +141,8 @@ Figure find_figure(const View& view, const Grid<std::uint16_t>& classes,
 /// does, or else the largest.
 void keep_one_piece(Mask& mask, std::optional<std::size_t> at);
 
-/// A box around the object at a point. Cubes of many sizes are tried, and the figure that stands
-/// out best, and that most of them agree on, gives the box.
+/// A box around the object at a point. Cubes of many sizes are tried, and each figure counts by how
+/// well it stands out and how many cubes find it.
 Box box_around_point(const Scan& scan, const Index& point, const Execution& execution);
 
 struct Click {

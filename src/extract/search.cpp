@@ -8,12 +8,18 @@
 namespace isopleth::cutout {
 namespace {
 
+constexpr Detail trial_detail{8'000, 16'000, true};
+constexpr double trial_growth = 1.3;
+// What a user would leave around the object, of its sides.
+constexpr double found_room = 0.2;
 // Of the image's side. A larger object must stand out more.
 constexpr double usual_side_share = 0.2;
 
 // What one cube found.
 struct Trial {
   Box bounds;
+  // From 0 to 1 for an outline that is on an edge all the way around.
+  double crispness = 0;
   double log_odds = 0;
 };
 
@@ -45,8 +51,7 @@ double offset_in(const Box& box, const Index& point) {
 }
 
 std::optional<Trial> try_cube(const Scan& scan, const Index& point, double reach) {
-  const View view(scan, scan.cube(point, reach), tuning.margin,
-                  {tuning.trial2, tuning.trial3, true}, 1);
+  const View view(scan, scan.cube(point, reach), ground_margin, trial_detail, 1);
   const auto [cells, salience] = find_figure(view, {}, point, 1);
   const Runs runs = runs_of(cells, true, {.threads = 1});
   if (runs.all.empty()) return std::nullopt;
@@ -57,15 +62,15 @@ std::optional<Trial> try_cube(const Scan& scan, const Index& point, double reach
       static_cast<double>(label_sizes(runs)[1]) / (view.zoom[0] * view.zoom[1] * view.zoom[2]);
   const double share = pixels / static_cast<double>(scan.image.shape.pixels());
   const double excess = std::max(0.0, math::log(share) / axes - math::log(usual_side_share));
-  return Trial{bounds, tuning.by_alignment * salience.alignment +
-                           tuning.by_separation * salience.separation +
-                           tuning.by_agreement * salience.agreement +
-                           tuning.by_trust * salience.trust + tuning.by_closure * salience.closure +
-                           tuning.by_clutter * salience.clutter +
-                           tuning.by_remoteness * salience.remoteness * salience.remoteness +
-                           tuning.by_offset * offset_in(bounds, point) +
-                           tuning.by_smallness / math::pow(pixels, 1 / axes) +
-                           tuning.by_largeness * math::log(1 + 2 * excess * excess)};
+  return Trial{bounds, math::pow(std::max(0.0F, salience.alignment * salience.closure), 16),
+               tuning.by_alignment * salience.alignment +
+                   tuning.by_separation * salience.separation +
+                   tuning.by_agreement * salience.agreement + tuning.by_trust * salience.trust +
+                   tuning.by_closure * salience.closure + tuning.by_clutter * salience.clutter +
+                   tuning.by_remoteness * salience.remoteness * salience.remoteness +
+                   tuning.by_offset * offset_in(bounds, point) +
+                   tuning.by_smallness / math::pow(pixels, 1 / axes) +
+                   tuning.by_largeness * math::log(1 + 2 * excess * excess)};
 }
 
 // Of two boxes that overlap.
@@ -78,27 +83,43 @@ double box_iou(const Box& a, const Box& b) {
   return shared / (static_cast<double>(a.pixels() + b.pixels()) - shared);
 }
 
-// The bounds that agree best with the likely ones.
-Box likeliest_bounds(std::vector<Trial> trials) {
+// Whether one box lies around the middle of another, and is a little larger.
+bool is_rim(const Box& outer, const Box& inner, double axes) {
+  const double ratio = math::pow(
+      static_cast<double>(outer.pixels()) / static_cast<double>(inner.pixels()), 1 / axes);
+  const Index middle{inner.z + inner.depth / 2, inner.y + inner.height / 2,
+                     inner.x + inner.width / 2};
+  return ratio > 1.2 && ratio < 2.3 && offset_in(outer, middle) < 0.1;
+}
+
+// The mean of the bounds, by their odds.
+Box expected_bounds(std::vector<Trial> trials, double axes) {
   for (Trial& trial : trials) {
     double repeats = 0;
+    double rim = 0;
     for (const Trial& other : trials) {
       const double iou = box_iou(trial.bounds, other.bounds);
       repeats += iou * iou * iou;
+      if (is_rim(other.bounds, trial.bounds, axes)) rim = std::max(rim, other.crispness);
     }
-    trial.log_odds += tuning.by_repeats * math::log(repeats);
+    trial.log_odds += tuning.by_repeats * math::log(repeats) + tuning.by_rim * rim;
   }
   const double best = std::ranges::max(trials, {}, &Trial::log_odds).log_odds;
-  return std::ranges::max(trials, {},
-                          [&](const Trial& trial) {
-                            double support = 0;
-                            for (const Trial& other : trials) {
-                              const double iou = box_iou(trial.bounds, other.bounds);
-                              support += iou * iou * math::exp(other.log_odds - best);
-                            }
-                            return support;
-                          })
-      .bounds;
+  double total = 0;
+  std::array<PerAxis, 2> sums{};
+  for (const Trial& trial : trials) {
+    const double weight = math::exp(trial.log_odds - best);
+    total += weight;
+    for (int axis = 0; axis < 3; ++axis) {
+      sums[0][axis] += weight * static_cast<double>(corner_of(trial.bounds)[axis]);
+      sums[1][axis] += weight * static_cast<double>(end_of(trial.bounds)[axis]);
+    }
+  }
+  const auto mean = [total](const PerAxis& sum) {
+    return Index{std::llround(sum[0] / total), std::llround(sum[1] / total),
+                 std::llround(sum[2] / total)};
+  };
+  return box_between(mean(sums[0]), mean(sums[1]));
 }
 
 }  // namespace
@@ -113,7 +134,7 @@ Box box_around_point(const Scan& scan, const Index& point, const Execution& exec
   }
   const std::size_t smallest_cube = scan.is_volume() ? 9 * 9 * 9 : 11 * 11;
   while (clipped(scan.cube(point, reaches.back()), scan.image.shape).pixels() >= smallest_cube)
-    reaches.push_back(reaches.back() / tuning.trial_growth);
+    reaches.push_back(reaches.back() / trial_growth);
 
   std::vector<std::optional<Trial>> results(reaches.size());
   run_tasks(std::ssize(results), worker_count(execution.threads, std::ssize(results)),
@@ -127,7 +148,7 @@ Box box_around_point(const Scan& scan, const Index& point, const Execution& exec
     if (result) trials.push_back(*result);
   }
   if (trials.empty()) return scan.cube(point, reaches.back());
-  return widened(likeliest_bounds(std::move(trials)), tuning.found_margin);
+  return widened(expected_bounds(std::move(trials), scan.is_volume() ? 3 : 2), found_room);
 }
 
 }  // namespace isopleth::cutout

@@ -86,6 +86,9 @@ struct Detail {
   bool sampled = false;
 };
 
+/// Of a box, on each side: the ground that a view shows around it.
+inline constexpr double ground_margin = 0.15;
+
 /// A box and a margin around it, in cells that are as long as they are wide where the box allows.
 /// The scan must outlive it.
 struct View {
