@@ -21,7 +21,7 @@ def export(
     labels: str | os.PathLike[str] | ArrayLike | HoldsLabels,
     output: str | os.PathLike[str],
     *,
-    image: str | os.PathLike[str] | Image | None = None,
+    image: str | os.PathLike[str] | ArrayLike | None = None,
     names: Sequence[str] | Mapping[int, str] | None = None,
     nodata: float | None = None,
     axes: str | None = None,
@@ -40,7 +40,7 @@ def export(
     output : str or path
         It is written whole or not at all. The extension picks the format: ``.geojson``, ``.gpkg``,
         ``.zip`` (ImageJ ROIs), ``.seg.nrrd`` (3D Slicer) or ``.dcm``.
-    image : path or Image, optional
+    image : path, array_like or Image, optional
         The image that the labels belong to, which gives them their place on a map or in a scanner.
         A ``.dcm`` needs the path of a DICOM series, and names its patient.
     names : sequence of str or dict, optional
@@ -73,6 +73,8 @@ def export(
     2
     """
     keywords = {"nodata": nodata, "series": series, "threads": threads, "progress": progress}
+    if image is not None and not isinstance(image, str | os.PathLike):
+        image = as_image(image)
     source: Any = labels.labels if isinstance(labels, HoldsLabels) else labels
     if isinstance(source, str | os.PathLike) and isinstance(image, Image):
         source = read(source, labels=True, axes=axes, threads=threads)
@@ -106,5 +108,7 @@ def _placed_like(image: Image, labels: Image) -> Image:
 def _numbered(names: Sequence[str] | Mapping[int, str] | None) -> list[str]:
     if isinstance(names, str):
         raise TypeError(f"names takes a list or a dict of texts, not {names!r}")
-    pairs = names.items() if isinstance(names, Mapping) else enumerate(names or (), 1)
+    if names is None:
+        return []
+    pairs = names.items() if isinstance(names, Mapping) else enumerate(names, 1)
     return [f"{operator.index(label)}={name}" for label, name in pairs]

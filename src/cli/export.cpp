@@ -1,8 +1,9 @@
 #include <fmt/core.h>
 
+#include <sstream>
+
 #include "cli/command.hpp"
 #include "cli/summaries.hpp"
-#include "io/text.hpp"
 #include "workflow/export_files.hpp"
 
 namespace isopleth::cli {
@@ -45,8 +46,10 @@ Examples:
   Reads reads() const override { return Reads::labels; }
 
   void start(Job& job, const Arguments& /*arguments*/) override {
-    const std::vector<std::string_view> names = split_at(names_, ",");
-    options_.names = parse_label_names(std::vector<std::string>(names.begin(), names.end()));
+    std::vector<std::string> names;
+    std::istringstream list(names_);
+    for (std::string name; std::getline(list, name, ',');) names.push_back(name);
+    options_.names = parse_label_names(names);
     options_.nodata = job.reading().nodata;
     if (format_.starts_with('.')) format_.erase(0, 1);
     if (format_.empty() && output_.empty())

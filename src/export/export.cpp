@@ -8,6 +8,7 @@
 
 #include "image/driver.hpp"
 #include "io/codecs.hpp"
+#include "io/limits.hpp"
 #include "io/mark.hpp"
 #include "io/spool.hpp"
 #include "io/text.hpp"
@@ -115,6 +116,28 @@ SpanPieces take_objects(SpanPieces& rest, std::size_t spans) {
   return std::exchange(rest, rest.subspan(count)).first(count);
 }
 
+void check_outlines_fit(SpanPieces pieces, double run_size) {
+  double most = 0;
+  while (!pieces.empty()) {
+    double runs = 0;
+    for (const SortedSpans::Piece& piece : take_objects(pieces, 1)) runs += piece.spans;
+    most = std::max(most, runs);
+  }
+  try {
+    check_fits_memory(most * run_size, "largest label's outlines");
+  } catch (const Error& shortage) {
+    throw Error(fmt::format("{}; remove specks, as --min-pixels does", shortage.what()));
+  }
+}
+
+// Such as a name for label 1, with a mask of 0 and 255.
+bool has_only_unused_names(const LabelExport& labels) {
+  for (std::size_t i = 0; i < labels.source.objects().size(); ++i) {
+    if (labels.names.contains(labels.label(i))) return false;
+  }
+  return !labels.names.empty();
+}
+
 void check_label_names(const LabelNames& names) {
   const auto is_control = [](unsigned char byte) { return byte < ' ' || byte == 0x7f; };
   for (const auto& [label, name] : names) {
@@ -134,6 +157,7 @@ LabelNames parse_label_names(std::span<const std::string> texts) {
                             ? std::nullopt
                             : exact_number<std::int64_t>(trimmed(text.substr(0, sign)));
     label = number.value_or(std::min<std::int64_t>(label, INT64_MAX - 1) + 1);
+    if (trimmed(text).empty()) continue;
     if (!names.emplace(label, trimmed(text.substr(number ? sign + 1 : 0))).second)
       throw OptionError(fmt::format("label {} has two names", label));
   }
@@ -186,7 +210,12 @@ StagedFile stage_export(const std::filesystem::path& path, const LabelExport& la
     throw Error(fmt::format("the labels have {} time points, but a .{} holds one",
                             labels.shape().frames, format.extension));
   }
-  if (labels.source.objects().empty()) labels.notices.emplace_back("it holds no label");
+  if (labels.source.objects().empty()) {
+    labels.notices.emplace_back("it holds no label");
+  } else if (has_only_unused_names(labels)) {
+    labels.notices.push_back(fmt::format(
+        "it has none of the labels that were named; its first is {}", labels.label(0)));
+  }
   StagedFile file(path, marked);
   format.write(file, labels);
   seal_mark(file);
@@ -194,7 +223,7 @@ StagedFile stage_export(const std::filesystem::path& path, const LabelExport& la
   return file;
 }
 
-void for_each_outline(const LabelExport& labels, const StagedFile& beside,
+void for_each_outline(const LabelExport& labels, const StagedFile& beside, double run_size,
                       const std::function<void(std::span<Outline>)>& encode,
                       const std::function<void(std::span<const Outline>)>& emit) {
   constexpr std::size_t spans_per_task = 1 << 15;
@@ -203,6 +232,7 @@ void for_each_outline(const LabelExport& labels, const StagedFile& beside,
   SortedSpans sorted(labels, beside);
   for (std::int64_t plane = 0; plane < shape.frames * shape.depth; ++plane) {
     const std::vector<SortedSpans::Piece> pieces = sorted.sort_plane(plane);
+    check_outlines_fit(pieces, run_size);
     for (SpanPieces rest = pieces; !rest.empty();) {
       check_canceled(labels.execution);
       std::vector<SpanPieces> tasks;

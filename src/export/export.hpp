@@ -20,7 +20,7 @@ struct DicomSeries;
 using LabelNames = decltype(ExportOptions::names);
 
 /// From texts such as "water" and "7=forest". One without a number names the label after that of
-/// the one before, or 1. Throws OptionError.
+/// the one before, or 1, and an empty one passes over it. Throws OptionError.
 LabelNames parse_label_names(std::span<const std::string> texts);
 
 /// What a writer is given.
@@ -76,8 +76,9 @@ struct Outline {
 };
 
 /// Traces the labels by time point, slice and number. `encode` gets some outlines at a time, on any
-/// thread, and `emit` gets them again in order, on the caller's.
-void for_each_outline(const LabelExport& labels, const StagedFile& beside,
+/// thread, and `emit` gets them again in order, on the caller's. A label is held whole, at about
+/// `run_size` bytes for each of its runs; throws Error if the machine has no room for that.
+void for_each_outline(const LabelExport& labels, const StagedFile& beside, double run_size,
                       const std::function<void(std::span<Outline>)>& encode,
                       const std::function<void(std::span<const Outline>)>& emit);
 

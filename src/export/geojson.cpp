@@ -87,7 +87,8 @@ void write_geojson(StagedFile& file, const LabelExport& labels) {
   };
   file.append(R"({"type":"FeatureCollection","features":[)");
   std::string_view separator = "\n";
-  for_each_outline(labels, file, encode, [&](std::span<const Outline> outlines) {
+  const double run_size = reference ? 400 : 150;
+  for_each_outline(labels, file, run_size, encode, [&](std::span<const Outline> outlines) {
     // Only the last one can be large, and it is not copied.
     std::string text;
     for (const Outline& outline : outlines) {

@@ -274,7 +274,8 @@ void fill_geopackage(Database& database, const StagedFile& file, const LabelExpo
     all.add(some.bounds[0], some.bounds[2]);
     all.add(some.bounds[1], some.bounds[3]);
   };
-  for_each_outline(labels, file, encode, [&](std::span<const Outline> outlines) {
+  constexpr double run_size = 250;
+  for_each_outline(labels, file, run_size, encode, [&](std::span<const Outline> outlines) {
     for (const Outline& each : outlines) {
       database.run(insert, {std::as_bytes(std::span(each.bytes)), each.label,
                             labels.name(each.label), each.frame, each.z});

@@ -30,7 +30,14 @@ class ZipWriter {
     append_each<std::uint32_t>(shared, {libdeflate_crc32(0, content.data(), content.size()),
                                         content.size(), content.size()});
     append_each<std::uint16_t>(shared, {name.size()});
-    pending_.append("PK\3\4").append(shared).append(2, '\0').append(name).append(content);
+    pending_.append("PK\3\4").append(shared).append(2, '\0').append(name);
+    if (constexpr std::size_t large = 1 << 20; content.size() < large) {
+      pending_ += content;
+    } else {
+      flush();
+      file_.append(content);
+      written_ += content.size();
+    }
 
     directory_ += "PK\1\2";
     append_each<std::uint16_t>(directory_, {zip64_version});
@@ -114,6 +121,7 @@ std::string roi_text(std::string_view text) {
 std::string composite_path(const Polygons<std::int32_t>& polygons) {
   enum Step : std::uint8_t { move_to = 0, line_to = 1, close = 4 };
   std::string path;
+  path.reserve(sizeof(float) * (3 * polygons.points.size() + polygons.rings.size()));
   for (const auto& ring : polygons.rings) {
     for (Step step = move_to; const auto [x, y] : polygons.points_of(ring))
       append_roi_numbers<float>(path, {std::exchange(step, line_to), x, y});
@@ -168,16 +176,18 @@ std::string encode_roi(const LabelExport& labels, const Outline& outline) {
   bytes.resize(56);
   append_roi_numbers<std::uint32_t>(bytes,
                                     {is_stack ? outline.z + outline.frame + 1 : 0, second_header});
-  bytes += path;
 
   const std::string name =
       roi_text(labels.names.contains(outline.label) ? labels.name(outline.label)
                                                     : roi_entry_name(outline, shape));
+  bytes.reserve(second_header + header_size + name.size());
+  bytes += path;
   append_roi_numbers<std::uint32_t>(
       bytes, {0, 0, is_hyperstack ? outline.z + 1 : 0, is_hyperstack ? outline.frame + 1 : 0,
               second_header + header_size, std::ssize(name) / 2});
   bytes.resize(second_header + header_size);
-  return bytes + name;
+  bytes += name;
+  return bytes;
 }
 
 }  // namespace
@@ -190,7 +200,8 @@ void write_imagej_rois(StagedFile& file, const LabelExport& labels) {
   const auto encode = [&](std::span<Outline> outlines) {
     for (Outline& outline : outlines) outline.bytes = encode_roi(labels, outline);
   };
-  for_each_outline(labels, file, encode, [&](std::span<const Outline> outlines) {
+  constexpr double run_size = 150;
+  for_each_outline(labels, file, run_size, encode, [&](std::span<const Outline> outlines) {
     for (const Outline& outline : outlines)
       zip.add(roi_entry_name(outline, labels.shape()) + ".roi", outline.bytes);
     zip.flush();

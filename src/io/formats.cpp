@@ -99,11 +99,6 @@ const FileFormat* format_by_extension(const std::filesystem::path& path) {
   return nullptr;
 }
 
-// Other kinds of file have these too: ENVI's headers, linkers' maps, arrays that are no images.
-constexpr std::string_view shared_extensions[] = {".hdr", ".hdr.gz", ".map", ".map.gz", ".ccp4",
-                                                  ".rec", ".st",     ".ali", ".npy",    ".img",
-                                                  ".dat", ".asc",    ".flt"};
-
 // Microscopes' own formats, with the plugin of bioio that reads each.
 constexpr FileFormat vendor_formats[] = {
     {"czi", {"ZISRAWFILE"}}, {"nd2", {"\xda\xce\xbe\x0a"}}, {"lif", {"p\0\0\0????*"sv}}};
@@ -150,6 +145,31 @@ const FileFormat& format_by_content(const InputFile& file) {
   throw Error(fmt::format("the content is not an image in a known format ({})", names));
 }
 
+bool holds_volume_header(const InputFile& file) {
+  const std::string head = unpacked_head(file, head_size);
+  return !head.starts_with(gzip_signature) && starts_as(*format_by_extension(".nii"), head);
+}
+
+bool holds_mrc(const InputFile& file) {
+  return is_mrc(unpacked_head(file, head_size));
+}
+
+bool holds_array(const InputFile& file) {
+  return is_npy_image(file.head(head_size));
+}
+
+bool holds_raster(const InputFile& file) {
+  return !gdal_format_of(file).empty();
+}
+
+// Other kinds of file have these too: linkers' maps, tables, DICOM slices, programs for machine
+// tools. So each counts only with the content that it stands for.
+constexpr std::pair<std::string_view, bool (*)(const InputFile&)> shared_extensions[] = {
+    {".hdr", holds_volume_header}, {".hdr.gz", holds_volume_header}, {".map", holds_mrc},
+    {".map.gz", holds_mrc}, {".ccp4", holds_mrc}, {".rec", holds_mrc}, {".st", holds_mrc},
+    {".ali", holds_mrc}, {".npy", holds_array}, {".img", holds_raster}, {".dat", holds_raster},
+    {".asc", holds_raster}, {".flt", holds_raster}, {".nc", holds_raster}};
+
 void add_picture_sidecars(const std::filesystem::path& path, const ReadOptions& options,
                           StoredImage& stored) {
   Image& image = stored.image;
@@ -191,10 +211,31 @@ bool is_dicom(const InputFile& file) {
 }
 
 bool has_image_extension(const std::filesystem::path& path) {
-  for (const std::string_view extension : shared_extensions) {
-    if (has_extension(path, extension)) return holds_image(path);
+  for (const auto& [extension, holds] : shared_extensions) {
+    if (!has_extension(path, extension)) continue;
+    try {
+      std::error_code absent;
+      return is_regular_file(path, absent) && holds(InputFile(path));
+    } catch (const Error&) {
+      return false;
+    }
   }
   return format_by_extension(path) != nullptr;
+}
+
+bool is_companion(const std::filesystem::path& path) {
+  return has_extension(path, ".gif") || has_extension(path, ".npy") || has_extension(path, ".vrt");
+}
+
+std::vector<std::filesystem::path> take_companions(std::vector<std::filesystem::path>& images) {
+  std::vector<std::filesystem::path> names;
+  for (const std::filesystem::path& path : images) {
+    if (is_companion(path)) names.push_back(path.filename());
+  }
+  const auto is_main = [](const std::filesystem::path& path) { return !is_companion(path) && !has_mark(path); };
+  if (names.empty() || std::ranges::none_of(images, is_main)) return {};
+  std::erase_if(images, is_companion);
+  return names;
 }
 
 bool is_writable_extension(const std::filesystem::path& path) {

@@ -58,6 +58,7 @@ std::vector<fs::path> slices_in_order(std::vector<fs::path> paths) {
     });
     // What the command wrote beside the slices is none of them.
     if (!std::ranges::all_of(images, has_mark)) std::erase_if(images, has_mark);
+    take_companions(images);
     // A DICOM series has an order of its own.
     if (!images.empty()) paths = std::move(images);
   }

@@ -64,7 +64,8 @@ constexpr std::array<std::string_view, 7> output_roles{
 
 // NAME for NAME.labels.EXT, NAME.overlay.EXT and the like.
 std::optional<std::string> source_name(const fs::path& path) {
-  const fs::path name = base_name(path);
+  fs::path name = base_name(path);
+  if (name.string().ends_with(".labels.seg")) name = name.stem();
   std::string role = name.extension().string();
   if (role.find('-') != std::string::npos) role.erase(role.find_last_not_of("0123456789") + 1);
   if (std::ranges::count(output_roles, role) == 0) return std::nullopt;
@@ -117,6 +118,10 @@ void add_folder(const fs::path& folder, const std::string& series, std::vector<I
   if (!outputs.empty()) {
     notices.push_back(fmt::format("{}: skipped as labels, or as made with them: {}",
                                   folder.string(), first_few(outputs)));
+  }
+  if (const std::vector<fs::path> names = take_companions(images); !names.empty()) {
+    notices.push_back(fmt::format("{}: skipped beside its other images: {}; name them to read them",
+                                  folder.string(), first_few(names)));
   }
   if (images.empty()) {
     images = dicom_images_below(folder, series);

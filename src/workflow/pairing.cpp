@@ -8,7 +8,9 @@
 #include <set>
 #include <string_view>
 
+#include "io/codecs.hpp"
 #include "io/formats.hpp"
+#include "io/mark.hpp"
 #include "io/text.hpp"
 #include "io/visible_files.hpp"
 
@@ -121,7 +123,8 @@ bool differ_in_number(const fs::path& first, const fs::path& second) {
 std::vector<Input> own_label_files(const fs::path& folder) {
   std::vector<Input> inputs;
   for (const fs::path& path : files_if_folder(folder)) {
-    if (base_name(path).ends_with(".labels") && has_image_extension(path))
+    const bool is_export = has_dicom_extension(path) && has_mark(path);
+    if (base_name(path).ends_with(".labels") && has_image_extension(path) && !is_export)
       inputs.push_back({{path}});
   }
   return inputs;
@@ -147,6 +150,17 @@ std::vector<fs::path> images_without_labels(const std::string& folder,
   return others;
 }
 
+// Masks may be GIF files or arrays among the images. One that repeats a name is a copy.
+void add_companions(const fs::path& folder, std::vector<Input>& found) {
+  std::set<std::string> names;
+  for (const Input& input : found) names.insert(base_name(input.path()));
+  for (const fs::path& path : files_if_folder(folder)) {
+    if (is_companion(path) && split_name(path).role == NameParts::Role::truth &&
+        !names.contains(base_name(path)) && has_image_extension(path))
+      found.push_back({{path}});
+  }
+}
+
 std::vector<PartnerFile> list_partner_files(const std::vector<std::string>& arguments,
                                             Partner partner) {
   std::vector<PartnerFile> files;
@@ -158,6 +172,7 @@ std::vector<PartnerFile> list_partner_files(const std::vector<std::string>& argu
     for (const Input& input : list_inputs({argument}, {}, untold)) {
       if (input.problem.empty()) found.push_back(input);
     }
+    add_companions(argument, found);
     for (const Input& input : found) {
       const fs::path& path = input.path();
       const std::size_t source = sources.emplace(path.parent_path(), sources.size()).first->second;

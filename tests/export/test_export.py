@@ -1,5 +1,6 @@
 """What holds for every format: the same bytes by every route, and the rule for outputs."""
 
+import json
 import pathlib
 import resource
 import signal
@@ -77,6 +78,32 @@ def test_a_folder_gives_a_file_for_each_label_map(cli, tmp_path):
         assert cause in cli("export", *words.split(), status=2).stderr
 
 
+def test_exports_in_a_folder_are_no_inputs(cli, tmp_path):
+    save(tmp_path / "a.png", tangle(dtype="u1"))
+    for _ in range(2):
+        assert len(cli.records("segment", ".", "-k", 3)) == 1
+        assert len(cli.records("export", ".", "--format", "seg.nrrd")) == 1
+
+
+def test_an_empty_name_passes_over_a_label_and_unused_names_get_a_notice(cli, tmp_path):
+    save(tmp_path / "a.png", np.array([[1, 2, 3]], "u1"))
+    assert cli("export", "a.png", "-o", "a.geojson", "--names", "water,,town,").stderr == ""
+    features = json.loads((tmp_path / "a.geojson").read_text())["features"]
+    assert [each["properties"]["name"] for each in features] == ["water", "Label 2", "town"]
+    save(tmp_path / "b.png", np.array([[0, 255]], "u1"))
+    assert "its first is 255" in cli("export", "b.png", "-o", "b.zip", "--names", "lesion").stderr
+
+
+def test_a_label_with_no_room_for_its_outlines_is_refused(cli, tmp_path):
+    def with_little_memory():
+        resource.setrlimit(resource.RLIMIT_DATA, (200 << 20, 200 << 20))
+
+    save(tmp_path / "a.png", np.tile(np.eye(2, dtype="u1"), (1000, 1000)))
+    words = "export", "a.png", "-o", "a.gpkg", "--threads", 1
+    assert "--min-pixels" in cli(*words, status=1, preexec_fn=with_little_memory).stderr
+    assert files_in(tmp_path) == ["a.png"]
+
+
 def test_python_takes_paths_arrays_and_results(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     result = isopleth.segment(tangle(), k=3)
@@ -89,6 +116,7 @@ def test_python_takes_paths_arrays_and_results(tmp_path, monkeypatch):
         assert shares[-1] == 1
         files.add(pathlib.Path("a.seg.nrrd").read_bytes())
     assert len(files) == 1
+    assert isopleth.export(result, "a.seg.nrrd", image=tangle(), names=np.array(["a", "b"])) == 3
     with pytest.raises(OSError, match="overwrite an input"):
         isopleth.export("a.seg.nrrd", "a.seg.nrrd")
     with pytest.raises(ValueError, match="whole numbers"):

@@ -57,3 +57,13 @@ def test_an_archive_holds_more_than_65535_rois(cli, tmp_path):
         assert archive.namelist() == [f"{label}.roi" for label in range(1, 70_001)]
         last = roifile.ImagejRoi.frombytes(archive.read("70000.roi"))
     assert sorted(last.coordinates().tolist()) == [[349, 199], [349, 200], [350, 199], [350, 200]]
+
+
+def test_a_large_roi_lies_between_small_ones(tmp_path):
+    labels = np.tile(np.eye(2, dtype="u1") * 2, (150, 150))
+    labels[0, 1], labels[1, 0] = 1, 3
+    isopleth.export(labels, tmp_path / "a.zip")
+    assert "No errors" in run("unzip", "-tq", tmp_path / "a.zip")
+    rois = roifile.roiread(tmp_path / "a.zip")
+    assert [roi.name for roi in rois] == ["1", "2", "3"]
+    assert len(rois[1].coordinates(multi=True)) == 2 * 150 * 150

@@ -251,3 +251,12 @@ def test_what_does_not_fit_is_refused(cli, tmp_path):
     ]:
         assert cause in cli("export", *words.split(), status=status).stderr
     assert [*tmp_path.glob("*.dcm"), *tmp_path.glob("*.nrrd")] == []
+
+
+@pytest.mark.parametrize("folder", ["ct", "out"])
+def test_a_segmentation_may_lie_beside_its_series_or_its_labels(cli, tmp_path, folder):
+    save_series(tmp_path / "ct", (3, 4, 5))
+    for _ in range(2):
+        cli("segment", "ct", "-k", 1, "-o", "out")
+        (record,) = cli.records("export", "out", "--format", "dcm", "--image", "ct", "-o", folder)
+        assert record["output"] == f"{folder}/ct.labels.dcm"

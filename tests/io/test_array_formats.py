@@ -138,14 +138,44 @@ def test_analyze(tmp_path, order, packed):
 def test_a_folder_lists_each_pair_once_and_no_namesakes(cli, tmp_path):
     (tmp_path / "in").mkdir()
     nibabel.save(nibabel.AnalyzeImage(VOLUME.T, np.diag([-2, 3, 4, 1])), tmp_path / "in/a.hdr")
-    np.save(tmp_path / "in/b.npy", VOLUME)
+    SimpleITK.WriteImage(placed(VOLUME), tmp_path / "in/b.mhd")
     np.save(tmp_path / "in/b_seg.npy", {"masks": VOLUME})
     (tmp_path / "in/linker.map").write_text("Memory Configuration\n")
     assert "skipped" not in cli("segment", "in", "-k", 3, "-o", "out").stderr
-    assert sorted(p.name for p in tmp_path.glob("out/*")) == ["a.labels.nii.gz", "b.labels.tif"]
+    assert sorted(p.name for p in tmp_path.glob("out/*")) == ["a.labels.nii.gz", "b.labels.mha"]
     labels = nibabel.load(tmp_path / "out/a.labels.nii.gz")
     np.testing.assert_array_equal(labels.affine, nibabel.load(tmp_path / "in/a.hdr").affine)
     np.testing.assert_array_equal(labels.get_fdata().T, LABELS)
+
+
+def test_stray_files_leave_a_folder_as_it_is(cli, tmp_path):
+    plane = VOLUME[0].astype("u1")
+    for name in "a.png", "b.png", "a.gif":
+        Image.fromarray(plane).save(tmp_path / name)
+    np.save(tmp_path / "affine.npy", np.eye(4))
+    strays = {
+        "points.dat": b"P1 P2\n3 4\n",
+        "counts.dat": np.arange(348, 900, dtype="<i4").tobytes(),
+        "classes.dat": np.tile(np.array([1, 2, 3, 1, 2, 3, 1, 2], "<i4"), 64).tobytes(),
+        "linker.map.gz": gzip.compress(b"Memory Configuration"),
+        "part.nc": b"G01 X1\n",
+        "mosaic.vrt": b"<VRTDataset/>",
+    }
+    for name, content in strays.items():
+        (tmp_path / name).write_bytes(content)
+    assert "a.gif, affine.npy, mosaic.vrt" in cli("segment", ".", "-k", 3, "-o", "out").stderr
+    assert sorted(p.name for p in tmp_path.glob("out/*")) == ["a.labels.png", "b.labels.png"]
+    np.testing.assert_array_equal(isopleth.read(tmp_path, volume=True).array, [plane, plane])
+
+
+def test_arrays_are_inputs_by_themselves_and_a_gif_is_a_mask_among_images(cli, tmp_path):
+    np.save(tmp_path / "a.npy", VOLUME[0])
+    for _ in range(2):
+        assert len(cli.records("segment", ".", "-k", 3, "--overlay")) == 1
+    Image.fromarray(VOLUME[0].astype("u1")).save(tmp_path / "b.png")
+    Image.fromarray(np.eye(6, 7, dtype="u1") * 255).save(tmp_path / "b_mask.gif")
+    (record,) = cli.records("segment", ".", "-k", 2, "--mask", ".")
+    assert record["excluded"] == 6 * 7 - 6
 
 
 @pytest.mark.parametrize("name", ["a.mgh", "a.mgz"])

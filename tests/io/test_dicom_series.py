@@ -258,3 +258,13 @@ def test_files_on_different_grids_are_not_scored(cli, tmp_path, command):
     first, second = (isopleth.read(tmp_path / file) for file in ("a.nii", "b.nii"))
     with pytest.raises(ValueError, match="another grid"):
         getattr(isopleth, name)(first, **{flag[2:]: second})
+
+
+@pytest.mark.parametrize("extension", ["img", "dat"])
+def test_slices_may_have_the_extension_of_a_raw_raster(cli, tmp_path, extension):
+    volume = np.arange(60, dtype="i2").reshape(3, 4, 5)
+    names = [f"{z}.{extension}" for z in range(3)]
+    positions = np.outer(range(3), [0, 0, 2])
+    save_series(tmp_path / "ct", volume, positions, [1, 0, 0, 0, 1, 0], names)
+    np.testing.assert_array_equal(isopleth.read(tmp_path / "ct").array, volume)
+    assert [record["shape"] for record in cli.records("info", "ct")] == [[3, 4, 5]]

@@ -30,6 +30,12 @@ std::map<std::string_view, DicomFiles> group_dicom_series(const std::vector<Dico
   return series;
 }
 
+// As `export` writes it. It is no image that can be read, and may lie beside its series.
+bool is_binary_segmentation(const DicomFile& file) {
+  return file.data.text(DicomTag::modality) == "SEG" &&
+         file.data.word(DicomTag::bits_allocated) == 1;
+}
+
 // More than half of a series, if so many files are parallel slices; a scout view is not among them.
 DicomFiles main_dicom_stack(const DicomFiles& files) {
   std::vector<DicomFrame> frames(files.size());
@@ -162,7 +168,7 @@ std::vector<fs::path> dicom_images_in(const fs::path& folder, const std::vector<
     if (!seems_dicom(path)) continue;
     try {
       DicomFile file = parse_dicom(path);
-      if (file.pixels.empty() ||
+      if (file.pixels.empty() || is_binary_segmentation(file) ||
           (!series.empty() && file.data.text(DicomTag::series_uid) != series))
         continue;
       std::string().swap(file.inflated);
@@ -200,6 +206,7 @@ DicomSeries open_dicom_series(const fs::path& input, const ReadOptions& options)
   std::vector<DicomFile> files(paths.size());
   run_tasks(paths.size(), worker_count(options.threads, paths.size() / files_per_worker + 1),
             [&](std::int64_t i, int) { files[i] = parse_dicom(paths[i]); });
+  std::erase_if(files, is_binary_segmentation);
   DicomSeries series = arrange_dicom_series(std::move(files), options);
   std::vector<std::string>& notices = series.stack.notices;
   for (const DicomFile& file : *series.files) {

@@ -254,7 +254,6 @@ std::vector<std::string> tiff_channel_names(TiffHandle& tiff, const InputFile& f
   return names;
 }
 
-// The geometry, and what is known of each sample. The handle is at the first chosen page.
 // By its scanner, or as a tiled pyramid. The handle is at the first page.
 bool is_tiff_slide(const TiffHandle& tiff, const TiffHeader& header, const TiffPage& page) {
   const auto is_level = [&](const TiffDirectory& other) {
@@ -267,6 +266,7 @@ bool is_tiff_slide(const TiffHandle& tiff, const TiffHeader& header, const TiffP
          (page.tiled && (levels > 0 || std::ranges::any_of(header.all, is_level)));
 }
 
+// The geometry, and what is known of each sample. The handle is at the first chosen page.
 std::vector<Band> read_tiff_calibration(TiffHandle& tiff, const InputFile& file,
                                         const TiffHeader& header, TiffLayout& layout) {
   const TiffPage& page = layout.pages[0];
