@@ -16,16 +16,18 @@ namespace isopleth::detection {
 namespace {
 
 constexpr struct {
-  /// An outline stays if so much of it lies in the objects' classes.
-  double in_class = 0.4;
+  /// An unpainted outline stays if so much of it lies in the objects' classes: the first share if
+  /// the paint confirms all the outlines that it meets, rising to the second if it rejects them all.
+  double in_class_if_trusted = 0.01;
+  double in_class_if_not = 0.6;
   /// Outlines that hold less of the objects' paint are not of the kind that was meant.
   double of_paint = 0.5;
   /// A piece of those classes is a speck below this share of the typical size,
   double speck = 0.15;
   /// and is taken to be outlined already above this overlap.
   double outlined = 0.25;
-  /// A choice of the background that wins by less gets a notice.
-  double clear_lead = 0.25;
+  /// A choice of the background that wins by less is too close to call.
+  double clear_lead = 0.5;
 } painting;
 
 // Calls `visit(label, pixels)` for each run that overlaps these pixels of a row.
@@ -43,9 +45,11 @@ double share_within(std::span<const RowRun> patch, const Runs& runs) {
   return shared / static_cast<double>(size_of_patch(patch));
 }
 
+/// Of one frame: the painted runs, and whether each marks an object.
+using FramePaint = std::vector<std::pair<RowRun, bool>>;
+
 // For each label: its pixels that are painted as an object's, less those painted as background.
-std::vector<std::int64_t> paint_on(const Runs& runs,
-                                   std::span<const std::pair<RowRun, bool>> paint) {
+std::vector<std::int64_t> paint_on(const Runs& runs, const FramePaint& paint) {
   std::vector<std::int64_t> balance(runs.count + 1);
   for (const auto& [pixels, object] : paint) {
     for_overlaps(runs, pixels, [&, sign = object ? 1 : -1](std::uint32_t label, int count) {
@@ -53,6 +57,67 @@ std::vector<std::int64_t> paint_on(const Runs& runs,
     });
   }
   return balance;
+}
+
+// Whether the pixels reach the middle half of a box's rows and columns.
+bool reaches_middle(const RowRun& pixels, const Box& box, std::int64_t height) {
+  const std::int64_t y = pixels.row % height - box.y;
+  return y >= box.height / 4 && y < box.height - box.height / 4 &&
+         pixels.end > box.x + box.width / 4 && pixels.begin < box.x + box.width - box.width / 4;
+}
+
+struct Evidence {
+  /// The share of an outline that lies in the objects' classes.
+  double in_class = 0;
+  bool confirmed = false;
+  bool rejected = false;
+};
+
+// For each label, from 0. A stroke along an object often grazes its outline, so the background's
+// paint must reach the middle, or have the classes on its side.
+std::vector<Evidence> evidence_on(const Runs& outlines, const Runs& of_class,
+                                  const FramePaint& paint) {
+  const std::vector<std::int64_t> balance = paint_on(outlines, paint);
+  const std::int64_t height = outlines.shape.height;
+  std::vector<Evidence> all(1);
+  std::vector<Box> boxes(1);
+  for (const Patch& outline : patches_of(outlines)) {
+    const double in_class = share_within(outline, of_class);
+    const std::int64_t own = balance[all.size()];
+    all.push_back({in_class, own > 0, own < 0 && in_class < 0.5});
+    boxes.push_back(box_around(outline, height));
+  }
+  for (const auto& [pixels, object] : paint) {
+    if (object) continue;
+    for_overlaps(outlines, pixels, [&, run = pixels](std::uint32_t label, int /*count*/) {
+      all[label].rejected |= balance[label] < 0 && reaches_middle(run, boxes[label], height);
+    });
+  }
+  return all;
+}
+
+// The finder sees shapes, which the classes of a few strokes do not. So these overrule it only as
+// far as the paint shows it to be wrong.
+void drop_other_kinds(std::span<Runs> outlines, std::span<const Runs> of_class,
+                      std::span<const FramePaint> paint) {
+  std::vector<std::vector<Evidence>> frames;
+  std::int64_t confirmed = 0;
+  std::int64_t rejected = 0;
+  for (std::size_t frame = 0; frame < outlines.size(); ++frame) {
+    frames.push_back(evidence_on(outlines[frame], of_class[frame], paint[frame]));
+    confirmed += std::ranges::count(frames.back(), true, &Evidence::confirmed);
+    rejected += std::ranges::count(frames.back(), true, &Evidence::rejected);
+  }
+  const double doubt = static_cast<double>(rejected) /
+                       static_cast<double>(std::max<std::int64_t>(confirmed + rejected, 1));
+  const double least =
+      (1 - doubt) * painting.in_class_if_trusted + doubt * painting.in_class_if_not;
+  for (std::size_t frame = 0; frame < outlines.size(); ++frame) {
+    std::vector<bool> kept;
+    for (const Evidence& own : frames[frame])
+      kept.push_back(own.confirmed || (!own.rejected && own.in_class >= least));
+    outlines[frame] = keep_labels(outlines[frame], kept);
+  }
 }
 
 RowRun row_run_of(const Box& box, const Shape& shape) {
@@ -77,7 +142,8 @@ std::map<int, PaintCount> count_paint(const Strokes& strokes, std::span<const Ru
 }
 
 // The background fills much of the image, and little of its paint lies within outlines. Either sign
-// alone misleads: in a crowded field, or where the finder took the gaps for objects.
+// alone misleads: in a crowded field, or where the finder took the gaps for objects. Where they
+// leave it open, the user's order is a better guess than their sum.
 int background_of(const LocalImage& image, const Fit& fit, std::span<const Runs> outlines,
                   std::vector<std::string>& notices, const Execution& execution) {
   const std::vector<std::int64_t> sizes = count_classes(image, fit, execution).counts;
@@ -88,8 +154,11 @@ int background_of(const LocalImage& image, const Fit& fit, std::span<const Runs>
       by_score.emplace(static_cast<double>(sizes[label - 1]) / area - paint.outlined / paint.all,
                        label);
   }
-  const auto [score, label] = *by_score.begin();
-  if (score - std::next(by_score.begin())->first < painting.clear_lead) {
+  const auto close_calls = std::ranges::subrange(
+      by_score.begin(), by_score.lower_bound(by_score.begin()->first - painting.clear_lead));
+  int label = by_score.begin()->second;
+  for (const auto& [score, other] : close_calls) label = std::min(label, other);
+  if (std::ranges::distance(close_calls) > 1) {
     notices.push_back(fmt::format(
         "the strokes of {} are taken as the background, but that is in doubt; if it is wrong, give "
         "the class of the objects",
@@ -144,19 +213,10 @@ PaintedObjects objects_like_painted(const LocalImage& image, const Fit& fit,
   const auto is_object = [&](int number) { return (number == named) == label.has_value(); };
   std::vector<Runs> pixels = pixels_of_class(image, fit, named, execution, !label);
 
-  std::vector<std::vector<std::pair<RowRun, bool>>> paint(outlines.size());
+  std::vector<FramePaint> paint(outlines.size());
   for (const auto& [box, number] : fit.strokes)
     paint[box.frame].emplace_back(row_run_of(box, outlines[0].shape), is_object(number));
-  for (std::size_t frame = 0; frame < outlines.size(); ++frame) {
-    const std::vector<std::int64_t> balance = paint_on(outlines[frame], paint[frame]);
-    std::vector<bool> kept{false};
-    for (const Patch& outline : patches_of(outlines[frame])) {
-      const std::int64_t own = balance[kept.size()];
-      kept.push_back(own != 0 ? own > 0
-                              : share_within(outline, pixels[frame]) >= painting.in_class);
-    }
-    outlines[frame] = keep_labels(outlines[frame], kept);
-  }
+  drop_other_kinds(outlines, pixels, paint);
 
   bool kind_is_missed = false;
   for (const auto& [number, count] : count_paint(fit.strokes, outlines))

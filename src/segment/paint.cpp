@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <cstring>
 #include <map>
@@ -43,23 +44,57 @@ int class_of_color(int color) {
   return classes[(red > half ? 1 : 0) + (green > half ? 2 : 0) + (blue > half ? 4 : 0)];
 }
 
-void number_colors(Strokes& strokes, std::int64_t pixels) {
-  if (std::ranges::none_of(strokes, [](const auto& run) { return run.label >= paint_color_bit; }))
-    return;
+void number_colors(Strokes& strokes) {
   std::map<int, int> colors;
-  std::int64_t white = 0;
   for (auto& [box, label] : strokes) {
     const int color = std::exchange(label, class_of_color(label));
     if (colors.emplace(label, color).first->second != color) {
       throw Error(
           "the strokes have colors that are too alike; paint with a hard brush in red, green, "
-          "blue, "
-          "yellow, magenta, cyan or white on black, or save class numbers");
+          "blue, yellow, magenta, cyan or white on black, or save class numbers");
     }
-    if (label == white_class) white += box.width;
   }
-  if (2 * white > pixels)
+}
+
+// The edge of a soft brush makes many rare numbers, which lie right beside others.
+void refuse_soft_edges(const Strokes& strokes) {
+  constexpr int most_slivers = 5;
+  std::map<int, std::int64_t> contacts;
+  for (std::size_t i = 1; i < strokes.size(); ++i) {
+    PaintedRun after = strokes[i - 1];
+    after.box.x += after.box.width;
+    if (after.label == strokes[i].label || reading_place(after) != reading_place(strokes[i]))
+      continue;
+    ++contacts[after.label];
+    ++contacts[strokes[i].label];
+  }
+  const std::map<int, std::int64_t> sizes = painted_sizes(strokes);
+  std::int64_t largest = 0;
+  for (const auto& [label, size] : sizes) largest = std::max(largest, size);
+  const auto slivers = std::ranges::count_if(sizes, [&](const auto& own) {
+    return 4 * own.second < largest && 2 * contacts[own.first] > own.second;
+  });
+  if (slivers > most_slivers && 2 * slivers > std::ssize(sizes)) {
+    throw Error(fmt::format(
+        "the strokes hold {} numbers, most of them in slivers, as at the edge of a soft brush; "
+        "paint with a hard one, and resize without interpolation",
+        sizes.size()));
+  }
+}
+
+// Of an 8-bit picture, of which so many pixels are transparent.
+void read_as_picture(Strokes& strokes, std::int64_t pixels, std::int64_t transparent) {
+  const bool colors =
+      std::ranges::any_of(strokes, [](const auto& run) { return run.label >= paint_color_bit; });
+  if (colors) number_colors(strokes);
+  std::map<int, std::int64_t> sizes = painted_sizes(strokes);
+  if (2 * sizes[colors ? white_class : UINT8_MAX] > pixels)
     throw Error("the strokes lie on a white or gray page; make it black or transparent");
+  std::int64_t black = pixels - transparent;
+  for (const auto& [label, size] : sizes) black -= size;
+  if (colors && black > 0 && black < transparent)
+    throw Error("some strokes are black, which stands for unpainted; give them another color");
+  refuse_soft_edges(strokes);
 }
 
 void add_painted_runs(std::span<const double> numbers, const std::uint8_t* valid, const Box& row,
@@ -118,6 +153,12 @@ class PaintedOver : public TileSource {
 
 }  // namespace
 
+std::map<int, std::int64_t> painted_sizes(const Strokes& strokes) {
+  std::map<int, std::int64_t> sizes;
+  for (const auto& [box, label] : strokes) sizes[label] += box.width;
+  return sizes;
+}
+
 Strokes find_strokes(const TileSource& painted, const Shape& image, const Execution& execution) {
   const Layout& layout = painted.layout();
   if (layout.shape != image) {
@@ -129,8 +170,10 @@ Strokes find_strokes(const TileSource& painted, const Shape& image, const Execut
     throw Error(fmt::format("the strokes have {} channels; save them as class numbers in one",
                             layout.channels));
   }
+  std::atomic<std::int64_t> transparent = 0;
   const auto scan = [&](Strokes& strokes, const Box& box, Scratch& scratch) {
     const Tile tile = painted.read(box, scratch);
+    if (tile.valid != nullptr) transparent += std::count(tile.valid, tile.valid + box.pixels(), 0);
     auto* buffer = scratch.take<double>(box.width);
     const std::size_t size = size_of(layout.type) * layout.channels;
     const std::vector<std::byte> unpainted(box.width * size);
@@ -151,7 +194,7 @@ Strokes find_strokes(const TileSource& painted, const Shape& image, const Execut
   for (const Strokes& part : TilePass(layout, quietly).scan([] { return Strokes(); }, scan))
     all.insert(all.end(), part.begin(), part.end());
   std::ranges::sort(all, {}, reading_place);
-  number_colors(all, image.pixels());
+  if (layout.type == PixelType::uint8) read_as_picture(all, image.pixels(), transparent);
   return all;
 }
 

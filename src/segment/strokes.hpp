@@ -3,6 +3,7 @@
 // Classes from painted examples.
 
 #include <functional>
+#include <map>
 #include <span>
 #include <vector>
 
@@ -27,6 +28,9 @@ using Strokes = std::vector<PaintedRun>;
 
 /// Throws Error unless the source holds class numbers for an image of this shape.
 Strokes find_strokes(const TileSource& painted, const Shape& image, const Execution& execution);
+
+/// How many pixels have each number.
+std::map<int, std::int64_t> painted_sizes(const Strokes& strokes);
 
 struct PaintedImage {
   Strokes strokes;

@@ -1,5 +1,7 @@
 #include "workflow/fit_files.hpp"
 
+#include "image/view_source.hpp"
+#include "io/drawn_masks.hpp"
 #include "io/grid.hpp"
 #include "isopleth/error.hpp"
 #include "segment/label.hpp"
@@ -174,6 +176,23 @@ class FileStudy {
   BatchShare share_;
 };
 
+// The colors of a file of strokes, if its palette has the page at another index than 0. Its indices
+// are then an editor's choice, and no class numbers.
+std::optional<Image> with_page_in_palette(const std::filesystem::path& path, const Strokes& strokes,
+                                          const Layout& layout) {
+  for (const auto& [index, size] : painted_sizes(strokes)) {
+    if (2 * size <= layout.shape.pixels()) continue;
+    bool is_page = false;
+    ImageFile file = read_adjusted(path, {}, [&, at = std::size_t(index)](StoredImage& stored) {
+      if (at >= stored.meaning.palette.size()) return;
+      const auto [red, green, blue, alpha] = stored.meaning.palette[at];
+      is_page = red == green && red == blue && (red == 0 || red == UINT8_MAX);
+    });
+    if (is_page) return std::move(file.image);
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 PaintedImage open_painted(const Job& job, const OpenedFile& image, const Input& strokes,
@@ -190,7 +209,12 @@ PaintedImage open_painted(const Job& job, const OpenedFile& image, const Input& 
   notices.insert(notices.end(), strokes.notices.begin(), strokes.notices.end());
   for (const std::string& notice : file.header.notices)
     notices.push_back(strokes.path().string() + ": " + notice);
-  return {find_strokes(*file.source, layout.shape, execution), layout.channels, geometry.spacing,
+  Strokes found = find_strokes(*file.source, layout.shape, execution);
+  if (!file.streamed && !strokes.slices && file.source->layout().type == PixelType::uint8) {
+    if (const std::optional<Image> picture = with_page_in_palette(strokes.path(), found, layout))
+      found = find_strokes(ViewSource(picture->view()), layout.shape, execution);
+  }
+  return {std::move(found), layout.channels, geometry.spacing,
           [source = source_of(image)] { return source; }};
 }
 

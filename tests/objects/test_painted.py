@@ -53,6 +53,44 @@ def test_further_numbers_are_objects_and_a_class_picks_one():
     assert count(image, strokes, max_pixels=100).count == 0
 
 
+def discs():
+    """Bright ones in rows, of which the last is faint; and strokes through the first."""
+    y, x = np.mgrid[:200, :240]
+    inside = np.hypot(y % 40 - 20, x % 40 - 20) < 10
+    image = 30 + inside * np.where(y < 160, 150.0, 60)
+    image = ndimage.gaussian_filter(image, 1) + np.random.default_rng(0).normal(0, 2, y.shape)
+    strokes = np.zeros(y.shape, np.uint8)
+    strokes[19:21] = 1 + inside[19:21]
+    return image, strokes
+
+
+def test_paint_that_agrees_with_the_finder_loses_no_object():
+    image, strokes = discs()
+    strokes[30:, 0:2] = 1
+    # Along the tops of the second row.
+    strokes[50:53] = 1
+    plain = isopleth.objects(image).labels
+    assert plain[52].any()
+    labels = isopleth.objects(image, strokes=strokes).labels
+    assert (labels[:160] == plain[:160]).all()
+
+
+def test_a_dab_on_its_middle_removes_an_object_that_looks_like_the_others():
+    image, strokes = discs()
+    strokes[99:101, 99:101] = 1
+    labels = isopleth.objects(image, strokes=strokes).labels
+    assert not labels[90:110, 90:110].any()
+    assert len(np.unique(labels[:160])) == 1 + 23
+
+
+def test_where_the_background_is_in_doubt_it_is_the_lowest_number():
+    y, x = np.mgrid[:120, :200]
+    image = np.where(x < 90, 50, 150) + np.random.default_rng(0).normal(0, 5, x.shape)
+    result = isopleth.objects(image, strokes=(y == 60) * np.where(x < 90, 3, 4), diameter=5)
+    assert "strokes of 3 are taken as the background" in result.notices[0]
+    assert not result.labels[:, :85].any()
+
+
 def test_what_has_no_outline_is_found_by_its_texture():
     y, x = np.mgrid[:240, :320]
     inside = np.hypot(y % 120 - 60, x % 160 - 80) < 35

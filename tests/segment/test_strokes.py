@@ -225,6 +225,36 @@ def test_a_color_has_one_number_in_any_file(cli, tmp_path):
         assert cause in cli("segment", "a.png", "--strokes", "s.png", status=1).stderr
 
 
+def test_a_palette_may_have_its_page_at_any_index(cli, tmp_path):
+    image, _, strokes = grains()
+    save(tmp_path / "a.png", image)
+    picture = Image.fromarray(np.array([2, 0, 0, 0, 0, 1], np.uint8)[strokes])
+    picture.putpalette([0, 255, 0, 255, 0, 255, 0, 0, 0])
+    for name in "s.png", "s.gif":
+        picture.save(tmp_path / name)
+        cli("segment", "a.png", "--strokes", name, "-o", "out.tif")
+        labels = tifffile.imread(tmp_path / "out.tif")
+        assert (labels == isopleth.segment(image, strokes=strokes).labels).all()
+
+
+def test_pictures_that_would_give_other_classes_than_they_show_are_refused(cli, tmp_path):
+    image, truth, _ = grains()
+    save(tmp_path / "a.png", image)
+    y, x = np.mgrid[:150, :260]
+    cover = (4 - abs(y - 30 - x / 3.1)).clip(0, 1) * (abs(x - 130) > 10)
+    hard = (cover > 0.5) * (1 + (x > 130) + (x > 200))
+    clear = [[0, 0, 0, 0], [0, 0, 0, 255], [255, 0, 0, 255], [0, 255, 0, 255]]
+    for picture, cause in [
+        (cover * np.where(truth == 2, 128, 255), "soft brush"),
+        (np.take([255, 0, 128, 64], hard), "white or gray page"),
+        (np.take(clear, hard, 0), "some strokes are black"),
+    ]:
+        Image.fromarray(picture.astype(np.uint8)).save(tmp_path / "s.png")
+        assert cause in cli("segment", "a.png", "--strokes", "s.png", status=1).stderr
+    # Many thin classes side by side are no soft edge.
+    assert isopleth.segment(image, strokes=((x % 12 + 1) * (y == 9)).astype(np.uint8)).k == 12
+
+
 def test_a_small_correcting_stroke_counts_beside_large_ones():
     image = np.repeat([[50, 150, 190]], 120, 0).repeat(80, 1)
     image = image + np.random.default_rng(0).normal(0, 5, image.shape)

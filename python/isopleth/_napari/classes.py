@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,7 @@ import numpy as np
 from napari.layers import Labels
 from qtpy.QtWidgets import QCheckBox, QFileDialog, QGridLayout, QSpinBox
 
-from .. import Canvas, Model, Segmentation, _native, segment
+from .. import Canvas, Image, Model, Segmentation, _native, segment
 from .source import Source, possible_axes
 from .tab import Result, Tab, ask_for_path, button, counted, narrow_choice, plain_label, row_of
 from .work import Job, Work
@@ -106,13 +107,39 @@ class ModelTab(Tab):
         self.column.addWidget(self.batch)
 
     def draw(self, result: Result) -> None:
-        if result.labels is not None:
+        if self.is_new(result):
             style = {"colormap": class_colormap(), "opacity": 0.45}
             self.workspace.put_labels(self.roles[0], result.labels, result.source, **style)
+
+    def measure_again(self, source: Source, data: Any) -> None:
+        assert self.result
+        assert self.result.model
+        model = self.result.model
+
+        def find(_: Source, job: Job) -> Result:
+            labels = np.array(data).reshape(source.pixel_shape)
+            image = Image(labels, source.pixel_axes, geometry=source.grid.geometry)
+            # A threshold between each two numbers gives them back, with their sizes.
+            between = np.arange(1, max(model.k, labels.max(), 2)) + 0.5
+            found = segment(image, thresholds=between, mask=labels, progress=job.progress)
+            return replace(result_of(source, found), labels=data, model=model)
+
+        self.run(find)
+
+    def _suits_files(self) -> bool:
+        """Strokes teach what things look like at one magnification."""
+        assert self.result
+        assert self.result.model
+        if self.result.model.method == "strokes" and self.result.source.level > 0:
+            self.batch.say(["Files are labeled at full resolution, so paint at that resolution."])
+            return False
+        return True
 
     def _save_model(self) -> None:
         assert self.result
         assert self.result.model
+        if not self._suits_files():
+            return
         self.save("model", {"json": "Model"}, self.result.model.save)
 
     def _ask_for_folders(self) -> None:
@@ -122,8 +149,7 @@ class ModelTab(Tab):
         if self.batch.busy:
             self.batch.say(["Another folder is running. Stop it, or wait for its end."])
             return
-        if model.method == "strokes" and source.level > 0:
-            self.batch.say(["Files are labeled at full resolution, so paint at that resolution."])
+        if not self._suits_files():
             return
         options = ["--overwrite"] * self.overwrite.isChecked()
         if source.axes != possible_axes(source.layer)[0]:
@@ -176,7 +202,7 @@ class PaintTab(ModelTab):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(
             workspace,
-            "Pick a color and paint a stroke on each kind of thing, the background too. "
+            "Paint a stroke of 1 on the background, and another color on each kind of thing. "
             "Where the result is wrong, paint again.",
         )
         self._canvas: tuple[Source, Canvas] | None = None
@@ -201,6 +227,7 @@ class PaintTab(ModelTab):
         events = workspace.viewer.layers.events
         for emitter in events.inserted, events.removed, events.renamed:
             emitter.connect(self._list_layers)
+        workspace.viewer.layers.selection.events.active.connect(self._show_brush)
 
     def on_source(self) -> None:
         super().on_source()
@@ -211,6 +238,7 @@ class PaintTab(ModelTab):
 
     def on_edit(self, role: str) -> None:
         if role != "strokes":
+            super().on_edit(role)
             return
         if (layer := self._layer()) is None:
             self.work.stop()
@@ -277,7 +305,7 @@ class PaintTab(ModelTab):
     def _show_brush(self) -> None:
         """napari's own controls change it too."""
         layer, held = self._layer(), None
-        if layer is not None:
+        if layer is not None and layer is self.workspace.viewer.layers.selection.active:
             held = {"erase": 0, "pan_zoom": None}.get(layer.mode, layer.selected_label)
         for label, brush in enumerate(self.brushes):
             brush.setChecked(label == held)

@@ -49,17 +49,12 @@ class MeasuredTab(Tab):
         self.offer_to_save_labels()
 
     def draw(self, result: Result) -> None:
-        layer = self.workspace.layer(self.roles[0])
-        if result.labels is not None and (layer is None or layer.data is not result.labels):
+        if self.is_new(result):
             # With room for the numbers of objects that are added by hand.
             roomy = result.labels.astype(np.promote_types(result.labels.dtype, "u2"), copy=False)
             self.workspace.put_labels(self.roles[0], roomy, result.source, opacity=0.5)
 
-    def on_edit(self, role: str) -> None:
-        if role != self.roles[0] or not self.result or self.result.labels is None:
-            return
-        source, data = self.result.source, self.workspace.layer(role).data
-
+    def measure_again(self, source: Source, data: Any) -> None:
         def find(_: Source, job: Job) -> Result:
             labels = Image(np.array(data).reshape(source.pixel_shape), source.pixel_axes)
             return measured(
@@ -110,12 +105,18 @@ class ObjectsTab(MeasuredTab):
         self.foreground = QComboBox()
         self.foreground.addItems(FOREGROUNDS)
         self.foreground.setToolTip("As painted: by two classes of strokes from the tab Paint")
+        self.painted_class = automatic_number("", "automatic", "The objects' number")
+        self.painted_class.setEnabled(False)
+        self.foreground.currentTextChanged.connect(
+            lambda text: self.painted_class.setEnabled(not FOREGROUNDS[text])
+        )
         self.diameter = automatic_number(" pixels", "automatic", "That of a typical object")
         self.split = QCheckBox("Separate objects that touch")
         self.split.setChecked(True)
         self.exclude_border = QCheckBox("Leave out objects at the edge")
         form = QFormLayout()
         form.addRow("Objects are", self.foreground)
+        form.addRow("Painted class", self.painted_class)
         form.addRow("Diameter", self.diameter)
         self.controls.addLayout(form)
         for widget in self.split, self.exclude_border, button("Find objects", self._find):
@@ -125,6 +126,7 @@ class ObjectsTab(MeasuredTab):
         foreground = FOREGROUNDS[self.foreground.currentText()]
         strokes = self.workspace.layer("strokes")
         painted = None if strokes is None else strokes.data
+        painted_class = self.painted_class.value() or None
         options: dict[str, Any] = {
             "diameter": self.diameter.value() or None,
             "no_split": not self.split.isChecked(),
@@ -138,6 +140,7 @@ class ObjectsTab(MeasuredTab):
                 raise ValueError("first paint the objects and the background in the tab Paint")
             else:
                 options["strokes"] = np.array(painted).reshape(source.pixel_shape)
+                options["class_"] = painted_class
             found = objects(
                 source.load(), channels=source.channels, progress=job.progress, **options
             )

@@ -34,7 +34,7 @@ from .source import (
 )
 from .tab import Tab, ask_for_path, button, narrow_choice, plain_label, row_of
 from .work import Work
-from .workspace import Workspace
+from .workspace import Workspace, set_visible
 
 MOVES = ("scale", "translate", "rotate", "shear", "affine", "units")
 
@@ -55,7 +55,7 @@ class Panel(QWidget):
         self.together = QCheckBox()
         self.description = plain_label()
         self.opening = Work(must_finish=True)
-        self.image.activated.connect(lambda index: self._choose(self._images[index]))
+        self.image.activated.connect(self._choose_and_show)
         for changed in self.axes.activated, self.level.activated, self.together.clicked:
             changed.connect(self._apply_settings)
         chooser = row_of(self.image, button("Open…", self._ask_for_file))
@@ -151,6 +151,15 @@ class Panel(QWidget):
             self._offer_channels()
             if changed and self.together.isChecked():
                 self._apply_settings()
+
+    def _choose_and_show(self, index: int) -> None:
+        """Strokes would otherwise be painted on one image by the look of another."""
+        layer = self._images[index]
+        set_visible(layer, True)
+        for above in self._images[index + 1 :]:
+            if above.blending != "additive" and above.opacity == 1:
+                set_visible(above, False)
+        self._choose(layer)
 
     def _choose(self, layer: Any) -> None:
         self._layer = layer

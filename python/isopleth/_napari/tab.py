@@ -91,6 +91,10 @@ def ask_for_path(
     return dialog
 
 
+def _pixel_size(source: Source) -> object:
+    return source.grid.spacing, source.grid.unit
+
+
 class Tab(QWidget):
     """From the top: what to do, the controls, the result in words and as a table, and saving."""
 
@@ -158,13 +162,28 @@ class Tab(QWidget):
         """Puts a new result into the viewer."""
         raise NotImplementedError
 
+    def is_new(self, result: Result) -> bool:
+        """It has labels, which are not those of the result's layer measured again."""
+        layer = self.workspace.layer(self.roles[0])
+        return result.labels is not None and (layer is None or layer.data is not result.labels)
+
     def on_source(self) -> None:
         self.work.stop()
         self.work.say(self.result.notices if self.result else [])
         self.show_result()
+        result, source = self.result, self.workspace.source
+        if result and source and _pixel_size(result.source) != _pixel_size(source):
+            self.on_edit(self.roles[0])
 
     def on_edit(self, role: str) -> None:
-        """The user changed the layer in this role."""
+        """The user changed the layer in this role, or the size of its pixels."""
+        result, source, layer = self.result, self.workspace.source, self.workspace.layer(role)
+        if role == self.roles[0] and result and source and isinstance(result.labels, np.ndarray):
+            same_pixels = (result.source.axes, result.source.level) == (source.axes, source.level)
+            self.measure_again(source if same_pixels else result.source, layer.data)
+
+    def measure_again(self, source: Source, data: Any) -> None:
+        """Makes the table fit the labels in the result's layer."""
 
     def on_click(self, result: Result, event: Any) -> None:
         """The user clicked in the image while this tab was shown."""
