@@ -26,6 +26,6 @@ if(TARGET isopleth_python)
   if(NOT SKBUILD_SCRIPTS_DIR)
     set(SKBUILD_SCRIPTS_DIR bin)
   endif()
-  configure_file(python/packaging/launcher.sh launcher/isopleth @ONLY)
-  install(PROGRAMS ${PROJECT_BINARY_DIR}/launcher/isopleth DESTINATION ${SKBUILD_SCRIPTS_DIR} ${for_wheel})
+  # The programs themselves: an entry point would put Python's start-up in front of every run.
+  install(TARGETS isopleth_cli isopleth_dicom RUNTIME DESTINATION ${SKBUILD_SCRIPTS_DIR} ${for_wheel})
 endif()

@@ -1,12 +1,15 @@
 # The Python package. In a build tree it is importable from the folder python/.
 
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
-execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
-  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
+if(NOT nanobind_DIR)
+  execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+    OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+endif()
 find_package(nanobind CONFIG REQUIRED)
 
 set(package_folder ${PROJECT_BINARY_DIR}/python/isopleth)
-nanobind_add_module(isopleth_python NB_SUPPRESS_WARNINGS)
+# The stable ABI is used only if the component above asks for it.
+nanobind_add_module(isopleth_python STABLE_ABI NB_SUPPRESS_WARNINGS)
 isopleth_sources(isopleth_python python/bindings)
 target_link_libraries(isopleth_python PRIVATE isopleth::io fmt::fmt)
 set_target_properties(isopleth_python PROPERTIES

@@ -26,5 +26,9 @@ function(isopleth_sources target)
   # Fused multiply-adds round differently, and only some processors have them.
   target_compile_options(${target} PRIVATE -ffp-contract=off -fno-math-errno -fno-trapping-math
     -Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+  if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+    # As on all the other systems.
+    target_compile_options(${target} PRIVATE -fsigned-char)
+  endif()
   target_compile_definitions(${target} PRIVATE ISOPLETH_VERSION="${PROJECT_VERSION}")
 endfunction()

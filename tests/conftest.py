@@ -26,7 +26,7 @@ class CommandLine:
             cwd=self.folder,
             env=os.environ | (env or {}),
             capture_output=True,
-            text=True,
+            encoding="utf-8",
             errors="surrogateescape",
             timeout=120,
             **options,

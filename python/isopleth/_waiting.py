@@ -11,7 +11,7 @@ def interruptibly(work: Callable[[], Result]) -> Result:
     """After Ctrl-C the work runs on to its end, and its result is dropped."""
     if threading.current_thread() is not threading.main_thread():
         return work()
-    from concurrent.futures import Future
+    from concurrent.futures import Future, wait
 
     future: Future[Result] = Future()
 
@@ -23,4 +23,7 @@ def interruptibly(work: Callable[[], Result]) -> Result:
 
     # Python's exit would wait for the thread of an executor.
     threading.Thread(target=run, daemon=True).start()
+    # On Windows, Ctrl-C is seen only between two waits.
+    while not future.done():
+        wait([future], timeout=0.1)
     return future.result()

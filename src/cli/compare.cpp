@@ -90,7 +90,7 @@ Examples:
     if (!truth_arguments_.empty()) caveat_ = matching_caveat(options_.evaluate);
     truths_ = job.pair(truth_arguments_, Partner::truth);
     report_.emplace(job.inputs().size(), options_);
-    if (output_.ends_with('/') || std::filesystem::is_directory(output_))
+    if (!std::filesystem::path(output_).has_filename() || std::filesystem::is_directory(output_))
       output_ = (std::filesystem::path(output_) / "report.html").string();
     job.add_shared(output_, report_kind, [this] { return report_->html(); });
     job.add_shared(csv_, table_kind("input,method,k,runs,", ",error"),

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "io/visible_files.hpp"
 #include "isopleth/error.hpp"
@@ -95,8 +94,7 @@ OptionalLibrary::OptionalLibrary(const LibraryPlaces& places) {
       if (!library_ && file.has_parent_path()) reasons += fmt::format(" ({})", failure);
     }
   };
-  const char* chosen = std::getenv(places.variable);  // NOLINT(concurrency-mt-unsafe)
-  if (chosen != nullptr && *chosen != '\0') {
+  if (const std::string chosen = environment_variable(places.variable); !chosen.empty()) {
     reasons = fmt::format(", which is not where {} says", places.variable);
     load_first({chosen});
   } else {

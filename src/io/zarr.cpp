@@ -1,7 +1,6 @@
 #include "io/zarr.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 #include <cstring>
 #include <list>
 #include <nlohmann/json.hpp>
@@ -23,8 +22,7 @@ using ZarrJson = nlohmann::json;
 
 // pip puts the command beside its environment's Python, or on Windows one folder below it.
 fs::path python_for_zarr() {
-  const char* named = std::getenv("ISOPLETH_PYTHON");  // NOLINT(concurrency-mt-unsafe)
-  if (named != nullptr && *named != '\0') return named;
+  if (const std::string named = environment_variable("ISOPLETH_PYTHON"); !named.empty()) return named;
   const fs::path here = own_module().parent_path();
   for (const fs::path& path : {here / program_file("python3"), here / program_file("python"),
                                here.parent_path() / program_file("python")}) {

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "assets/compare_charts_js.hpp"
 #include "assets/compare_css.hpp"
@@ -80,7 +81,8 @@ std::size_t shared_folder_length(const std::vector<std::string>& names) {
   for (const std::string& name : names)
     shared =
         std::min<std::size_t>(shared, std::ranges::mismatch(names[0], name).in2 - name.begin());
-  return names[0].substr(0, shared).rfind('/') + 1;
+  const std::string separators{'/', static_cast<char>(std::filesystem::path::preferred_separator)};
+  return names[0].substr(0, shared).find_last_of(separators) + 1;
 }
 
 }  // namespace

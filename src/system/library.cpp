@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "isopleth/error.hpp"
+#include "system/process.hpp"
 
 #ifdef _WIN32
 #include <windows.h>
@@ -15,8 +16,7 @@ namespace isopleth {
 #ifdef _WIN32
 
 std::optional<Library> Library::open(const std::filesystem::path& path, std::string& failure) {
-  const DWORD beside = path.is_absolute() ? LOAD_WITH_ALTERED_SEARCH_PATH : 0;
-  if (HMODULE handle = LoadLibraryExW(path.c_str(), nullptr, beside)) return Library(handle, path);
+  if (HMODULE handle = LoadLibraryExW(found_in_path(path).c_str(), nullptr, LOAD_WITH_ALTERED_SEARCH_PATH)) return Library(handle, path);
   failure = std::system_category().message(static_cast<int>(GetLastError()));
   return std::nullopt;
 }

@@ -28,6 +28,15 @@ bool write_text(std::FILE* stream, std::string_view text);
 /// Cleans up and ends without a message, as a command does whose output nobody reads any more.
 void end_for_broken_pipe();
 
+/// Empty if it is not set.
+std::string environment_variable(const char* name);
+
+#ifdef _WIN32
+/// A bare name is looked up in PATH, and gives nothing if it is not there. Windows would also look
+/// in the current folder, where a program or a library may have come with the images.
+std::filesystem::path found_in_path(const std::filesystem::path& name);
+#endif
+
 /// The program or shared library that this code is part of.
 std::filesystem::path own_module();
 

@@ -15,6 +15,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <csignal>
+#include <cstdlib>
 #include <system_error>
 #include <utility>
 
@@ -92,6 +93,11 @@ bool write_text(std::FILE* stream, std::string_view text) {
 
 void end_for_broken_pipe() {
   end_by_signal(SIGPIPE);
+}
+
+std::string environment_variable(const char* name) {
+  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe)
+  return value != nullptr ? value : "";
 }
 
 std::filesystem::path own_module() {

@@ -50,18 +50,6 @@ std::pair<Handle, Handle> open_pipe() {
   return {Handle(from), Handle(to)};
 }
 
-// Windows would also look in the current folder, where a program may have come with the images.
-std::wstring found_in_path(const std::filesystem::path& program) {
-  if (program.is_absolute()) return program;
-  std::wstring folders(longest_path, L'\0');
-  std::wstring found(longest_path, L'\0');
-  require(GetEnvironmentVariableW(L"PATH", folders.data(), longest_path) > 0);
-  found.resize(
-      SearchPathW(folders.c_str(), program.c_str(), nullptr, longest_path, found.data(), nullptr));
-  require(!found.empty());
-  return found;
-}
-
 // Backslashes count as escapes only before a quote.
 std::wstring in_quotes(const std::wstring& word) {
   std::wstring text = L"\"";
@@ -149,6 +137,21 @@ void end_for_broken_pipe() {
   end_with_status(EXIT_FAILURE);
 }
 
+std::string environment_variable(const char* name) {
+  // The C runtime has a copy in a local code page, which misses what Python sets.
+  std::wstring value(longest_path, L'\0');
+  value.resize(GetEnvironmentVariableW(std::filesystem::path(name).c_str(), value.data(), longest_path));
+  return std::filesystem::path(value).string();
+}
+
+std::filesystem::path found_in_path(const std::filesystem::path& name) {
+  if (name.has_parent_path()) return absolute(name).make_preferred();
+  const std::filesystem::path folders = environment_variable("PATH");
+  std::wstring found(longest_path, L'\0');
+  found.resize(SearchPathW(folders.c_str(), name.c_str(), nullptr, longest_path, found.data(), nullptr));
+  return found;
+}
+
 std::filesystem::path own_module() {
   HMODULE module = nullptr;
   GetModuleHandleExW(
@@ -165,12 +168,14 @@ std::filesystem::path program_file(std::string_view name) {
 
 ChildProcess::ChildProcess(const std::filesystem::path& program,
                            const std::vector<std::string>& arguments) {
+  const std::filesystem::path path = found_in_path(program);
+  if (path.empty()) throw std::system_error(make_error_code(std::errc::no_such_file_or_directory));
   auto [its_input, requests] = open_pipe();
   auto [answers, its_output] = open_pipe();
   const Handle nowhere(
       CreateFileW(L"NUL", GENERIC_WRITE, FILE_SHARE_WRITE, nullptr, OPEN_EXISTING, 0, nullptr));
   process_ = std::bit_cast<std::intptr_t>(start_with(
-      found_in_path(program), arguments, {its_input.get(), its_output.get(), nowhere.get()}));
+      path, arguments, {its_input.get(), its_output.get(), nowhere.get()}));
   requests_ = std::bit_cast<std::intptr_t>(requests.release());
   answers_ = std::bit_cast<std::intptr_t>(answers.release());
 }

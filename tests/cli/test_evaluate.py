@@ -8,6 +8,7 @@ from PIL import Image
 from scipy import io, ndimage, optimize, stats
 from skimage import measure
 from skimage import metrics as image_metrics
+from support.programs import posix_only
 from sklearn import metrics
 
 
@@ -305,6 +306,7 @@ def test_pooling_sums_pixels_and_averages_the_rest(cli, save):
     assert "pooled over 2 inputs" in cli("evaluate", *arguments).stdout
 
 
+@posix_only
 def test_odd_names_stay_text(cli, save, tmp_path):
     names = ["=1+1.png", "<b>.png", 'a,"b".png', "é 图.PNG", os.fsdecode(b"\xff.png")]
     for name in names:

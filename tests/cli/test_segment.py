@@ -1,4 +1,3 @@
-import resource
 
 import numpy as np
 import pytest
@@ -204,6 +203,8 @@ def test_files_are_the_same_bytes_on_any_threads_and_instruction_set(cli, tmp_pa
 def test_a_full_disk_leaves_the_earlier_outputs(cli, tmp_path, scan):
     cli("segment", "scan.png", "-k", 2, "--overlay")
     before = {name: (tmp_path / name).read_bytes() for name in files_in(tmp_path)}
+
+    resource = pytest.importorskip("resource")
 
     def room_for_labels_only():
         resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))

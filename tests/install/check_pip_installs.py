@@ -2,10 +2,7 @@
 in `./dev check-install`, after the wheel is made.
 """
 
-import re
 import sys
-import zipfile
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,8 +11,6 @@ from support import dicom
 from support.files import without_mark
 from support.programs import ROOT, check_napari, run
 
-# What the manylinux standard expects of every system.
-RUNTIMES = re.compile(r"ld-linux|lib(c|m|z|expat|dl|rt|pthread|gcc_s|stdc\+\+)\.so")
 USE = """
 import numpy as np, isopleth
 image = np.repeat(np.uint8([40, 120, 200]), 400_000).reshape(1000, 1200)
@@ -29,7 +24,7 @@ isopleth.write("module.png", result.labels)
 
 @pytest.fixture
 def wheel():
-    (path,) = (ROOT / "dist").glob("*manylinux*.whl")
+    (path,) = (ROOT / "dist").glob("*-cp311-manylinux*.whl")
     return path
 
 
@@ -49,19 +44,6 @@ def check_environment(folder, requirement):
 
 def test_wheel(wheel, tmp_path):
     check_environment(tmp_path, wheel)
-    package = next(tmp_path.glob("venv/lib/*/site-packages/isopleth"))
-    for binary in [*package.glob("*.so"), *package.glob("bin/*")]:
-        loaded = re.findall(r"=> (.*)", run("ldd", binary))
-        outside = [line for line in loaded if "isopleth.libs" not in line]
-        assert [line for line in outside if not RUNTIMES.search(line)] == []
-
-
-def test_wheel_has_the_terms_of_what_it_bundles(wheel):
-    with zipfile.ZipFile(wheel) as archive:
-        texts = {Path(name).name: archive.read(name) for name in archive.namelist()}
-    assert b"libjbig0" in texts["NOTICE.txt"]
-    for name in "libjbig0.txt", "libtiff6.txt", "libhwy-dev.txt", "nanobind.txt", "GPL-2":
-        assert b"opyright" in texts[name]
 
 
 def test_napari_finds_the_plugin_of_the_wheel(wheel, tmp_path):

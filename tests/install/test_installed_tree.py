@@ -1,6 +1,7 @@
 """Installs the release build. `./dev check-install` does the same from scratch, with pip."""
 
 import os
+import re
 import sys
 
 import numpy as np
@@ -79,3 +80,20 @@ def test_each_install_finds_the_dicom_decoder(prefix, examples, environment, sca
         assert "3 classes" in run(place / "bin/isopleth", "segment", path, **options)
     code = "import isopleth; print(isopleth.read('scan.dcm').shape)"
     assert run(sys.executable, "-c", code, **options) == "(30, 30)\n"
+
+
+def test_the_library_takes_no_function_whose_last_bit_varies(prefix):
+    names = "exp exp2 exp10 expm1 log log2 log10 log1p pow cbrt hypot erfc? [lt]gamma sincos"
+    varying = re.compile(rf"({names.replace(' ', '|')}|a?(sin|cos|tan)h?|atan2)[fl]?")
+    archives = list(prefix.glob("lib*/libisopleth_*.a"))
+    taken = [line.split() for line in run("nm", "-Au", *archives).splitlines()]
+    assert any(words[-1:] == ["memcpy"] for words in taken)
+    assert [words for words in taken if words and varying.fullmatch(words[-1])] == []
+
+
+def test_other_systems_get_every_library():
+    def names(path, pattern):
+        return set(re.findall(pattern, (ROOT / path).read_text(), re.MULTILINE))
+
+    needed = names("requirements/apt.txt", r"^\S+-dev$") - {"libgtest-dev", "librapidcheck-dev"}
+    assert needed <= names("ports/libraries.toml", r"^\S+-dev")

@@ -10,6 +10,7 @@ import pytest
 from pydicom import pixels, uid
 
 import isopleth
+from support.programs import posix_only
 from support.dicom import AXIAL, compressed, dataset, for_decoder, item, save
 
 pytestmark = pytest.mark.filterwarnings("ignore::isopleth.Notice")
@@ -236,6 +237,7 @@ def test_a_huge_claim_is_refused(tmp_path):
         read_back(tmp_path, dataset(GRAY[0], Rows=65535, Columns=65535, NumberOfFrames=2_000_000))
 
 
+@posix_only
 def test_a_missing_or_crashing_decoder_is_an_error_of_the_file(cli, tmp_path):
     save(tmp_path / "plain.dcm", dataset(GRAY[0]))
     save(tmp_path / "packed.dcm", for_decoder(GRAY[0]))

@@ -1,6 +1,5 @@
 import os
 import re
-import signal
 import warnings
 
 import dask
@@ -214,7 +213,7 @@ def test_cluster_that_loses_a_worker_in_each_phase(tmp_path):
                 os.remove(tmp_path / "fuse")
             except FileNotFoundError:
                 return block
-            os.kill(os.getpid(), signal.SIGKILL)
+            os._exit(1)
         return block
 
     client_id = os.getpid()

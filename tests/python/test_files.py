@@ -8,6 +8,7 @@ import tifffile
 
 import isopleth
 from support.files import without_mark
+from support.programs import posix_only
 from support.phantoms import patches
 
 GEOTIFF_TAGS = [
@@ -141,6 +142,7 @@ def test_errors_are_pythons_own(folder):
         model.predict(np.broadcast_to(np.uint8(0), (2**30, 2**30)))
 
 
+@posix_only
 def test_names_that_are_not_utf8(folder):
     name = os.fsdecode(b"\xe9.png")
     isopleth.write(name, np.uint8([[1, 2]]))

@@ -11,6 +11,7 @@ import pytest
 
 import isopleth
 from support.phantoms import patches
+from support.programs import posix_only
 
 # Days of work, in no memory.
 ENDLESS = "np.broadcast_to(np.arange(2**20, dtype=np.float32), (2**26, 2**20))"
@@ -31,9 +32,9 @@ def run_script(code):
 def test_ctrl_c_stops_a_long_call():
     # The timer's thread can send the signal only if the call has released the GIL.
     output = run_script(f"""
-        import os, signal, threading
+        import signal, threading
         signal.signal(signal.SIGINT, signal.default_int_handler)
-        threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
+        threading.Timer(0.1, signal.raise_signal, (signal.SIGINT,)).start()
         try:
             isopleth.fit({ENDLESS}, 3)
         except KeyboardInterrupt:
@@ -54,7 +55,7 @@ def test_ctrl_c_does_not_wait_for_a_file(tmp_path, step, call):
         isopleth.write(folder + "/a.nii", big)
         stopped, done, real = threading.Event(), threading.Event(), isopleth._native.{step}
         def late(*arguments):
-            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+            signal.raise_signal(signal.SIGINT)
             stopped.wait()
             real(*arguments)
             done.set()
@@ -82,6 +83,7 @@ def test_exit_while_a_daemon_thread_is_in_a_call():
     assert output == "done\n"
 
 
+@posix_only
 def test_use_fork_and_use_again():
     output = run_script("""
         import os

@@ -4,7 +4,11 @@ import os
 import subprocess
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).resolve().parents[2]
+# For forks, shell scripts, and names that Windows does not allow.
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs a POSIX system")
 
 
 def run(*words, **options):

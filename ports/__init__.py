@@ -1,0 +1,1 @@
+"""Builds and tests packages for other systems. `./dev` runs it."""

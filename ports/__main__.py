@@ -1,0 +1,152 @@
+"""Usage: python -m ports COMMAND [ARGUMENT...]. The arguments go to pytest, in place of its files."""
+
+import json
+import os
+import shlex
+import shutil
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from .libraries import LIBRARIES, compile_in, configure, copy_headers
+from .packages import PYTHONS, linux_python, make_wheel, make_zip, windows_python
+from .tools import CACHE, DIST, HERE, JOBS, ROOT, conda_environment, emptied, once, run, sysroot
+
+NEWEST_PYTHON = "3.14"
+SAME_RESULTS = "tests/system/test_same_results.py"
+# What must pass in each installed wheel, and in one wheel for Windows.
+QUICK_TESTS = "tests/system", "tests/python/test_files.py", "tests/python/test_options.py"
+WINDOWS_TESTS = (
+    *("tests/system", "tests/cli", "tests/python", "tests/io/test_dicom_files.py"),
+    # These need a browser, a screen, or peers that say nothing about the system.
+    *(f"--ignore-glob=*/test_{name}.py" for name in ("report", "napari", "peer_agreement")),
+)
+# The checkout's own build is not to be found.
+PYTEST = "-m", "pytest", "-q", "-o", "pythonpath=. tests", "-p", "no:cacheprovider"
+
+
+def test_packages(platform: str, version: str) -> Path:
+    """A folder with pip and the packages that tests import, for another Python than this one."""
+    folder = CACHE / f"test-packages/{platform}-{version}"
+    requirements = ROOT / "requirements/ports-test.txt"
+    with once(folder, requirements.read_text()) as needed:
+        if needed:
+            target = f"--python-platform={platform}", f"--python-version={version}"
+            run("uv", "pip", "install", "-q", "--target", folder, *target, "-r", requirements)
+    return folder
+
+
+def wheel() -> None:
+    run(sys.executable, "-m", "build", "--no-isolation", "--sdist", "--outdir", DIST)
+    for python in PYTHONS:
+        make_wheel("manylinux", python)
+
+
+def manylinux(*tests: str) -> None:
+    exact, stable = (make_wheel("manylinux", python) for python in PYTHONS)
+    run(sys.executable, *PYTEST, "tests/install/check_wheels.py")
+    for version, package in ("3.11", exact), ("3.12", stable), (NEWEST_PYTHON, stable):
+        home = emptied(CACHE / "manylinux/venv")
+        run(linux_python(version), "-m", "venv", "--without-pip", home)
+        python = home / "bin/python"
+        env = {
+            "PYTHONPATH": str(test_packages("x86_64-manylinux_2_28", version)),
+            "ISOPLETH_PROGRAM": str(home / "bin/isopleth"),
+        }
+        run(python, "-m", "pip", "install", "-q", "--no-index", package, env=env)
+        run(python, *PYTEST, *(tests or QUICK_TESTS), env=env)
+
+
+def in_wine(path: Path) -> str:
+    return "Z:" + str(path).replace("/", "\\")
+
+
+def windows(*tests: str) -> None:
+    exact, stable = (make_wheel("windows", python) for python in PYTHONS)
+    unzipped = emptied(CACHE / "windows/unzipped")
+    shutil.unpack_archive(make_zip(stable), unzipped)
+    os.environ |= {
+        "WINEPREFIX": str(CACHE / "wine"),
+        "WINEDEBUG": "-all",
+        # NumPy needs functions that Wine's own C runtime lacks. Nothing needs .NET or a browser.
+        "WINEDLLOVERRIDES": "ucrtbase=n,b;mscoree,mshtml=",
+        "LC_ALL": "C.UTF-8",
+    }
+    for version, package in ("3.11", exact), (NEWEST_PYTHON, stable):
+        home = windows_python(version)
+        program = home / "Scripts/isopleth.exe"
+        if package == stable:
+            (program,) = unzipped.glob("*/isopleth.exe")
+        env = {
+            "PYTHONPATH": in_wine(test_packages("x86_64-pc-windows-msvc", version)),
+            "PYTHONUTF8": "1",
+            "WINEPATH": in_wine(home / "Library/bin"),
+            "ISOPLETH_PROGRAM": in_wine(program),
+        }
+        python = "wine", home / "python.exe"
+        anew = "--no-index", "--no-deps", "--force-reinstall"
+        run(*python, "-m", "pip", "install", "-q", *anew, in_wine(package), env=env)
+        usual = WINDOWS_TESTS if package == exact else QUICK_TESTS
+        run(*python, *PYTEST, *(tests or usual), env=env)
+
+
+def aarch64(*tests: str) -> None:
+    listed = (ROOT / "requirements/apt.txt").read_text().splitlines()
+    root = sysroot("arm64", [name for name in listed if name.endswith("-dev")])
+    folder = CACHE / "arm64/isopleth"
+    configure("aarch64", ROOT, folder, f"CMAKE_SYSROOT={root}", "ISOPLETH_BUILD_TESTS=ON")
+    kernels = sorted({path.parent.name for path in ROOT.glob("tests/*/*_test.cpp")} - {"report"})
+    compile_in(folder, "isopleth_cli", *(f"{name}_tests" for name in kernels))
+    program = folder / "emulated"
+    words = shlex.join(["qemu-aarch64", "-L", str(root), str(folder / "bin/isopleth")])
+    program.write_text(f'#!/bin/sh\nexec {words} "$@"\n')
+    program.chmod(0o755)
+    run(sys.executable, *PYTEST, *(tests or [SAME_RESULTS]), env={"ISOPLETH_PROGRAM": str(program)})
+    chosen = f"^({'|'.join(kernels)})$"
+    run("ctest", "--test-dir", folder, f"-j{JOBS}", "--output-on-failure", "-R", chosen)
+
+
+def macos() -> None:
+    """Compiles this machine's own list of files, with its flags, for macOS. Nothing is linked."""
+    folder = CACHE / "macos"
+    copy_headers(LIBRARIES, folder / "prefix")
+    settings = "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON", f"-DPython_EXECUTABLE={sys.executable}"
+    run("cmake", "-GNinja", ROOT, "-B", folder / "isopleth", "--log-level=WARNING", *settings)
+    clang = sys.executable, "-m", "ziglang", "c++", "-target", "aarch64-macos.11.0"
+    headers = "-isystem", folder / "prefix/include"
+    python_headers = "-isystem", linux_python("3.12").parents[1] / "include/python3.12"
+
+    def compile_one(entry: dict[str, str]) -> None:
+        _, *words = shlex.split(entry["command"])
+        flags = [word for word in words if not word.startswith(("-mtls", "-O"))]
+        Path(entry["directory"], words[words.index("-o") + 1]).parent.mkdir(exist_ok=True, parents=True)
+        env = {"ZIG_GLOBAL_CACHE_DIR": str(folder / "zig"), "ZIG_LOCAL_CACHE_DIR": str(folder / "zig")}
+        plain = "-O0", "-g0", "-fno-sanitize=undefined"
+        run(*clang, *headers, *python_headers, *flags, *plain, cwd=Path(entry["directory"]), env=env)
+
+    entries = json.loads((folder / "isopleth/compile_commands.json").read_text())
+    with ThreadPoolExecutor(JOBS) as pool:
+        results = [pool.submit(compile_one, entry) for entry in entries]
+    if failures := [result for result in results if result.exception()]:
+        raise SystemExit(f"{len(failures)} of {len(entries)} units do not compile for macOS.")
+    print(f"All {len(entries)} units compile for macOS on ARM.")
+
+
+def conda() -> None:
+    program = conda_environment("rattler-build", "rattler-build") / "bin/rattler-build"
+    output = CACHE / "conda-build"
+    run(program, "build", "--recipe", HERE / "conda", "--output-dir", output, "-c", "conda-forge")
+    DIST.mkdir(exist_ok=True)
+    for package in output.glob("*/isopleth-*.conda"):
+        shutil.move(package, DIST / package.name)
+
+
+def workflow() -> None:
+    run(conda_environment("actionlint", "actionlint") / "bin/actionlint")
+    print("actionlint found nothing.")
+
+
+if __name__ == "__main__":
+    os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    commands = wheel, manylinux, windows, aarch64, macos, conda, workflow
+    {command.__name__: command for command in commands}[sys.argv[1]](*sys.argv[2:])
