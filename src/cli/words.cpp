@@ -138,7 +138,8 @@ std::string unknown_command_message(const std::string& word) {
 
 std::string output_hint(std::span<const std::string> inputs) {
   if (inputs.size() != 2 || !names_something(inputs[0]) || names_something(inputs[1])) return {};
-  if (!is_writable_extension(inputs[1]) && std::filesystem::path(inputs[1]).has_filename()) return {};
+  if (!is_writable_extension(inputs[1]) && std::filesystem::path(inputs[1]).has_filename())
+    return {};
   return fmt::format("{0} was taken as an input; if it is the output, write -o {0}", inputs[1]);
 }
 

@@ -213,8 +213,8 @@ StagedFile stage_export(const std::filesystem::path& path, const LabelExport& la
   if (labels.source.objects().empty()) {
     labels.notices.emplace_back("it holds no label");
   } else if (has_only_unused_names(labels)) {
-    labels.notices.push_back(fmt::format(
-        "it has none of the labels that were named; its first is {}", labels.label(0)));
+    labels.notices.push_back(
+        fmt::format("it has none of the labels that were named; its first is {}", labels.label(0)));
   }
   StagedFile file(path, marked);
   format.write(file, labels);

@@ -165,10 +165,20 @@ bool holds_raster(const InputFile& file) {
 // Other kinds of file have these too: linkers' maps, tables, DICOM slices, programs for machine
 // tools. So each counts only with the content that it stands for.
 constexpr std::pair<std::string_view, bool (*)(const InputFile&)> shared_extensions[] = {
-    {".hdr", holds_volume_header}, {".hdr.gz", holds_volume_header}, {".map", holds_mrc},
-    {".map.gz", holds_mrc}, {".ccp4", holds_mrc}, {".rec", holds_mrc}, {".st", holds_mrc},
-    {".ali", holds_mrc}, {".npy", holds_array}, {".img", holds_raster}, {".dat", holds_raster},
-    {".asc", holds_raster}, {".flt", holds_raster}, {".nc", holds_raster}};
+    {".hdr", holds_volume_header},
+    {".hdr.gz", holds_volume_header},
+    {".map", holds_mrc},
+    {".map.gz", holds_mrc},
+    {".ccp4", holds_mrc},
+    {".rec", holds_mrc},
+    {".st", holds_mrc},
+    {".ali", holds_mrc},
+    {".npy", holds_array},
+    {".img", holds_raster},
+    {".dat", holds_raster},
+    {".asc", holds_raster},
+    {".flt", holds_raster},
+    {".nc", holds_raster}};
 
 void add_picture_sidecars(const std::filesystem::path& path, const ReadOptions& options,
                           StoredImage& stored) {
@@ -232,7 +242,9 @@ std::vector<std::filesystem::path> take_companions(std::vector<std::filesystem::
   for (const std::filesystem::path& path : images) {
     if (is_companion(path)) names.push_back(path.filename());
   }
-  const auto is_main = [](const std::filesystem::path& path) { return !is_companion(path) && !has_mark(path); };
+  const auto is_main = [](const std::filesystem::path& path) {
+    return !is_companion(path) && !has_mark(path);
+  };
   if (names.empty() || std::ranges::none_of(images, is_main)) return {};
   std::erase_if(images, is_companion);
   return names;

@@ -22,7 +22,8 @@ using ZarrJson = nlohmann::json;
 
 // pip puts the command beside its environment's Python, or on Windows one folder below it.
 fs::path python_for_zarr() {
-  if (const std::string named = environment_variable("ISOPLETH_PYTHON"); !named.empty()) return named;
+  if (const std::string named = environment_variable("ISOPLETH_PYTHON"); !named.empty())
+    return named;
   const fs::path here = own_module().parent_path();
   for (const fs::path& path : {here / program_file("python3"), here / program_file("python"),
                                here.parent_path() / program_file("python")}) {

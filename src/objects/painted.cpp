@@ -17,7 +17,8 @@ namespace {
 
 constexpr struct {
   /// An unpainted outline stays if so much of it lies in the objects' classes: the first share if
-  /// the paint confirms all the outlines that it meets, rising to the second if it rejects them all.
+  /// the paint confirms all the outlines that it meets, rising to the second if it rejects them
+  /// all.
   double in_class_if_trusted = 0.01;
   double in_class_if_not = 0.6;
   /// Outlines that hold less of the objects' paint are not of the kind that was meant.

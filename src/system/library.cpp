@@ -16,7 +16,9 @@ namespace isopleth {
 #ifdef _WIN32
 
 std::optional<Library> Library::open(const std::filesystem::path& path, std::string& failure) {
-  if (HMODULE handle = LoadLibraryExW(found_in_path(path).c_str(), nullptr, LOAD_WITH_ALTERED_SEARCH_PATH)) return Library(handle, path);
+  if (HMODULE handle =
+          LoadLibraryExW(found_in_path(path).c_str(), nullptr, LOAD_WITH_ALTERED_SEARCH_PATH))
+    return Library(handle, path);
   failure = std::system_category().message(static_cast<int>(GetLastError()));
   return std::nullopt;
 }

@@ -140,7 +140,8 @@ void end_for_broken_pipe() {
 std::string environment_variable(const char* name) {
   // The C runtime has a copy in a local code page, which misses what Python sets.
   std::wstring value(longest_path, L'\0');
-  value.resize(GetEnvironmentVariableW(std::filesystem::path(name).c_str(), value.data(), longest_path));
+  value.resize(
+      GetEnvironmentVariableW(std::filesystem::path(name).c_str(), value.data(), longest_path));
   return std::filesystem::path(value).string();
 }
 
@@ -148,7 +149,8 @@ std::filesystem::path found_in_path(const std::filesystem::path& name) {
   if (name.has_parent_path()) return absolute(name).make_preferred();
   const std::filesystem::path folders = environment_variable("PATH");
   std::wstring found(longest_path, L'\0');
-  found.resize(SearchPathW(folders.c_str(), name.c_str(), nullptr, longest_path, found.data(), nullptr));
+  found.resize(
+      SearchPathW(folders.c_str(), name.c_str(), nullptr, longest_path, found.data(), nullptr));
   return found;
 }
 
@@ -174,8 +176,8 @@ ChildProcess::ChildProcess(const std::filesystem::path& program,
   auto [answers, its_output] = open_pipe();
   const Handle nowhere(
       CreateFileW(L"NUL", GENERIC_WRITE, FILE_SHARE_WRITE, nullptr, OPEN_EXISTING, 0, nullptr));
-  process_ = std::bit_cast<std::intptr_t>(start_with(
-      path, arguments, {its_input.get(), its_output.get(), nowhere.get()}));
+  process_ = std::bit_cast<std::intptr_t>(
+      start_with(path, arguments, {its_input.get(), its_output.get(), nowhere.get()}));
   requests_ = std::bit_cast<std::intptr_t>(requests.release());
   answers_ = std::bit_cast<std::intptr_t>(answers.release());
 }

@@ -138,7 +138,8 @@ Instrument read_olympus_sis(const InstrumentTags& tags, std::uint16_t tag) {
   const std::uint64_t start = value.size() == 4 ? number_at(value, 0, 4) : entry.offset;
   const std::string header = tags.record(start, header_size);
   if (!header.starts_with("SIS0")) return {};
-  const std::string list = tags.record(start + header_size, std::size_t{8} * number_at(header, 58, 2));
+  const std::string list =
+      tags.record(start + header_size, std::size_t{8} * number_at(header, 58, 2));
   for (std::size_t at = 0; at < list.size(); at += 8) {
     if (number_at(list, at, 2) != general_data) continue;
     const std::string data = tags.record(number_at(list, at + 4, 4), 28);
