@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(isopleth VERSION 0.1.0 LANGUAGES CXX
+project(isopleth VERSION 0.2.0 LANGUAGES CXX
   DESCRIPTION "Automatic, repeatable segmentation of images and volumes by clustering")
 
 option(ISOPLETH_BUILD_TESTS "Build the C++ tests" OFF)

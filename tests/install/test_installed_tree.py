@@ -44,7 +44,7 @@ def test_cpp_examples_give_the_bytes_of_the_installed_command(prefix, examples, 
 def test_core_alone_looks_for_no_file_format(prefix, tmp_path):
     (tmp_path / "CMakeLists.txt").write_text(
         "cmake_minimum_required(VERSION 3.25)\nproject(user CXX)\n"
-        "find_package(isopleth 0.1 REQUIRED COMPONENTS core)\n"
+        "find_package(isopleth 0.2 REQUIRED COMPONENTS core)\n"
         "get_target_property(type isopleth::core TYPE)\n"
     )
     run("cmake", "-GNinja", tmp_path, "-B", tmp_path / "build", f"-DCMAKE_PREFIX_PATH={prefix}")
