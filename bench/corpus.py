@@ -165,7 +165,7 @@ def texture(folder: Path, sheet: Sheet) -> Figures:
 
 
 def corrected(sample: Sample, truth: Array, mask: Array, **first: Any) -> Array:
-    marks = {"point": [], "outside": []} | first
+    marks: dict[str, Any] = {"point": [], "outside": []} | first
     for _ in range(CORRECTIONS):
         if (mask != truth).any():
             keyword, click = scores.next_click(mask, truth)

@@ -119,10 +119,17 @@ def macos() -> None:
     def compile_one(entry: dict[str, str]) -> None:
         _, *words = shlex.split(entry["command"])
         flags = [word for word in words if not word.startswith(("-mtls", "-O"))]
-        Path(entry["directory"], words[words.index("-o") + 1]).parent.mkdir(exist_ok=True, parents=True)
-        env = {"ZIG_GLOBAL_CACHE_DIR": str(folder / "zig"), "ZIG_LOCAL_CACHE_DIR": str(folder / "zig")}
+        Path(entry["directory"], words[words.index("-o") + 1]).parent.mkdir(
+            exist_ok=True, parents=True
+        )
+        env = {
+            "ZIG_GLOBAL_CACHE_DIR": str(folder / "zig"),
+            "ZIG_LOCAL_CACHE_DIR": str(folder / "zig"),
+        }
         plain = "-O0", "-g0", "-fno-sanitize=undefined"
-        run(*clang, *headers, *python_headers, *flags, *plain, cwd=Path(entry["directory"]), env=env)
+        run(
+            *clang, *headers, *python_headers, *flags, *plain, cwd=Path(entry["directory"]), env=env
+        )
 
     entries = json.loads((folder / "isopleth/compile_commands.json").read_text())
     with ThreadPoolExecutor(JOBS) as pool:

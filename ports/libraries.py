@@ -51,7 +51,10 @@ def build_library(system: str, package: str, build: Path, prefix: Path) -> None:
         system,
         source if "cmake" in row else HERE / "plain",
         build,
-        *(f"CMAKE_{place}={prefix}" for place in ("FIND_ROOT_PATH", "INSTALL_PREFIX", "PREFIX_PATH")),
+        *(
+            f"CMAKE_{place}={prefix}"
+            for place in ("FIND_ROOT_PATH", "INSTALL_PREFIX", "PREFIX_PATH")
+        ),
         *(f"CMAKE_{language}_FLAGS_RELEASE=-O2 -DNDEBUG -w" for language in ("C", "CXX")),
         "CMAKE_INSTALL_LIBDIR:PATH=lib",
         "CMAKE_POSITION_INDEPENDENT_CODE=ON",

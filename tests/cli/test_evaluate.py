@@ -8,8 +8,9 @@ from PIL import Image
 from scipy import io, ndimage, optimize, stats
 from skimage import measure
 from skimage import metrics as image_metrics
-from support.programs import posix_only
 from sklearn import metrics
+
+from support.programs import posix_only
 
 
 @pytest.fixture

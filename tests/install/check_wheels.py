@@ -35,7 +35,15 @@ def test_it_keeps_to_its_tags(wheel):
 def test_it_needs_only_the_c_library(wheel, tmp_path):
     for program in programs_in(tmp_path):
         needed = re.findall(r"Shared library: \[([\w+-]+)", run("readelf", "--dynamic", program))
-        assert set(needed) <= {"ld-linux-x86-64", "libc", "libdl", "libgcc_s", "libm", "libpthread", "librt"}
+        assert set(needed) <= {
+            "ld-linux-x86-64",
+            "libc",
+            "libdl",
+            "libgcc_s",
+            "libm",
+            "libpthread",
+            "librt",
+        }
 
 
 def test_it_has_no_jbig_and_the_terms_of_the_rest(wheel, tmp_path):

@@ -10,8 +10,8 @@ import pytest
 from pydicom import pixels, uid
 
 import isopleth
-from support.programs import posix_only
 from support.dicom import AXIAL, compressed, dataset, for_decoder, item, save
+from support.programs import posix_only
 
 pytestmark = pytest.mark.filterwarnings("ignore::isopleth.Notice")
 

@@ -8,8 +8,8 @@ import tifffile
 
 import isopleth
 from support.files import without_mark
-from support.programs import posix_only
 from support.phantoms import patches
+from support.programs import posix_only
 
 GEOTIFF_TAGS = [
     (33550, "d", 3, (30, 30, 0)),

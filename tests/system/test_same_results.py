@@ -1,8 +1,8 @@
 """Every system must give the results in same_results.json. `./dev record-results` rewrites it.
 
 A hash covers what the product decides: each number that `--json` prints, the text of tables and
-models, and the decoded pixels of each image. It leaves out times, the compressed bytes, which depend
-on a codec's version, and pictures that a lossy codec has changed.
+models, and the decoded pixels of each image. It leaves out times, the compressed bytes, which
+depend on a codec's version, and pictures that a lossy codec has changed.
 """
 
 import hashlib
@@ -21,7 +21,11 @@ from support.files import files_in, load, save
 RECORD = Path(__file__).with_name("same_results.json")
 METHODS = "kmeans", "lloyd", "gmm", "fcm", "frfcm", "kfcm", "pcm", "khm", "kmedoids"
 CASES = [
-    *(f"segment {image}.png -k 3 --method {name}" for image in ("gray", "color") for name in METHODS),
+    *(
+        f"segment {image}.png -k 3 --method {name}"
+        for image in ("gray", "color")
+        for name in METHODS
+    ),
     "segment gray.png --overlay --quantized --csv classes.csv",
     "segment color.png --color-space lab --quantized",
     "segment color.png --method meanshift",
@@ -58,7 +62,10 @@ def balls(shape, step, radius):
     places = np.indices(shape)
     nodes = places // step
     number = np.ravel_multi_index(nodes, nodes.max(tuple(range(1, nodes.ndim))) + 1) + 1
-    squares = sum((own % step - step // 2 + number * (7 + axis) % 5 - 2) ** 2 for axis, own in enumerate(places))
+    squares = sum(
+        (own % step - step // 2 + number * (7 + axis) % 5 - 2) ** 2
+        for axis, own in enumerate(places)
+    )
     return np.where(squares <= (radius + number % 3) ** 2, number, 0)
 
 

@@ -137,4 +137,7 @@ def test_ctrl_c_leaves_only_whole_files(cli, tmp_path):
 def test_wildcards(cli, tmp_path):
     for name in "a.png", f"{FOREIGN}.png", "b.tif":
         save(tmp_path / name, stripes()[0])
-    assert {record["input"] for record in cli.records("info", "*.png")} == {"a.png", f"{FOREIGN}.png"}
+    assert {record["input"] for record in cli.records("info", "*.png")} == {
+        "a.png",
+        f"{FOREIGN}.png",
+    }
