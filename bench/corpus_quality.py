@@ -37,14 +37,28 @@ def recorded_means(task: str) -> Figures:
     return {name.strip(): float(text) for name, text in zip(heading, mean, strict=True)}
 
 
+def recorded_range(task: str, sets: Collection[str]) -> str:
+    """Of the table's first figure."""
+    first = dict(re.findall(r"^\| (\w+) \| ([\d.]+) ", recorded_table(task), re.MULTILINE))
+    ends = (f"{end(float(first[name]) for name in sets):.2f}" for end in (min, max))
+    return " to ".join(dict.fromkeys(ends))
+
+
 def current_readme() -> str:
-    """A row that links to a task's table ends with the first of its means."""
+    """A row that links to a task's table ends with the first of its means.
+
+    A link whose title names sets shows their range instead.
+    """
+
+    def ranged(link: re.Match[str]) -> str:
+        return f"[{recorded_range(link[2], link[3].split())}]{link[1]}"
 
     def filled(row: re.Match[str]) -> str:
         return f"{row[1]} {next(iter(recorded_means(row[2]).values())):.2f} |"
 
     rows = rf"^(\|.*benchmarks\.md#({'|'.join(TASKS)})\).*\|)[^|]*\|$"
-    return re.sub(rows, filled, README.read_text(), flags=re.MULTILINE)
+    links = r'\[[^]]*\](\(docs/benchmarks\.md#(\w+) "([^"]+)"\))'
+    return re.sub(links, ranged, re.sub(rows, filled, README.read_text(), flags=re.MULTILINE))
 
 
 @needs_data

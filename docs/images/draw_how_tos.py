@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
+from PIL import Image, ImageDraw
 from scipy import ndimage
 from skimage import color, data, segmentation
 
@@ -16,6 +16,16 @@ Array = NDArray[Any]
 FOLDER = Path(__file__).parent
 SIDE = 300
 COLORS = np.array([(0, 0, 0), (0, 114, 178), (230, 159, 0), (245, 245, 245), (0, 158, 115)])
+# On scikit-image's tissue: glass, brown epithelium and stroma.
+STROKES = [
+    (1, (6, 250, 14, 370)),
+    (1, (335, 100, 370, 180)),
+    (2, (40, 60, 200, 200)),
+    (2, (90, 300, 110, 460)),
+    (2, (390, 50, 420, 240)),
+    (3, (150, 285, 280, 260, 230, 470)),
+    (3, (490, 100, 420, 380)),
+]
 
 
 def save_rows(name: str, *rows: Sequence[Array]) -> None:
@@ -64,8 +74,57 @@ def draw_ki67() -> None:
     density = blue[..., None] * (0.65, 0.7, 0.29) + dab[..., None] * (0.27, 0.57, 0.78)
     field = (250 * 10**-density).astype(np.uint8)
     found = isopleth.objects(field, channel_axis=-1, stains="hdab")
-    colors = np.where(np.append(0, found.table["positive"])[:, None], (255, 0, 0), (0, 200, 90))
+    colors = np.where(np.append(0, found.table["positive"])[:, None], (255, 0, 0), (0, 80, 255))
     save_rows("ki67.jpg", [field, outlined(field, found.labels, colors)])
+
+
+def draw_nuclei() -> None:
+    truth = discs(12, 1.8)
+    brightness = np.random.default_rng(8).uniform(70, 190, truth.max() + 1)[truth] * (truth > 0)
+    chromatin = 1 + 0.15 * smooth_noise(9, truth.shape, 1.5)
+    field = (
+        12
+        + ndimage.gaussian_filter(brightness * chromatin, 1)
+        + 4 * smooth_noise(10, truth.shape, 0)
+    )
+    field = field.clip(0, 255).astype(np.uint8)
+    found = isopleth.objects(field)
+    yellow = np.tile((255, 255, 0), (found.count + 1, 1))
+    picture = Image.fromarray(outlined(field, found.labels, yellow))
+    centers = zip(found.table["centroid_x"], found.table["centroid_y"], strict=True)
+    for label, center in enumerate(centers, 1):
+        ImageDraw.Draw(picture).text(
+            center, str(label), "white", anchor="mm", stroke_width=1, stroke_fill="black"
+        )
+    save_rows("nuclei.jpg", [field, np.asarray(picture)])
+
+
+def draw_land_cover() -> None:
+    # Reflectances in thousandths, from blue to short-wave infrared: water, forest, fields, soil.
+    spectra = np.array(
+        [
+            (45, 55, 35, 20, 10, 5),
+            (25, 45, 25, 280, 130, 55),
+            (45, 90, 55, 430, 220, 110),
+            (110, 145, 190, 270, 360, 300),
+        ]
+    )
+    shape = (SIDE, SIDE)
+    y, x = np.indices(shape)
+    random = np.random.default_rng(11)
+    plot = (y + x // 5) // 32, (x - y // 5 + 60) // 22
+    cover = random.integers(2, 4, (20, 20))[plot]
+    cover[smooth_noise(12, shape, 18) > 0.5] = 1
+    cover[np.abs(x - 150 - 60 * np.sin(y / 45)) < 12] = 0
+    gain = np.where(cover > 1, random.uniform(0.88, 1.12, (20, 20))[plot], 1)
+    gain += 0.06 * smooth_noise(13, shape, 1)
+    bands = ndimage.gaussian_filter(spectra[cover] * gain[..., None], (0.6, 0.6, 0))
+    bands += 3 * smooth_noise(14, bands.shape, 0)
+    bands[..., 4:] = bands[::2, ::2, 4:].repeat(2, 0).repeat(2, 1)
+    found = isopleth.segment(bands, channel_axis=-1, k=4, method="gmm", min_pixels=25)
+    natural = 255 * (bands[..., 2::-1].clip(0) / 260) ** 0.7
+    legend = np.array([(0, 114, 178), (0, 95, 60), (150, 205, 90), (230, 190, 130)])
+    save_rows("land-cover.jpg", [natural, legend[found.labels - 1]])
 
 
 def draw_porosity() -> None:
@@ -124,6 +183,37 @@ def draw_objects() -> None:
     save_rows("objects.jpg", panels)
 
 
+def draw_results() -> None:
+    """The README's picture, all of real images."""
+    page, coins = data.page()[:, :260], data.coins()
+    tissue = data.immunohistochemistry()
+    counted = isopleth.objects(coins)
+    hues = 255 * color.label2rgb(counted.labels, coins, alpha=0.5, bg_label=0)
+
+    strokes = Image.new("L", tissue.shape[:2])
+    for label, line in STROKES:
+        ImageDraw.Draw(strokes).line(line, label, width=7)
+    painted = np.asarray(strokes)
+    palette = COLORS[[0, 3, 2, 1]]
+    classes = isopleth.segment(tissue, channel_axis=-1, strokes=painted).labels
+    rim = ndimage.binary_dilation(painted > 0, iterations=2)
+    with_strokes = np.where(rim[..., None], palette[painted], tissue)
+
+    def scaled(panel: Array) -> Array:
+        size = 240 * panel.shape[1] // panel.shape[0], 240
+        return np.asarray(Image.fromarray(panel.astype(np.uint8)).resize(size))
+
+    inputs = [page, coins, with_strokes]
+    results = [COLORS[[0, 1, 3, 2, 4]][isopleth.segment(page).labels], hues, palette[classes]]
+    save_rows("results.jpg", *([scaled(panel) for panel in row] for row in (inputs, results)))
+
+
 if __name__ == "__main__":
-    for draw in (draw_ki67, draw_porosity, draw_cohort, draw_tissue, draw_objects):
-        draw()
+    draw_nuclei()
+    draw_ki67()
+    draw_land_cover()
+    draw_porosity()
+    draw_cohort()
+    draw_tissue()
+    draw_objects()
+    draw_results()

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import sys
+import textwrap
 
 import nibabel
 import numpy as np
@@ -17,13 +18,14 @@ from support.files import save, stripes
 from support.programs import ROOT, build_against, run
 from support.smears import single_cell, smear
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 # These install or measure. `./dev check-install` runs their like.
 SET_UP = re.compile(r"(\./dev|sudo apt-get|cmake|python3 -m venv|\S*/pip install) ")
 
 
 def blocks_in(page, language=r"\w*"):
-    return re.findall(rf"^```{language}\n(.*?)^```$", page.read_text(), re.DOTALL | re.MULTILINE)
+    blocks = re.findall(rf"(?ms)^ *```{language}\n(.*?)^ *```$", page.read_text())
+    return [textwrap.dedent(block) for block in blocks]
 
 
 def commands_in(page):
@@ -60,6 +62,7 @@ def examples(tmp_path):
     painted = np.zeros_like(coins)
     painted[5:8, 20:300], painted[52:55, 35:55] = 1, 2
     save(tmp_path / "strokes.png", painted)
+    save(tmp_path / "sample.tif", np.ones_like(stripes()[0]))
     for index in range(2):
         pixels, truth = stripes(noise=5, seed=index)
         save(tmp_path / f"slides/{index}.png", pixels)
@@ -71,12 +74,20 @@ def examples(tmp_path):
         save(tmp_path / f"truths/{index}.png", truth.astype(np.uint8))
     for name in ("smear.png", "smears/0.png"):
         save(tmp_path / name, smear(0).image)
-    place = "EPSG:32633", rasterio.Affine(10, 0, 399960, 0, -10, 5300040)
-    for band in "B02", "B03", "B04", "B08":
-        with rasterio.open(
-            tmp_path / f"{band}.jp2", "w", "JP2OpenJPEG", 60, 48, 1, *place, "uint16"
-        ) as file:
-            file.write(stripes((300, 900, 1500, 2400), 20, dtype=np.uint16)[0], 1)
+    corner = rasterio.Affine(10, 0, 399960, 0, -10, 5300040)
+    for band in "B02", "B03", "B04", "B08", "B11", "B12":
+        step = 2 if band > "B08" else 1
+        values = stripes((300, 900, 1500, 2400), 20, dtype=np.uint16)[0][::step, ::step]
+        grid = *values.shape[::-1], 1, "EPSG:32633", corner @ rasterio.Affine.scale(step)
+        with rasterio.open(tmp_path / f"{band}.jp2", "w", "JP2OpenJPEG", *grid, "uint16") as file:
+            file.write(values, 1)
+    # A line down each stripe, as drawn in QGIS.
+    lines = [
+        f'{4 - i},"LINESTRING({400035 + 150 * i} 5300000,{400035 + 150 * i} 5299600)"'
+        for i in range(4)
+    ]
+    (tmp_path / "examples.csv").write_text("\n".join(["class,WKT", *lines]))
+    run("ogr2ogr", "-a_srs", "EPSG:32633", "examples.gpkg", "examples.csv", cwd=tmp_path)
     volume, _ = stripes(noise=5, shape=(16, 40, 48))
     tifffile.imwrite(tmp_path / "stack.tif", volume)
     nibabel.save(nibabel.Nifti1Image(volume.T, np.diag([1, 1, 2, 1])), tmp_path / "volume.nii.gz")
@@ -85,6 +96,8 @@ def examples(tmp_path):
 def test_every_block_is_of_a_kind_that_is_run():
     for page in PAGES:
         tested = blocks_in(page, "(?:sh|bash|python|cpp|cmake|json)")
+        # Converting a vendor's file needs packages and a sample that the tests lack.
+        tested += [block for block in blocks_in(page, "text") if "bioio" in block]
         assert 2 * len(tested) == page.read_text().count("```"), page.name
 
 
@@ -96,6 +109,13 @@ def test_commands_run(cli, tmp_path, examples, page):
     python.write_text(f'#!/bin/sh\nexec "{sys.executable}" "$@"\n')
     python.chmod(0o755)
     run_in_shell(cli, [command for command in commands_in(page) if not SET_UP.match(command)])
+
+
+def test_the_land_cover_follows_the_examples(cli, tmp_path, examples):
+    run_in_shell(cli, commands_in(ROOT / "docs/land-cover.md"))
+    with rasterio.open(tmp_path / "cover.tif") as cover:
+        assert (cover.crs.to_epsg(), cover.res) == (32633, (10, 10))
+        assert cover.read(1)[24, 7::15].tolist() == [4, 3, 2, 1]
 
 
 def test_examples_in_the_help_run(cli, tmp_path, examples):
@@ -169,12 +189,20 @@ def test_dev_commands_and_benchmarks_exist(page):
 
 def test_the_readme_lists_every_page():
     readme = PAGES[0].read_text()
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+    assert [
+        page for page in PAGES[1:] if f"({page.relative_to(ROOT).as_posix()})" not in readme
+    ] == []
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_picture_is_shown():
+    manual = "".join(page.read_text() for page in PAGES)
+    pictures = [path.name for path in (ROOT / "docs/images").glob("*.jpg")]
+    assert [name for name in pictures if f"images/{name})" not in manual] == []
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for target in re.findall(r"\]\((?!https?:)([^)\s]+)\)", page.read_text()):
+    for target in re.findall(r"\]\((?!https?:)([^)\s]+)[ )]", page.read_text()):
         name, _, anchor = target.partition("#")
         linked = page.parent / name if name else page
         assert linked.exists(), target
