@@ -211,6 +211,15 @@ std::optional<Strokes> strokes_of(Task& task, const OpenedFile& image, const Inp
   return open_painted(task.job, image, *strokes, {task.execution.threads}, task.notices).strokes;
 }
 
+// Stained nuclei are outlined by their verdict, so that a reader can check the threshold.
+void add_verdict_colors(const ObjectTable& rows, std::vector<Color>& colors) {
+  constexpr Color positive{255, 0, 0};
+  constexpr Color negative{0, 80, 255};
+  if (!rows.find("positive")) return;
+  for (const double verdict : rows.column("positive"))
+    colors.push_back(verdict > 0 ? positive : negative);
+}
+
 CountedFile count_in_memory(Task& task, const ObjectsOptions& given, const Input* strokes,
                             const TakeTable& take) {
   const ImageFile file = task.load();
@@ -224,10 +233,12 @@ CountedFile count_in_memory(Task& task, const ObjectsOptions& given, const Input
       .unit = unit_of_lengths(image.geometry),
       .result = objects_in_memory(image.view(), strokes_of(task, opened, strokes), options)};
   const Image labels = std::exchange(done.result.labels, {});
+  std::vector<Color> colors;
+  add_verdict_colors(done.result.table, colors);
   take(done.unit, std::exchange(done.result.table, {}));
   done.labels = task.add_labels(labels, file);
-  done.picture =
-      task.add_picture("outlines", outline_picture(image, labels, {}, {task.execution.threads}));
+  done.picture = task.add_picture("outlines",
+                                  outline_picture(image, labels, colors, {task.execution.threads}));
   return done;
 }
 
@@ -256,17 +267,20 @@ CountedFile count_streamed(Task& task, const ObjectsOptions& given, const InputP
   CountedObjects counted =
       count_objects(input, options, std::bind_front(&SpooledObjects::add, &objects),
                     budget.limit(execution, labeling_memory(smooth)));
-  {
-    const PixelType type = label_type(counted.result.count);
-    StreamedOutputs outputs(file, done.labels, type);
-    outputs.add_picture(done.picture, StreamedOutputs::Picture::outlines);
-    store_labels(objects, type, file.source->layout(), outputs, execution);
-    outputs.stage_in(task.outputs, execution.threads);
-  }
   objects.list_objects();
-  done.result = with_measurements(
-      std::move(counted), objects, *file.source, options,
-      [&](const ObjectTable& rows) { take(done.unit, rows); }, execution);
+  std::vector<Color> colors;
+  const auto take_rows = [&](const ObjectTable& rows) {
+    add_verdict_colors(rows, colors);
+    take(done.unit, rows);
+  };
+  done.result =
+      with_measurements(std::move(counted), objects, *file.source, options, take_rows, execution);
+
+  const PixelType type = label_type(done.result.count);
+  StreamedOutputs outputs(file, done.labels, type);
+  outputs.add_picture(done.picture, StreamedOutputs::Picture::outlines);
+  store_labels(objects, type, file.source->layout(), outputs, execution);
+  outputs.stage_in(task.outputs, execution.threads, colors);
   progress.finish();
   return done;
 }

@@ -85,13 +85,14 @@ void StreamedOutputs::store(const Box& box, const void* labels) {
   overlay_->labels.add({box, label_type_, 1, labels});
 }
 
-void StreamedOutputs::stage_in(OutputSet& set, int threads) {
+void StreamedOutputs::stage_in(OutputSet& set, int threads, std::span<const Color> outline_colors) {
   for (const Output& output : outputs_) set.add(output.stage(threads));
   if (!overlay_) return;
   const auto& [path, kind, image, labels] = *overlay_;
-  set.add_image(path, kind == Picture::overlay
-                          ? overlay_picture(image.image(), labels.image(), {threads})
-                          : outline_picture(image.image(), labels.image(), {}, {threads}));
+  set.add_image(path,
+                kind == Picture::overlay
+                    ? overlay_picture(image.image(), labels.image(), {threads})
+                    : outline_picture(image.image(), labels.image(), outline_colors, {threads}));
 }
 
 }  // namespace isopleth

@@ -29,8 +29,8 @@ class StreamedOutputs : public TileSink {
   void* memory(const Box& box, Scratch& scratch) override;
   void store(const Box& box, const void* labels) override;
 
-  /// Once all the labels are stored.
-  void stage_in(OutputSet& set, int threads);
+  /// Once all the labels are stored. The colors are those of `outline_picture`.
+  void stage_in(OutputSet& set, int threads, std::span<const Color> outline_colors = {});
 
  private:
   struct Output {

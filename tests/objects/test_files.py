@@ -117,6 +117,18 @@ def test_the_summary_has_the_positive_share(cli, tmp_path):
     assert float(rows_of(tmp_path / "s.csv")[0]["positive_share"]) == pytest.approx(share)
 
 
+@pytest.mark.parametrize("memory", ["256", "0.01"])
+def test_outlines_show_which_nuclei_are_positive(cli, tmp_path, monkeypatch, memory):
+    monkeypatch.setenv("ISOPLETH_MEMORY", memory)
+    colors = np.array([[240, 240, 240], [70, 70, 150], [120, 70, 30]], np.uint8)
+    tifffile.imwrite(tmp_path / "a.tif", colors[np.where(TRUTH > 0, 1 + TRUTH % 2, 0)], **TILES)
+    cli("objects", "a.tif", "--stains", "hdab")
+    picture = load(tmp_path / "a.outlines.png")
+    for color, brown in ((255, 0, 0), 1), ((0, 80, 255), 0):
+        outlined = set(TRUTH[(picture == color).all(-1)]) - {0}
+        assert outlined == {label for label in TRUTH[TRUTH > 0] if label % 2 == brown}
+
+
 @pytest.mark.parametrize(("dtype", "bright"), [(np.uint8, 255), (np.uint16, 60000)])
 def test_dim_objects_show_beside_a_bright_one(cli, tmp_path, dtype, bright):
     pixels = np.random.default_rng(0).normal(8, 1, TRUTH.shape) + 20 * (TRUTH > 0)
