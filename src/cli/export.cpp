@@ -63,7 +63,8 @@ Examples:
       if (job.inputs().size() > 1) throw OptionError("-o names one file; name a folder");
       format_.clear();
     }
-    if (!format_.empty() && !output_.empty()) job.name_outputs(output_ + '/');
+    if (!format_.empty() && !output_.empty())
+      job.name_outputs((std::filesystem::path(output_) / "").string());
     images_ = job.pair(image_arguments_, Partner::image);
   }
 

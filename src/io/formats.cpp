@@ -142,7 +142,16 @@ const FileFormat& format_by_content(const InputFile& file) {
   if (has_extension(file.path(), ".img") && holds_image(header))
     throw Error(
         fmt::format("it has no header; for an Analyze or NIfTI pair, give {}", header.string()));
-  throw Error(fmt::format("the content is not an image in a known format ({})", names));
+  for (const char* extension : {".mhd", ".nhdr"}) {
+    const auto detached = std::filesystem::path(file.path()).replace_extension(extension);
+    if (detached != file.path() && holds_image(detached))
+      throw Error(fmt::format("it has no header; give {}", detached.string()));
+  }
+  if (head.starts_with("PK\3\4"))
+    throw Error("it is a ZIP archive; unpack it, and name the images in it");
+  throw Error(fmt::format(
+      "the content is not an image in a known format ({}, or a map such as jpeg 2000 or netcdf)",
+      names));
 }
 
 bool holds_volume_header(const InputFile& file) {

@@ -68,6 +68,8 @@ def test_a_folder_gives_a_file_for_each_label_map(cli, tmp_path):
         save(tmp_path / "out" / name, tangle(dtype="u1"))
     assert len(cli.records("export", "out", "--format", "zip", "-o", "rois")) == 2
     assert files_in(tmp_path / "rois") == ["a.labels.zip", 'it\'s "b".labels.zip']
+    record = cli.record("export", "out/a.labels.png", "--format", "zip", "-o", "rois/")
+    assert record["output"] == "rois/a.labels.zip"
     for words, cause in [
         ("out -o a.zip", "--format"),
         ("out -o a.zip --format zip", "one file"),

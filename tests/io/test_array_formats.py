@@ -334,6 +334,18 @@ def test_cut_files_are_errors(tmp_path):
                 isopleth.read(path)
 
 
+def test_data_files_and_archives_say_what_to_name(tmp_path):
+    (tmp_path / "a.raw").write_bytes(bytes(range(6)))
+    (tmp_path / "a.mhd").write_text(
+        "NDims = 2\nDimSize = 3 2\nElementType = MET_UCHAR\nElementDataFile = a.raw\n"
+    )
+    with pytest.raises(OSError, match=r"give .*a\.mhd"):
+        isopleth.read(tmp_path / "a.raw")
+    np.savez(tmp_path / "b.npz", np.eye(3))
+    with pytest.raises(OSError, match="unpack it"):
+        isopleth.read(tmp_path / "b.npz")
+
+
 def test_claims_beyond_the_file_are_refused(tmp_path):
     array = io.BytesIO()
     fields = {"descr": "<f8", "fortran_order": False, "shape": (2**40, 2**40)}
