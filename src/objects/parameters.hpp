@@ -1,6 +1,6 @@
 #pragma once
 
-// The finder's settings and fitted weights. docs/objects.md explains the steps.
+// The finder's settings and fitted weights. docs/algorithms/outlines.md explains the steps.
 
 #include "grid/rays.hpp"
 
