@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "io/input_file.hpp"
 #include "io/parts.hpp"
 
 namespace isopleth {
