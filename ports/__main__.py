@@ -1,4 +1,4 @@
-"""Usage: python -m ports COMMAND [ARGUMENT...]. The arguments go to pytest, in place of its files."""
+"""Usage: python -m ports COMMAND [ARGUMENT...]. Arguments replace the files that pytest runs."""
 
 import json
 import os
@@ -19,7 +19,7 @@ QUICK_TESTS = "tests/system", "tests/python/test_files.py", "tests/python/test_o
 WINDOWS_TESTS = (
     *("tests/system", "tests/cli", "tests/python", "tests/io/test_dicom_files.py"),
     # These need a browser, a screen, or peers that say nothing about the system.
-    *(f"--ignore-glob=*/test_{name}.py" for name in ("report", "napari", "peer_agreement")),
+    *(f"--ignore-glob=*_{name}.py" for name in ("report", "napari", "peer_agreement")),
 )
 # The checkout's own build is not to be found.
 PYTEST = "-m", "pytest", "-q", "-o", "pythonpath=. tests", "-p", "no:cacheprovider"
@@ -61,6 +61,12 @@ def in_wine(path: Path) -> str:
     return "Z:" + str(path).replace("/", "\\")
 
 
+def wine(*words: object, env: dict[str, str]) -> None:
+    # Python does not start under Wine if its output is a plain file, such as a log.
+    piped = 'set -o pipefail; wine "$@" </dev/null 2>&1 | cat'
+    run("bash", "-c", piped, "wine", *words, env=env)
+
+
 def windows(*tests: str) -> None:
     exact, stable = (make_wheel("windows", python) for python in PYTHONS)
     unzipped = emptied(CACHE / "windows/unzipped")
@@ -72,6 +78,7 @@ def windows(*tests: str) -> None:
         "WINEDLLOVERRIDES": "ucrtbase=n,b;mscoree,mshtml=",
         "LC_ALL": "C.UTF-8",
     }
+    run("wine", "winecfg", "-v", "win10")
     for version, package in ("3.11", exact), (NEWEST_PYTHON, stable):
         home = windows_python(version)
         program = home / "Scripts/isopleth.exe"
@@ -83,11 +90,11 @@ def windows(*tests: str) -> None:
             "WINEPATH": in_wine(home / "Library/bin"),
             "ISOPLETH_PROGRAM": in_wine(program),
         }
-        python = "wine", home / "python.exe"
+        python = home / "python.exe"
         anew = "--no-index", "--no-deps", "--force-reinstall"
-        run(*python, "-m", "pip", "install", "-q", *anew, in_wine(package), env=env)
+        wine(python, "-m", "pip", "install", "-q", *anew, in_wine(package), env=env)
         usual = WINDOWS_TESTS if package == exact else QUICK_TESTS
-        run(*python, *PYTEST, *(tests or usual), env=env)
+        wine(python, *PYTEST, *(tests or usual), env=env)
 
 
 def aarch64(*tests: str) -> None:

@@ -14,12 +14,12 @@ from .tools import CACHE, DIST, ROOT, conda_environment, emptied, output_of, run
 
 PLATFORM_TAGS = {"manylinux": "manylinux_2_28_x86_64", "windows": "win_amd64"}
 NOTICE = """\
-isopleth is under the MIT license. Its programs also hold code of the libraries below. Their terms are
-in this folder, and Debian keeps their source code under these versions.
+isopleth is under the MIT license. Its programs also hold code of the libraries below. Their terms
+are in this folder, and Debian keeps their source code under these versions.
 
 None of that code is under the GPL alone. Debian's notes cover each whole source package, also the
-scripts and tools that are not compiled in. Zstandard is used under its BSD license, and GCC's runtime
-under the GCC Runtime Library Exception. This software is based in part on the work of the
+scripts and tools that are not compiled in. Zstandard is used under its BSD license, and GCC's
+runtime under the GCC Runtime Library Exception. This software is based in part on the work of the
 Independent JPEG Group.
 
 """
