@@ -10,14 +10,15 @@ from pathlib import Path
 
 from .libraries import LIBRARIES, compile_in, configure, copy_headers
 from .packages import PYTHONS, linux_python, make_wheel, make_zip, windows_python
-from .tools import CACHE, DIST, HERE, JOBS, ROOT, conda_environment, emptied, once, run, sysroot
+from .tools import CACHE, DIST, HERE, JOBS, ROOT, conda_environment, emptied, run, sysroot
 
 NEWEST_PYTHON = "3.14"
 SAME_RESULTS = "tests/system/test_same_results.py"
+EXTRAS = "tests/install/check_extras.py"
 # What must pass in each installed wheel, and in one wheel for Windows.
 QUICK_TESTS = "tests/system", "tests/python/test_files.py", "tests/python/test_options.py"
 WINDOWS_TESTS = (
-    *("tests/system", "tests/cli", "tests/python", "tests/io/test_dicom_files.py"),
+    *("tests/system", "tests/cli", "tests/python", "tests/io/test_dicom_files.py", EXTRAS),
     # These need a browser, a screen, or peers that say nothing about the system.
     *(f"--ignore-glob=*_{name}.py" for name in ("report", "napari", "peer_agreement")),
 )
@@ -25,15 +26,11 @@ WINDOWS_TESTS = (
 PYTEST = "-m", "pytest", "-q", "-o", "pythonpath=. tests", "-p", "no:cacheprovider"
 
 
-def test_packages(platform: str, version: str) -> Path:
-    """A folder with pip and the packages that tests import, for another Python than this one."""
-    folder = CACHE / f"test-packages/{platform}-{version}"
+def add_test_packages(folder: Path, platform: str, version: str) -> None:
+    """Installs pip and what the tests import, for another Python than this one."""
+    target = f"--target={folder}", f"--python-platform={platform}", f"--python-version={version}"
     requirements = ROOT / "requirements/ports-test.txt"
-    with once(folder, requirements.read_text()) as needed:
-        if needed:
-            target = f"--python-platform={platform}", f"--python-version={version}"
-            run("uv", "pip", "install", "-q", "--target", folder, *target, "-r", requirements)
-    return folder
+    run("uv", "pip", "install", "-q", "--cache-dir", CACHE / "uv", *target, "-r", requirements)
 
 
 def wheel() -> None:
@@ -49,12 +46,11 @@ def manylinux(*tests: str) -> None:
         home = emptied(CACHE / "manylinux/venv")
         run(linux_python(version), "-m", "venv", "--without-pip", home)
         python = home / "bin/python"
-        env = {
-            "PYTHONPATH": str(test_packages("x86_64-manylinux_2_28", version)),
-            "ISOPLETH_PROGRAM": str(home / "bin/isopleth"),
-        }
-        run(python, "-m", "pip", "install", "-q", "--no-index", package, env=env)
-        run(python, *PYTEST, *(tests or QUICK_TESTS), env=env)
+        packages = home / f"lib/python{version}/site-packages"
+        add_test_packages(packages, "x86_64-manylinux_2_28", version)
+        run(python, "-m", "pip", "install", "-q", "--no-index", package)
+        env = {"ISOPLETH_PROGRAM": str(home / "bin/isopleth")}
+        run(python, *PYTEST, *(tests or [*QUICK_TESTS, EXTRAS]), env=env)
 
 
 def in_wine(path: Path) -> str:
@@ -81,11 +77,11 @@ def windows(*tests: str) -> None:
     run("wine", "winecfg", "-v", "win10")
     for version, package in ("3.11", exact), (NEWEST_PYTHON, stable):
         home = windows_python(version)
+        add_test_packages(home / "Lib/site-packages", "x86_64-pc-windows-msvc", version)
         program = home / "Scripts/isopleth.exe"
         if package == stable:
             (program,) = unzipped.glob("*/isopleth.exe")
         env = {
-            "PYTHONPATH": in_wine(test_packages("x86_64-pc-windows-msvc", version)),
             "PYTHONUTF8": "1",
             "WINEPATH": in_wine(home / "Library/bin"),
             "ISOPLETH_PROGRAM": in_wine(program),

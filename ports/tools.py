@@ -44,7 +44,11 @@ def once(folder: Path, *recipe: object) -> Iterator[bool]:
 
 def conda_environment(name: str, *packages: str, platform: str = "linux-64") -> Path:
     if shutil.which("micromamba") is None:
-        raise SystemExit("This needs micromamba in PATH, to install from conda-forge.")
+        raise SystemExit(
+            "This needs micromamba in PATH, to install compilers and Pythons from conda-forge.\n"
+            "It is one file: see https://mamba.readthedocs.io, or take bin/micromamba out of\n"
+            "conda-forge's package micromamba."
+        )
     folder = CACHE / "conda" / name
     with once(folder, packages) as needed:
         if needed:

@@ -14,15 +14,16 @@
 #include "segment/methods.hpp"
 #include "segment/study_passes.hpp"
 #include "system/memory.hpp"
+#include "system/process.hpp"
 
 namespace isopleth {
 namespace {
 
 std::optional<double> chosen_memory_limit() {
-  const char* text = std::getenv("ISOPLETH_MEMORY");  // NOLINT(concurrency-mt-unsafe)
-  if (text == nullptr || *text == '\0') return std::nullopt;
+  const std::string text = environment_variable("ISOPLETH_MEMORY");
+  if (text.empty()) return std::nullopt;
   char* end = nullptr;
-  const double megabytes = std::strtod(text, &end);
+  const double megabytes = std::strtod(text.c_str(), &end);
   if (*end != '\0' || !(megabytes > 0)) {
     throw OptionError(fmt::format("ISOPLETH_MEMORY is '{}'; give megabytes, such as 1000", text));
   }

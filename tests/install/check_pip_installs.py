@@ -2,6 +2,7 @@
 in `./dev check-install`, after the wheel is made.
 """
 
+import os
 import sys
 
 import numpy as np
@@ -51,6 +52,16 @@ def test_napari_finds_the_plugin_of_the_wheel(wheel, tmp_path):
     programs = tmp_path / "venv/bin"
     run(programs / "pip", "install", "-q", f"{wheel}[napari]", "pytest-qt", "nibabel")
     check_napari(programs / "python", tmp_path, "-o", "pythonpath=. tests")
+
+
+def test_the_extras_of_the_wheel(wheel, tmp_path):
+    run(sys.executable, "-m", "venv", tmp_path / "venv")
+    programs = tmp_path / "venv/bin"
+    for_tests = "pytest", "imagecodecs", "tifffile"
+    run(programs / "pip", "install", "-q", f"{wheel}[maps,slides,zarr]", *for_tests)
+    checks = "-o", "pythonpath=. tests", "tests/install/check_extras.py"
+    env = os.environ | {"ISOPLETH_PROGRAM": str(programs / "isopleth")}
+    run(programs / "python", "-m", "pytest", *checks, cwd=ROOT, env=env)
 
 
 def test_git_url(tmp_path):
