@@ -74,8 +74,10 @@ struct Smear {
   Image parasites;
   /// The white cells among what was set aside.
   std::int64_t white_cells = 0;
-  /// Why the count may be off: the field is blurred, overstained, too thick or nearly empty.
+  /// Why the count may be off: the field is blurred, overstained or too thick, for example.
   std::vector<std::string> notices;
+  /// The place and the score of all that was set aside. A grown parasite can pass for a white cell.
+  std::vector<RedCell> uncounted;
 };
 
 /// Finds the red cells in an RGB image and judges each. A fourth channel is ignored.

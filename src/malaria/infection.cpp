@@ -182,10 +182,13 @@ Examination judge_cells(Specimen specimen, const Shape& shape, const MalariaOpti
   Smear& smear = result.smear;
   std::vector<std::size_t> order;
   for (std::size_t i = 0; i < verdicts.size(); ++i) {
-    if (verdicts[i].kind < white_cell) order.push_back(i);
+    if (verdicts[i].kind < white_cell)
+      order.push_back(i);
+    else
+      smear.uncounted.emplace_back(place_in_image(cells, i, shape)).score = verdicts[i].score;
     if (verdicts[i].kind == white_cell) ++smear.white_cells;
   }
-  smear.set_aside = std::ssize(verdicts) - std::ssize(order);
+  smear.set_aside = std::ssize(smear.uncounted);
   std::ranges::stable_sort(order, {},
                            [&](std::size_t i) { return cells.outlines[i].moments.mean_y(); });
   for (const std::size_t i : order) {

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "assets/smears_css.hpp"
 #include "assets/smears_html.hpp"
@@ -21,14 +20,37 @@ namespace {
 
 constexpr std::array cell_columns{"input", "cell",           "x",    "y", "radius", "infected",
                                   "score", "parasite_share", "stage"};
-constexpr std::size_t most_flagged_shown = 2000;
-constexpr std::size_t most_misses_shown = 48;
+constexpr std::size_t most_cells_shown = 2000;
+// Below this score few cells are infected, and a gallery shows only so many.
+constexpr double doubtful_score = 0.7;
+constexpr std::size_t unlikely_cells_shown = 18;
+
+enum class Gallery : std::uint8_t { flagged, misses, set_aside };
+
+const RedCell& cell_at(const Smear& smear, std::size_t index) {
+  const std::size_t counted = smear.cells.size();
+  return index < counted ? smear.cells[index] : smear.uncounted[index - counted];
+}
+
+Gallery gallery_for(const Smear& smear, std::size_t index) {
+  if (index >= smear.cells.size()) return Gallery::set_aside;
+  return smear.cells[index].infected ? Gallery::flagged : Gallery::misses;
+}
+
+/// Sorts the items by falling score, and drops those that a gallery has no room for.
+template <class Item, class Score>
+void keep_shown(std::vector<Item>& items, Score score) {
+  std::ranges::stable_sort(items, std::greater(), score);
+  const std::size_t doubtful =
+      std::ranges::count_if(items, [&](const Item& item) { return score(item) >= doubtful_score; });
+  items.resize(std::min({items.size(), doubtful + unlikely_cells_shown, most_cells_shown}));
+}
 
 struct GalleryEntry {
   const SmearRecord* record;
   const CellPicture* picture;
 
-  const RedCell& cell() const { return record->smear.cells[picture->cell]; }
+  const RedCell& cell() const { return cell_at(record->smear, picture->cell); }
 };
 
 // Every byte is encoded, so that no name can be read as a scheme, a query or markup.
@@ -40,21 +62,21 @@ std::string linked_to_outlines(const SmearRecord& record, const std::string& con
   return fmt::format(R"(<a href="{}">{}</a>)", address, content);
 }
 
-std::string gallery_of(std::span<const SmearRecord> records, bool infected, std::size_t most) {
+std::string gallery_of(std::span<const SmearRecord> records, Gallery gallery) {
   std::vector<GalleryEntry> entries;
+  std::size_t all = 0;
   for (const SmearRecord& record : records) {
     for (const CellPicture& picture : record.pictures) {
-      const GalleryEntry entry{&record, &picture};
-      if (entry.cell().infected == infected) entries.push_back(entry);
+      if (gallery_for(record.smear, picture.cell) == gallery)
+        entries.push_back({&record, &picture});
     }
+    all += gallery == Gallery::flagged ? record.smear.count.infected : record.smear.set_aside;
   }
   if (entries.empty()) return "<p>None.</p>";
-  std::ranges::stable_sort(entries, std::greater(),
-                           [](const GalleryEntry& entry) { return entry.cell().score; });
+  keep_shown(entries, [](const GalleryEntry& entry) { return entry.cell().score; });
   std::string html;
-  if (infected && entries.size() > most)
-    html = fmt::format("<p>The first {} of {}.</p>", most, entries.size());
-  entries.resize(std::min(entries.size(), most));
+  if (gallery != Gallery::misses && entries.size() < all)
+    html = fmt::format("<p>The first {} of {}.</p>", entries.size(), all);
   html += "<div class=\"gallery\">\n";
   for (const GalleryEntry& entry : entries) {
     const std::string& input = entry.record->input;
@@ -106,6 +128,10 @@ std::string fields_json(std::span<const SmearRecord> records) {
   for (const SmearRecord& record : records) {
     Json cells = Json::array();
     for (const RedCell& cell : record.smear.cells) cells.push_back(cell_json(cell));
+    for (const RedCell& cell : record.smear.uncounted) {
+      cells.push_back(cell_json(cell));
+      cells.back()["aside"] = true;
+    }
     fields.push_back({{"input", record.input},
                       {"quoted", CsvWriter().text(record.input).str()},
                       {"width", record.shape.width},
@@ -150,19 +176,21 @@ Image smear_outlines(const Image& image, const Smear& smear, const Execution& ex
 }
 
 void add_pictures(SmearRecord& record, const Image& image, const Execution& execution) {
-  constexpr std::int64_t misses_per_field = 12;
   constexpr double radii_shown = 1.6;
   constexpr double overview_radius = 22;
   const Smear& smear = record.smear;
-  std::vector<std::size_t> order(smear.cells.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater(),
-                           [&](std::size_t i) { return smear.cells[i].score; });
-  order.resize(std::min(smear.count.infected + misses_per_field, smear.count.cells));
+  std::array<std::vector<std::size_t>, 3> galleries;
+  for (std::size_t i = 0; i < smear.cells.size() + smear.uncounted.size(); ++i)
+    galleries[static_cast<int>(gallery_for(smear, i))].push_back(i);
+  std::vector<std::size_t> order;
+  for (std::vector<std::size_t>& gallery : galleries) {
+    keep_shown(gallery, [&](std::size_t i) { return cell_at(smear, i).score; });
+    order.insert(order.end(), gallery.begin(), gallery.end());
+  }
 
   const Image shown = display_image(image.view(), execution);
   for (const std::size_t index : order) {
-    const RedCell& cell = smear.cells[index];
+    const RedCell& cell = cell_at(smear, index);
     const Box center{.y = std::lround(cell.y), .x = std::lround(cell.x), .height = 1, .width = 1};
     const Box box = center.grown(std::lround(radii_shown * cell.radius), shown.shape());
     record.pictures.push_back({index, box, picture_uri(copy_image(crop(shown.view(), box))),
@@ -227,8 +255,9 @@ std::string smear_report(std::span<const SmearRecord> records) {
       fmt::arg("interval", interval_text(total)), fmt::arg("infected", total.infected),
       fmt::arg("cells", total.cells), fmt::arg("counted", counted),
       fmt::arg("inputs", records.size()),
-      fmt::arg("flagged", gallery_of(records, true, most_flagged_shown)),
-      fmt::arg("misses", gallery_of(records, false, most_misses_shown)),
+      fmt::arg("flagged", gallery_of(records, Gallery::flagged)),
+      fmt::arg("misses", gallery_of(records, Gallery::misses)),
+      fmt::arg("set_aside", gallery_of(records, Gallery::set_aside)),
       fmt::arg("rows", smear_rows(records)), fmt::arg("doubtful", doubtful),
       fmt::arg("doubts", doubtful > 0 ? "" : " hidden"), fmt::arg("data", fields_json(records)));
   return html_page({.title = "Infected red cells",

@@ -12,7 +12,7 @@
 namespace isopleth {
 
 struct CellPicture {
-  /// Its place among the field's cells.
+  /// Its place among the field's cells, after which come those that were set aside.
   std::size_t cell = 0;
   /// The part of the image that it shows.
   Box box;
@@ -41,8 +41,8 @@ struct SmearRecord {
 /// cyan ones around their parasites.
 Image smear_outlines(const Image& image, const Smear& smear, const Execution& execution);
 
-/// Adds the overview, and close-ups of the flagged cells and of the few that came nearest to that.
-/// The smear must still have its parasites.
+/// Adds the overview, and close-ups of the flagged cells, of the few that came nearest to that, and
+/// of what was set aside. The smear must still have its parasites.
 void add_pictures(SmearRecord& record, const Image& image, const Execution& execution);
 
 Json cell_json(const RedCell& cell);

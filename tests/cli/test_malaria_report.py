@@ -82,6 +82,27 @@ def test_any_cell_can_be_flagged_and_the_table_saved(report, cli):
     assert {row["input"] for row in after} == {NAMES[0], "'" + NAMES[1]}
 
 
+def test_what_was_set_aside_can_be_flagged_and_the_counts_saved(report):
+    expect(report.locator("#aside figure")).to_have_count(2)
+    report.locator("#aside [data-field='2']").click()
+    expect(report.locator("#cells")).to_have_text("141")
+    row = report.locator("#images tbody tr").nth(2).locator("td").all_inner_texts()
+    assert [*row[1:5], row[6]] == ["71", *texts(2, 71), "0"]
+
+    with report.expect_download() as download:
+        report.click("#save")
+    *others, last = read_table(download.value.path())
+    assert (len(others), last["cell"], last["infected"], last["corrected"]) == (140, "71", "1", "1")
+    with report.expect_download() as download:
+        report.click("#save-counts")
+    counts = read_table(download.value.path())
+    assert [row.pop("input") for row in counts] == [NAMES[0], "'" + NAMES[1], "in all"]
+    for row, (infected, cells) in zip(counts, ((5, 70), (2, 71), (7, 141)), strict=True):
+        wilson = stats.binomtest(infected, cells).proportion_ci(method="wilson")
+        expected = [cells, infected, infected / cells, *wilson]
+        assert [float(value) for value in row.values()] == pytest.approx(expected)
+
+
 def test_the_arrow_keys_reach_every_cell_of_a_field(report):
     report.get_by_role("button", name="Review").first.click()
     expect(report.locator("#field button").first).to_be_focused()
@@ -95,4 +116,4 @@ def test_the_arrow_keys_reach_every_cell_of_a_field(report):
         }
         return seen.size;
     }""")
-    assert reached == 70
+    assert reached == 71  # with the white cell

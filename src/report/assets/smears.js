@@ -10,23 +10,32 @@ let unsaved = false;
 // Halves go to the even digit, as in the command's output.
 const percent = new Intl.NumberFormat("en", { minimumFractionDigits: 2, maximumFractionDigits: 2, roundingMode: "halfEven" });
 
+// What was set aside is a red cell only if the reader flags it.
+const isCounted = (cell) => cell.flagged || !cell.aside;
+
 // The interval is Wilson's, as in InfectionCount.
-function tally(cells) {
+function count(cells) {
   const z = 1.959963984540054;
-  const n = cells.length;
+  const n = cells.filter(isCounted).length;
   const k = cells.filter((cell) => cell.flagged).length;
   const middle = (k + (z * z) / 2) / (n + z * z);
   const half = (z * Math.sqrt((k * (n - k)) / n + (z * z) / 4)) / (n + z * z);
-  const [share, low, high] = [k / n, Math.max(middle - half, 0), middle + half].map((value) => `${percent.format(100 * value)}%`);
-  return { infected: k, parasitemia: share, interval: `${low} to ${high}` };
+  return [n, k, k / n, k === 0 ? 0 : middle - half, k === n ? 1 : middle + half];
+}
+
+function tally(cells) {
+  const [n, k, ...shares] = count(cells);
+  const [share, low, high] = shares.map((value) => `${percent.format(100 * value)}%`);
+  return { cells: n, infected: k, parasitemia: share, interval: `${low} to ${high}` };
 }
 
 function showCounts(index) {
   for (const [id, text] of Object.entries(tally(allCells))) byId(id).textContent = text;
   const { cells } = fields[index];
   const own = tally(cells);
-  Object.values(own).forEach((text, i) => (rows[index].cells[2 + i].textContent = text));
-  byId("tally").textContent = `${own.infected} of ${cells.length} flagged: ${own.parasitemia} (${own.interval})`;
+  Object.values(own).forEach((text, i) => (rows[index].cells[1 + i].textContent = text));
+  rows[index].cells[6].textContent = cells.length - own.cells;
+  byId("tally").textContent = `${own.infected} of ${own.cells} flagged: ${own.parasitemia} (${own.interval})`;
   const changed = allCells.filter((cell) => cell.flagged !== cell.infected);
   const added = changed.filter((cell) => cell.flagged).length;
   byId("corrections").textContent = changed.length ? `${changed.length - added} rejected, ${added} added` : "";
@@ -48,6 +57,7 @@ function review(index) {
   cells.forEach((cell, number) => {
     const button = view.appendChild(document.createElement("button"));
     Object.assign(button, { ariaLabel: `Cell ${number + 1}`, ariaPressed: cell.flagged, tabIndex: number ? -1 : 0 });
+    button.classList.toggle("aside", Boolean(cell.aside));
     button.title = `Cell ${number + 1}, score ${cell.score.toFixed(2)}`;
     Object.assign(button.dataset, { field: index, cell: number });
     button.style.left = `${(100 * (cell.x + 0.5)) / width}%`;
@@ -77,19 +87,31 @@ function neighbor(button, [dx, dy]) {
   return nearest;
 }
 
-function save() {
+function download(name, lines) {
+  const table = new Blob(lines.map((line) => `${line.join(",")}\r\n`), { type: "text/csv" });
+  Object.assign(document.createElement("a"), { href: URL.createObjectURL(table), download: name }).click();
+}
+
+function saveCells() {
   const lines = [[...columns, "corrected"]];
   for (const { quoted, cells } of fields) {
-    cells.forEach((cell, number) => {
+    cells.filter(isCounted).forEach((cell, number) => {
       const corrected = cell.flagged !== cell.infected;
       const row = { ...cell, input: quoted, cell: number + 1, infected: +cell.flagged };
       if (corrected) Object.assign(row, { parasite_share: 0, stage: "" });
       lines.push([...columns.map((name) => row[name]), +corrected]);
     });
   }
-  const table = new Blob(lines.map((line) => `${line.join(",")}\r\n`), { type: "text/csv" });
-  Object.assign(document.createElement("a"), { href: URL.createObjectURL(table), download: "cells.corrected.csv" }).click();
+  download("cells.corrected.csv", lines);
   unsaved = false;
+}
+
+function saveCounts() {
+  download("counts.corrected.csv", [
+    ["input", "cell_count", "infected_count", "parasitemia", "interval_low", "interval_high"],
+    ...fields.filter(({ cells }) => cells.length).map(({ quoted, cells }) => [quoted, ...count(cells)]),
+    ["in all", ...count(allCells)],
+  ]);
 }
 
 const DIRECTIONS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
@@ -107,4 +129,5 @@ addEventListener("beforeunload", (event) => {
   if (unsaved) event.preventDefault();
 });
 rows.forEach((row, index) => row.querySelector("button")?.addEventListener("click", () => review(index)));
-byId("save").addEventListener("click", save);
+byId("save").addEventListener("click", saveCells);
+byId("save-counts").addEventListener("click", saveCounts);
