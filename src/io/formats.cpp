@@ -103,6 +103,13 @@ const FileFormat* format_by_extension(const std::filesystem::path& path) {
 constexpr FileFormat vendor_formats[] = {
     {"czi", {"ZISRAWFILE"}}, {"nd2", {"\xda\xce\xbe\x0a"}}, {"lif", {"p\0\0\0????*"sv}}};
 
+// bioio reads metadata with ome-types, whose version 0.7 cannot be imported beside xsdata 27.
+std::string conversion_with_bioio(const FileFormat& format) {
+  return fmt::format(R"(after `pip install bioio bioio-{0} bioio-ome-tiff "xsdata<27"`, convert )"
+                     R"(in Python with bioio.BioImage("NAME.{0}").save("NAME.ome.tif"))",
+                     format.name);
+}
+
 constexpr std::size_t head_size = 1024;
 
 bool starts_as(const FileFormat& format, std::string_view head) {
@@ -133,10 +140,8 @@ const FileFormat& format_by_content(const InputFile& file) {
   }
   for (const FileFormat& format : vendor_formats) {
     if (!starts_as(format, head)) continue;
-    throw Error(fmt::format(
-        "{0} files are not read; after `pip install bioio bioio-{0} bioio-ome-tiff`, convert it in "
-        "Python with bioio.BioImage(\"NAME.{0}\").save(\"NAME.ome.tif\")",
-        format.name));
+    throw Error(
+        fmt::format("{} files are not read; {}", format.name, conversion_with_bioio(format)));
   }
   const auto header = std::filesystem::path(file.path()).replace_extension(".hdr");
   if (has_extension(file.path(), ".img") && holds_image(header))
@@ -309,6 +314,13 @@ bool has_unread_image_extension(const std::filesystem::path& path) {
       ".ico", ".jxl",  ".lif", ".mnc", ".nd2", ".nef", ".pcx", ".psd",  ".tga", ".vsi",  ".xcf"};
   return std::ranges::count(extensions, lower_case(path.extension().string())) > 0 &&
          !has_image_extension(path) && !is_raster_header(path);
+}
+
+std::string conversion_advice(const std::filesystem::path& path) {
+  for (const FileFormat& format : vendor_formats) {
+    if (has_extension(path, fmt::format(".{}", format.name))) return conversion_with_bioio(format);
+  }
+  return "convert them to PNG, TIFF or NIfTI";
 }
 
 bool holds_image(const std::filesystem::path& path) {

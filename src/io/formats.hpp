@@ -13,6 +13,8 @@ namespace isopleth {
 bool has_image_extension(const std::filesystem::path& path);
 /// True for the names of other image formats, such as HEIC.
 bool has_unread_image_extension(const std::filesystem::path& path);
+/// How to make such files readable.
+std::string conversion_advice(const std::filesystem::path& path);
 /// True for the names of formats that beside other images are mostly previews, tables or mosaics.
 bool is_companion(const std::filesystem::path& path);
 /// Takes these out of a folder's images and names them, if there are others that we did not write.

@@ -150,13 +150,12 @@ std::optional<std::array<double, 6>> world_file_transform(const fs::path& path,
   for (const std::string& extension :
        {std::string{'.', own[1], own.back(), w}, own + w, std::string(".wld")}) {
     const fs::path world = fs::path(path).replace_extension(extension);
-    const std::string text = sidecar_text(world);
-    if (const auto numbers = six_map_numbers(text)) {
+    if (const auto numbers = six_map_numbers(sidecar_text(world))) {
       // A world file gives the center of the first pixel.
       const auto [a, d, b, e, x, y] = *numbers;
       return std::array{x - (a + b) / 2, a, b, y - (d + e) / 2, d, e};
     }
-    if (!text.empty()) {
+    if (std::error_code absent; is_regular_file(world, absent)) {
       notices.push_back(
           fmt::format("{} does not hold six numbers, and was not used", world.filename().string()));
     }

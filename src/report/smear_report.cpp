@@ -84,7 +84,7 @@ std::string gallery_of(std::span<const SmearRecord> records, Gallery gallery) {
     const RedCell& cell = entry.cell();
     const CellPicture& picture = *entry.picture;
     const std::string finding =
-        cell.infected ? fmt::format("<br>{}, {:.0f}% of the cell",
+        cell.infected ? fmt::format("<br>{}, covers {:.0f}%",
                                     cell.stage == Stage::ring ? "ring" : "later stage",
                                     100 * cell.parasite_share)
                       : "";

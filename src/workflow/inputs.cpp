@@ -152,13 +152,17 @@ Input joined(const std::vector<Input>& inputs) {
 }  // namespace
 
 std::string unread_images_notice(const fs::path& folder) {
-  std::vector<fs::path> names;
+  std::map<std::string, std::vector<fs::path>> by_advice;
   for (const fs::path& path : files_if_folder(folder)) {
-    if (has_unread_image_extension(path)) names.push_back(path.filename());
+    if (has_unread_image_extension(path))
+      by_advice[conversion_advice(path)].push_back(path.filename());
   }
-  if (names.empty()) return {};
-  return fmt::format("{}: skipped for their format: {}; convert them to PNG, TIFF or NIfTI",
-                     folder.string(), first_few(names));
+  std::string notice;
+  for (const auto& [advice, names] : by_advice) {
+    notice += notice.empty() ? folder.string() + ": skipped for their format: " : ". Also ";
+    notice += fmt::format("{}; {}", first_few(names), advice);
+  }
+  return notice;
 }
 
 std::string first_few(const std::vector<fs::path>& paths) {

@@ -262,9 +262,15 @@ ImageFile Loader::combine(const Input& input, std::vector<Band> files, bool whol
   for (std::size_t i = 1; i < files.size(); ++i) {
     const auto& [band, band_shape] = files[i];
     if (band_shape != shape) {
-      throw FileError(input.files[i],
-                      fmt::format("its shape is {}, so it cannot be stacked with {}, which is {}",
-                                  describe(band_shape), input.path().string(), describe(shape)));
+      std::string problem =
+          fmt::format("its shape is {}, so it cannot be stacked with {}, which is {}",
+                      describe(band_shape), input.path().string(), describe(shape));
+      if (band.image.geometry.georeference && file.image.geometry.georeference) {
+        problem +=
+            "; maps must cover one area in one coordinate system, with pixel sizes that are whole "
+            "multiples of the finest, so resample it first, as with gdalwarp";
+      }
+      throw FileError(input.files[i], problem);
     }
     check_same_grid(shape, file.image.geometry, shape, band.image.geometry,
                     input.files[i].string());

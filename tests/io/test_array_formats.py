@@ -367,7 +367,12 @@ def test_claims_beyond_the_file_are_refused(tmp_path):
     ("kind", "start"),
     [("czi", b"ZISRAWFILE"), ("nd2", b"\xda\xce\xbe\x0a"), ("lif", b"p\0\0\0\x11\x22\0\0*")],
 )
-def test_vendor_formats_name_their_converter(tmp_path, kind, start):
+def test_vendor_formats_name_their_converter(cli, tmp_path, kind, start):
     (tmp_path / "a.dat").write_bytes(start + bytes(99))
     with pytest.raises(OSError, match=f"pip install bioio bioio-{kind} "):
         isopleth.read(tmp_path / "a.dat")
+    (tmp_path / "a.dat").rename(tmp_path / f"a.{kind.upper()}")
+    (tmp_path / "b.heic").touch()
+    said = cli("objects", ".", status=1).stderr
+    assert f"a.{kind.upper()}; after `pip install bioio bioio-{kind} " in said
+    assert "b.heic; convert them to PNG" in said

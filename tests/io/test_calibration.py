@@ -282,6 +282,13 @@ def test_sidecars_as_windows_saves_them(cli, tmp_path, encoding):
     assert "a.png.aux.xml is not valid XML" in cli("info", "a.png").stderr
 
 
+@pytest.mark.parametrize("text", ["", "2\n0\n0\n"])
+def test_a_world_file_that_was_cut_short_gets_a_notice(cli, tmp_path, text):
+    Image.fromarray(GRAY).save("a.png")
+    (tmp_path / "a.pgw").write_text(text)
+    assert "a.pgw does not hold six numbers" in cli("info", "a.png").stderr
+
+
 @pytest.mark.parametrize("channels", [425, 4096])
 def test_the_bands_of_a_spectrometer(cli, channels):
     rng = np.random.default_rng(0)

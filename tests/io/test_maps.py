@@ -301,7 +301,8 @@ def test_a_stack_of_nested_grids(cli, tmp_path, memory):
     )
     assert place_of(tmp_path / "s.tif")[1] == UTM
     save(tmp_path / "moved.tif", land(50, 66), transform=from_origin(500010, 5e6, 20, 20))
-    cli("info", "--stack", "b1.jp2", "moved.tif", env=memory, status=1)
+    refused = cli("info", "--stack", "b1.jp2", "moved.tif", env=memory, status=1)
+    assert "must cover one area" in refused.stderr
 
 
 @pytest.mark.parametrize("memory", [{}, STREAMED])
