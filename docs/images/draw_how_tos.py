@@ -1,5 +1,14 @@
-"""Draws the pictures of the how-tos, from generated images and scikit-image's samples."""
+"""Draws the pictures of the how-tos, from generated images and scikit-image's samples.
 
+After ./dev test, from the top of the checkout:
+
+PYTHONPATH=tests:build/release/python build/venv/bin/python docs/images/draw_how_tos.py
+"""
+
+import shutil
+import subprocess
+import sys
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -7,10 +16,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
+from playwright.sync_api import sync_playwright
 from scipy import ndimage
 from skimage import color, data, segmentation
 
 import isopleth
+from support.smears import smear
 
 Array = NDArray[Any]
 FOLDER = Path(__file__).parent
@@ -160,6 +171,40 @@ def draw_cohort() -> None:
     save_rows("cohort.jpg", scans, [COLORS[one] for one in labels])
 
 
+def draw_tumor() -> None:
+    shape, spacing = (50, SIDE // 2, SIDE // 2), (3, 1, 1)
+    z, y, x = (axis * step for axis, step in zip(np.indices(shape), spacing, strict=True))
+    organ = np.hypot(np.hypot((z - 75) / 95, (y - 75) / 60), (x - 75) / 68) < 1
+    radius = np.hypot(np.hypot(z - 75, y - 66), x - 88) / 19
+    radius *= 1 + 0.07 * smooth_noise(15, shape, 5)
+    tissue = np.select([radius < 0.55, radius < 1, organ], [85.0, 190, 120], 10)
+    scan = ndimage.gaussian_filter(tissue, (0.3, 0.8, 0.8)) + 10 * smooth_noise(16, shape, 0)
+    found = isopleth.extract(scan, point=(88, 66, 25), spacing="3,1,1mm")
+    print(f"tumor.jpg: {(radius < 1).sum() * 0.003:.1f} mL, measured as {found.milliliters:.1f}")
+    panels = []
+    for cut, rows in (np.s_[25], 2), (np.s_[::-1, 66], 6), (np.s_[::-1, :, 88], 6):
+        plane, mask = (one[cut].repeat(rows, 0).repeat(2, 1) for one in (scan, found.mask))
+        panels.append(outlined(plane, mask.astype(int), np.array([(0, 0, 0), (255, 60, 0)])))
+    save_rows("tumor.jpg", panels)
+
+
+def draw_parasitemia() -> None:
+    """The command's own picture of a field, and the top of its report."""
+    with tempfile.TemporaryDirectory() as name, sync_playwright() as playwright:
+        folder = Path(name)
+        for seed in range(15):
+            rings, grown = (3, 2) if seed == 0 else (seed % 2, 2 * (seed % 7 == 0))
+            field = smear(seed, rings=rings, grown=grown)
+            Image.fromarray(field.image).save(folder / f"field-{seed + 1}.png")
+        subprocess.run([sys.executable, "-m", "isopleth", "malaria", name, "-o", name], check=True)
+        outlines = Image.open(folder / "field-1.outlines.png").convert("RGB")
+        outlines.save(FOLDER / "malaria.jpg", quality=85, subsampling=0)
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page(viewport={"width": 1000, "height": 625})
+        page.goto((folder / "malaria.html").as_uri())
+        page.screenshot(path=FOLDER / "parasitemia.jpg", quality=85)
+
+
 def draw_tissue() -> None:
     tissue = head(0)
     scan = scan_of(tissue, 20) * np.linspace(0.6, 1.3, SIDE)
@@ -214,6 +259,8 @@ if __name__ == "__main__":
     draw_land_cover()
     draw_porosity()
     draw_cohort()
+    draw_tumor()
+    draw_parasitemia()
     draw_tissue()
     draw_objects()
     draw_results()

@@ -8,12 +8,14 @@ import textwrap
 
 import nibabel
 import numpy as np
+import pydicom
 import pytest
 import rasterio
 import tifffile
 from skimage import data
 
 import isopleth
+from support.dicom import along_z, save_series
 from support.files import save, stripes
 from support.programs import ROOT, build_against, run
 from support.smears import single_cell, smear
@@ -47,6 +49,12 @@ def run_in_shell(cli, commands):
     path = f"{cli.program.parent}:{os.environ['PATH']}"
     for command in commands:
         run("bash", "-c", command, cwd=cli.folder, env=os.environ | {"PATH": path})
+
+
+def tumor():
+    """A ball with a radius of 9 mm, in voxels of 2 x 0.5 x 0.75 mm."""
+    z, y, x = np.indices((24, 96, 96))
+    return np.hypot(np.hypot(2 * (z - 12), 0.5 * (y - 44)), 0.75 * (x - 58)) < 9
 
 
 @pytest.fixture
@@ -91,6 +99,15 @@ def examples(tmp_path):
     volume, _ = stripes(noise=5, shape=(16, 40, 48))
     tifffile.imwrite(tmp_path / "stack.tif", volume)
     nibabel.save(nibabel.Nifti1Image(volume.T, np.diag([1, 1, 2, 1])), tmp_path / "volume.nii.gz")
+    scan = np.random.default_rng(0).normal(100 + 80 * tumor(), 8).astype(np.int16)
+    save_series(
+        tmp_path / "series",
+        scan,
+        along_z(2 * np.arange(24)),
+        names=[f"IM{24 - z:02}" for z in range(24)],
+        StudyInstanceUID="1.2.4",
+        FrameOfReferenceUID="1.2.5",
+    )
 
 
 def test_every_block_is_of_a_kind_that_is_run():
@@ -116,6 +133,13 @@ def test_the_land_cover_follows_the_examples(cli, tmp_path, examples):
     with rasterio.open(tmp_path / "cover.tif") as cover:
         assert (cover.crs.to_epsg(), cover.res) == (32633, (10, 10))
         assert cover.read(1)[24, 7::15].tolist() == [4, 3, 2, 1]
+
+
+def test_the_tumor_is_outlined_and_exported(cli, tmp_path, examples):
+    run_in_shell(cli, commands_in(ROOT / "docs/tumor.md"))
+    mask = np.asarray(nibabel.load(tmp_path / "series.labels.nii.gz").dataobj).T > 0
+    assert (mask & tumor()).sum() > 0.9 * (mask | tumor()).sum()
+    assert pydicom.dcmread(tmp_path / "tumor.dcm").pixel_array.sum() == mask.sum()
 
 
 def test_examples_in_the_help_run(cli, tmp_path, examples):
