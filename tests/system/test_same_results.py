@@ -19,6 +19,7 @@ import tifffile
 from support.files import files_in, load, save
 
 RECORD = Path(__file__).with_name("same_results.json")
+TIMES = "time", "time_sd"
 METHODS = "kmeans", "lloyd", "gmm", "fcm", "frfcm", "kfcm", "pcm", "khm", "kmedoids"
 CASES = [
     *(
@@ -99,7 +100,7 @@ def inputs(tmp_path_factory):
 
 def without_times(record):
     if isinstance(record, dict):
-        return {key: without_times(value) for key, value in record.items() if "seconds" not in key}
+        return {key: without_times(value) for key, value in record.items() if key not in TIMES}
     return [without_times(item) for item in record] if isinstance(record, list) else record
 
 
