@@ -23,8 +23,7 @@ const Binding model_binding([](nb::module_& module) {
       .def_ro("runner_up", &Model::runner_up)
       .def_rw("notices", &Model::notices)
       .def_prop_ro("k", &Model::k)
-      .def_prop_ro("input_channels",
-                   [](const Model& model) { return model.preparation.input_channels; })
+
       .def_prop_ro("centers",
                    [](const Model& model) { return class_table(model, model.centers()); })
       .def_prop_ro("starts", [](const Model& model) { return class_table(model, model.starts); })

@@ -30,6 +30,13 @@ double greatest_magnitude(const std::vector<double>& values) {
 
 }  // namespace
 
+Centers as_centers(const Points& points) {
+  Centers values;
+  for (std::size_t i = 0; i < points.size(); ++i)
+    values.emplace_back(points[i].begin(), points[i].end());
+  return values;
+}
+
 double squared_gap_in(double unit, std::span<const double> from, std::span<const double> to) {
   double sum = 0;
   for (std::size_t channel = 0; channel < from.size(); ++channel) {

@@ -97,6 +97,9 @@ inline void append_point(Points& points, std::span<const double> value, double w
   points.weights.push_back(weight);
 }
 
+/// The points' values.
+Centers as_centers(const Points& points);
+
 inline double squared_gap(std::span<const double> from, std::span<const double> to) {
   double sum = 0;
   for (std::size_t channel = 0; channel < from.size(); ++channel) {

@@ -153,13 +153,6 @@ void set_spheres(Mixture& mixture, const Centers& centers, double variance) {
   mixture.covariances.assign(centers.size(), covariance);
 }
 
-Centers as_centers(const Points& points) {
-  Centers values;
-  for (std::size_t i = 0; i < points.size(); ++i)
-    values.emplace_back(points[i].begin(), points[i].end());
-  return values;
-}
-
 Mixture select_classes(const Mixture& mixture, std::span<const std::size_t> chosen) {
   Mixture selected{mixture.origin, mixture.axes};
   for (const std::size_t j : chosen) {

@@ -20,9 +20,6 @@ Clustering mixture_classes(const Points& points, Mixture mixture);
 /// Gives a mixture equal spheres, whose classes are those of the nearest center.
 void set_spheres(Mixture& mixture, const Centers& centers, double variance);
 
-/// The points' values.
-Centers as_centers(const Points& points);
-
 /// These classes of a mixture, in this order.
 Mixture select_classes(const Mixture& mixture, std::span<const std::size_t> chosen);
 

@@ -29,7 +29,7 @@ struct ValueCounts {
 
 ValueCounts count_patches(const Centers& values, const RankedSample& sample) {
   ValueCounts counts{Vector(values.size()), Vector(values.size())};
-  for (const Neighborhood& pixel : first_pixels(sample, tuning.surveyed)) {
+  for (const Neighborhood& pixel : first_pixels(sample, tuning.measured_rows)) {
     const std::size_t value = nearest(values, pixel.value());
     counts.seen[value] += 1;
     // An image one pixel high has no windows.
@@ -89,22 +89,22 @@ Clustering value_classes(const Points& points, std::optional<int> count) {
   return classes;
 }
 
-// Whether the survey's constant lies apart from the other values, as the fill around a scan does.
-bool is_padded(const Points& points, const Survey& survey) {
-  if (!survey.constant) return false;
+// Whether the sample's constant lies apart from the other values, as the fill around a scan does.
+bool is_padded(const Points& points, const SampleStats& stats) {
+  if (!stats.constant) return false;
   if (points.channels == 1) {
-    const std::size_t index = nearest_point(points, *survey.constant);
+    const std::size_t index = nearest_point(points, *stats.constant);
     if (index != 0 && index + 1 != points.size()) return false;
   }
-  if (survey.pixels.empty()) return true;
+  if (stats.pixels.empty()) return true;
   Vector squares;
-  for (const Neighborhood& pixel : survey.pixels)
-    squares.push_back(squared_gap(pixel.value(), *survey.constant));
+  for (const Neighborhood& pixel : stats.pixels)
+    squares.push_back(squared_gap(pixel.value(), *stats.constant));
   const double nearest_square = quantile(squares, tuning.padding_share);
   const double typical_square = quantile(squares, 0.5);
   const double least_ratio = tuning.padding_distance * tuning.padding_distance;
   // Neither faint noise on the constant, nor a dim background beside it, is apart from it.
-  return nearest_square > 2 * survey.step * survey.step &&
+  return nearest_square > 2 * stats.step * stats.step &&
          nearest_square >= least_ratio * typical_square &&
          typical_square >= least_ratio * quantile(squares, 0.9);
 }
@@ -206,23 +206,23 @@ void add_constant(Mixture& mixture, const Vector& constant) {
 }
 
 // A class for the padding, and the classes that the rest has without it.
-Clustering padded_classes(const Points& points, const RankedSample& sample, const Survey& survey,
-                          std::optional<int> count) {
-  const std::size_t index = nearest_point(points, *survey.constant);
+Clustering padded_classes(const Points& points, const RankedSample& sample,
+                          const SampleStats& stats, std::optional<int> count) {
+  const std::size_t index = nearest_point(points, *stats.constant);
   const Points rest = without_point(points, index);
   Clustering classes{.centers = {mean_of(rest)}, .basis = "The other pixels form one class."};
   // Fewer are an object on a plain background, not an image with padding.
-  const double least = tuning.padding_share * static_cast<double>(survey.count);
-  if (static_cast<double>(survey.pixels.size()) > least && count.value_or(3) > 2) {
-    classes = mixed_classes(rest, first_pixels(sample, tuning.rows, survey.constant), survey.step,
+  const double least = tuning.padding_share * static_cast<double>(stats.count);
+  if (static_cast<double>(stats.pixels.size()) > least && count.value_or(3) > 2) {
+    classes = mixed_classes(rest, first_pixels(sample, tuning.rows, stats.constant), stats.step,
                             count ? std::optional(*count - 1) : count);
   }
   classes.basis = "A constant background is a class of its own. " + classes.basis;
   if (classes.runner_up) ++*classes.runner_up;
   if (points.channels > 1) {
-    classes.centers.push_back(*survey.constant);
+    classes.centers.push_back(*stats.constant);
     if (!classes.penalties.empty()) classes.penalties.push_back(0);
-    if (classes.mixture) add_constant(*classes.mixture, *survey.constant);
+    if (classes.mixture) add_constant(*classes.mixture, *stats.constant);
     return classes;
   }
   const std::size_t below = index == 0 ? 0 : index - 1;
@@ -236,20 +236,20 @@ Clustering padded_classes(const Points& points, const RankedSample& sample, cons
 Clustering natural_classes(const Points& points, const RankedSample& sample,
                            std::optional<int> count) {
   if (values_are_classes(points, sample)) return value_classes(points, count);
-  const Survey survey = survey_sample(points, sample);
-  Centers levels = flat_levels(sample, survey);
-  const bool padded = is_padded(points, survey);
+  const SampleStats stats = measure_sample(points, sample);
+  Centers levels = flat_levels(sample, stats);
+  const bool padded = is_padded(points, stats);
   // The gap from a cut-out subject to its padding dwarfs the detail within it.
-  if (padded && survey.noisy && levels.size() == 2) levels.clear();
+  if (padded && stats.noisy && levels.size() == 2) levels.clear();
   if (std::ssize(levels) >= count.value_or(1)) {
     if (count) keep_strongest(levels, *count);
-    Clustering classes = weighed_classes(points, sample, std::move(levels), survey.noise);
+    Clustering classes = weighed_classes(points, sample, std::move(levels), stats.noise);
     classes.basis = "Each class is a value at which locally flat pixels gather.";
     return classes;
   }
   if (std::cmp_greater(count.value_or(1), most_searched_classes)) return {};
-  if (padded) return padded_classes(points, sample, survey, count);
-  return mixed_classes(points, first_pixels(sample, tuning.rows), survey.step, count);
+  if (padded) return padded_classes(points, sample, stats, count);
+  return mixed_classes(points, first_pixels(sample, tuning.rows), stats.step, count);
 }
 
 // A sparse mask can leave the sample empty. Points then stand in, as pixels without neighbors.

@@ -35,10 +35,8 @@ Clustering solve_pcm(const Points& points, const Centers& starts, const FitSetti
   const SafeScale scale(points);
   const double fuzziness = settings.fuzziness;
   Points centers = scale.scaled(solve_fcm(points, starts, settings).centers);
-  Centers fuzzy;
-  for (std::size_t j = 0; j < centers.size(); ++j)
-    fuzzy.emplace_back(centers[j].begin(), centers[j].end());
-  const std::vector<double> variances = fuzzy_variances(scale.points(), fuzzy, fuzziness);
+  const std::vector<double> variances =
+      fuzzy_variances(scale.points(), as_centers(centers), fuzziness);
   const auto weigh = [&](std::span<double> values) {
     double objective = 0;
     for (std::size_t j = 0; j < values.size(); ++j) {

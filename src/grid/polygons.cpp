@@ -5,9 +5,9 @@
 #include "grid/polygons.hpp"
 
 #include <algorithm>
-#include <numeric>
 #include <utility>
 
+#include "grid/components.hpp"
 #include "isopleth/error.hpp"
 
 namespace isopleth {
@@ -15,11 +15,11 @@ namespace {
 
 class SpanEdges {
  public:
-  explicit SpanEdges(std::span<const RowSpan> spans)
-      : spans_(spans), parts_(spans.size()), next_(2 * spans.size()) {
-    std::iota(parts_.begin(), parts_.end(), 0);
-    for_each_line([this](Row above, Row below) { join_parts(above, below); });
-    for (std::uint32_t& part : parts_) part = parts_[part];
+  explicit SpanEdges(std::span<const RowSpan> spans) : spans_(spans), next_(2 * spans.size()) {
+    DisjointSets sets(spans.size());
+    for_each_line([&](Row above, Row below) { join_parts(above, below, sets); });
+    parts_.resize(spans.size());
+    for (std::uint32_t span = 0; span < parts_.size(); ++span) parts_[span] = sets.root(span);
     for_each_line([this](Row above, Row below) { link_edges(above, below); });
   }
 
@@ -74,18 +74,9 @@ class SpanEdges {
     visit(above, Row{});
   }
 
-  std::uint32_t root_of(std::uint32_t span) {
-    while (parts_[span] != span) span = parts_[span] = parts_[parts_[span]];
-    return span;
-  }
-
-  void join_parts(Row above, Row below) {
+  void join_parts(Row above, Row below, DisjointSets& sets) const {
     for (std::uint32_t a = above.first, b = below.first; a < above.end && b < below.end;) {
-      if (spans_[a].begin < spans_[b].end && spans_[b].begin < spans_[a].end) {
-        const std::uint32_t first = root_of(a);
-        const std::uint32_t second = root_of(b);
-        parts_[std::max(first, second)] = std::min(first, second);
-      }
+      if (spans_[a].begin < spans_[b].end && spans_[b].begin < spans_[a].end) sets.join(a, b);
       ++(spans_[a].end < spans_[b].end ? a : b);
     }
   }

@@ -59,6 +59,28 @@ std::vector<RowPowerSums> sum_row_powers(const Grid<float>& values, const Grid<f
   return rows;
 }
 
+// Row `z * shape.height + y` of the surface over an image of this shape.
+void evaluate_surface_row(const Surface& surface, const Shape& shape, std::int64_t row,
+                          float* out) {
+  const CoordinatePowers z = coordinate_powers(row / shape.height, shape.depth);
+  const CoordinatePowers y = coordinate_powers(row % shape.height, shape.height);
+  std::array<double, max_surface_degree + 1> along{};
+  int degree = 0;
+  for (const auto& [powers, coefficient] : surface.terms) {
+    along[powers[2]] += coefficient * z[powers[0]] * y[powers[1]];
+    degree = std::max(degree, powers[2]);
+  }
+  const auto width = static_cast<int>(shape.width);
+  const float step = 2 / static_cast<float>(width);
+  const auto first = static_cast<float>(surface_coordinate(0, width));
+  std::fill_n(out, width, static_cast<float>(along[degree]));
+  for (int p = degree - 1; p >= 0; --p) {
+    const auto coefficient = static_cast<float>(along[p]);
+    for (int x = 0; x < width; ++x)
+      out[x] = out[x] * (first + step * static_cast<float>(x)) + coefficient;
+  }
+}
+
 }  // namespace
 
 Surface fit_surface(const Grid<float>& values, const Grid<float>& weights, int degree,
@@ -88,27 +110,6 @@ Surface fit_surface(const Grid<float>& values, const Grid<float>& weights, int d
   const Eigen::VectorXd solution = normal.ldlt().solve(right);
   for (Eigen::Index i = 0; i < count; ++i) surface.terms[i].coefficient = solution[i];
   return surface;
-}
-
-void evaluate_surface_row(const Surface& surface, const Shape& shape, std::int64_t row,
-                          float* out) {
-  const CoordinatePowers z = coordinate_powers(row / shape.height, shape.depth);
-  const CoordinatePowers y = coordinate_powers(row % shape.height, shape.height);
-  std::array<double, max_surface_degree + 1> along{};
-  int degree = 0;
-  for (const auto& [powers, coefficient] : surface.terms) {
-    along[powers[2]] += coefficient * z[powers[0]] * y[powers[1]];
-    degree = std::max(degree, powers[2]);
-  }
-  const auto width = static_cast<int>(shape.width);
-  const float step = 2 / static_cast<float>(width);
-  const auto first = static_cast<float>(surface_coordinate(0, width));
-  std::fill_n(out, width, static_cast<float>(along[degree]));
-  for (int p = degree - 1; p >= 0; --p) {
-    const auto coefficient = static_cast<float>(along[p]);
-    for (int x = 0; x < width; ++x)
-      out[x] = out[x] * (first + step * static_cast<float>(x)) + coefficient;
-  }
 }
 
 Grid<float> evaluate_surface(const Surface& surface, const Shape& shape,

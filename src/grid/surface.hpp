@@ -22,8 +22,6 @@ struct Surface {
 Surface fit_surface(const Grid<float>& values, const Grid<float>& weights, int degree,
                     const Execution& execution = {});
 
-/// Row `z * shape.height + y` of the surface over an image of this shape.
-void evaluate_surface_row(const Surface& surface, const Shape& shape, std::int64_t row, float* out);
 Grid<float> evaluate_surface(const Surface& surface, const Shape& shape,
                              const Execution& execution = {});
 

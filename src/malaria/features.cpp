@@ -315,7 +315,7 @@ CellPatch patch_of(const SeparatedCells& cells, std::size_t index, const Shape& 
   return {box, resample(blurred(own, smoothing), box.shape(), one_thread)};
 }
 
-Microscope::Microscope(Specimen& specimen, std::string_view method, const Execution& execution)
+FeatureMeter::FeatureMeter(Specimen& specimen, std::string_view method, const Execution& execution)
     : specimen_(specimen),
       densities_(coarse_densities(specimen, execution)),
       palette_(densities_, specimen.cells, method) {
@@ -349,7 +349,7 @@ Microscope::Microscope(Specimen& specimen, std::string_view method, const Execut
       2 * outline_radius, execution);
 }
 
-Features Microscope::measure(std::size_t cell) const {
+Features FeatureMeter::measure(std::size_t cell) const {
   const CloseUp close_up(specimen_, palette_, cell);
   Features features{};
   close_up.measure_shape(features);
@@ -367,7 +367,7 @@ Features Microscope::measure(std::size_t cell) const {
   return features;
 }
 
-Grid<float> Microscope::parasite_of(std::size_t cell, float most_grain) const {
+Grid<float> FeatureMeter::parasite_of(std::size_t cell, float most_grain) const {
   return CloseUp(specimen_, palette_, cell).parasite(palette_, most_grain);
 }
 

@@ -71,11 +71,11 @@ struct CellPatch {
 
 CellPatch patch_of(const SeparatedCells& cells, std::size_t index, const Shape& shape);
 
-/// A specimen with the colors of its field.
-class Microscope {
+/// Measures each cell against the colors of its field.
+class FeatureMeter {
  public:
   /// Joins the cells that a parasite spans. The specimen must outlive this.
-  Microscope(Specimen& specimen, std::string_view method, const Execution& execution);
+  FeatureMeter(Specimen& specimen, std::string_view method, const Execution& execution);
 
   Features measure(std::size_t cell) const;
   /// As the cover of the cell's patch: its stain, its pigment, its chromatin dot, and what has

@@ -19,7 +19,6 @@ struct Baseline {
 
 /// One feature among a field's cells. The fewer they are, the more it is that of a usual field.
 Baseline baseline_of(std::span<const Features> cells, std::size_t feature, const Weights& weights) {
-  constexpr float deviations_per_median = 1.48F;
   const auto others = static_cast<float>(cells.size() - 1);
   const float trust = others / (others + parameters.prior_cells);
   std::vector<float> values;
@@ -100,22 +99,22 @@ RedCell place_in_image(const SeparatedCells& cells, std::size_t index, const Sha
 }
 
 /// A cell and its parasite, if it has one, in a box of the image.
-struct Stencil {
+struct CellMasks {
   Box box;
   Mask cell;
   Mask parasite;
 };
 
 template <class Label>
-Image paint_stencils(std::span<const Stencil> stencils, Mask Stencil::*part, const Shape& shape) {
+Image paint_masks(std::span<const CellMasks> all_masks, Mask CellMasks::*part, const Shape& shape) {
   Grid<Label> labels(shape, 0);
   Label label = 0;
-  for (const Stencil& stencil : stencils) {
+  for (const CellMasks& masks : all_masks) {
     ++label;
-    const Mask& inside = stencil.*part;
+    const Mask& inside = masks.*part;
     if (inside.empty()) continue;
     for (std::int64_t y = 0; y < inside.height(); ++y) {
-      Label* row = labels.row(stencil.box.y + y) + stencil.box.x;
+      Label* row = labels.row(masks.box.y + y) + masks.box.x;
       std::transform(row, row + inside.width(), inside.row(y), row,
                      [label](Label old, std::uint8_t own) { return own != 0 ? label : old; });
     }
@@ -124,34 +123,34 @@ Image paint_stencils(std::span<const Stencil> stencils, Mask Stencil::*part, con
 }
 
 /// Gives the smear its labels and its parasites. Its cell n is the specimen's `order[n]`.
-void draw_cells(Smear& smear, const SeparatedCells& cells, const Microscope& microscope,
+void draw_cells(Smear& smear, const SeparatedCells& cells, const FeatureMeter& meter,
                 float usual_grain, std::span<const std::size_t> order, const Shape& shape,
                 const Execution& execution) {
-  std::vector<Stencil> stencils(order.size());
+  std::vector<CellMasks> all_masks(order.size());
   const auto draw = [&](std::size_t n) {
     const CellPatch patch = patch_of(cells, order[n], shape);
-    Stencil& stencil = stencils[n] = {patch.box, pixels_above(patch.cover, 0.5F)};
+    CellMasks& masks = all_masks[n] = {patch.box, pixels_above(patch.cover, 0.5F)};
     if (!smear.cells[n].infected) return;
     const float most_grain =
         smear.cells[n].stage == Stage::later ? parameters.parasite_grain * usual_grain : HUGE_VALF;
     const Grid<float> cover =
-        resample(microscope.parasite_of(order[n], most_grain), patch.cover.shape(), one_thread);
-    stencil.parasite = mask_where(
-        cover.shape(), [&](std::size_t i) { return stencil.cell[i] != 0 && cover[i] > 0.5F; });
-    fill_holes(stencil.parasite, INT64_MAX, one_thread);
+        resample(meter.parasite_of(order[n], most_grain), patch.cover.shape(), one_thread);
+    masks.parasite = mask_where(
+        cover.shape(), [&](std::size_t i) { return masks.cell[i] != 0 && cover[i] > 0.5F; });
+    fill_holes(masks.parasite, INT64_MAX, one_thread);
     smear.cells[n].parasite_share =
-        static_cast<double>(std::ranges::count(stencil.parasite, 1)) /
-        std::max(static_cast<double>(std::ranges::count(stencil.cell, 1)), 1.0);
+        static_cast<double>(std::ranges::count(masks.parasite, 1)) /
+        std::max(static_cast<double>(std::ranges::count(masks.cell, 1)), 1.0);
   };
   for_ranges(std::ssize(order), shape.pixels() / (std::ssize(order) + 1), execution,
              [&](std::int64_t first, std::int64_t last) {
                for (std::int64_t n = first; n < last; ++n) draw(n);
              });
   const auto paint = order.size() <= std::numeric_limits<std::uint16_t>::max()
-                         ? paint_stencils<std::uint16_t>
-                         : paint_stencils<std::uint32_t>;
-  smear.labels = paint(stencils, &Stencil::cell, shape);
-  smear.parasites = paint(stencils, &Stencil::parasite, shape);
+                         ? paint_masks<std::uint16_t>
+                         : paint_masks<std::uint32_t>;
+  smear.labels = paint(all_masks, &CellMasks::cell, shape);
+  smear.parasites = paint(all_masks, &CellMasks::parasite, shape);
 }
 
 }  // namespace
@@ -160,14 +159,13 @@ Examination judge_cells(Specimen specimen, const Shape& shape, const MalariaOpti
                         const Weights& weights, const Execution& execution) {
   // A cell takes about as long as a plain pass over this many pixels.
   constexpr std::int64_t work_per_cell = 16'000;
-  const Microscope microscope(specimen, options.method, execution);
+  const FeatureMeter meter(specimen, options.method, execution);
   SeparatedCells& cells = specimen.cells;
   Examination result{.smear = {.notices = std::move(specimen.notices)}};
   result.measured.resize(cells.outlines.size());
   for_ranges(std::ssize(cells.outlines), work_per_cell, execution,
              [&](std::int64_t first, std::int64_t last) {
-               for (std::int64_t i = first; i < last; ++i)
-                 result.measured[i] = microscope.measure(i);
+               for (std::int64_t i = first; i < last; ++i) result.measured[i] = meter.measure(i);
              });
   end_pass(execution);
 
@@ -198,8 +196,8 @@ Examination judge_cells(Specimen specimen, const Shape& shape, const MalariaOpti
     cell.infected = cell.stage != Stage::none;
     smear.count += {1, cell.infected ? 1 : 0};
   }
-  draw_cells(smear, cells, microscope, baseline_of(result.measured, grain, weights).middle, order,
-             shape, execution);
+  draw_cells(smear, cells, meter, baseline_of(result.measured, grain, weights).middle, order, shape,
+             execution);
   return result;
 }
 

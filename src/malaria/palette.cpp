@@ -83,7 +83,6 @@ Palette::Palette(const Colors& densities, const SeparatedCells& cells, std::stri
 
 // A camera's colors do not grow in step with a cell's thickness, so each darkness has its own.
 void Palette::measure_shades(std::vector<Density> healthy, bool alone) {
-  constexpr float deviations_per_median = 1.48F;
   // The darkest pixels of a cell that is alone may be its parasite.
   const std::vector<double> ends =
       alone ? std::vector{1.0} : std::vector{0.03, 0.08, 0.16, 0.3, 0.5, 0.7, 0.85, 0.94, 1.0};

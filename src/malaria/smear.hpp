@@ -22,6 +22,9 @@ inline const Execution one_thread{.threads = 1};
 /// Enough pixels for the quantiles of a whole picture.
 inline constexpr std::int64_t image_sample_size = 1 << 13;
 
+/// The standard deviation of a Gaussian over its median absolute deviation.
+inline constexpr float deviations_per_median = 1.48F;
+
 template <class T>
 Grid<T> cut_out(const Grid<T>& grid, const Box& box) {
   Grid<T> part({.height = box.height, .width = box.width});

@@ -55,12 +55,8 @@ struct OverlapCounter {
   std::vector<Cells> lists;
 };
 
-// Tiles are sized for the keys, which are wider than most labels.
 TilePass pass_over(const MapPair& pair, const Execution& execution) {
-  Layout layout = pair.labels.layout();
-  layout.type = PixelType::uint64;
-  layout.channels = 1;
-  return {layout, execution};
+  return {layout_of_keys(pair.labels.layout()), execution};
 }
 
 LabelRuns runs_of_pair(const MapPair& pair, const Box& box, Scratch& scratch) {

@@ -86,6 +86,13 @@ class LabelMap {
   std::vector<Label> ignored_;
 };
 
+/// Tiles are sized for the keys, which are wider than most labels.
+inline Layout layout_of_keys(Layout layout) {
+  layout.type = PixelType::uint64;
+  layout.channels = 1;
+  return layout;
+}
+
 /// Calls `function(T{})` with the C++ type of a `label_type`.
 template <class Function>
 decltype(auto) visit_label_type(PixelType type, Function&& function) {

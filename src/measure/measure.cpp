@@ -21,7 +21,7 @@ struct ImageLevels {
   bool whole_numbers = true;
 };
 
-ImageLevels survey_levels(const TileSource& image, const Execution& execution) {
+ImageLevels measure_levels(const TileSource& image, const Execution& execution) {
   const auto scan = [&](ImageLevels& levels, const Box& box, Scratch& scratch) {
     const Tile tile = image.read(box, scratch);
     visit_type(tile.type, [&]<class T>(T) {
@@ -68,7 +68,7 @@ class StainPair {
                               image.layout().channels));
     }
     if (image.layout().type == PixelType::uint8) return UINT8_MAX;
-    const ImageLevels levels = survey_levels(image, execution);
+    const ImageLevels levels = measure_levels(image, execution);
     if (levels.highest < 2 && !levels.whole_numbers) return 1;
     double white = UINT8_MAX;
     while (white < levels.highest) white = 2 * white + 1;
@@ -95,7 +95,7 @@ std::vector<std::string> channel_suffixes(int channels, const std::vector<std::s
 /// What all objects are measured with, and the columns that it gives.
 struct TablePlan {
   TablePlan(const ObjectSource& source, const TileSource* image, const MeasureOptions& options)
-      : frame(source.layout().shape, options.geometry),
+      : shapes(source.layout().shape, options.geometry),
         flat(source.flat),
         channels(image != nullptr ? image->layout().channels : 0),
         ring(options.ring > 0),
@@ -103,7 +103,7 @@ struct TablePlan {
     constexpr double usual_positive_density = 0.2;
     if (source.layout().shape.frames > 1) columns.emplace_back("frame");
     first_shape_column = columns.size();
-    std::ranges::copy(frame.columns(), std::back_inserter(columns));
+    std::ranges::copy(shapes.columns(), std::back_inserter(columns));
     if (image == nullptr) return;
     const auto add_for_channels = [&](std::string_view group, std::span<const char* const> kinds) {
       for (const std::string& suffix : channel_suffixes(channels, options.channel_names)) {
@@ -129,10 +129,10 @@ struct TablePlan {
     if (!options.texture) return;
     add_for_channels("texture", TextureMeter::kinds());
     whole_numbers =
-        !is_float(image->layout().type) || survey_levels(*image, options.execution).whole_numbers;
+        !is_float(image->layout().type) || measure_levels(*image, options.execution).whole_numbers;
   }
 
-  ShapeFrame frame;
+  ShapeSettings shapes;
   bool flat;
   int channels;
   bool ring;
@@ -149,7 +149,7 @@ struct TablePlan {
 /// All columns but those of texture.
 class ObjectMeter {
  public:
-  explicit ObjectMeter(const TablePlan& plan) : plan_(plan), shape_(plan.frame) {
+  explicit ObjectMeter(const TablePlan& plan) : plan_(plan), shape_(plan.shapes) {
     for (int c = 0; c < plan.channels; ++c) {
       inside_.emplace_back(c, plan.stains ? &plan.stains->absorbance() : nullptr);
       if (plan.ring) around_.emplace_back(c, nullptr);
@@ -317,7 +317,7 @@ Measurements measure_objects(const ObjectSource& source, const TileSource* image
   if (count > 0) result.notices = size_notices(shape, options.geometry);
   double positive = 0;
   double judged = 0;
-  Sweep sweep{source, image, 0, 0, plan.frame.spacing, options.ring};
+  Sweep sweep{source, image, 0, 0, plan.shapes.spacing, options.ring};
   do {
     sweep.first_object = sweep.end_object;
     sweep.end_object = std::min(sweep.first_object + part_rows, count);

@@ -6,7 +6,7 @@
 #include <functional>
 #include <span>
 
-#include "grid/runs.hpp"
+#include "grid/joined_runs.hpp"
 #include "isopleth/measure.hpp"
 #include "measure/label_map.hpp"
 
@@ -21,9 +21,6 @@ inline Box layer_box(const Shape& shape, std::int64_t frame, std::int64_t first,
   if (shape.depth > 1) return {frame, first, 0, 0, end - first, shape.height, shape.width};
   return {frame, 0, first, 0, 1, end - first, shape.width};
 }
-
-/// Appends the rows from `first` up to `end`. It leaves the shape as it is.
-void append_rows(const Runs& from, std::int64_t first, std::int64_t end, Runs& to);
 
 class ObjectSource {
  public:

@@ -14,8 +14,8 @@
 namespace isopleth {
 
 /// What the shapes of all objects are measured with.
-struct ShapeFrame {
-  ShapeFrame(const Shape& shape, const Geometry& geometry);
+struct ShapeSettings {
+  ShapeSettings(const Shape& shape, const Geometry& geometry);
   std::vector<std::string> columns() const;
 
   bool volume;
@@ -38,7 +38,7 @@ class ShapeMeter {
     std::int64_t x;
   };
 
-  explicit ShapeMeter(const ShapeFrame& frame) : frame_(frame) {}
+  explicit ShapeMeter(const ShapeSettings& settings) : settings_(settings) {}
   void add(const Piece& piece);
   double* finish(double* out);
 
@@ -64,7 +64,7 @@ class ShapeMeter {
   double* write_outline(const PerAxis& spacing, double perimeter, double* out);
   double largest_span_in_volume(const PerAxis& center);
 
-  const ShapeFrame& frame_;
+  const ShapeSettings& settings_;
   Sums sums_;
   /// The convex hull of the pixels' centers in the last slice: its left side, and its right side
   /// with x negated. `corners_` has those of the slices before.

@@ -1,5 +1,4 @@
 #include <cmath>
-#include <map>
 #include <mutex>
 #include <numeric>
 
@@ -17,23 +16,7 @@ void reach_layer(Object& object, std::int32_t layer) {
   object.end = std::max(object.end, layer + 1);
 }
 
-// Tiles are sized for the keys, which are wider than most labels.
-Layout layout_of_keys(Layout layout) {
-  layout.type = PixelType::uint64;
-  layout.channels = 1;
-  return layout;
-}
-
 }  // namespace
-
-void append_rows(const Runs& from, std::int64_t first, std::int64_t end, Runs& to) {
-  if (to.row_starts.empty()) to.row_starts.push_back(0);
-  const std::uint32_t shift = to.all.size() - from.row_starts[first];
-  to.all.insert(to.all.end(), from.all.begin() + from.row_starts[first],
-                from.all.begin() + from.row_starts[end]);
-  for (std::int64_t row = first; row < end; ++row)
-    to.row_starts.push_back(from.row_starts[row + 1] + shift);
-}
 
 RunsSource::RunsSource(std::span<const Runs> frames) : frames_(frames) {
   layout_.shape = frames[0].shape;
@@ -99,49 +82,25 @@ LabelSource::LabelSource(SourcePtr labels, const Execution& execution,
 }
 
 Runs LabelSource::read(const Box& layers, const Execution& execution) const {
-  struct RowRun {
-    std::int64_t row;
-    Run run;
-  };
-  // By their left edges, so that each row's runs come in order.
-  std::multimap<std::int64_t, std::vector<RowRun>> tiles;
-  std::mutex turn;
+  RunCollector collector;
   const Region region{{layers.frame, layers.z, layers.y, 0}, layers.shape()};
   region.pass(layout_of_keys(layout_), execution).run([&](const Box& part, Scratch& scratch, int) {
-    const LabelRuns runs(std::array{&map_}, region.in_image(part), nullptr, scratch);
-    std::vector<RowRun> found;
+    const Box box = region.in_image(part);
+    const LabelRuns runs(std::array{&map_}, box, nullptr, scratch);
+    std::vector<std::uint32_t> sizes(box.depth * box.height);
+    std::vector<Run> found;
+    const auto left = static_cast<int>(box.x);
     runs.for_each([&](std::size_t run, int z, int y, int x, int end) {
       const std::uint64_t key = runs.keys(0)[run];
       if (is_background(key)) return;
       const std::uint32_t number = index_.find(key, layers.frame);
       if (number == KeyIndex::absent) throw Error("the labels changed while they were read");
-      found.push_back(
-          {(z - layers.z) * layers.height + y - layers.y, {x, end, places_[number] + 1}});
+      ++sizes[(z - box.z) * box.height + y - box.y];
+      found.push_back({x - left, end - left, places_[number] + 1});
     });
-    const std::scoped_lock lock(turn);
-    tiles.emplace(part.x, std::move(found));
+    collector.add(part, make_runs(box.shape(), std::move(sizes), std::move(found)));
   });
-
-  // A seam may have cut a run in two, so the first round counts them as they will be joined.
-  std::vector<Run> last(layers.depth * layers.height);
-  const auto continues = [&](const RowRun& next) {
-    const Run before = std::exchange(last[next.row], next.run);
-    return before.end == next.run.begin && before.label == next.run.label;
-  };
-  std::vector<std::uint32_t> sizes(last.size());
-  for (const auto& [left, found] : tiles) {
-    for (const RowRun& each : found) sizes[each.row] += continues(each) ? 0 : 1;
-  }
-  Runs runs = make_runs(layers.shape(), std::move(sizes));
-  std::vector<std::uint32_t> ends = runs.row_starts;
-  std::ranges::fill(last, Run{});
-  for (const auto& [left, found] : tiles) {
-    for (const RowRun& each : found) {
-      if (!continues(each)) runs.all[ends[each.row]++] = each.run;
-      runs.all[ends[each.row] - 1].end = each.run.end;
-    }
-  }
-  return runs;
+  return collector.join(layers.shape());
 }
 
 }  // namespace isopleth

@@ -137,7 +137,7 @@ double span_of_voxels(const Vector3& gap, const PerAxis& spacing) {
 
 }  // namespace
 
-ShapeFrame::ShapeFrame(const Shape& shape, const Geometry& geometry)
+ShapeSettings::ShapeSettings(const Shape& shape, const Geometry& geometry)
     : volume(shape.depth > 1),
       spacing(geometry.spacing.value_or(unit_spacing)),
       pixel_sizes(isopleth::pixel_sizes(shape, geometry)),
@@ -154,7 +154,7 @@ ShapeFrame::ShapeFrame(const Shape& shape, const Geometry& geometry)
     slice_positions = geometry.slice_positions;
 }
 
-std::vector<std::string> ShapeFrame::columns() const {
+std::vector<std::string> ShapeSettings::columns() const {
   std::vector<std::string> names{volume ? "volume" : "area", "pixels"};
   using Names = std::array<const char*, 3>;
   for (const Names& axes :
@@ -177,13 +177,14 @@ void ShapeMeter::add(const Piece& piece) {
   for (const PlacedRun& run : piece.runs.subspan(piece.earlier)) {
     const std::int32_t length = run.end - run.begin;
     if (moments.size == 0) origin = low = {run.z, run.y, run.begin};
-    if (frame_.volume) {
+    if (settings_.volume) {
       if (run.z >= high[0]) close_slice();
-      size += length * frame_.pixel_sizes[run.z];
-      if (!frame_.slice_positions.empty()) slice_position += length * frame_.slice_positions[run.z];
+      size += length * settings_.pixel_sizes[run.z];
+      if (!settings_.slice_positions.empty())
+        slice_position += length * settings_.slice_positions[run.z];
     }
-    if (frame_.ground) {
-      for_ground_stretches(*frame_.ground, run.y, run.begin, run.end,
+    if (settings_.ground) {
+      for_ground_stretches(*settings_.ground, run.y, run.begin, run.end,
                            [&](double begin, double end, double base, double slope) {
                              sums_.size += (end - begin) * (base + slope * (begin + end - 1) / 2);
                            });
@@ -195,7 +196,7 @@ void ShapeMeter::add(const Piece& piece) {
     extend_side(sides_[0], {run.y, run.begin});
     extend_side(sides_[1], {run.y, 1 - run.end});
   }
-  if (!frame_.volume) count_inner_steps(piece);
+  if (!settings_.volume) count_inner_steps(piece);
 }
 
 void ShapeMeter::count_inner_steps(const Piece& piece) {
@@ -219,7 +220,7 @@ void ShapeMeter::count_inner_steps(const Piece& piece) {
 }
 
 void ShapeMeter::close_slice() {
-  const PerAxis& spacing = frame_.spacing;
+  const PerAxis& spacing = settings_.spacing;
   for (const int sign : {1, -1}) {
     HullSide& side = sides_[sign > 0 ? 0 : 1];
     for (const auto [y, x] : side)
@@ -237,14 +238,14 @@ double ShapeMeter::largest_span_in_volume(const PerAxis& center) {
     by_radius.emplace_back(norm(Vector3{corner} - Vector3{center}), Vector3{corner});
   corners_.clear();
   std::ranges::sort(by_radius, std::greater());
-  const double voxel = std::ranges::max(frame_.spacing);
+  const double voxel = std::ranges::max(settings_.spacing);
   double largest = voxel;
   for (std::size_t i = 0; i < by_radius.size(); ++i) {
     const auto& [radius, corner] = by_radius[i];
     for (std::size_t k = 0; k < i && radius + by_radius[k].first + voxel > largest; ++k) {
       const Vector3 gap = corner - by_radius[k].second;
       if (dot(gap, gap) > (largest - voxel) * (largest - voxel))
-        largest = std::max(largest, span_of_voxels(gap, frame_.spacing));
+        largest = std::max(largest, span_of_voxels(gap, settings_.spacing));
     }
   }
   return largest;
@@ -281,23 +282,23 @@ double* ShapeMeter::write_outline(const PerAxis& spacing, double perimeter, doub
 }
 
 double* ShapeMeter::finish(double* out) {
-  const bool volume = frame_.volume;
+  const bool volume = settings_.volume;
   const int first_axis = volume ? 0 : 1;
   const double pixels = sums_.moments.size;
   PerAxis place;
   PerAxis center;
   for (int axis = 0; axis < 3; ++axis) {
     place[axis] = sums_.origin[axis] + sums_.moments.sums[axis] / pixels;
-    center[axis] = place[axis] * frame_.spacing[axis];
+    center[axis] = place[axis] * settings_.spacing[axis];
   }
-  PerAxis spacing = frame_.spacing;
-  double perimeter = crofton_perimeter(frame_.crofton_weights);
-  if (frame_.ground) {
-    spacing = spacing_on_ground(*frame_.ground, place[1], place[2]);
+  PerAxis spacing = settings_.spacing;
+  double perimeter = crofton_perimeter(settings_.crofton_weights);
+  if (settings_.ground) {
+    spacing = spacing_on_ground(*settings_.ground, place[1], place[2]);
     const double here = crofton_perimeter(crofton_weights_for(spacing));
     sums_.boundary *= here / std::exchange(perimeter, here);
   }
-  *out++ = volume || frame_.ground ? sums_.size : pixels * frame_.pixel_sizes[0];
+  *out++ = volume || settings_.ground ? sums_.size : pixels * settings_.pixel_sizes[0];
   *out++ = pixels;
   for (int axis = first_axis; axis < 3; ++axis) *out++ = center[axis];
   for (int axis = first_axis; axis < 3; ++axis) *out++ = sums_.low[axis];
@@ -317,10 +318,10 @@ double* ShapeMeter::finish(double* out) {
     const auto [zz, yy, xx, yx, zx, zy] = covariances;
     *out++ = yx == 0 ? (xx > yy ? std::numbers::pi / 2 : 0) : math::atan2(2 * yx, yy - xx) / 2;
   }
-  if (!frame_.coordinates.empty()) {
-    const double z = frame_.slice_positions.empty() ? place[0] : sums_.slice_position / pixels;
-    const Vector3 point = world_point(frame_.placement, place[2], place[1], z);
-    out = std::copy_n(point.begin(), frame_.coordinates.size(), out);
+  if (!settings_.coordinates.empty()) {
+    const double z = settings_.slice_positions.empty() ? place[0] : sums_.slice_position / pixels;
+    const Vector3 point = world_point(settings_.placement, place[2], place[1], z);
+    out = std::copy_n(point.begin(), settings_.coordinates.size(), out);
   }
   sums_ = {};
   return out;

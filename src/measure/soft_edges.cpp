@@ -46,9 +46,9 @@ double squared_difference(Label first, Label second, bool colors) {
 
 /// `numbers` are places in `values`, from 1.
 template <class T>
-class EdgeSurvey {
+class SoftEdges {
  public:
-  EdgeSurvey(const Image& numbers, Values values, bool colors)
+  SoftEdges(const Image& numbers, Values values, bool colors)
       : numbers_(numbers.values<T>()), shape_(numbers.shape()), values_(values), colors_(colors) {}
 
   std::optional<Image> harden() {
@@ -180,7 +180,7 @@ std::optional<Image> without_soft_edges(const LabelMap& map, Values values,
   const std::vector<std::uint32_t> numbers = numbers_from_one(table.labels.size());
   const Image painted = paint_pair(alone, table, numbers, numbers, execution).labels;
   return visit_label_type(painted.type(), [&]<class T>(T) {
-    return EdgeSurvey<T>(painted, table.labels, colors).harden();
+    return SoftEdges<T>(painted, table.labels, colors).harden();
   });
 }
 

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "grid/components.hpp"
+#include "grid/joined_runs.hpp"
 #include "image/math.hpp"
 #include "image/pixel_type.hpp"
 #include "measure/matching.hpp"
@@ -99,7 +100,6 @@ Image number_parts(const Image& mask, const Execution& execution) {
   Shape plane = mask.shape();
   plane.frames = 1;
   std::vector<Runs> frames;
-  std::int64_t count = 0;
   for (std::int64_t frame = 0; frame < mask.shape().frames; ++frame) {
     visit_label_type(mask.type(), [&]<class T>(T) {
       const auto values = mask.values<T>().subspan(frame * plane.pixels(), plane.pixels());
@@ -107,16 +107,8 @@ Image number_parts(const Image& mask, const Execution& execution) {
       frames.push_back(runs_of(bytes.data(), plane, true, execution));
     });
     connect_runs(frames.back(), Connectivity::corners, execution);
-    count += frames.back().count;
   }
-  Image parts(label_type(count), mask.shape());
-  std::byte* pixels = parts.bytes().data();
-  std::uint32_t before = 0;
-  for (const Runs& frame : frames) {
-    paint_runs(frame, parts.type(), pixels, execution, std::exchange(before, before + frame.count));
-    pixels += parts.view().strides.frame;
-  }
-  return parts;
+  return paint_frames(frames, mask.shape(), execution);
 }
 
 // A map with one value beside its background is a mask, whose objects are its connected parts.

@@ -130,7 +130,8 @@ std::optional<Candidate> examine(const ScaleSpace& space, float sign, std::vecto
   if (!(contrast * std::sqrt(pixels) > parameters.least_significance * space.noise() &&
         contrast > 0.8F * space.rounding() && slope > 0))
     return std::nullopt;
-  // Light falls as steeply a quarter of a radius from its outline as on it; an edge does not.
+  // A patch of uneven light falls as steeply a quarter of a radius from its outline as on it. An
+  // object's edge does not.
   const auto side = static_cast<float>(std::min(space.shape().height, space.shape().width));
   if (mean([](const Profile& p) { return p.values[2] - p.values[3]; }) >
           0.47F * slope * minor_radius &&

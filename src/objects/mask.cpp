@@ -1,66 +1,18 @@
 #include "objects/mask.hpp"
 
 #include <atomic>
-#include <map>
 #include <mutex>
 #include <set>
 
 #include "estimate/statistics.hpp"
 #include "grid/components.hpp"
+#include "grid/joined_runs.hpp"
 #include "image/pixel_type.hpp"
 #include "image/tile_values.hpp"
 #include "segment/label.hpp"
 
 namespace isopleth::detection {
 namespace {
-
-// Puts the runs of a frame together from those of its tiles, which come from any thread.
-class RunCollector {
- public:
-  void add(const Box& box, Runs runs) {
-    if (runs.all.empty()) return;
-    const std::scoped_lock lock(mutex_);
-    tiles_.emplace(box.x, std::pair(box, std::move(runs)));
-  }
-
-  Runs join(const Shape& shape) {
-    // A seam may have cut a run in two, so the first round counts them as they will be joined.
-    std::vector<std::int64_t> ends(shape.depth * shape.height, -1);
-    const auto for_rows = [&](auto visit) {
-      for (const auto& [left, tile] : tiles_) {
-        const auto& [box, runs] = tile;
-        for (std::int64_t i = 0; i < runs.rows(); ++i) {
-          const std::span<const Run> own = runs.row(i);
-          if (own.empty()) continue;
-          const std::int64_t row = (box.z + i / box.height) * shape.height + box.y + i % box.height;
-          const bool continues =
-              std::exchange(ends[row], left + own.back().end) == left + own.front().begin;
-          visit(row, own, static_cast<std::int32_t>(left), continues ? 1 : 0);
-        }
-      }
-    };
-    std::vector<std::uint32_t> sizes(ends.size());
-    for_rows(
-        [&](std::int64_t row, auto own, int, int joined) { sizes[row] += own.size() - joined; });
-    Runs whole = make_runs(shape, std::move(sizes));
-    whole.count = whole.all.empty() ? 0 : 1;
-    std::vector<std::uint32_t> next = whole.row_starts;
-    std::ranges::fill(ends, -1);
-    for_rows([&](std::int64_t row, auto own, int left, int joined) {
-      Run* out = whole.all.data() + next[row];
-      if (joined > 0) out[-1].end = left + own.front().end;
-      for (const Run& run : own.subspan(joined)) *out++ = {left + run.begin, left + run.end, 1};
-      next[row] += own.size() - joined;
-    });
-    tiles_.clear();
-    return whole;
-  }
-
- private:
-  std::mutex mutex_;
-  // By their left edges, so that each row's runs come in order.
-  std::multimap<std::int64_t, std::pair<Box, Runs>> tiles_;
-};
 
 template <class RunsOfTile>
 Runs collect_runs(const TileSource& frame, const Execution& execution, RunsOfTile runs_of_tile) {

@@ -2,18 +2,17 @@
 
 #include <fmt/format.h>
 
-#include "filter/pointwise.hpp"
 #include "grid/components.hpp"
 #include "image/driver.hpp"
-#include "image/pixel_type.hpp"
 #include "image/view_source.hpp"
 #include "isopleth/error.hpp"
-#include "objects/canvas.hpp"
 #include "objects/finder.hpp"
+#include "objects/labeler.hpp"
 #include "objects/mask.hpp"
 #include "objects/options.hpp"
 #include "objects/painted.hpp"
 #include "objects/split.hpp"
+#include "segment/preparation.hpp"
 
 namespace isopleth::detection {
 namespace {
@@ -42,15 +41,11 @@ class OneFrame : public TileSource {
 };
 
 // The channels in which to look.
-SourcePtr chosen_channels(SourcePtr source, const SegmentOptions& options) {
-  const int channels = source->layout().channels;
-  for (const int channel : options.channels) {
-    if (channel >= 0 && channel < channels) continue;
-    throw Error(
-        fmt::format("there is no channel {}; the image has {}, counted from 0", channel, channels));
-  }
-  if (channels > 1 && !options.channels.empty()) source = pick_channels(source, options.channels);
-  return options.gray && source->layout().channels > 1 ? to_gray(source, false) : source;
+SourcePtr chosen_channels(const SourcePtr& source, const SegmentOptions& options) {
+  Preparation choice =
+      choice_of_channels({.channels = options.channels}, source->layout().channels);
+  choice.gray = options.gray;
+  return choose_channels(source, choice);
 }
 
 // Puts the rows of each frame together.
@@ -69,9 +64,9 @@ TakeLabels keep_in(std::vector<Runs>& frames, const Shape& image) {
 
 // All their pixels with the label 1.
 Runs without_labels(const Runs& objects) {
-  Canvas canvas(objects.shape, {});
-  for (const Patch& object : patches_of(objects)) canvas.cover(object);
-  return canvas.take_rows(objects.rows());
+  OutlineLabeler labeler(objects.shape, {});
+  for (const Patch& object : patches_of(objects)) labeler.cover(object);
+  return labeler.take_rows(objects.rows());
 }
 
 // Labels the objects of each frame, and notes what it took them to be.
@@ -176,15 +171,15 @@ class FrameCounter {
   void find(const SourcePtr& frame, FrameCount& found) {
     const Shape& shape = frame->layout().shape;
     const bool flood = options_.no_split;
-    Canvas canvas(shape, filter_);
+    OutlineLabeler labeler(shape, filter_);
     const auto take = [&](std::span<const Patch> outlines, std::int64_t settled_rows) {
-      for (const Patch& outline : outlines) flood ? canvas.cover(outline) : canvas.add(outline);
-      if (!flood) hand_over(canvas.take_rows(settled_rows));
+      for (const Patch& outline : outlines) flood ? labeler.cover(outline) : labeler.add(outline);
+      if (!flood) hand_over(labeler.take_rows(settled_rows));
     };
     const Finding finding = find_objects(frame, spacing_, hints_, flood, take, execution_);
     found.foreground = finding.foreground;
     found.confidence = finding.confidence;
-    if (flood) return separate(canvas.take_rows(shape.depth * shape.height));
+    if (flood) return separate(labeler.take_rows(shape.depth * shape.height));
     end_pass(execution_);
   }
 
@@ -203,19 +198,6 @@ std::string advice_on(const Objects& result) {
       "the confidence is only {:.2f}, so {}; if that is wrong, give the objects' diameter, their "
       "foreground (bright or dark), their channel or a mask, or take a class of a segmentation",
       result.confidence, result.count > 0 ? "check the outlines" : "the field may not be empty");
-}
-
-Image paint_frames(std::span<const Runs> frames, const Shape& shape, std::int64_t count,
-                   const Execution& execution) {
-  Image labels(label_type(count), shape);
-  std::byte* pixels = labels.bytes().data();
-  std::uint32_t before = 0;
-  for (const Runs& frame : frames) {
-    paint_runs(frame, labels.type(), pixels, execution, before);
-    pixels += labels.view().strides.frame;
-    before += frame.count;
-  }
-  return labels;
 }
 
 }  // namespace
@@ -274,8 +256,7 @@ Objects objects_in_memory(const ImageView& image, std::optional<Strokes> strokes
   CountedObjects counted =
       count_objects({pixels, image.type == PixelType::boolean, nullptr, std::move(strokes)},
                     options, detection::keep_in(frames, image.shape), execution);
-  counted.result.labels =
-      detection::paint_frames(frames, image.shape, counted.result.count, execution);
+  counted.result.labels = paint_frames(frames, image.shape, execution);
   RunsSource source(frames);
   Objects result =
       with_measurements(std::move(counted), source, *pixels, options, nullptr, execution);

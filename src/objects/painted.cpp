@@ -7,7 +7,7 @@
 
 #include "grid/components.hpp"
 #include "isopleth/error.hpp"
-#include "objects/canvas.hpp"
+#include "objects/labeler.hpp"
 #include "objects/mask.hpp"
 #include "objects/split.hpp"
 #include "segment/label.hpp"
@@ -67,7 +67,7 @@ bool reaches_middle(const RowRun& pixels, const Box& box, std::int64_t height) {
          pixels.end > box.x + box.width / 4 && pixels.begin < box.x + box.width - box.width / 4;
 }
 
-struct Evidence {
+struct PaintEvidence {
   /// The share of an outline that lies in the objects' classes.
   double in_class = 0;
   bool confirmed = false;
@@ -76,11 +76,11 @@ struct Evidence {
 
 // For each label, from 0. A stroke along an object often grazes its outline, so the background's
 // paint must reach the middle, or have the classes on its side.
-std::vector<Evidence> evidence_on(const Runs& outlines, const Runs& of_class,
-                                  const FramePaint& paint) {
+std::vector<PaintEvidence> evidence_on(const Runs& outlines, const Runs& of_class,
+                                       const FramePaint& paint) {
   const std::vector<std::int64_t> balance = paint_on(outlines, paint);
   const std::int64_t height = outlines.shape.height;
-  std::vector<Evidence> all(1);
+  std::vector<PaintEvidence> all(1);
   std::vector<Box> boxes(1);
   for (const Patch& outline : patches_of(outlines)) {
     const double in_class = share_within(outline, of_class);
@@ -101,13 +101,13 @@ std::vector<Evidence> evidence_on(const Runs& outlines, const Runs& of_class,
 // far as the paint shows it to be wrong.
 void drop_other_kinds(std::span<Runs> outlines, std::span<const Runs> of_class,
                       std::span<const FramePaint> paint) {
-  std::vector<std::vector<Evidence>> frames;
+  std::vector<std::vector<PaintEvidence>> frames;
   std::int64_t confirmed = 0;
   std::int64_t rejected = 0;
   for (std::size_t frame = 0; frame < outlines.size(); ++frame) {
     frames.push_back(evidence_on(outlines[frame], of_class[frame], paint[frame]));
-    confirmed += std::ranges::count(frames.back(), true, &Evidence::confirmed);
-    rejected += std::ranges::count(frames.back(), true, &Evidence::rejected);
+    confirmed += std::ranges::count(frames.back(), true, &PaintEvidence::confirmed);
+    rejected += std::ranges::count(frames.back(), true, &PaintEvidence::rejected);
   }
   const double doubt = static_cast<double>(rejected) /
                        static_cast<double>(std::max<std::int64_t>(confirmed + rejected, 1));
@@ -115,7 +115,7 @@ void drop_other_kinds(std::span<Runs> outlines, std::span<const Runs> of_class,
       (1 - doubt) * painting.in_class_if_trusted + doubt * painting.in_class_if_not;
   for (std::size_t frame = 0; frame < outlines.size(); ++frame) {
     std::vector<bool> kept;
-    for (const Evidence& own : frames[frame])
+    for (const PaintEvidence& own : frames[frame])
       kept.push_back(own.confirmed || (!own.rejected && own.in_class >= least));
     outlines[frame] = keep_labels(outlines[frame], kept);
   }
@@ -183,7 +183,7 @@ std::int64_t typical_size(const std::vector<Patch>& pieces) {
 // Adds the pieces that no outline has: the painted ones, and with `all` any that is no speck.
 Runs with_missed_pieces(Runs outlines, const Runs& pieces, std::span<const std::int64_t> paint,
                         bool all) {
-  Canvas canvas(outlines.shape, {});
+  OutlineLabeler labeler(outlines.shape, {});
   const std::vector<Patch> patches = patches_of(pieces);
   const double least = painting.speck * static_cast<double>(typical_size(patches));
   if (all) {
@@ -193,13 +193,13 @@ Runs with_missed_pieces(Runs outlines, const Runs& pieces, std::span<const std::
       kept.push_back(!kept.empty() && static_cast<double>(size) >= least);
     outlines = keep_labels(outlines, kept);
   }
-  for (const Patch& outline : patches_of(outlines)) canvas.add(outline);
+  for (const Patch& outline : patches_of(outlines)) labeler.add(outline);
   for (std::size_t i = 0; i < patches.size(); ++i) {
     const bool wanted =
         paint[i + 1] > 0 || (all && static_cast<double>(size_of_patch(patches[i])) >= least);
-    if (wanted && share_within(patches[i], outlines) < painting.outlined) canvas.add(patches[i]);
+    if (wanted && share_within(patches[i], outlines) < painting.outlined) labeler.add(patches[i]);
   }
-  return canvas.take_rows(outlines.rows());
+  return labeler.take_rows(outlines.rows());
 }
 
 }  // namespace

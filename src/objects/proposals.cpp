@@ -84,7 +84,7 @@ class BlobLadder {
         seeds_.push_back(seed);
         blob.limit = size / parameters.seed_shrinkage;
       }
-      // Near the foot of the band, everything runs together.
+      // At thresholds far below a blob's peak its neighbors run into it, so those give no region.
       if ((fill < parameters.seed_fill || seed.ellipse.aspect() > parameters.seed_aspect) &&
           size > 4 * least_pixels_ && size < 256 * least_pixels_ && 5 * threshold_ > blob.peak) {
         seeds_.push_back(seed);

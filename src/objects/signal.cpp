@@ -250,29 +250,29 @@ Box SignalReader::in_image(const Box& box) const {
 }
 
 Patch SignalReader::in_image(const Patch& patch, const Box& box, std::int64_t height) const {
-  std::vector<Box> strokes;
-  strokes.reserve(patch.size());
+  std::vector<Box> lines;
+  lines.reserve(patch.size());
   for (const RowRun& run : patch) {
     const auto [z, y] = std::div(std::int64_t{run.row}, height);
     const std::int64_t width = std::min<std::int64_t>(run.end, box.width) - run.begin;
     if (z < box.depth && y < box.height && width > 0)
-      strokes.push_back(in_image({0, box.z + z, box.y + y, box.x + run.begin, 1, 1, width}));
+      lines.push_back(in_image({0, box.z + z, box.y + y, box.x + run.begin, 1, 1, width}));
   }
-  // The first and the last row of each stroke: for an image that is not transposed, all of them.
+  // The first and the last row of each line: for an image that is not transposed, all of them.
   Patch ends;
-  for (const Box& stroke : strokes) {
-    const auto row = static_cast<std::uint32_t>(stroke.z * image_shape_.height + stroke.y);
-    const auto begin = static_cast<std::int32_t>(stroke.x);
-    ends.push_back({row, begin, static_cast<std::int32_t>(begin + stroke.width)});
-    if (stroke.height > 1)
-      ends.push_back({static_cast<std::uint32_t>(row + stroke.height - 1), begin, begin + 1});
+  for (const Box& line : lines) {
+    const auto row = static_cast<std::uint32_t>(line.z * image_shape_.height + line.y);
+    const auto begin = static_cast<std::int32_t>(line.x);
+    ends.push_back({row, begin, static_cast<std::int32_t>(begin + line.width)});
+    if (line.height > 1)
+      ends.push_back({static_cast<std::uint32_t>(row + line.height - 1), begin, begin + 1});
   }
   std::ranges::sort(ends, {}, [](const RowRun& run) { return std::pair(run.row, run.begin); });
   if (!transposed_ || ends.empty()) return ends;
   PatchMask own(ends, image_shape_, 1);
-  for (const Box& stroke : strokes) {
-    std::uint8_t* top = &own.mask[own.box.index(stroke.z, stroke.y, stroke.x)];
-    for (std::int64_t y = 0; y < stroke.height; ++y) top[y * own.box.width] = 1;
+  for (const Box& line : lines) {
+    std::uint8_t* top = &own.mask[own.box.index(line.z, line.y, line.x)];
+    for (std::int64_t y = 0; y < line.height; ++y) top[y * own.box.width] = 1;
   }
   return own.patch();
 }

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "estimate/lattice.hpp"
 #include "grid/components.hpp"
 #include "grid/distance.hpp"
 #include "grid/separable.hpp"
@@ -62,11 +63,7 @@ bool is_convex_part(std::span<const RowRun> runs, std::vector<std::int64_t>& hul
 }
 
 Box clump_box(std::span<const RowRun> runs, const Shape& shape) {
-  Box box = box_around(runs, shape.height).grown(1, shape);
-  const std::int64_t back = std::min(box.z + box.depth + 1, shape.depth);
-  box.z = std::max<std::int64_t>(box.z - 1, 0);
-  box.depth = back - box.z;
-  return box;
+  return grown(box_around(runs, shape.height), {1, 1, 1}, shape);
 }
 
 // A clump for each connected part that is neither tiny nor convex. Parts that fill little of their

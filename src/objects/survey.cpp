@@ -260,7 +260,7 @@ Survey survey_objects(const SignalReader& reader, const Hints& hints, const Exec
   Survey inside = survey_within(reader, overviews, zoom, view, hints, execution);
   const Runs runs = runs_of(view);
   const Box box = bounds_of(runs);
-  // No object is an upright box that takes up most of an image.
+  // An upright rectangle that takes up most of the image is a picture with padding, not an object.
   const auto size = static_cast<double>(label_sizes(runs).back());
   const bool is_padded = size > 0.98 * static_cast<double>(box.pixels()) &&
                          2 * size > static_cast<double>(view.size());

@@ -47,7 +47,7 @@ int clustered_channels(const Preparation& preparation) {
 
 Preparation choice_of_channels(const SegmentOptions& options, int input_channels) {
   for (const int channel : options.channels) {
-    if (channel < input_channels) continue;
+    if (channel >= 0 && channel < input_channels) continue;
     throw Error(fmt::format("channel {} does not exist: the image has {}, counted from 0", channel,
                             input_channels));
   }

@@ -1,69 +1,40 @@
 #include <algorithm>
-#include <mutex>
 #include <tuple>
 
 #include "grid/components.hpp"
+#include "grid/joined_runs.hpp"
 #include "segment/label.hpp"
 
 namespace isopleth {
 namespace {
 
-/// The runs of one tile, row by row.
-struct TileRuns {
-  Box box;
-  std::vector<Run> runs;
-  std::vector<std::uint32_t> row_sizes;
-};
-
 template <class Label>
-TileRuns runs_in_tile(const Label* labels, const Box& box) {
-  TileRuns found{box, {}, std::vector<std::uint32_t>(box.depth * box.height)};
-  for (std::uint32_t& size : found.row_sizes) {
-    for (std::int64_t begin = 0, end = 0; begin < box.width; begin = end) {
+Runs runs_in_tile(const Label* labels, const Box& box) {
+  std::vector<Run> found;
+  std::vector<std::uint32_t> sizes(box.depth * box.height);
+  for (std::uint32_t& size : sizes) {
+    for (std::int32_t begin = 0, end = 0; begin < box.width; begin = end) {
       while (end < box.width && labels[end] == labels[begin]) ++end;
       if (labels[begin] == 0) continue;
-      found.runs.push_back({static_cast<std::int32_t>(box.x + begin),
-                            static_cast<std::int32_t>(box.x + end), labels[begin]});
+      found.push_back({begin, end, labels[begin]});
       ++size;
     }
     labels += box.width;
   }
-  return found;
+  found.shrink_to_fit();
+  return make_runs(box.shape(), std::move(sizes), std::move(found));
 }
 
-/// Of a region that is one whole frame. Runs end at the seams between tiles.
+/// Of a region that is one whole frame.
 Runs runs_in_frame(const TileSource& labels, const Region& frame, const Execution& execution) {
-  std::vector<TileRuns> tiles;
-  std::mutex mutex;
+  RunCollector collector;
   frame.pass(labels.layout(), execution).run([&](const Box& box, Scratch& scratch, int) {
     const Tile tile = labels.read(frame.in_image(box), scratch);
-    TileRuns own = tile.type == PixelType::uint8 ? runs_in_tile(tile.values<std::uint8_t>(), box)
-                                                 : runs_in_tile(tile.values<std::uint16_t>(), box);
-    own.runs.shrink_to_fit();
-    const std::lock_guard lock(mutex);
-    tiles.push_back(std::move(own));
+    collector.add(box, tile.type == PixelType::uint8
+                           ? runs_in_tile(tile.values<std::uint8_t>(), box)
+                           : runs_in_tile(tile.values<std::uint16_t>(), box));
   });
-  std::ranges::sort(tiles, {}, [](const TileRuns& tile) { return tile.box.x; });
-  const auto row_of = [&](const Box& box, std::int64_t i) {
-    return (box.z + i / box.height) * frame.shape.height + box.y + i % box.height;
-  };
-  std::vector<std::uint32_t> sizes(frame.shape.depth * frame.shape.height);
-  for (const TileRuns& tile : tiles) {
-    for (std::int64_t i = 0; i < std::ssize(tile.row_sizes); ++i)
-      sizes[row_of(tile.box, i)] += tile.row_sizes[i];
-  }
-  Runs runs = make_runs(frame.shape, std::move(sizes));
-  std::vector<std::uint32_t> ends = runs.row_starts;
-  for (TileRuns& tile : tiles) {
-    const std::vector<Run> own = std::move(tile.runs);
-    const Run* next = own.data();
-    for (std::int64_t i = 0; i < std::ssize(tile.row_sizes); next += tile.row_sizes[i++]) {
-      std::uint32_t& end = ends[row_of(tile.box, i)];
-      std::copy_n(next, tile.row_sizes[i], runs.all.data() + end);
-      end += tile.row_sizes[i];
-    }
-  }
-  return runs;
+  return collector.join(frame.shape);
 }
 
 /// Calls `visit` with the places of each two runs that share a side.

@@ -102,10 +102,6 @@ class Workspace(QObject):
         kept = self._find(role)
         return kept.layer if kept else None
 
-    def is_edited(self, role: str) -> bool:
-        kept = self._find(role)
-        return bool(kept and kept.edited)
-
     def mark_edited(self, role: str) -> None:
         if kept := self._find(role):
             kept.edited = True

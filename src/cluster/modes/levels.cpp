@@ -39,7 +39,7 @@ double gap_without_noise(std::span<const double> a, std::span<const double> b, d
 }
 
 /// What one kind of flat window must show before a peak of theirs is a class.
-struct Evidence {
+struct PeakRule {
   /// The standard deviation of their noise, over that of a whole window's mean.
   double spread = 1;
   Prominence prominence;
@@ -77,28 +77,27 @@ struct Candidate {
 };
 
 // Blur and shading put peaks beside a class, so the nearer a peak is, the more it must show.
-Prominence needed_prominence(const Candidate& peak, const Evidence& evidence) {
+Prominence needed_prominence(const Candidate& peak, const PeakRule& rule) {
   const bool clear = peak.usual_gap > tuning.clear_gap;
-  Prominence needed = evidence.prominence;
+  Prominence needed = rule.prominence;
   // A few whole windows may lie on a slow slope. The corners, being more, tell that from a class.
-  if (evidence.trusted && peak.gap > tuning.far_gap && peak.share < tuning.faint_share)
+  if (rule.trusted && peak.gap > tuning.far_gap && peak.share < tuning.faint_share)
     needed.errors = tuning.sure_errors;
   if (clear && peak.gap < peak.usual_gap / 2) needed.share = tuning.crowding_share;
-  const bool sure =
-      evidence.trusted && peak.share >= (clear ? tuning.sure_share : tuning.faint_share);
+  const bool sure = rule.trusted && peak.share >= (clear ? tuning.sure_share : tuning.faint_share);
   if (!sure && peak.usual_gap > 0) {
-    const double crowding = evidence.crowded_gap - peak.gap / peak.usual_gap;
+    const double crowding = rule.crowded_gap - peak.gap / peak.usual_gap;
     needed.errors = std::max(needed.errors, tuning.crowding_errors * crowding);
   }
   return needed;
 }
 
-void add_levels(Centers& levels, const Points& flat, const Evidence& evidence,
-                const Survey& survey) {
-  const double spread = evidence.spread * survey.mean_noise;
+void add_levels(Centers& levels, const Points& flat, const PeakRule& rule,
+                const SampleStats& stats) {
+  const double spread = rule.spread * stats.mean_noise;
   const double least_gap =
-      std::max(tuning.least_gap * survey.noise, tuning.mean_gap * survey.mean_noise);
-  for (const Mode& mode : density_peaks(flat, spread, evidence.prominence)) {
+      std::max(tuning.least_gap * stats.noise, tuning.mean_gap * stats.mean_noise);
+  for (const Mode& mode : density_peaks(flat, spread, rule.prominence)) {
     if (levels.size() > tuning.most_levels) return;
     if (!levels.empty()) {
       const Vector& neighbor = levels[nearest(levels, mode.center)];
@@ -108,7 +107,7 @@ void add_levels(Centers& levels, const Points& flat, const Evidence& evidence,
                            .gap = gap / least_gap,
                            .usual_gap = usual_gap(levels) / least_gap};
       if (peak.gap < 1) continue;
-      const Prominence needed = needed_prominence(peak, evidence);
+      const Prominence needed = needed_prominence(peak, rule);
       if (!is_prominent(mode.strength, mode.saddle, needed)) continue;
       if (flat.channels > 1 && !is_peak_beside(flat, mode.center, neighbor, spread, needed))
         continue;
@@ -118,18 +117,18 @@ void add_levels(Centers& levels, const Points& flat, const Evidence& evidence,
 }
 
 // With and without the largest class, since an even background would outvote uneven objects.
-bool mostly_on_level(const Vector& flat, const Vector& on_level, const Survey& survey) {
+bool mostly_on_level(const Vector& flat, const Vector& on_level, const SampleStats& stats) {
   const double all_flat = std::accumulate(flat.begin(), flat.end(), 0.0);
   const double all_on_level = std::accumulate(on_level.begin(), on_level.end(), 0.0);
   const std::size_t largest = std::ranges::max_element(flat) - flat.begin();
   if (all_on_level < tuning.explained_share * all_flat) return false;
   // A constant background is left out already.
-  return survey.constant ||
+  return stats.constant ||
          all_on_level - on_level[largest] >= tuning.explained_share * (all_flat - flat[largest]);
 }
 
 // Flat windows must lie on a level. Others may be off by as much as an edge through them explains.
-bool levels_explain(const Centers& levels, const Survey& survey) {
+bool levels_explain(const Centers& levels, const SampleStats& stats) {
   if (levels.size() < 2 || levels.size() > tuning.most_levels) return false;
   const Vector gaps = gaps_to_next(levels);
   const auto channels = static_cast<double>(levels[0].size());
@@ -137,31 +136,31 @@ bool levels_explain(const Centers& levels, const Survey& survey) {
   Vector on_level(levels.size());
   double explained = 0;
   double strays = 0;
-  for (const Neighborhood& pixel : survey.pixels) {
+  for (const Neighborhood& pixel : stats.pixels) {
     const std::size_t level = nearest(levels, pixel.mean());
     const double offset =
-        gap_without_noise(levels[level], pixel.mean(), survey.mean_noise * survey.mean_noise);
+        gap_without_noise(levels[level], pixel.mean(), stats.mean_noise * stats.mean_noise);
     // However near the next level is, noise alone takes a mean some way off its own.
     const double tolerance =
-        std::min(std::max(gaps[level] / 3, tuning.sure_errors * survey.mean_noise),
-                 tuning.mean_gap * survey.mean_noise + tuning.unevenness * gaps[level]);
-    flat[level] += survey.is_flat(pixel);
-    on_level[level] += survey.is_flat(pixel) && offset <= tolerance;
+        std::min(std::max(gaps[level] / 3, tuning.sure_errors * stats.mean_noise),
+                 tuning.mean_gap * stats.mean_noise + tuning.unevenness * gaps[level]);
+    flat[level] += stats.is_flat(pixel);
+    on_level[level] += stats.is_flat(pixel) && offset <= tolerance;
     const double beyond_edge = offset - std::sqrt(channels * pixel.variance());
     explained += beyond_edge <= tolerance;
     strays += beyond_edge > tuning.stray_gaps * gaps[level];
   }
-  const auto all = static_cast<double>(survey.pixels.size());
+  const auto all = static_cast<double>(stats.pixels.size());
   return strays <= tuning.tail_share * all && explained >= tuning.explained_share * all &&
-         mostly_on_level(flat, on_level, survey);
+         mostly_on_level(flat, on_level, stats);
 }
 
 // Whether the pixels at edges lie about as close to a level as noise puts any pixel.
-bool edges_are_sharp(const Centers& levels, const Survey& survey) {
-  const double expected = static_cast<double>(levels[0].size()) * survey.window_variance;
+bool edges_are_sharp(const Centers& levels, const SampleStats& stats) {
+  const double expected = static_cast<double>(levels[0].size()) * stats.window_variance;
   double excess = 0;
-  for (const Neighborhood& pixel : survey.pixels) {
-    if (pixel.variance() < tuning.edge_variance * survey.window_variance) continue;
+  for (const Neighborhood& pixel : stats.pixels) {
+    if (pixel.variance() < tuning.edge_variance * stats.window_variance) continue;
     const double offset = squared_gap(levels[nearest(levels, pixel.value())], pixel.value());
     excess += std::min(offset / expected, tuning.edge_variance * tuning.edge_variance) -
               tuning.sharp_offset;
@@ -171,9 +170,9 @@ bool edges_are_sharp(const Centers& levels, const Survey& survey) {
 
 // A sharp line has no flat window at all, but its pixels share a value that no level has. Unlike
 // those of a blurred edge, they are not close to their windows' means.
-void add_line_levels(Centers& levels, const RankedSample& sample, const Survey& survey) {
+void add_line_levels(Centers& levels, const RankedSample& sample, const SampleStats& stats) {
   const auto channels = static_cast<double>(levels[0].size());
-  const double apart = (std::sqrt(channels) + tuning.sure_errors) * survey.noise;
+  const double apart = (std::sqrt(channels) + tuning.sure_errors) * stats.noise;
   const auto gap_to_levels = [&](std::span<const double> value) {
     return std::sqrt(squared_gap(levels[nearest(levels, value)], value));
   };
@@ -181,7 +180,7 @@ void add_line_levels(Centers& levels, const RankedSample& sample, const Survey& 
   const std::size_t count = std::min(sample.size(), tuning.rows);
   for (std::size_t i = 0; i < count; ++i) {
     const Neighborhood pixel(sample[i]);
-    if (survey.is_flat(pixel) || gap_to_levels(pixel.value()) <= apart) continue;
+    if (stats.is_flat(pixel) || gap_to_levels(pixel.value()) <= apart) continue;
     const double contrast = squared_gap(pixel.value(), pixel.mean());
     if (contrast >= tuning.line_contrast * channels * pixel.variance())
       append_point(on_lines, pixel.value(), 1);
@@ -190,7 +189,7 @@ void add_line_levels(Centers& levels, const RankedSample& sample, const Survey& 
   const double least_gap =
       std::max(apart, tuning.line_gap * std::ranges::min(gaps_to_next(levels)));
   const std::size_t known = levels.size();
-  for (const Mode& mode : density_peaks(on_lines, survey.noise, strong_peak)) {
+  for (const Mode& mode : density_peaks(on_lines, stats.noise, strong_peak)) {
     double members = 0;
     for (std::size_t i = 0; i < on_lines.size(); ++i)
       members += squared_gap(on_lines[i], mode.center) <= apart * apart / 2;
@@ -200,13 +199,13 @@ void add_line_levels(Centers& levels, const RankedSample& sample, const Survey& 
     }
   }
   // Blur leaves strays of all values, and dims a line to one that no class has.
-  if (levels.size() > known && !edges_are_sharp(levels, survey)) levels.resize(known);
+  if (levels.size() > known && !edges_are_sharp(levels, stats)) levels.resize(known);
 }
 
 // Counted on window means, because noisy pixels of a large class would swell a small neighbor.
 Vector share_penalties(const RankedSample& sample, const Centers& levels, double noise) {
   Vector counts(levels.size(), 1);
-  for (const Neighborhood& pixel : first_pixels(sample, tuning.surveyed))
+  for (const Neighborhood& pixel : first_pixels(sample, tuning.measured_rows))
     counts[nearest(levels, pixel.mean())] += 1;
   const double most = std::ranges::max(counts);
   Vector penalties;
@@ -227,26 +226,26 @@ Vector share_penalties(const RankedSample& sample, const Centers& levels, double
 
 }  // namespace
 
-Centers flat_levels(const RankedSample& sample, const Survey& survey) {
-  if (!survey.even_channels || !std::isnormal(survey.window_variance)) return {};
+Centers flat_levels(const RankedSample& sample, const SampleStats& stats) {
+  if (!stats.even_channels || !std::isnormal(stats.window_variance)) return {};
   const Points windows = gather_flat(
-      sample, [&](const Neighborhood& pixel) { return survey.is_flat(pixel); },
+      sample, [&](const Neighborhood& pixel) { return stats.is_flat(pixel); },
       [](const Neighborhood& pixel) { return pixel.mean(); });
   // More channels give chance more directions in which to make a peak.
   const Prominence weak_peak{.errors = tuning.peak_errors * std::sqrt(std::sqrt(windows.channels))};
   Centers levels;
   add_levels(levels, windows,
-             {1, survey.correlated ? strong_peak : weak_peak, tuning.crowded_gap, true}, survey);
-  if (!levels_explain(levels, survey)) return {};
-  if (survey.correlated) return levels;
+             {1, stats.correlated ? strong_peak : weak_peak, tuning.crowded_gap, true}, stats);
+  if (!levels_explain(levels, stats)) return {};
+  if (stats.correlated) return levels;
 
   // A class may be too thin for any whole window.
   const Points corners = gather_flat(
-      sample, [&](const Neighborhood& pixel) { return survey.has_flat_corner(pixel); },
+      sample, [&](const Neighborhood& pixel) { return stats.has_flat_corner(pixel); },
       [](const Neighborhood& pixel) { return pixel.corner_mean(); });
   Centers with_thin = levels;
-  add_levels(with_thin, corners, {1.5, weak_peak, tuning.corner_crowded_gap, false}, survey);
-  add_line_levels(with_thin, sample, survey);
+  add_levels(with_thin, corners, {1.5, weak_peak, tuning.corner_crowded_gap, false}, stats);
+  add_line_levels(with_thin, sample, stats);
   return with_thin.size() <= tuning.most_levels ? with_thin : levels;
 }
 

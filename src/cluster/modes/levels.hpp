@@ -1,12 +1,12 @@
 #pragma once
 
-#include "cluster/modes/survey.hpp"
+#include "cluster/modes/sample_stats.hpp"
 
 namespace isopleth::modes {
 
 /// The values at which flat windows gather, strongest first, if there are several and the image
 /// is made of them, of edges between them and of noise. Otherwise none.
-Centers flat_levels(const RankedSample& sample, const Survey& survey);
+Centers flat_levels(const RankedSample& sample, const SampleStats& stats);
 
 /// Leaves at most `count` of `levels`, which come strongest first. One that crowds a stronger one
 /// is a shade of that class, and goes before a weak one that stands apart.

@@ -21,10 +21,10 @@ struct Peak {
 };
 
 /// A smoothed histogram of positions on a line.
-class Profile {
+class SmoothHistogram {
  public:
   /// `bandwidth` is the standard deviation of the smoothing. It widens if bins would be too many.
-  Profile(double low, double high, double bandwidth);
+  SmoothHistogram(double low, double high, double bandwidth);
 
   double bandwidth() const { return bin_ * bins_per_bandwidth; }
 
@@ -55,7 +55,7 @@ class Profile {
   std::vector<double> counts_;
 };
 
-constexpr double most_profile_bins = 2048;
+constexpr double most_histogram_bins = 2048;
 
 // The lowest height from `top` to the next higher bin, or 0 if there is none that way. Of two
 // equal bins the left one counts as higher.
@@ -76,16 +76,16 @@ double valley_between(const std::vector<double>& heights, int left, int right) {
   return static_cast<double>((first - heights.begin()) + (last - 1 - heights.begin())) / 2;
 }
 
-Profile::Profile(double low, double high, double bandwidth)
+SmoothHistogram::SmoothHistogram(double low, double high, double bandwidth)
     : low_(std::max(low, std::numeric_limits<double>::lowest() / 2)),
       high_(std::min(high, std::numeric_limits<double>::max() / 2)),
-      bin_(std::max({bandwidth / bins_per_bandwidth, (high_ - low_) / most_profile_bins,
+      bin_(std::max({bandwidth / bins_per_bandwidth, (high_ - low_) / most_histogram_bins,
                      std::numeric_limits<double>::min()})),
       bins_per_unit_(1 / bin_),
       counts_(static_cast<std::size_t>(std::max(high_ - low_, 0.0) * bins_per_unit_) + 2 +
               2 * margin) {}
 
-std::vector<double> Profile::smoothed() const {
+std::vector<double> SmoothHistogram::smoothed() const {
   // Binomial weights: a bell with a standard deviation of two bins, and no libm call.
   constexpr std::array<double, 2 * margin + 1> bell{
       1, 16, 120, 560, 1820, 4368, 8008, 11440, 12870, 11440, 8008, 4368, 1820, 560, 120, 16, 1};
@@ -99,7 +99,7 @@ std::vector<double> Profile::smoothed() const {
   return heights;
 }
 
-std::vector<Peak> Profile::peaks(const Prominence& least) const {
+std::vector<Peak> SmoothHistogram::peaks(const Prominence& least) const {
   const std::vector<double> heights = smoothed();
   const auto position = [&](double bin) { return low_ + (bin - margin) * bin_; };
   std::vector<Peak> found;
@@ -175,13 +175,13 @@ class PeakSearch {
   // Finds the peaks along one axis, and searches each one's part if that can show more.
   bool cut(const Points& points, const Vector& positions) {
     const auto [low, high] = std::ranges::minmax(positions);
-    Profile profile(low, high, bandwidth_);
-    for (const double position : positions) profile.add(position);
-    // Far values make the profile too coarse, and are split off however few they are.
-    const bool coarse = profile.bandwidth() > 2 * bandwidth_;
-    peaks_ = profile.peaks(coarse ? Prominence{.share = 1} : least_);
-    reach_ = tuning.sure_errors * profile.bandwidth();
-    if (coarse && peaks_.size() < 2) peaks_ = profile.peaks(least_);
+    SmoothHistogram histogram(low, high, bandwidth_);
+    for (const double position : positions) histogram.add(position);
+    // Far values make the histogram too coarse, and are split off however few they are.
+    const bool coarse = histogram.bandwidth() > 2 * bandwidth_;
+    peaks_ = histogram.peaks(coarse ? Prominence{.share = 1} : least_);
+    reach_ = tuning.sure_errors * histogram.bandwidth();
+    if (coarse && peaks_.size() < 2) peaks_ = histogram.peaks(least_);
     if (peaks_.size() < 2 || (points.channels == 1 && !coarse)) return false;
 
     std::vector<Points> parts(peaks_.size(), no_points(points.channels));
@@ -228,7 +228,7 @@ bool is_peak_beside(const Points& points, const Vector& place, const Vector& nei
   // A tube that holds most of a class's points.
   const double others = points.channels - 1;
   const double squared_radius = (others + 3 * std::sqrt(others)) * spread * spread;
-  Profile profile(-reach, reach, tuning.bandwidth * spread);
+  SmoothHistogram histogram(-reach, reach, tuning.bandwidth * spread);
   Vector axis(points.channels);
   for (int c = 0; c < points.channels; ++c) axis[c] = (neighbor[c] - place[c]) / gap;
   for (std::size_t i = 0; i < points.size(); ++i) {
@@ -236,9 +236,9 @@ bool is_peak_beside(const Points& points, const Vector& place, const Vector& nei
     if (squared_distance > reach * reach + squared_radius) continue;
     double along = 0;
     for (int c = 0; c < points.channels; ++c) along += (points[i][c] - place[c]) * axis[c];
-    if (squared_distance - along * along <= squared_radius) profile.add(along);
+    if (squared_distance - along * along <= squared_radius) histogram.add(along);
   }
-  return std::ranges::any_of(profile.peaks(least), [&](const Peak& peak) {
+  return std::ranges::any_of(histogram.peaks(least), [&](const Peak& peak) {
     return std::abs(peak.position) <= tuning.least_gap * spread;
   });
 }

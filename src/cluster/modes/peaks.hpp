@@ -3,7 +3,7 @@
 #include <cmath>
 #include <vector>
 
-#include "cluster/modes/survey.hpp"
+#include "cluster/modes/sample_stats.hpp"
 
 namespace isopleth::modes {
 
@@ -24,7 +24,7 @@ struct Mode {
 /// too many to be classes. One place may be found twice, in parts. `spread` is the standard
 /// deviation of their noise.
 ///
-/// The points are cut at the valleys of their profile along some axis, and each part again, until
+/// The points are cut at the valleys of their histogram along some axis, and each part again, until
 /// no axis shows a valley.
 std::vector<Mode> density_peaks(const Points& points, double spread, const Prominence& least);
 

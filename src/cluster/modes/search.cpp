@@ -106,7 +106,7 @@ std::vector<double> channel_units(const Points& values, const Points& means) {
 double median_measure(std::span<const Neighborhood> pixels,
                       double (Neighborhood::*measure)() const) {
   std::vector<double> values;
-  for (const Neighborhood& pixel : pixels.first(std::min(pixels.size(), tuning.surveyed))) {
+  for (const Neighborhood& pixel : pixels.first(std::min(pixels.size(), tuning.measured_rows))) {
     if (std::isnormal(pixel.variance())) values.push_back((pixel.*measure)());
   }
   return quantile(std::move(values), 0.5);
@@ -231,7 +231,7 @@ MixtureSearch::MixtureSearch(std::span<const Neighborhood> pixels, double step)
     if (std::isnormal(variance) && (rounding_ == 0 || variance < rounding_)) rounding_ = variance;
   }
   const std::vector<double> one_class(term_count(whole.axes.size()));
-  const Expectation all = expect(calm_, one_class);
+  const Expectation all = expect(denoised_, one_class);
   maximize(all.moments, {}, whole);
   floor_ = std::max(rounding_, tuning.least_width * tuning.least_width * widest_variance(whole, 0));
   maximize(all.moments, {.floor = floor_}, whole);
@@ -263,18 +263,19 @@ void MixtureSearch::gather_cells() {
   const std::size_t count = compaction.refine_to(tuning.cells).size();
   cell_of_ = compaction.part_of_each_point();
   const std::size_t half = values_.size();
-  calm_ = TermTable(features_, std::span(cell_of_).first(half), count);
+  denoised_ = TermTable(features_, std::span(cell_of_).first(half), count);
   raw_ = TermTable(features_, std::span(cell_of_).last(half), count, half);
 
   // Means of one feature must ascend for k-means.
   std::vector<std::size_t> order(count);
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, [&](std::size_t cell) { return calm_.term(cell, 1); });
+  std::ranges::stable_sort(order, {}, [&](std::size_t cell) { return denoised_.term(cell, 1); });
   cell_means_ = no_points(features_.channels);
   for (const std::size_t cell : order) {
-    if (calm_.weight(cell) == 0) continue;
-    cell_means_.weights.push_back(calm_.weight(cell));
-    for (int a = 1; a <= features_.channels; ++a) cell_means_.values.push_back(calm_.term(cell, a));
+    if (denoised_.weight(cell) == 0) continue;
+    cell_means_.weights.push_back(denoised_.weight(cell));
+    for (int a = 1; a <= features_.channels; ++a)
+      cell_means_.values.push_back(denoised_.term(cell, a));
   }
 }
 
@@ -289,7 +290,7 @@ void MixtureSearch::improve(Mixture& mixture, const TermTable& table) const {
 }
 
 void MixtureSearch::refine(Mixture& mixture) const {
-  for (int step = 0; step < tuning.steps; ++step) improve(mixture, calm_);
+  for (int step = 0; step < tuning.steps; ++step) improve(mixture, denoised_);
 }
 
 Mixture MixtureSearch::from_kmeans(std::size_t k) const {
@@ -318,7 +319,7 @@ void MixtureSearch::grow_to(std::size_t k) {
       if (i > 0) halve(tried, widths[i - 1].second);
       if (cost_factors(tried).empty()) continue;
       refine(tried);
-      const Expectation state = expect(calm_, cost_factors(tried));
+      const Expectation state = expect(denoised_, cost_factors(tried));
       if (state.log_likelihood - state.entropy <= best_gain) continue;
       best_gain = state.log_likelihood - state.entropy;
       best = std::move(tried);
@@ -333,18 +334,18 @@ void MixtureSearch::grow_to(std::size_t k) {
 std::vector<std::size_t> MixtureSearch::cell_labels(const Mixture& mixture,
                                                     std::vector<double>& doubts) const {
   const std::size_t k = mixture.weights.size();
-  std::vector<double> calm;
+  std::vector<double> denoised;
   std::vector<double> raw;
-  const Expectation state = expect(calm_, cost_factors(mixture), &calm);
+  const Expectation state = expect(denoised_, cost_factors(mixture), &denoised);
   expect(raw_, cost_factors(mixture), &raw);
-  const std::size_t row = calm.size() / k;
-  std::vector<std::size_t> labels(calm_.size());
+  const std::size_t row = denoised.size() / k;
+  std::vector<std::size_t> labels(denoised_.size());
   doubts.assign(k, 0);
   for (std::size_t cell = 0; cell < labels.size(); ++cell) {
-    const double* shares = &(calm_.weight(cell) > 0 ? calm : raw)[cell];
+    const double* shares = &(denoised_.weight(cell) > 0 ? denoised : raw)[cell];
     for (std::size_t j = 0; j < k; ++j) {
       if (shares[j * row] > shares[labels[cell] * row]) labels[cell] = j;
-      doubts[j] += calm_.weight(cell) * shares[j * row] * (1 - shares[j * row]);
+      doubts[j] += denoised_.weight(cell) * shares[j * row] * (1 - shares[j * row]);
     }
   }
   for (std::size_t j = 0; j < k; ++j) doubts[j] /= state.moments[j * state.moments.size() / k];
@@ -355,7 +356,7 @@ std::vector<std::size_t> MixtureSearch::cell_labels(const Mixture& mixture,
 // tells of its partner's, plus a reward for each class that is distinct and lies in patches.
 MixtureSearch::Score MixtureSearch::score(const Mixture& mixture) const {
   const std::size_t k = mixture.weights.size();
-  const Expectation state = expect(calm_, cost_factors(mixture));
+  const Expectation state = expect(denoised_, cost_factors(mixture));
   std::vector<double> doubts;
   const std::vector<std::size_t> labels = cell_labels(mixture, doubts);
   std::vector<double> joint(k * k);
@@ -371,18 +372,20 @@ MixtureSearch::Score MixtureSearch::score(const Mixture& mixture) const {
   return found;
 }
 
-// A phase may be too small to pay for a class. One is tried at the cell that the `k` classes
-// explain worst, and if it stays apart from them, that is the mixture of k + 1.
+// A distinct material may have too few pixels to earn its cost as a class. So a class is tried at
+// the cell that the `k` classes explain worst, and if it stays apart from them, that is the mixture
+// of k + 1.
 bool MixtureSearch::add_distinct_phase(std::size_t k) {
   if (k == mixtures_.size()) return false;
   Mixture tried = mixtures_[k - 1];
   const std::vector<double> factors = cost_factors(tried);
   const std::size_t terms = factors.size() / k;
-  std::vector<double> costs(calm_.size(), HUGE_VAL);
+  std::vector<double> costs(denoised_.size(), HUGE_VAL);
   for (std::size_t cell = 0; cell < costs.size(); ++cell) {
     for (std::size_t j = 0; j < k; ++j) {
       double cost = factors[j * terms];
-      for (std::size_t t = 1; t < terms; ++t) cost += factors[j * terms + t] * calm_.term(cell, t);
+      for (std::size_t t = 1; t < terms; ++t)
+        cost += factors[j * terms + t] * denoised_.term(cell, t);
       costs[cell] = std::min(costs[cell], cost);
     }
   }
@@ -390,14 +393,14 @@ bool MixtureSearch::add_distinct_phase(std::size_t k) {
   const double least = std::ranges::min(costs);
   const std::size_t worst =
       std::ranges::max(std::views::iota(std::size_t{0}, costs.size()), {}, [&](std::size_t cell) {
-        return (costs[cell] - least) * std::sqrt(std::sqrt(calm_.weight(cell)));
+        return (costs[cell] - least) * std::sqrt(std::sqrt(denoised_.weight(cell)));
       });
   // A cost is about half a squared distance in sigmas.
   if (costs[worst] - least < tuning.phase_sigmas * tuning.phase_sigmas / 2) return false;
-  tried.weights.push_back(calm_.weight(worst) + no_weight);
+  tried.weights.push_back(denoised_.weight(worst) + no_weight);
   tried.covariances.push_back(tried.covariances[0]);
   std::vector<double>& mean = tried.means.emplace_back();
-  for (std::size_t a = 1; a <= tried.axes.size(); ++a) mean.push_back(calm_.term(worst, a));
+  for (std::size_t a = 1; a <= tried.axes.size(); ++a) mean.push_back(denoised_.term(worst, a));
   refine(tried);
   if (score(tried).distinctness.back() < tuning.phase_share) return false;
   mixtures_[k] = std::move(tried);
@@ -466,7 +469,7 @@ MixtureSearch::Choice MixtureSearch::choose() {
   return !close_call && add_distinct_phase(choice.k) ? Choice{choice.k + 1} : choice;
 }
 
-// The calm pixels found the classes, and all pixels now give them their shapes: thin lines too.
+// The denoised pixels found the classes, and all pixels now give them their shapes: thin lines too.
 // More steps than one would draw the classes toward the mixed pixels at their edges.
 MixtureSearch::Result MixtureSearch::fit(std::size_t k) {
   grow_to(k);

@@ -13,6 +13,9 @@ inline constexpr std::size_t most_searched_classes = 24;
 
 /// Gaussian mixtures of one class, two and so on for a sample of an image, and the choice among
 /// them.
+///
+/// A pixel's partner is another a few pixels away, which shows whether classes lie in patches. A
+/// cell is a small cluster of like pixels, which the fits take in their place.
 class MixtureSearch {
  public:
   /// At least one pixel. Their values are known no closer than `step`.
@@ -66,7 +69,7 @@ class MixtureSearch {
   /// The pixels that have a partner.
   std::vector<std::uint32_t> paired_;
   /// The cells: without noise and edges, as the pixels are, and as points for k-means.
-  TermTable calm_;
+  TermTable denoised_;
   TermTable raw_;
   Points cell_means_;
   std::vector<Centers> starts_;

@@ -38,7 +38,7 @@ struct Tuning {
   // Noise.
 
   /// The rows that estimates of noise and shares look at.
-  std::size_t surveyed = 4096;
+  std::size_t measured_rows = 4096;
   /// This share of the values at each end may be outliers.
   double tail_share = 0.002;
   /// Chance seldom gives so many standard errors.

@@ -1,4 +1,4 @@
-#include "objects/canvas.hpp"
+#include "objects/labeler.hpp"
 
 #include "grid/components.hpp"
 
@@ -46,7 +46,7 @@ Runs ObjectFilter::apply(Runs objects) const {
   return keep_labels(objects, kept);
 }
 
-Patch Canvas::unclaimed(const Patch& outline) {
+Patch OutlineLabeler::unclaimed(const Patch& outline) {
   if (const std::int64_t rows = outline.back().row + 1 - first_row_; rows > std::ssize(rows_))
     rows_.resize(rows);
   Patch free;
@@ -62,7 +62,7 @@ Patch Canvas::unclaimed(const Patch& outline) {
   return free;
 }
 
-void Canvas::add(const Patch& outline) {
+void OutlineLabeler::add(const Patch& outline) {
   if (outline.empty()) return;
   Patch own = unclaimed(outline);
   if (2 * size_of_patch(own) < size_of_patch(outline)) return;
@@ -75,12 +75,12 @@ void Canvas::add(const Patch& outline) {
   claim(own, label);
 }
 
-void Canvas::cover(const Patch& outline) {
+void OutlineLabeler::cover(const Patch& outline) {
   numbers_.resize(2);
   if (!outline.empty()) claim(unclaimed(outline), 1);
 }
 
-void Canvas::claim(const Patch& free, std::uint32_t label) {
+void OutlineLabeler::claim(const Patch& free, std::uint32_t label) {
   for (const RowRun& run : free) {
     std::vector<Run>& row = rows_[run.row - first_row_];
     row.insert(std::ranges::upper_bound(row, run.begin, {}, &Run::end),
@@ -88,7 +88,7 @@ void Canvas::claim(const Patch& free, std::uint32_t label) {
   }
 }
 
-Runs Canvas::take_rows(std::int64_t end) {
+Runs OutlineLabeler::take_rows(std::int64_t end) {
   const std::int64_t rows = end - std::exchange(first_row_, end);
   std::vector<std::uint32_t> sizes(rows);
   std::vector<Run> all;

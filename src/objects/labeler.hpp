@@ -19,9 +19,9 @@ struct ObjectFilter {
 
 /// Turns outlines, which may overlap, into labels in reading order, from the top down. It holds
 /// only the rows that have not been taken.
-class Canvas {
+class OutlineLabeler {
  public:
-  Canvas(const Shape& shape, const ObjectFilter& filter) : shape_(shape), filter_(filter) {}
+  OutlineLabeler(const Shape& shape, const ObjectFilter& filter) : shape_(shape), filter_(filter) {}
 
   /// It gets the largest connected part of the pixels that no earlier one has, unless it has lost
   /// too many to be an object of its own.

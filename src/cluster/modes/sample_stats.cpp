@@ -1,4 +1,4 @@
-#include "cluster/modes/survey.hpp"
+#include "cluster/modes/sample_stats.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -75,23 +75,23 @@ double noise_variance(const std::vector<Neighborhood>& pixels) {
   return std::clamp(calm_window_variance(above), calmest, most_floor_ratio * calmest);
 }
 
-double flat_far_variance(const Survey& survey) {
+double flat_far_variance(const SampleStats& stats) {
   Vector variances;
-  for (const Neighborhood& pixel : survey.pixels) {
-    if (survey.is_flat(pixel) && std::isfinite(pixel.far_variance())) {
+  for (const Neighborhood& pixel : stats.pixels) {
+    if (stats.is_flat(pixel) && std::isfinite(pixel.far_variance())) {
       variances.push_back(pixel.far_variance());
     }
   }
   if (variances.empty()) return 0;
-  const bool one_channel = survey.pixels[0].value().size() == 1;
+  const bool one_channel = stats.pixels[0].value().size() == 1;
   return quantile(variances, 0.5) / (one_channel ? far_variance_median : window_variance_median);
 }
 
-bool has_even_channels(const Survey& survey) {
-  if (!survey.noisy || survey.pixels[0].value().size() == 1) return true;
-  Vector noise(survey.pixels[0].value().size());
-  for (const Neighborhood& pixel : survey.pixels) {
-    if (!survey.is_flat(pixel)) continue;
+bool has_even_channels(const SampleStats& stats) {
+  if (!stats.noisy || stats.pixels[0].value().size() == 1) return true;
+  Vector noise(stats.pixels[0].value().size());
+  for (const Neighborhood& pixel : stats.pixels) {
+    if (!stats.is_flat(pixel)) continue;
     for (std::size_t c = 0; c < noise.size(); ++c)
       noise[c] += std::abs(pixel.value()[c] - pixel.mean()[c]);
   }
@@ -135,35 +135,35 @@ double least_step(const Points& points, const std::vector<Neighborhood>& pixels)
     }
   };
   for (std::size_t i = 1; i < pixels.size(); ++i) compare(pixels[i - 1].value(), pixels[i].value());
-  for (std::size_t i = 1; i < std::min(points.size(), tuning.surveyed); ++i)
+  for (std::size_t i = 1; i < std::min(points.size(), tuning.measured_rows); ++i)
     compare(points[i - 1], points[i]);
   return step < Neighborhood::greatest_value ? step : 0;
 }
 
-Survey survey_sample(const Points& points, const RankedSample& sample) {
-  Survey survey;
-  survey.pixels = first_pixels(sample, tuning.surveyed);
-  survey.count = survey.pixels.size();
-  survey.step = least_step(points, survey.pixels);
-  survey.constant = common_constant(survey.pixels);
-  if (survey.constant) {
-    std::erase_if(survey.pixels, [&](const Neighborhood& pixel) {
-      return std::ranges::equal(pixel.value(), *survey.constant);
+SampleStats measure_sample(const Points& points, const RankedSample& sample) {
+  SampleStats stats;
+  stats.pixels = first_pixels(sample, tuning.measured_rows);
+  stats.count = stats.pixels.size();
+  stats.step = least_step(points, stats.pixels);
+  stats.constant = common_constant(stats.pixels);
+  if (stats.constant) {
+    std::erase_if(stats.pixels, [&](const Neighborhood& pixel) {
+      return std::ranges::equal(pixel.value(), *stats.constant);
     });
   }
 
   const double least_noise =
-      std::max(survey.step / 2, tuning.least_noise * inner_range(survey.pixels));
-  survey.window_variance = std::max(noise_variance(survey.pixels), least_noise * least_noise);
-  survey.noisy = survey.window_variance > least_noise * least_noise;
-  const double far_variance = flat_far_variance(survey);
-  survey.correlated = far_variance > tuning.correlated_ratio * survey.window_variance;
-  survey.noise = std::sqrt(survey.correlated ? far_variance : survey.window_variance);
+      std::max(stats.step / 2, tuning.least_noise * inner_range(stats.pixels));
+  stats.window_variance = std::max(noise_variance(stats.pixels), least_noise * least_noise);
+  stats.noisy = stats.window_variance > least_noise * least_noise;
+  const double far_variance = flat_far_variance(stats);
+  stats.correlated = far_variance > tuning.correlated_ratio * stats.window_variance;
+  stats.noise = std::sqrt(stats.correlated ? far_variance : stats.window_variance);
   // What a window's variance misses of the noise is in its mean.
-  const double in_mean = survey.noise * survey.noise - survey.window_variance * 8 / 9;
-  survey.mean_noise = std::max(std::sqrt(in_mean), least_noise);
-  survey.even_channels = has_even_channels(survey);
-  return survey;
+  const double in_mean = stats.noise * stats.noise - stats.window_variance * 8 / 9;
+  stats.mean_noise = std::max(std::sqrt(in_mean), least_noise);
+  stats.even_channels = has_even_channels(stats);
+  return stats;
 }
 
 std::size_t nearest(const Centers& centers, std::span<const double> value) {

@@ -14,12 +14,12 @@ namespace isopleth::modes {
 using Vector = std::vector<double>;
 
 /// What the first rows of the sample tell of the image as a whole.
-struct Survey {
-  /// The number of rows surveyed.
+struct SampleStats {
+  /// The number of rows measured.
   std::size_t count = 0;
   /// The value of most constant windows, if they are common: padding, or a clipped class.
   std::optional<Vector> constant;
-  /// The surveyed pixels that do not have that value.
+  /// The measured pixels that do not have that value.
   std::vector<Neighborhood> pixels;
   /// The least difference between values.
   double step = 0;
@@ -56,7 +56,7 @@ std::vector<Neighborhood> first_pixels(const RankedSample& sample, std::size_t c
 double least_step(const Points& points, const std::vector<Neighborhood>& pixels);
 
 /// The sample is not empty.
-Survey survey_sample(const Points& points, const RankedSample& sample);
+SampleStats measure_sample(const Points& points, const RankedSample& sample);
 
 /// The index of the nearest center, or point.
 std::size_t nearest(const Centers& centers, std::span<const double> value);
