@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 
 from . import _native
-from ._image import as_image
+from ._image import Image, as_image
 from ._keywords import RunOptions, with_keywords
 from ._labels import labels_of
 from ._notices import warn_of
@@ -161,8 +161,9 @@ def malaria(
     >>> np.round((smear + smear).interval, 3)
     array([0.014, 0.165])
     """
-    unnamed = channel_axis is None and axes is None
-    if unnamed and isinstance(image, np.ndarray) and image.shape[2:] in ((3,), (4,)):
+    # An `Image` and an xarray name their own axes.
+    named = channel_axis is not None or axes is not None or isinstance(image, Image)
+    if not (named or hasattr(image, "coords")) and getattr(image, "shape", ())[2:] in ((3,), (4,)):
         channel_axis = -1
     pixels = as_image(image, mask, nodata, channel_axis, axes=axes)
     rows, labels, parasites, set_aside, white_cells, notices = _native.malaria(pixels, options)

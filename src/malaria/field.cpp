@@ -17,14 +17,44 @@ namespace {
 
 constexpr PaddingTolerance padding_tolerance{0.015F, 0.002F};
 
+/// Pixels that are left out are black. Around the field that puts them outside the view, but within
+/// it they would pass for pigment or cells. So these holes get colors that run from one side to the
+/// other. Returns 1 on them and 0 elsewhere, or nothing if there are none.
+Grid<float> bridge_holes(Colors& colors, const Mask& valid, const Execution& execution) {
+  const Runs holes = valid.empty() ? Runs() : find_holes(valid, execution);
+  if (holes.all.empty()) return {};
+  Grid<float> on_holes(valid.shape(), 0);
+  for (std::int64_t y = 0; y < holes.rows(); ++y) {
+    for (const Run& run : holes.row(y)) {
+      std::fill(on_holes.row(y) + run.begin, on_holes.row(y) + run.end, 1);
+      for (Grid<float>& plane : colors) {
+        float* row = plane.row(y);
+        const float step =
+            (row[run.end] - row[run.begin - 1]) / static_cast<float>(run.end - run.begin + 1);
+        for (std::int32_t x = run.begin; x < run.end; ++x) row[x] = row[x - 1] + step;
+      }
+    }
+  }
+  return on_holes;
+}
+
 /// The pixels that show the slide: not the black around an eyepiece's circle, the filled corners of
-/// a turned picture, or the blurred rim of either.
-Mask find_field_of_view(const Colors& colors) {
+/// a turned picture, the blurred rim of either, or the wide ones among the `holes`.
+Mask find_field_of_view(const Colors& colors, const Grid<float>& holes) {
   Mask view(colors[green].shape(), 1);
   leave_out_padding(colors, view, padding_tolerance);
   // Shrinking first also takes the padding's blurred rim, which would wall in a black surround.
   view = eroded(view, {0, 1, 1}, one_thread);
-  return eroded(without_black_surround(colors, view), {0, 1, 1}, one_thread);
+  view = without_black_surround(colors, view);
+  if (!holes.empty()) {
+    // Lone pixels, such as saturated ones, must not cost a cell its place in the count.
+    const Mask wide = eroded(pixels_above(resample(holes, view.shape(), one_thread), 0.5F),
+                             {0, 1, 1}, one_thread);
+    const Mask apart = eroded(mask_where(view.shape(), [&](std::size_t i) { return wide[i] == 0; }),
+                              {0, 1, 1}, one_thread);
+    view = mask_where(view.shape(), [&](std::size_t i) { return view[i] != 0 && apart[i] != 0; });
+  }
+  return eroded(view, {0, 1, 1}, one_thread);
 }
 
 /// The light that passes the bare slide. Dividing by it undoes vignetting and white balance.
@@ -153,7 +183,7 @@ void refuse_thick_smear(const Colors& overview, const FieldLayout& field, const 
 }
 
 /// Throws Error if the image shows no field of round cells.
-FieldLayout locate_cells(const Colors& colors, std::string_view method,
+FieldLayout locate_cells(const Colors& colors, const Grid<float>& holes, std::string_view method,
                          const Execution& execution) {
   const Shape& shape = colors[green].shape();
   // A wide field of small cells shows nothing in the first overview, and gets a finer one.
@@ -162,7 +192,7 @@ FieldLayout locate_cells(const Colors& colors, std::string_view method,
     const bool finest = scale >= 1;
     scale = std::min(scale, 1.0);
     const Colors overview = resample_colors(colors, scaled_shape(shape, scale), execution);
-    FieldLayout field{find_field_of_view(overview)};
+    FieldLayout field{find_field_of_view(overview, holes)};
     field.lighting = measure_lighting(overview, field.view, method);
     if (!(field.lighting.absorbed.gap() >= parameters.least_contrast)) {
       if (!finest) continue;
@@ -242,15 +272,15 @@ std::vector<std::string> notices_of(const Specimen& specimen, float green_absorb
         "the field is too thick: cells overlap or lose their shape, so their count is rough; move "
         "to a thinner part");
   }
-  if (std::ssize(specimen.cells.outlines) < parameters.few_cells)
-    notices.emplace_back("the field has few cells to compare with each other; count more fields");
   return notices;
 }
 
 }  // namespace
 
-Specimen find_field(const Colors& colors, std::string_view method, const Execution& execution) {
-  FieldLayout field = locate_cells(colors, method, execution);
+Specimen find_field(Colors colors, const Mask& valid, std::string_view method,
+                    const Execution& execution) {
+  const Grid<float> holes = bridge_holes(colors, valid, execution);
+  FieldLayout field = locate_cells(colors, holes, method, execution);
   const Shape shape = scaled_shape(field.cells.labels.shape(), detail_radius / outline_radius);
   const Mask view = resample_nearest(field.view, shape);
   Specimen specimen{std::move(field.cells)};

@@ -8,6 +8,8 @@
 #include "estimate/float_planes.hpp"
 #include "image/describe.hpp"
 #include "image/driver.hpp"
+#include "image/pixel_type.hpp"
+#include "image/tile_values.hpp"
 #include "image/view_source.hpp"
 #include "isopleth/error.hpp"
 #include "malaria/infection.hpp"
@@ -57,7 +59,7 @@ smear::Examination smear::examine(const ImageView& image, const MalariaOptions& 
   const Progress progress(options.execution, 3);
   ImageView rgb = image;
   rgb.channels = 3;
-  // Pixels that are left out are read as black, which is outside the field of view.
+  // Pixels that are left out are read as black.
   const FloatPlanes floats(std::make_shared<ViewSource>(rgb), {.keep_zero = true},
                            {options.execution.threads});
   Planes planes = floats.read_frame(0, progress.execution());
@@ -65,11 +67,19 @@ smear::Examination smear::examine(const ImageView& image, const MalariaOptions& 
   std::ranges::move(planes.channels, colors.begin());
 
   Specimen specimen = options.cropped ? find_single_cell(colors, options.method)
-                                      : find_field(colors, options.method, progress.execution());
+                                      : find_field(std::move(colors), planes.valid, options.method,
+                                                   progress.execution());
   colors = {};
   end_pass(progress.execution());
   Examination result =
       judge_cells(std::move(specimen), image.shape, options, weights, progress.execution());
+  for (Image* labels : {&result.smear.labels, &result.smear.parasites})
+    clear_left_out(planes.valid.data(), planes.valid.size(), labels->bytes().data(),
+                   size_of(labels->type()));
+  if (!options.cropped && result.smear.count.cells < parameters.few_cells) {
+    result.smear.notices.emplace_back(
+        "the field has few cells to compare with each other; count more fields");
+  }
   progress.finish();
   return result;
 }

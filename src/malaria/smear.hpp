@@ -113,8 +113,10 @@ struct Specimen {
   std::vector<std::string> notices;
 };
 
-/// Throws Error if the picture is no thin smear.
-Specimen find_field(const Colors& colors, std::string_view method, const Execution& execution);
+/// `valid` is 0 where a pixel is left out, or is empty. Throws Error if the picture is no thin
+/// smear.
+Specimen find_field(Colors colors, const Mask& valid, std::string_view method,
+                    const Execution& execution);
 
 /// The one cell in the middle of a picture, on black or on the slide. Throws Error if there is
 /// none.

@@ -1,3 +1,4 @@
+import dask.array as da
 import numpy as np
 import pytest
 from scipy import ndimage, stats
@@ -32,6 +33,7 @@ def test_type_range_and_layout_do_not_matter(field):
         isopleth.malaria(field / 255),
         isopleth.malaria(field.astype(np.uint16) * 257),
         isopleth.malaria(with_alpha),
+        isopleth.malaria(da.from_array(field, 200)),
         isopleth.malaria(field.transpose(2, 0, 1).copy(), channel_axis=0),
     ):
         assert smear.cells.infected.tolist() == expected.infected.tolist()
@@ -46,6 +48,28 @@ def test_what_is_left_out_is_outside_the_view(field):
     assert not smear.labels[:, 402:].any()
     holed = isopleth.malaria(np.where(mask[..., None], field, np.nan))
     assert holed.cells.tolist() == smear.cells.tolist()
+
+
+def test_a_hole_in_the_mask_is_outside_the_view(field):
+    whole = isopleth.malaria(field).cells
+    y, x = np.mgrid[: field.shape[0], : field.shape[1]]
+    hole = np.hypot(y - 240, x - 320) < 110
+    smear = isopleth.malaria(field, mask=~hole)
+    assert not smear.labels[hole].any()
+    assert (smear.white_cells, smear.notices) == (1, ())
+    far, found = (
+        cells[np.hypot(cells.y - 240, cells.x - 320) > 140] for cells in (whole, smear.cells)
+    )
+    assert len(found) == len(far)
+    nearest = cdist(np.c_[far.x, far.y], np.c_[found.x, found.y]).argmin(1)
+    assert found.infected[nearest].tolist() == far.infected.tolist()
+
+
+def test_lone_left_out_pixels_change_no_count(field):
+    lost = np.random.default_rng(0).random(field.shape[:2]) < 0.01
+    smear = isopleth.malaria(np.where(lost[..., None], np.nan, field))
+    assert (smear.cell_count, smear.infected_count, smear.set_aside) == (70, 5, 1)
+    assert not smear.labels[lost].any()
 
 
 def test_counts_add_up(field):
@@ -170,6 +194,12 @@ def test_few_cells_get_a_count_and_a_wide_interval(cells):
         smear = isopleth.malaria(smears.smear(0, cells=cells, rings=1, grown=0, white=0).image)
     assert (smear.cell_count, smear.infected_count) == (cells, 1)
     assert np.ptp(smear.interval) > 0.4
+
+
+def test_white_cells_do_not_make_up_for_few_red_ones():
+    with pytest.warns(isopleth.Notice, match="few cells"):
+        assert isopleth.malaria(smears.smear(0, cells=19, white=2).image).cell_count == 19
+    assert isopleth.malaria(smears.smear(0, cells=20, white=2).image).notices == ()
 
 
 def test_cropped():
