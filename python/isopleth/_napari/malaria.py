@@ -19,6 +19,9 @@ if TYPE_CHECKING:
 FLAG_COLORS = np.array([[0, 0.45, 0.7, 0.7], [1, 0, 0, 1]])
 
 
+CELL_COLUMNS = ("stage", "parasite_share", "x", "y", "radius")
+
+
 class MalariaTab(Tab):
     title = "Malaria"
     roles = ("cells",)
@@ -72,7 +75,12 @@ class MalariaTab(Tab):
             cells = smear.cells
             table = {"cell": np.arange(1, len(cells) + 1), "flagged": cells.infected.copy()}
             table |= {"score": cells.score, "changed": np.zeros(len(cells), bool)}
-            table |= {name: cells[name] for name in ("x", "y", "radius")}
+            table |= {name: cells[name] for name in CELL_COLUMNS}
+            if smear.set_aside:
+                job.notices.append(
+                    f"Not counted: {counted(smear.white_cells, 'white cell')}, and "
+                    f"{counted(smear.set_aside - smear.white_cells, 'piece')} of debris."
+                )
             return Result(source, "", smear.labels, table, at=at)
 
         self.run(find)

@@ -406,6 +406,8 @@ def test_the_count_follows_the_flags(window, tmp_path):
         assert shown(tab, "flagged").count("yes") == count
 
     check(found.infected_count)
+    assert shown(tab, "stage") == found.cells.stage.tolist()
+    assert "1 white cell" in tab.work.messages.toPlainText()
     x, y, infected = (found.cells[name][0] for name in ("x", "y", "infected"))
     corrected = found.infected_count + (-1 if infected else 1)
     window.drag(image, (1, y, x))
