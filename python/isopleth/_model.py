@@ -10,6 +10,7 @@ from ._arrays import is_lazy
 from ._image import Spacing, as_image, strokes_on
 from ._keywords import RunOptions
 from ._labels import labels_of
+from ._notices import warn_of
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
@@ -102,6 +103,7 @@ class Model:
         """
         steps = {"smooth": smooth, "bias_field": bias_field, **options}
         parts = segment_parts(image, self._fitted, mask, nodata, channel_axis, axes, spacing, steps)
+        warn_of(parts["model"].notices)
         labels: NDArray[Any] = parts["labels"]
         return labels
 

@@ -301,6 +301,8 @@ def fit(
     if not (strokes is None or isinstance(strokes, list | tuple)) and len(listed) > 1:
         raise ValueError("strokes takes a list, with an array or None for each image")
     painted = _for_each(listed, strokes, "strokes")
+    if strokes is not None and all(own is None for own in painted):
+        raise ValueError("strokes holds only None; paint an image, or leave strokes out")
     study = [(each, own, nodata, channel_axis) for each, own in members]
     if channel_axis is not None and any(getattr(each, "ndim", 0) == 3 for each, _ in members):
         # Beside images with channels, one with two axes is gray.

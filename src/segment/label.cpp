@@ -326,6 +326,34 @@ Segmentation describe_classes(const Model& model, const Tally& tally) {
   return result;
 }
 
+std::vector<std::string> misfit_notices(const Segmentation& result) {
+  constexpr double nearly_all = 0.95;
+  const Model& model = result.model;
+  const double pixels = std::accumulate(result.counts.begin(), result.counts.end(), 0.0);
+  // Fixed thresholds mean the same whatever an image holds.
+  if (model.k() < 2 || model.method == "thresholds" || pixels == 0) return {};
+  const auto largest = std::ranges::max_element(result.counts);
+  if (static_cast<double>(*largest) < nearly_all * pixels) return {};
+  // A plain tile of a study has one class too, but lies near it: within half the way to the
+  // farthest other one. Painted classes may differ only in texture, so their spread counts as well.
+  const Centers& centers = model.classes.centers;
+  double near_square = 0;
+  for (int label = 1; label <= model.k(); ++label) {
+    if (!model.uses_label(label)) continue;
+    near_square = std::max(
+        near_square, squared_gap(centers[label - 1], centers[largest - result.counts.begin()]) / 4);
+  }
+  if (model.prototypes) {
+    const std::vector<double>& spreads = model.prototypes->bands.deviations;
+    near_square = std::max(
+        near_square, 4 * std::inner_product(spreads.begin(), spreads.end(), spreads.begin(), 0.0));
+  }
+  if (result.sse <= near_square * pixels) return {};
+  return {
+      "nearly all pixels have one class, and lie far from its center; the image's values may have "
+      "another scale than those that the model was fitted to"};
+}
+
 Segmentation count_classes(const LocalImage& image, const Fit& fit, const Execution& execution) {
   struct : TileSink {
     void* memory(const Box& box, Scratch& scratch) override {

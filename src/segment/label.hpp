@@ -39,7 +39,11 @@ std::vector<std::vector<double>> black_levels_of(const Correction& correction);
 /// A result with the model and the figures, but without pixels.
 Segmentation describe_classes(const Model& model, const Tally& tally);
 
-/// The same for labels that are not kept.
+/// For the result of a model that was fitted elsewhere: a notice if the image lies far off its
+/// classes, as one of 16 bits does for a model of 8. Otherwise nothing.
+std::vector<std::string> misfit_notices(const Segmentation& result);
+
+/// As `describe_classes`, for labels that are not kept.
 Segmentation count_classes(const LocalImage& image, const Fit& fit, const Execution& execution);
 
 /// The centers of that result, ahead of it. Where they are the labels' means, that takes a pass.

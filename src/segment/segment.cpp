@@ -31,6 +31,7 @@ Segmentation segment_view(
   }();
   Tally tally;
   Segmentation result = label_in_memory(image, fit, options, progress.execution(), tally);
+  if (model != nullptr) result.model.notices = misfit_notices(result);
   progress.finish();
   return result;
 }

@@ -224,3 +224,22 @@ def test_fractions_follow_a_slow_ramp():
     assert isopleth.segment(ramp, k=2, fractions=True).fractions[..., 1] == pytest.approx(
         ramp, abs=0.06
     )
+
+
+@pytest.mark.parametrize("painted", [False, True])
+def test_a_model_says_when_an_image_is_on_another_scale(painted):
+    image = data.immunohistochemistry()
+    strokes = np.zeros(image.shape[:2], np.uint8)
+    strokes[::9, ::9] = 1 + (image[::9, ::9, 2] > 150)
+    model = isopleth.fit(image, channel_axis=-1, **{"strokes": strokes} if painted else {"k": 3})
+    for other in image.astype(np.uint16) * 257, image.astype(np.uint16) * 16:
+        with pytest.warns(isopleth.Notice, match="another scale"):
+            model.predict(other, channel_axis=-1)
+    plain = np.broadcast_to(model.centers[-1] + 10, (64, 64, 3))
+    for usual in image, plain:
+        assert isopleth.segment(usual, model=model, channel_axis=-1).notices == ()
+
+
+def test_strokes_for_no_image_are_an_error():
+    with pytest.raises(ValueError, match="only None"):
+        isopleth.fit([data.coins()] * 2, strokes=[None, None])
