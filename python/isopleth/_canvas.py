@@ -29,9 +29,12 @@ class Canvas:
 
     Examples
     --------
-    >>> canvas = isopleth.Canvas([[10, 12, 200, 198]])
-    >>> canvas.segment([[1, 0, 0, 2]]).labels
-    array([[1, 1, 2, 2]], dtype=uint8)
+    >>> image = np.full((40, 60), 10)
+    >>> image[:, 30:] = 200
+    >>> strokes = np.zeros_like(image)
+    >>> strokes[:, 10], strokes[:, 50] = 1, 2
+    >>> isopleth.Canvas(image).segment(strokes).counts
+    array([1200, 1200])
     """
 
     def __init__(

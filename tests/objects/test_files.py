@@ -124,9 +124,13 @@ def test_outlines_show_which_nuclei_are_positive(cli, tmp_path, monkeypatch, mem
     tifffile.imwrite(tmp_path / "a.tif", colors[np.where(TRUTH > 0, 1 + TRUTH % 2, 0)], **TILES)
     cli("objects", "a.tif", "--stains", "hdab")
     picture = load(tmp_path / "a.outlines.png")
-    for color, brown in ((255, 0, 0), 1), ((0, 80, 255), 0):
-        outlined = set(TRUTH[(picture == color).all(-1)]) - {0}
-        assert outlined == {label for label in TRUTH[TRUTH > 0] if label % 2 == brown}
+    # An outline may reach a little into a nucleus that it touches.
+    red, blue = (
+        np.bincount(TRUTH[(picture == color).all(-1)], minlength=TRUTH.max() + 1)[1:]
+        for color in ((255, 0, 0), (0, 80, 255))
+    )
+    brown = np.arange(1, TRUTH.max() + 1) % 2 == 1
+    assert np.where(brown, red > 2 * blue, blue > 2 * red).all()
 
 
 @pytest.mark.parametrize(("dtype", "bright"), [(np.uint8, 255), (np.uint16, 60000)])
