@@ -17,6 +17,11 @@ namespace {
 
 constexpr struct {
   std::size_t prototypes_of_a_class = 16;
+  /// Strokes in the middle of things see no edges, and would take an edge's features for steady. So
+  /// values that no stroke has seen add this many times their variance to a feature's.
+  double unpainted_weight = 32;
+  /// In z-scores. A pixel that lies further from all strokes, as a fill value does, adds nothing.
+  double outlier_gap = 10;
   /// In choosing the first axes, the gaps between the classes' means count this many times.
   double separation = 2;
   int steps = 12;
@@ -73,8 +78,41 @@ struct FeatureScale {
   }
 };
 
+// For each feature, the mean square by which the sample lies outside the ranges of the classes.
+std::vector<double> unpainted_variances(std::span<const PaintedClass> classes,
+                                        const Centers& sample) {
+  const std::size_t size = classes[0].mean.size();
+  Centers lows;
+  Centers highs;
+  for (const PaintedClass& own : classes) {
+    std::vector<double>& low = lows.emplace_back(own.mean);
+    std::vector<double>& high = highs.emplace_back(own.mean);
+    for (const std::vector<double>& row : own.rows) {
+      for (std::size_t f = 0; f < size; ++f) {
+        low[f] = std::min(low[f], row[f]);
+        high[f] = std::max(high[f], row[f]);
+      }
+    }
+  }
+  std::vector<double> variances(size);
+  std::vector<double> gaps;
+  for (const std::vector<double>& row : sample) {
+    gaps.assign(size, HUGE_VAL);
+    for (std::size_t c = 0; c < classes.size(); ++c) {
+      for (std::size_t f = 0; f < size; ++f)
+        gaps[f] = std::min(gaps[f], std::max({lows[c][f] - row[f], row[f] - highs[c][f], 0.0}));
+    }
+    if (std::ranges::max(gaps) > learning.outlier_gap) continue;
+    for (std::size_t f = 0; f < size; ++f)
+      variances[f] += gaps[f] * gaps[f] / static_cast<double>(sample.size());
+  }
+  return variances;
+}
+
 // A feature's spread becomes its prior times its correlation with the classes.
-FeatureScale scale_features(std::span<const PaintedClass> classes, std::vector<double> priors) {
+FeatureScale scale_features(std::span<const PaintedClass> classes, const Centers& sample,
+                            std::vector<double> priors) {
+  const std::vector<double> unpainted = unpainted_variances(classes, sample);
   // Below it, z-scores differ only by rounding.
   constexpr double least_variance = 1e-10;
   const auto count = static_cast<double>(classes.size());
@@ -83,7 +121,7 @@ FeatureScale scale_features(std::span<const PaintedClass> classes, std::vector<d
   for (std::size_t f = 0; f < scale.means.size(); ++f) {
     double& mean = scale.means[f];
     for (const PaintedClass& own : classes) mean += own.mean[f] / count;
-    double total = 0;
+    double total = learning.unpainted_weight * unpainted[f];
     double between = 0;
     for (const PaintedClass& own : classes) {
       double sum = 0;
@@ -344,7 +382,7 @@ LearnedPrototypes learn_prototypes(Examples features, Bands bands, const Executi
     std::vector<double> mean = mean_row(rows);
     classes.push_back({label, std::move(rows), std::move(mean)});
   }
-  const FeatureScale scale = scale_features(classes, feature_priors(bands));
+  const FeatureScale scale = scale_features(classes, features[0], feature_priors(bands));
   for (PaintedClass& own : classes) {
     scale.apply(own.mean);
     for (std::vector<double>& row : own.rows) scale.apply(row);

@@ -284,3 +284,13 @@ def test_folders_pair_by_name(cli, tmp_path):
     assert "shape" in cli("fit", "in", "--strokes", "painted", "-o", "no.json", status=1).stderr
     assert not (tmp_path / "no.json").exists()
     cli("segment", "in", "--strokes", "painted", "-k", 2, status=2)
+
+
+@pytest.mark.parametrize("noise", [0, 1, 8])
+def test_one_stroke_in_the_middle_of_each_thing_reaches_its_edge(noise):
+    y, x = np.indices((200, 200))
+    truth = 1 + (np.hypot(y - 60, x - 60) < 40) + 2 * (np.hypot(y - 140, x - 150) < 30)
+    image = np.random.default_rng(0).normal(np.array([0, 40, 200, 120])[truth], noise)
+    strokes = np.zeros_like(truth)
+    strokes[180, 10:60], strokes[60, 50:70], strokes[140, 140:160] = 1, 2, 3
+    assert (isopleth.segment(image, strokes=strokes).labels == truth).mean() > 0.995
