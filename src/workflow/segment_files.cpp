@@ -198,6 +198,7 @@ SegmentedFile segment_streamed(Task& task, const SegmentPlan& plan, const InputP
   }
   MeasuringSink sink(outputs, file, model.k());
   done.result = describe_classes(model, label_image(image, fit, sink, labeling));
+  if (plan.model) task.add_notices(misfit_notices(done.result));
   // For each class: its share of a tile, and of a block as it is put together and compressed.
   constexpr double memory_per_class = 5e6;
   const Execution sharing = budget.limit(execution, for_labels + memory_per_class * model.k());

@@ -439,3 +439,12 @@ def test_a_large_mask_leaves_out_its_black(cli, photometric):
     tifffile.imwrite(cli.folder / "mask.tif", np.uint8(black) * 255, **options)
     record = segment_both_ways(cli, "in.tif", "--mask", "mask.tif", "-k", 2)
     assert record["excluded"] == black.sum()
+
+
+def test_a_streamed_image_far_off_a_model_gets_a_notice(cli, tmp_path):
+    pixels = np.random.default_rng(0).integers(10, 250, (128, 128), np.uint16)
+    tifffile.imwrite(tmp_path / "narrow.tif", pixels.astype(np.uint8))
+    tifffile.imwrite(tmp_path / "wide.tif", pixels * 257, tile=(32, 32))
+    cli("fit", "narrow.tif", "-k", 2, "-o", "model.json")
+    done = cli("segment", "wide.tif", "--model", "model.json", env={"ISOPLETH_MEMORY": "0.01"})
+    assert "another scale" in done.stderr
