@@ -4,9 +4,9 @@
 
 #include <array>
 #include <atomic>
+#include <cstdlib>
 
 #include "isopleth/error.hpp"
-#include "system/process.hpp"
 
 namespace isopleth::simd {
 namespace {
@@ -35,8 +35,8 @@ Target widest_target() {
 }
 
 Target initial_target() {
-  const std::string limit = environment_variable("ISOPLETH_SIMD");
-  if (limit.empty()) return widest_target();
+  const char* limit = std::getenv("ISOPLETH_SIMD");
+  if (limit == nullptr || *limit == '\0') return widest_target();
   for (std::size_t index = 0; index < target_names.size(); ++index) {
     if (target_names[index] == limit) return std::min(widest_target(), static_cast<Target>(index));
   }

@@ -1,4 +1,4 @@
-"""An installed wheel finds the packages of its extras. It runs only by name, in that environment."""
+"""An installed wheel finds the packages of its extras. It runs only by name, beside that wheel."""
 
 import os
 import sys

@@ -96,4 +96,5 @@ def test_other_systems_get_every_library():
         return set(re.findall(pattern, (ROOT / path).read_text(), re.MULTILINE))
 
     needed = names("requirements/apt.txt", r"^\S+-dev$") - {"libgtest-dev", "librapidcheck-dev"}
-    assert needed <= names("ports/libraries.toml", r"^\S+-dev")
+    # libjpeg-dev only names the distribution's choice.
+    assert needed - names("ports/libraries.toml", r"^\S+-dev") == {"libjpeg-dev"}

@@ -59,7 +59,7 @@ def test_the_dicom_decoder_starts_from_such_a_folder(cli, tmp_path):
 
 @pytest.mark.parametrize("codec", ["zlib", "zstd", "lzma", "lerc", "jpeg", "webp"])
 def test_libtiff_was_built_with_each_codec(tmp_path, codec):
-    pixels = np.dstack([stripes(shape=(48, 48))[0]] * 3)
+    pixels = stripes(shape=(48, 48))[0][..., None] + np.uint8([0, 5, 10])
     tifffile.imwrite(tmp_path / "a.tif", pixels, compression=codec)
     assert np.abs(isopleth.read(tmp_path / "a.tif").array - pixels.astype(int)).max() <= 4
 
