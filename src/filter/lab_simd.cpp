@@ -32,50 +32,66 @@ namespace isopleth::HWY_NAMESPACE {
 
 // x^(-1/N) by Newton's method: unlike std::pow it is vectorized, and the same on every machine.
 template <int N>
-HWY_INLINE float inverse_root(float x) {
+constexpr int root_steps = (N + 3) / 2;
+
+template <int N>
+HWY_INLINE float first_root(float x) {
   constexpr auto start = static_cast<std::int32_t>(0x3F7A3BEA * (1 + 1.0 / N));
   const auto bits = static_cast<float>(std::bit_cast<std::int32_t>(x) & 0x7FFFFFFF);
-  auto root = std::bit_cast<float>(start - static_cast<std::int32_t>(bits * (1.0F / N)));
-#pragma GCC unroll 4
-  for (int step = 0; step < (N + 3) / 2; ++step) {
-    const float square = root * root;
-    const float power = N == 3 ? x * root * square : x * root * square * square;
-    root += root * (1 - power) * (1.0F / N);
-  }
-  return root;
+  return std::bit_cast<float>(start - static_cast<std::int32_t>(bits * (1.0F / N)));
+}
+
+template <int N>
+HWY_INLINE float better_root(float x, float root) {
+  const float square = root * root;
+  const float power = N == 3 ? x * root * square : x * root * square * square;
+  return root + root * (1 - power) * (1.0F / N);
 }
 
 HWY_INLINE float linear_light(float value) {
   // The bound keeps absurd values finite.
   value = std::min(1e12F, std::max(-1e12F, value));
   const float base = (value + 0.055F) * (1 / 1.055F);
-  const float power_0_8 = base * inverse_root<5>(base);
+  float root = first_root<5>(base);
+#pragma GCC unroll 4
+  for (int step = 0; step < root_steps<5>; ++step) root = better_root<5>(base, root);
+  const float power_0_8 = base * root;
   return value > float{srgb_knee} ? power_0_8 * power_0_8 * power_0_8 : value * (1 / 12.92F);
-}
-
-HWY_INLINE float lab_curve(const double (&weights)[3], float red, float green, float blue) {
-  const float share = static_cast<float>(weights[0]) * red +
-                      static_cast<float>(weights[1]) * green +
-                      static_cast<float>(weights[2]) * blue;
-  const float root = inverse_root<3>(share);
-  return share > float{lab_knee * lab_knee * lab_knee} ? share * root * root
-                                                       : share * float{lab_slope} + float{lab_base};
 }
 
 void linearize(float* values, std::size_t count, float scale) {
   for (std::size_t i = 0; i < count; ++i) values[i] = linear_light(values[i] * scale);
 }
 
-// From planes of linear light.
+// From planes of linear light. Each step passes over all the values, since in one loop the roots'
+// long chains of products would wait for each other.
 void lab_values(const float* HWY_RESTRICT planes, std::size_t count, float* HWY_RESTRICT lab) {
+  alignas(64) float curves[3][lab_chunk];
+  alignas(64) float roots[lab_chunk];
+  for (int c = 0; c < 3; ++c) {
+    float* shares = curves[c];
+    for (std::size_t i = 0; i < count; ++i) {
+      shares[i] = static_cast<float>(rgb_to_xyz[c][0]) * planes[i] +
+                  static_cast<float>(rgb_to_xyz[c][1]) * planes[lab_chunk + i] +
+                  static_cast<float>(rgb_to_xyz[c][2]) * planes[2 * lab_chunk + i];
+      roots[i] = first_root<3>(shares[i]);
+    }
+// Unrolled, or GCC joins the passes into a loop that it cannot vectorize.
+#pragma GCC unroll 3
+    for (int step = 0; step < root_steps<3>; ++step) {
+      for (std::size_t i = 0; i < count; ++i) roots[i] = better_root<3>(shares[i], roots[i]);
+    }
+    for (std::size_t i = 0; i < count; ++i) {
+      shares[i] = shares[i] > float{lab_knee * lab_knee * lab_knee}
+                      ? shares[i] * roots[i] * roots[i]
+                      : shares[i] * float{lab_slope} + float{lab_base};
+    }
+  }
+  const auto& [x, y, z] = curves;
   for (std::size_t i = 0; i < count; ++i) {
-    const float red = planes[i];
-    const float green = planes[lab_chunk + i];
-    const float blue = planes[2 * lab_chunk + i];
-    const float y = lab_curve(rgb_to_xyz[1], red, green, blue);
-    lab[3 * i] = 116 * y - 16;
-    lab[3 * i + 1] = 500 * (lab_curve(rgb_to_xyz[0], red, green, blue) - y);
-    lab[3 * i + 2] = 200 * (y - lab_curve(rgb_to_xyz[2], red, green, blue));
+    lab[3 * i] = 116 * y[i] - 16;
+    lab[3 * i + 1] = 500 * (x[i] - y[i]);
+    lab[3 * i + 2] = 200 * (y[i] - z[i]);
   }
 }
 

@@ -41,24 +41,31 @@ template <int Channels, bool Penalized>
 bool search_planes(const float* planes, const FloatClasses& classes, LabelChunk& chunk,
                    float* HWY_RESTRICT errors) {
   const hn::ScalableTag<float> d;
+  // Scores are not negative, so their bits order them, and more of the processor's units compare
+  // integers than floats. NaN comes last.
+  const hn::RebindToUnsigned<decltype(d)> du;
   const hn::RebindToSigned<decltype(d)> di;
   using V = hn::Vec<decltype(d)>;
+  using Bits = hn::Vec<decltype(du)>;
   // Two vectors at a time share each center's loads, and hide each other's latency.
   constexpr std::size_t group = 2;
   const std::size_t lanes = hn::Lanes(d);
   const int channels = Channels > 0 ? Channels : classes.channels;
   bool doubts = false;
   for (std::size_t i = 0; i < chunk.size; i += group * lanes) {
-    V best[group];
-    V second[group];
+    Bits best[group];
+    Bits second[group];
     V label[group];
     V error[group];
     for (std::size_t g = 0; g < group; ++g) {
-      best[g] = second[g] = error[g] = hn::Set(d, FLT_MAX);
+      error[g] = hn::Set(d, FLT_MAX);
+      best[g] = second[g] = hn::BitCast(du, error[g]);
       label[g] = hn::Zero(d);
     }
     const float* center = classes.centers.data();
+    Bits own_label = hn::Zero(du);
     for (int j = 0; j < classes.k; ++j, center += channels) {
+      own_label = hn::Add(own_label, hn::Set(du, 1));
       V distance[group];
       for (std::size_t g = 0; g < group; ++g) {
         const V gap = hn::Sub(hn::LoadU(d, planes + i + g * lanes), hn::Set(d, center[0]));
@@ -72,23 +79,24 @@ bool search_planes(const float* planes, const FloatClasses& classes, LabelChunk&
         }
       }
       for (std::size_t g = 0; g < group; ++g) {
-        const V score =
-            Penalized ? hn::Add(distance[g], hn::Set(d, classes.penalties[j])) : distance[g];
-        const auto nearer = hn::Lt(score, best[g]);
+        const Bits score = hn::BitCast(
+            du, Penalized ? hn::Add(distance[g], hn::Set(d, classes.penalties[j])) : distance[g]);
         second[g] = hn::Min(second[g], hn::Max(best[g], score));
         best[g] = hn::Min(best[g], score);
-        label[g] = hn::IfThenElse(nearer, hn::BitCast(d, hn::Set(di, j + 1)), label[g]);
-        if (Penalized) error[g] = hn::IfThenElse(nearer, distance[g], error[g]);
+        const auto nearest = hn::RebindMask(d, hn::Eq(score, best[g]));
+        label[g] = hn::IfThenElse(nearest, hn::BitCast(d, own_label), label[g]);
+        if (Penalized) error[g] = hn::IfThenElse(nearest, distance[g], error[g]);
       }
     }
     for (std::size_t g = 0; g < group; ++g) {
+      const V least = hn::BitCast(d, best[g]);
       const V bound =
-          hn::Add(hn::Mul(best[g], hn::Set(d, classes.relative)), hn::Set(d, classes.absolute));
-      const auto sure = hn::Gt(second[g], bound);
+          hn::Add(hn::Mul(least, hn::Set(d, classes.relative)), hn::Set(d, classes.absolute));
+      const auto sure = hn::Gt(hn::BitCast(d, second[g]), bound);
       doubts |= !hn::AllTrue(d, sure);
       hn::StoreU(hn::BitCast(di, hn::IfThenElseZero(sure, label[g])), di,
                  chunk.labels + i + g * lanes);
-      hn::StoreU(Penalized ? error[g] : best[g], d, errors + i + g * lanes);
+      hn::StoreU(Penalized ? error[g] : least, d, errors + i + g * lanes);
     }
   }
   return doubts;

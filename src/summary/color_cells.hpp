@@ -108,6 +108,7 @@ class RgbCounter {
   /// Returns how many it took before the blocks grew too many.
   std::size_t count_colors(const std::uint32_t* keys, std::size_t count);
   void count_blocks(const std::uint32_t* keys, std::size_t count);
+  void spill(std::uint32_t block);
   void settle_colors();
   void settle_blocks();
 

@@ -14,26 +14,56 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-#include "image/rgb-inl.hpp"
-
 HWY_BEFORE_NAMESPACE();
 namespace isopleth::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+// What a channel adds to one byte of the keys. Those are at most three neighboring bits of it.
+template <int Channel, int Byte, class D>
+HWY_INLINE hn::Vec<D> key_bits(D d, hn::Vec<D> values) {
+  constexpr int lowest = (8 * Byte - Channel + 2) / 3;
+  constexpr int place = 3 * lowest + Channel - 8 * Byte;
+  alignas(16) static constexpr auto table = [] {
+    std::array<std::uint8_t, 16> spread{};
+    for (int bits = 0; bits < 16; ++bits)
+      spread[bits] = ((bits & 1) | (bits & 2) << 2 | (bits & 4) << 4) << place & 0xFF;
+    return spread;
+  }();
+  const hn::Repartition<std::uint16_t, D> words;
+  const auto shifted = hn::BitCast(d, hn::ShiftRight<lowest>(hn::BitCast(words, values)));
+  return hn::TableLookupBytes(hn::LoadDup128(d, table.data()), hn::And(shifted, hn::Set(d, 7)));
+}
+
+template <int Byte, class D, class V>
+HWY_INLINE V key_byte(D d, V red, V green, V blue) {
+  return hn::Or(key_bits<0, Byte>(d, red),
+                hn::Or(key_bits<1, Byte>(d, green), key_bits<2, Byte>(d, blue)));
+}
 
 // The keys that `interleave_bits` gives.
 void rgb_keys(const std::uint8_t* HWY_RESTRICT rgb, std::size_t count,
               std::uint32_t* HWY_RESTRICT keys) {
-  for_rgb_vectors(
-      rgb, count, [keys](auto d, std::size_t i, auto red, auto green, auto blue) HWY_ATTR {
-        const auto spread = [d](auto bits) HWY_ATTR {
-          bits = hn::And(hn::Or(bits, hn::ShiftLeft<8>(bits)), hn::Set(d, 0x00F00F));
-          bits = hn::And(hn::Or(bits, hn::ShiftLeft<4>(bits)), hn::Set(d, 0x0C30C3));
-          return hn::And(hn::Or(bits, hn::ShiftLeft<2>(bits)), hn::Set(d, 0x249249));
-        };
-        const auto key = hn::Or(
-            spread(red), hn::Or(hn::ShiftLeft<1>(spread(green)), hn::ShiftLeft<2>(spread(blue))));
-        const hn::RebindToUnsigned<decltype(d)> du;
-        hn::StoreU(hn::BitCast(du, key), du, keys + i);
-      });
+  std::size_t i = 0;
+#if HWY_TARGET != HWY_SCALAR
+  const hn::ScalableTag<std::uint8_t> d;
+  for (; i + hn::Lanes(d) <= count; i += hn::Lanes(d)) {
+    for (std::size_t line = 0; line < 3 * hn::Lanes(d); line += 64)
+      __builtin_prefetch(rgb + 3 * (i + count) + line);
+    hn::Vec<decltype(d)> red, green, blue;
+    hn::LoadInterleaved3(d, rgb + 3 * i, red, green, blue);
+    hn::StoreInterleaved4(key_byte<0>(d, red, green, blue), key_byte<1>(d, red, green, blue),
+                          key_byte<2>(d, red, green, blue), hn::Zero(d), d,
+                          reinterpret_cast<std::uint8_t*>(keys + i));
+  }
+#endif
+  const auto spread = [](std::uint32_t bits) HWY_ATTR {
+    bits = (bits | bits << 8) & 0x00F00F;
+    bits = (bits | bits << 4) & 0x0C30C3;
+    return (bits | bits << 2) & 0x249249;
+  };
+  for (; i < count; ++i)
+    keys[i] = spread(rgb[3 * i]) | spread(rgb[3 * i + 1]) << 1 | spread(rgb[3 * i + 2]) << 2;
 }
 
 // A bit for each of 64 values that is not 0.
@@ -145,13 +175,18 @@ std::size_t RgbCounter::count_colors(const std::uint32_t* keys, std::size_t coun
   return count;
 }
 
+// The block's count has run over.
+[[gnu::noinline]] void RgbCounter::spill(std::uint32_t block) {
+  std::uint64_t& word = reinterpret_cast<std::uint64_t*>(blocks_.get())[block];
+  spilled_.push_back(rgb_cell(block * block_size, full_block, std::exchange(word, 0)));
+}
+
 void RgbCounter::count_blocks(const std::uint32_t* keys, std::size_t count) {
   auto* blocks = reinterpret_cast<std::uint64_t*>(blocks_.get());
   const auto add_key = [&](std::uint32_t key) {
-    std::uint64_t& word = blocks[key / block_size];
-    if (__builtin_add_overflow(word, block_terms[key % block_size], &word)) [[unlikely]] {
-      spilled_.push_back(rgb_cell(key & ~(block_size - 1), full_block, std::exchange(word, 0)));
-    }
+    const std::uint64_t term = block_terms[key % block_size];
+    if ((blocks[key / block_size] += term) < term) [[unlikely]]
+      spill(key / block_size);
   };
   // Neighbors often share a block and would wait for each other, so distant parts take turns.
   constexpr std::size_t parts = 4;

@@ -88,10 +88,10 @@ std::size_t count_16_bits(const std::uint8_t* bytes, std::size_t size, std::uint
       table[load_word(run) & 0xFFFF] += run_bytes / 2;
       continue;
     }
-    for (std::size_t i = 0; i < run_bytes; i += 2) {
-      std::uint16_t value = 0;
-      std::memcpy(&value, run + i, 2);
-      ++table[value];
+    // The counters keep the processor's loads busy, so one load brings four values.
+    for (std::size_t i = 0; i < run_bytes; i += 8) {
+      const std::uint64_t values = load_word(run + i);
+      for (int shift = 0; shift < 64; shift += 16) ++table[values >> shift & 0xFFFF];
     }
   }
   return done;
