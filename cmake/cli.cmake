@@ -20,10 +20,12 @@ endforeach()
 add_executable(isopleth_sample EXCLUDE_FROM_ALL examples/make_sample.cpp)
 target_link_libraries(isopleth_sample PRIVATE isopleth::io)
 
-# Fits the weights of the object finder.
-add_executable(isopleth_fit_objects EXCLUDE_FROM_ALL bench/fit_objects.cpp)
-target_include_directories(isopleth_fit_objects PRIVATE src)
-target_link_libraries(isopleth_fit_objects PRIVATE isopleth::io fmt::fmt)
+# These fit the weights of two commands.
+foreach(job objects extract)
+  add_executable(isopleth_fit_${job} EXCLUDE_FROM_ALL bench/fit_${job}.cpp)
+  target_include_directories(isopleth_fit_${job} PRIVATE src)
+  target_link_libraries(isopleth_fit_${job} PRIVATE isopleth::io fmt::fmt)
+endforeach()
 
 # Times one C++ call for ./dev bench.
 add_executable(isopleth_time_call EXCLUDE_FROM_ALL bench/time_call.cpp)

@@ -171,7 +171,6 @@ constexpr float highest_score = 1.5F;
 constexpr float lowest_score = -2;
 constexpr float outside_score = -3.5F;
 constexpr float score_sharpness = 2.5F;
-constexpr float variance_tree_share = 0.4F;
 // The box's half side counts as this many standard deviations of color in the local classes.
 constexpr float local_class_reach = 0.7F;
 
@@ -214,6 +213,7 @@ Grid<std::uint16_t> local_classes(const View& view, const Appearance& appearance
 ClassEvidence class_evidence(const View& view, const Appearance& appearance,
                              const EdgeEvidence& edges, const Grid<std::uint16_t>& classes,
                              int threads) {
+  const BoxWeights& tuning = view.tuning.box;
   const PartGraph graph =
       part_graph(appearance, view.working.planes.valid, figure_smoothing, {.threads = threads});
   if (graph.parts.size() <= 1) return {{view.shape(), 0}, {view.shape(), 0.5F}};
@@ -259,7 +259,7 @@ ClassEvidence class_evidence(const View& view, const Appearance& appearance,
     const std::vector<float> by_contours = average_over_cuts(contours, graph.parts, totals);
     const std::vector<float> by_shades = average_over_cuts(shades, graph.parts, totals);
     for (std::size_t i = 0; i < count; ++i)
-      set_chance(i, std::lerp(by_contours[i], by_shades[i], variance_tree_share));
+      set_chance(i, std::lerp(by_contours[i], by_shades[i], tuning.variance_tree_share));
     colors.estimate(chances);
   }
 

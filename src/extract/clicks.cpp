@@ -74,6 +74,7 @@ struct ColorOdds {
 
 ColorOdds color_odds(const View& view, const Mask& wrong_pixels, const Index& click,
                      double radius) {
+  const ClickWeights& tuning = view.tuning.click;
   const Execution alone{.threads = 1};
   merging::Features colors = merging::Appearance(view.working.planes, alone).colors;
   for (Grid<float>& color : colors)
@@ -110,8 +111,9 @@ ColorOdds color_odds(const View& view, const Mask& wrong_pixels, const Index& cl
 // The pixels that a click wants on its side.
 Patch claim_of(const Scan& scan, const Patch& found, double radius, const Click& click,
                int threads) {
+  const ClickWeights& tuning = scan.tuning.click;
   const double depth = error_depth(scan, found, click);
-  const double reach = std::max(tuning.click_reach * radius, tuning.click_depths * depth);
+  const double reach = std::max(scan.tuning.click_reach * radius, scan.tuning.click_depths * depth);
   const Box box = clipped(scan.cube(click.at, reach), scan.image.shape);
   Mask wrong(box.shape());
   Patch claim{box, Mask(box.shape())};
@@ -152,19 +154,14 @@ Patch claim_of(const Scan& scan, const Patch& found, double radius, const Click&
 Patch obey_clicks(const Scan& scan, const Patch& found, std::span<const Click> clicks,
                   int threads) {
   const double radius = scan.radius_of(static_cast<double>(std::ranges::count(found.mask, 1)));
-  std::vector<Patch> claims;
-  Index first = corner_of(found.box);
-  Index end = end_of(found.box);
   const auto is_wrong = [&](const Click& click) { return found.has(click.at) != click.inside; };
   if (std::ranges::none_of(clicks, is_wrong)) return {found.box, found.mask.clone()};
-  for (const Click& click : clicks) {
-    const Box& box = claims.emplace_back(claim_of(scan, found, radius, click, threads)).box;
-    for (int axis = 0; axis < 3; ++axis) {
-      first[axis] = std::min(first[axis], corner_of(box)[axis]);
-      end[axis] = std::max(end[axis], end_of(box)[axis]);
-    }
-  }
-  Patch object = found.within(box_between(first, end));
+  std::vector<Patch> claims;
+  Box reached = found.box;
+  for (const Click& click : clicks)
+    reached =
+        joined(reached, claims.emplace_back(claim_of(scan, found, radius, click, threads)).box);
+  Patch object = found.within(reached);
   for (std::size_t own = 0; own < clicks.size(); ++own) {
     const Click& click = clicks[own];
     for_pixels(claims[own].box, [&](std::size_t i, const Index& at) {

@@ -18,6 +18,7 @@ struct Outline {
 
 // `scale` is the distance over which slopes are taken. Where the field ends, they do not count.
 void rate_outline(const View& view, const RayField& field, float scale, Outline& outline) {
+  const BoxWeights& tuning = view.tuning.box;
   const std::vector<EdgePoint> edge = outline.star.edge();
   const int axes = view.is_volume() ? 3 : 2;
   const std::array<Point, 3> steps{{{0, 0, scale}, {0, scale, 0}, {scale, 0, 0}}};
@@ -92,6 +93,7 @@ Grid<float> contrast_field(const View& view, const merging::Features& colors) {
 }
 
 EdgeEvidence edge_evidence(const View& view, const Grid<float>& contrast) {
+  const BoxWeights& tuning = view.tuning.box;
   const bool volume = view.is_volume();
   const auto [z, y, x] = view.reach;
   const float scale = tuning.edge_blur * view.radius();

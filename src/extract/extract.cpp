@@ -71,14 +71,6 @@ std::vector<Click> clicks_of(const ImageView& image, const ExtractOptions& optio
   return clicks;
 }
 
-// Only proportions count, so that the unit changes no result.
-PerAxis proportions_of(const Shape& shape, const Geometry& geometry) {
-  const auto [z, y, x] = geometry.spacing.value_or(unit_spacing);
-  const PerAxis proportions{shape.depth > 1 ? z / x : 1, y / x, 1};
-  const auto usable = [](double side) { return side > 1e-6 && side < 1e6; };
-  return std::ranges::all_of(proportions, usable) ? proportions : unit_spacing;
-}
-
 Grid<std::uint16_t> classes_by_method(const ImageView& window, const std::string& method,
                                       const Execution& execution) {
   if (method.empty()) return {};
@@ -128,6 +120,16 @@ Extraction measured(const Mask& mask, const ExtractOptions& options) {
 }
 
 }  // namespace
+
+Found find_object(const Scan& scan, const Box& box, const std::optional<Index>& point,
+                  const std::string& method, const Execution& execution) {
+  const int threads = execution.threads;
+  const View view(scan, box, ground_margin, final_detail, threads);
+  const Figure figure = find_figure(
+      view, classes_by_method(crop(scan.image, view.window), method, execution), point, threads);
+  return {whole_object(scan, view, figure.cells, point, threads), figure.salience};
+}
+
 }  // namespace isopleth::cutout
 
 namespace isopleth {
@@ -150,23 +152,21 @@ Extraction extract(const ImageView& image, const ExtractOptions& options) {
   const std::vector<Click> clicks = clicks_of(image, options);
   std::optional<Index> point;
   if (options.box.empty()) point = clicks[0].at;
-  const Box box = point ? box_around_point(scan, *point, progress.execution())
-                        : marked_pixels(image, options.box, Mark::box);
-
-  const View view(scan, box, ground_margin, final_detail, threads);
-  const Figure figure = find_figure(
-      view, classes_by_method(crop(image, view.window), options.method, progress.execution()),
-      point, threads);
-  Patch object = whole_object(scan, view, figure.cells, point, threads);
+  const Box box =
+      point ? box_around_point(scan, *point, try_cubes(scan, *point, progress.execution()))
+            : marked_pixels(image, options.box, Mark::box);
+  auto [object, salience] = find_object(scan, box, point, options.method, progress.execution());
+  const bool found = !is_empty(object);
   // A point alone on a plain image has nothing to correct.
   if (clicks.size() > (point ? 1U : 0U)) object = obey_clicks(scan, object, clicks, threads);
 
   Extraction result = measured(object.within(frame_box(image.shape, 0)).mask, options);
-  const Salience& salience = figure.salience;
   if (result.pixels == 0) {
-    result.notices.emplace_back("nothing stands out there, so the mask is empty");
+    result.notices.emplace_back(
+        found ? "the marks outside leave nothing, so the mask is empty; add one inside"
+              : "nothing stands out there, so the mask is empty");
   } else if (salience.alignment * salience.separation * salience.agreement <
-             tuning.least_salience) {
+             scan.tuning.least_salience) {
     result.notices.emplace_back(
         "no outline stands out clearly there; check the mask, and correct it with more marks");
   }

@@ -93,6 +93,7 @@ void keep_one_piece(Mask& mask, std::optional<std::size_t> at) {
 
 Figure find_figure(const View& view, const Grid<std::uint16_t>& classes,
                    const std::optional<Index>& point, int threads) {
+  const BoxWeights& tuning = view.tuning.box;
   const Execution alone{.threads = 1};
   const Mask& valid = view.working.planes.valid;
   const merging::Appearance appearance(view.working.planes, alone);

@@ -1,5 +1,8 @@
 // From a point to a box: cubes of all sizes around it are tried.
 
+#include <bit>
+#include <numeric>
+
 #include "extract/model.hpp"
 #include "grid/runs.hpp"
 #include "image/driver.hpp"
@@ -14,14 +17,6 @@ constexpr double trial_growth = 1.3;
 constexpr double found_room = 0.2;
 // Of the image's side. A larger object must stand out more.
 constexpr double usual_side_share = 0.2;
-
-// What one cube found.
-struct Trial {
-  Box bounds;
-  // From 0 to 1 for an outline that is on an edge all the way around.
-  double crispness = 0;
-  double log_odds = 0;
-};
 
 // The pixels under some cells, and the point.
 Box pixel_bounds(const Scan& scan, const View& view, const Box& cells, const Index& point) {
@@ -62,25 +57,17 @@ std::optional<Trial> try_cube(const Scan& scan, const Index& point, double reach
       static_cast<double>(label_sizes(runs)[1]) / (view.zoom[0] * view.zoom[1] * view.zoom[2]);
   const double share = pixels / static_cast<double>(scan.image.shape.pixels());
   const double excess = std::max(0.0, math::log(share) / axes - math::log(usual_side_share));
-  return Trial{bounds, math::pow(std::max(0.0F, salience.alignment * salience.closure), 16),
-               tuning.by_alignment * salience.alignment +
-                   tuning.by_separation * salience.separation +
-                   tuning.by_agreement * salience.agreement + tuning.by_trust * salience.trust +
-                   tuning.by_closure * salience.closure + tuning.by_clutter * salience.clutter +
-                   tuning.by_remoteness * salience.remoteness * salience.remoteness +
-                   tuning.by_offset * offset_in(bounds, point) +
-                   tuning.by_smallness / math::pow(pixels, 1 / axes) +
-                   tuning.by_largeness * math::log(1 + 2 * excess * excess)};
-}
-
-// Of two boxes that overlap.
-double box_iou(const Box& a, const Box& b) {
-  double shared = 1;
-  for (int axis = 0; axis < 3; ++axis) {
-    shared *= static_cast<double>(std::min(end_of(a)[axis], end_of(b)[axis]) -
-                                  std::max(corner_of(a)[axis], corner_of(b)[axis]));
-  }
-  return shared / (static_cast<double>(a.pixels() + b.pixels()) - shared);
+  return Trial{bounds,
+               {.alignment = salience.alignment,
+                .separation = salience.separation,
+                .agreement = salience.agreement,
+                .trust = salience.trust,
+                .closure = salience.closure,
+                .clutter = salience.clutter,
+                .remoteness = salience.remoteness * salience.remoteness,
+                .offset = static_cast<float>(offset_in(bounds, point)),
+                .smallness = static_cast<float>(math::pow(pixels, -1 / axes)),
+                .largeness = static_cast<float>(math::log(1 + 2 * excess * excess))}};
 }
 
 // Whether one box lies around the middle of another, and is a little larger.
@@ -92,23 +79,80 @@ bool is_rim(const Box& outer, const Box& inner, double axes) {
   return ratio > 1.2 && ratio < 2.3 && offset_in(outer, middle) < 0.1;
 }
 
-// The mean of the bounds, by their odds.
-Box expected_bounds(std::vector<Trial> trials, double axes) {
+// Sets the features that depend on the other trials.
+void compare_trials(std::span<Trial> trials, double axes) {
   for (Trial& trial : trials) {
     double repeats = 0;
     double rim = 0;
     for (const Trial& other : trials) {
       const double iou = box_iou(trial.bounds, other.bounds);
       repeats += iou * iou * iou;
-      if (is_rim(other.bounds, trial.bounds, axes)) rim = std::max(rim, other.crispness);
+      // Near 1 only for an outline that is on an edge all the way around.
+      const float crispness = std::max(0.0F, other.features.alignment * other.features.closure);
+      if (is_rim(other.bounds, trial.bounds, axes)) rim = std::max(rim, math::pow(crispness, 16));
     }
-    trial.log_odds += tuning.by_repeats * math::log(repeats) + tuning.by_rim * rim;
+    trial.features.repeats = static_cast<float>(math::log(repeats));
+    trial.features.rim = static_cast<float>(rim);
   }
-  const double best = std::ranges::max(trials, {}, &Trial::log_odds).log_odds;
+}
+
+// Half their sides, from the whole image down, so that an enlarged image is tried at the same
+// sizes.
+std::vector<double> cube_reaches(const Scan& scan, const Index& point) {
+  const Index sides = sides_of(scan.image.shape);
+  std::vector<double> reaches{0};
+  for (int axis = 0; axis < 3; ++axis) {
+    const std::int64_t pixels = std::max(point[axis], sides[axis] - 1 - point[axis]);
+    reaches[0] = std::max(reaches[0], static_cast<double>(pixels) * scan.spacing[axis]);
+  }
+  const std::size_t smallest_cube = scan.is_volume() ? 9 * 9 * 9 : 11 * 11;
+  while (clipped(scan.cube(point, reaches.back()), scan.image.shape).pixels() >= smallest_cube)
+    reaches.push_back(reaches.back() / trial_growth);
+  return reaches;
+}
+
+double log_odds_of(const TrialFeatures& features, const TrialFeatures& weights) {
+  using Vector = std::array<float, sizeof(TrialFeatures) / sizeof(float)>;
+  const auto values = std::bit_cast<Vector>(features);
+  return std::inner_product(values.begin(), values.end(), std::bit_cast<Vector>(weights).begin(),
+                            0.0);
+}
+
+}  // namespace
+
+double box_iou(const Box& a, const Box& b) {
+  double shared = 1;
+  for (int axis = 0; axis < 3; ++axis) {
+    shared *= static_cast<double>(std::min(end_of(a)[axis], end_of(b)[axis]) -
+                                  std::max(corner_of(a)[axis], corner_of(b)[axis]));
+  }
+  return shared / (static_cast<double>(a.pixels() + b.pixels()) - shared);
+}
+
+std::vector<Trial> try_cubes(const Scan& scan, const Index& point, const Execution& execution) {
+  const std::vector<double> reaches = cube_reaches(scan, point);
+  std::vector<std::optional<Trial>> results(reaches.size());
+  run_tasks(std::ssize(results), worker_count(execution.threads, std::ssize(results)),
+            [&](std::int64_t index, int worker) {
+              if (worker == 0) report_pass(execution, index, results.size());
+              results[index] = try_cube(scan, point, reaches[index]);
+            });
+  end_pass(execution);
+  std::vector<Trial> trials;
+  for (const std::optional<Trial>& result : results) {
+    if (result) trials.push_back(*result);
+  }
+  compare_trials(trials, scan.is_volume() ? 3 : 2);
+  return trials;
+}
+
+Box expected_bounds(std::span<const Trial> trials, const TrialFeatures& weights) {
+  double best = -HUGE_VAL;
+  for (const Trial& trial : trials) best = std::max(best, log_odds_of(trial.features, weights));
   double total = 0;
   std::array<PerAxis, 2> sums{};
   for (const Trial& trial : trials) {
-    const double weight = math::exp(trial.log_odds - best);
+    const double weight = math::exp(log_odds_of(trial.features, weights) - best);
     total += weight;
     for (int axis = 0; axis < 3; ++axis) {
       sums[0][axis] += weight * static_cast<double>(corner_of(trial.bounds)[axis]);
@@ -122,33 +166,9 @@ Box expected_bounds(std::vector<Trial> trials, double axes) {
   return box_between(mean(sums[0]), mean(sums[1]));
 }
 
-}  // namespace
-
-Box box_around_point(const Scan& scan, const Index& point, const Execution& execution) {
-  // From the whole image down, so that an enlarged image is tried at the same sizes.
-  const Index sides = sides_of(scan.image.shape);
-  std::vector<double> reaches{0};
-  for (int axis = 0; axis < 3; ++axis) {
-    const std::int64_t pixels = std::max(point[axis], sides[axis] - 1 - point[axis]);
-    reaches[0] = std::max(reaches[0], static_cast<double>(pixels) * scan.spacing[axis]);
-  }
-  const std::size_t smallest_cube = scan.is_volume() ? 9 * 9 * 9 : 11 * 11;
-  while (clipped(scan.cube(point, reaches.back()), scan.image.shape).pixels() >= smallest_cube)
-    reaches.push_back(reaches.back() / trial_growth);
-
-  std::vector<std::optional<Trial>> results(reaches.size());
-  run_tasks(std::ssize(results), worker_count(execution.threads, std::ssize(results)),
-            [&](std::int64_t index, int worker) {
-              if (worker == 0) report_pass(execution, index, results.size());
-              results[index] = try_cube(scan, point, reaches[index]);
-            });
-  end_pass(execution);
-  std::vector<Trial> trials;
-  for (const std::optional<Trial>& result : results) {
-    if (result) trials.push_back(*result);
-  }
-  if (trials.empty()) return scan.cube(point, reaches.back());
-  return widened(expected_bounds(std::move(trials), scan.is_volume() ? 3 : 2), found_room);
+Box box_around_point(const Scan& scan, const Index& point, std::span<const Trial> trials) {
+  if (trials.empty()) return scan.cube(point, cube_reaches(scan, point).back());
+  return widened(expected_bounds(trials, scan.tuning.trial), found_room);
 }
 
 }  // namespace isopleth::cutout

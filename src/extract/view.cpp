@@ -3,7 +3,6 @@
 #include <numbers>
 
 #include "estimate/noise.hpp"
-#include "extract/model.hpp"
 #include "grid/separable.hpp"
 #include "image/math.hpp"
 
@@ -116,7 +115,7 @@ std::vector<Grid<float>> local_contrast(const View& view, const Grid<float>& dep
   const float noise = pixel_noise(view);
   for (std::size_t i = 0; i < depth.size(); ++i) {
     const float variance = noise + scatter[i] / (totals[0][i] + totals[1][i] + tiny);
-    const float scale = 2 / (gaps[i] + tuning.snap_doubt * variance + tiny);
+    const float scale = 2 / (gaps[i] + view.tuning.box.snap_doubt * variance + tiny);
     for (Grid<float>& field : fields) field[i] *= scale;
   }
   return fields;
@@ -135,6 +134,16 @@ Box clipped(const Box& box, const Shape& image) {
     return at;
   };
   return box_between(within(corner_of(box)), within(end_of(box)));
+}
+
+Box joined(const Box& a, const Box& b) {
+  Index first = corner_of(a);
+  Index end = end_of(a);
+  for (int axis = 0; axis < 3; ++axis) {
+    first[axis] = std::min(first[axis], corner_of(b)[axis]);
+    end[axis] = std::max(end[axis], end_of(b)[axis]);
+  }
+  return box_between(first, end);
 }
 
 Box widened(const Box& box, double share) {
@@ -158,6 +167,13 @@ Patch Patch::within(const Box& outer) const {
   return wider;
 }
 
+PerAxis proportions_of(const Shape& shape, const Geometry& geometry) {
+  const auto [z, y, x] = geometry.spacing.value_or(unit_spacing);
+  const PerAxis proportions{shape.depth > 1 ? z / x : 1, y / x, 1};
+  const auto usable = [](double side) { return side > 1e-6 && side < 1e6; };
+  return std::ranges::all_of(proportions, usable) ? proportions : unit_spacing;
+}
+
 Box Scan::cube(const Index& center, double reach) const {
   Index first{};
   Index end{};
@@ -176,7 +192,8 @@ double Scan::radius_of(double pixels) const {
 }
 
 View::View(const Scan& scan, const Box& frame, double margin, const Detail& detail, int threads)
-    : box(clipped(frame, scan.image.shape)),
+    : tuning(scan.tuning),
+      box(clipped(frame, scan.image.shape)),
       window(clipped(widened(frame, margin), scan.image.shape)),
       working(scaled_window(scan, window, detail, threads)),
       inside(shape()),
@@ -295,7 +312,7 @@ Mask draw(const View& view, const Mask& cells, int threads) {
             fill_line(depth, place);
             for (std::int64_t x = 0; x < box.width; ++x) {
               const float deep = on_line(x);
-              const float vote = tuning.snap_gain * std::clamp(votes[x], -1.0F, 1.0F);
+              const float vote = view.tuning.box.snap_gain * std::clamp(votes[x], -1.0F, 1.0F);
               mask.row(row)[x] = deep + (1 - deep * deep) * vote > 0 ? 1 : 0;
             }
           }

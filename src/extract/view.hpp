@@ -2,6 +2,7 @@
 
 // A box of an image or a volume at the size at which it is analyzed, and the way back.
 
+#include "extract/tuning.hpp"
 #include "grid/rays.hpp"
 #include "regions/working_image.hpp"
 
@@ -27,6 +28,8 @@ inline bool holds(const Box& box, const Index& at) {
 Box box_between(const Index& first, const Index& end);
 /// What the image has of a box. A side may be 0.
 Box clipped(const Box& box, const Shape& image);
+/// The smallest box that holds both.
+Box joined(const Box& a, const Box& b);
 /// The box with `share` of its sides added at each end.
 Box widened(const Box& box, double share);
 
@@ -66,10 +69,14 @@ struct Patch {
   Patch within(const Box& outer) const;
 };
 
-/// An image of one frame, and the size of its pixels.
+/// The sides of a pixel over its width, so that the unit changes no result.
+PerAxis proportions_of(const Shape& shape, const Geometry& geometry);
+
+/// An image of one frame, the size of its pixels, and the numbers with which it is analyzed.
 struct Scan {
   ImageView image;
   PerAxis spacing = unit_spacing;
+  Tuning tuning;
 
   bool is_volume() const { return image.shape.depth > 1; }
   /// The pixels within this length of one, along each axis. It may reach past the image.
@@ -104,6 +111,7 @@ struct View {
   /// The cell that holds it, or the nearest one.
   std::size_t cell_of(const Index& pixel) const;
 
+  const Tuning& tuning;
   /// What the image has of the frame.
   Box box;
   /// The box with its margin.

@@ -143,3 +143,10 @@ def test_command_measures_a_slice_in_its_units(cli):
     assert (record["area"], record["unit"]) == (pytest.approx(600 / 8), "mm")
     assert np.array_equal(tifffile.imread(cli.folder / record["output"]), volume[2] > 0)
     assert Image.open(cli.folder / record["picture"]).size == (80, 60)
+
+
+def test_a_mark_outside_that_leaves_nothing_is_named():
+    y, x = np.indices((60, 60))
+    image = np.where(np.hypot(y - 30, x - 30) < 4, 200, 20)
+    with pytest.warns(isopleth.Notice, match="the marks outside leave nothing"):
+        assert isopleth.extract(image, box=(24, 24, 13, 13), outside=(30, 30)).pixels == 0
