@@ -13,3 +13,9 @@ isopleth_sources(isopleth_core
 target_include_directories(isopleth_core SYSTEM PRIVATE ${HIGHWAY_INCLUDE_DIR} ${EIGEN3_INCLUDE_DIRS})
 target_compile_definitions(isopleth_core PRIVATE HWY_DISABLED_TARGETS=HWY_SSSE3 HWY_IS_DEBUG_BUILD=0)
 target_link_libraries(isopleth_core PRIVATE TBB::tbb fmt::fmt ${CMAKE_DL_LIBS})
+if(WIN32)
+  # For paths in UTF-8: see src/system/file_windows.cpp.
+  set(narrow_to_wide _ZNKSt7codecvtIwciE5do_inERiPKcS3_RS3_PwS5_RS5_)
+  target_link_options(isopleth_core INTERFACE
+    LINKER:--wrap=${narrow_to_wide},--undefined=__wrap_${narrow_to_wide})
+endif()

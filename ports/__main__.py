@@ -70,8 +70,9 @@ def windows(*tests: str) -> None:
     os.environ |= {
         "WINEPREFIX": str(CACHE / "wine"),
         "WINEDEBUG": "-all",
-        # NumPy needs functions that Wine's own C runtime lacks. Nothing needs .NET or a browser.
-        "WINEDLLOVERRIDES": "ucrtbase=n,b;mscoree,mshtml=",
+        # NumPy needs functions that Wine's own C runtime lacks. Nothing needs .NET or a browser,
+        # and the debugger would wait forever after a crash.
+        "WINEDLLOVERRIDES": "ucrtbase=n,b;mscoree,mshtml,winedbg.exe=",
         "LC_ALL": "C.UTF-8",
     }
     run("wine", "winecfg", "-v", "win10")

@@ -31,6 +31,10 @@ class CommandLine:
             timeout=120,
             **options,
         )
+        if os.name == "nt":
+            # Tests spell paths with slashes. JSON doubles a backslash.
+            done.stdout = done.stdout.replace("\\" * (2 if "--json" in arguments else 1), "/")
+            done.stderr = done.stderr.replace("\\", "/")
         assert done.returncode == status, done.stderr
         return done
 

@@ -8,4 +8,7 @@ set(CMAKE_EXE_LINKER_FLAGS_INIT -static)
 set(CMAKE_MODULE_LINKER_FLAGS_INIT -static)
 # GCC spills AVX registers with aligned moves to a stack that Windows does not align (its bug 54412).
 add_compile_options($<$<COMPILE_LANGUAGE:C,CXX>:-Wa,-muse-unaligned-vector-move,-mbig-obj>)
+# It also trusts an inline function to spare the registers that its own copy spares, though the
+# linker may keep another file's copy.
+add_compile_options($<$<COMPILE_LANGUAGE:C,CXX>:-fno-ipa-ra>)
 include(${CMAKE_CURRENT_LIST_DIR}/rooted.cmake)

@@ -30,7 +30,8 @@ class ArrayBuffer : public Py_buffer {
     const auto size_class = std::countr_zero(static_cast<std::size_t>(itemsize));
     if (code == '?') return boolean;
     if (code == 'f') return float32;
-    if (code == 'd') return float64;
+    // On Windows and on Apple's processors, a long double is a double.
+    if (code == 'd' || (code == 'g' && itemsize == 8)) return float64;
     if (std::strchr("BHILQ", code)) return std::array{uint8, uint16, uint32, uint64}.at(size_class);
     if (std::strchr("bhilq", code)) return std::array{int8, int16, int32, int64}.at(size_class);
     throw nb::type_error("the array's type cannot be that of pixels");

@@ -2,14 +2,24 @@
 
 #include <algorithm>
 #include <bit>
+#include <codecvt>
 #include <vector>
 
 #include "system/file.hpp"
 
-// Other code makes paths from UTF-8 and prints them, which only this library reads as such.
+// Other code makes paths from UTF-8, and prints them. Only this library prints them as UTF-8.
 #ifndef __GLIBCXX__
 #error "On Windows, build with MinGW-w64's GCC"
 #endif
+
+// GCC 12's reads them as Latin-1, through codecvt<wchar_t, char>::do_in. The linker sends those
+// calls here.
+extern "C" std::codecvt_base::result __wrap__ZNKSt7codecvtIwciE5do_inERiPKcS3_RS3_PwS5_RS5_(
+    const void* /*facet*/, std::mbstate_t& state, const char* from, const char* from_end,
+    const char*& from_next, wchar_t* to, wchar_t* to_end, wchar_t*& to_next) {
+  return std::codecvt_utf8_utf16<wchar_t>().in(state, from, from_end, from_next, to, to_end,
+                                               to_next);
+}
 
 namespace isopleth {
 namespace {

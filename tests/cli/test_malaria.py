@@ -1,4 +1,5 @@
 import csv
+import os
 import re
 import shutil
 
@@ -201,7 +202,7 @@ def test_tight_crop_of_a_cell_between_neighbors(cli, kind):
 
 
 def test_outputs_of_a_folder_agree(cli, made):
-    names = ['<b>a,"b".png', "=1+1 #é.png"]
+    names = ["&lt;a,'b'.png" if os.name == "nt" else '<b>a,"b".png', "=1+1 #é.png"]
     save(cli, names[0], made.image)
     save(cli, names[1], smears.smear(3, rings=1, grown=0).image)
     table = cli("malaria", *names, "--csv", "cells.csv").stdout
@@ -237,7 +238,7 @@ def test_named_outputs(cli, made):
     save(cli, "a.png", made.image)
     cli("malaria", "a.png", "-o", "one/report.html")
     cli("malaria", "a.png", "-o", "two/b.tif")
-    assert {str(path.relative_to(cli.folder)) for path in cli.folder.glob("*/*")} == {
+    assert {path.relative_to(cli.folder).as_posix() for path in cli.folder.glob("*/*")} == {
         *("one/report.html", "one/a.labels.png", "one/a.outlines.png"),
         *("two/b.malaria.html", "two/b.tif", "two/b.outlines.png"),
     }

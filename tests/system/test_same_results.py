@@ -117,7 +117,7 @@ def content(path):
 def test_the_recorded_result(cli, tmp_path, inputs, case):
     shutil.copytree(inputs, tmp_path, dirs_exist_ok=True)
     records = json.dumps(without_times(cli.records(*case.split())))
-    found = hashlib.sha256(records.replace("\\\\", "/").encode())
+    found = hashlib.sha256(records.encode())
     for name in files_in(tmp_path):
         found.update(Path(name).name.encode() + content(tmp_path / name))
     recorded = json.loads(RECORD.read_text())
