@@ -31,7 +31,7 @@ nb::dict objects_of_array(nb::handle image, const Model* model, const nb::list& 
   options.measurements = {.geometry = geometry, .channel_names = channel_names_of(image)};
   options.execution = read_keywords(keywords, objects_keywords(options));
   if (model != nullptr) options.model = *model;
-  if (strokes.size() > 0) options.strokes = view_of(strokes[0]);
+  if (!strokes.empty()) options.strokes = view_of(strokes[0]);
   const Objects result = without_gil([&] { return objects(view, options); });
   nb::dict parts = table_parts(result.table);
   parts["labels"] = array_of(result.labels);

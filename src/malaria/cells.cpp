@@ -319,6 +319,7 @@ std::vector<std::uint32_t> join_cells(SeparatedCells& cells,
     }
   }
   std::vector<Moments> moments;
+  moments.reserve(cells.outlines.size());
   for (const CellOutline& outline : cells.outlines) moments.push_back(outline.moments);
   DisjointSets owners(moments.size());
   for (const auto& [pair, border] : borders) {

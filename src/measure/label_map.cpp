@@ -82,7 +82,7 @@ LabelMap::LabelMap(SourcePtr source, const std::vector<double>& ignored)
   }
   // 0.1 should name the float that is nearest to it.
   for (const double value : ignored)
-    ignored_.push_back(key_type_ == PixelType::float32 ? static_cast<float>(value) : value);
+    ignored_.emplace_back(key_type_ == PixelType::float32 ? static_cast<float>(value) : value);
 }
 
 Tile LabelMap::read(const Box& box, Scratch& scratch) const {

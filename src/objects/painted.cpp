@@ -175,7 +175,8 @@ std::int64_t typical_size(const std::vector<Patch>& pieces) {
   std::ranges::sort(sizes);
   std::int64_t rest = std::accumulate(sizes.begin(), sizes.end(), std::int64_t{0}) / 2;
   for (const std::int64_t size : sizes) {
-    if ((rest -= size) < 0) return size;
+    rest -= size;
+    if (rest < 0) return size;
   }
   return 0;
 }

@@ -185,7 +185,8 @@ void RgbCounter::count_blocks(const std::uint32_t* keys, std::size_t count) {
   auto* blocks = reinterpret_cast<std::uint64_t*>(blocks_.get());
   const auto add_key = [&](std::uint32_t key) {
     const std::uint64_t term = block_terms[key % block_size];
-    if ((blocks[key / block_size] += term) < term) [[unlikely]]
+    blocks[key / block_size] += term;
+    if (blocks[key / block_size] < term) [[unlikely]]
       spill(key / block_size);
   };
   // Neighbors often share a block and would wait for each other, so distant parts take turns.
