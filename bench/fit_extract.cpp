@@ -81,8 +81,7 @@ Patch from_box(const Example& example, const Scan& scan) {
 }
 
 Patch from_point(const Example& example, const Scan& scan) {
-  const Box box = box_around_point(scan, example.point, example.trials);
-  return find_object(scan, box, example.point, "", one_thread).object;
+  return find_at_point(scan, example.point, example.trials, "", one_thread).object;
 }
 
 // The innermost pixel of the largest error, as in the benchmark.

@@ -150,15 +150,19 @@ Extraction extract(const ImageView& image, const ExtractOptions& options) {
   const Scan scan{image, proportions_of(image.shape, options.geometry)};
   const Progress progress(options.execution, options.box.empty() ? 2 : 1);
   const std::vector<Click> clicks = clicks_of(image, options);
-  std::optional<Index> point;
-  if (options.box.empty()) point = clicks[0].at;
-  const Box box =
-      point ? box_around_point(scan, *point, try_cubes(scan, *point, progress.execution()))
-            : marked_pixels(image, options.box, Mark::box);
-  auto [object, salience] = find_object(scan, box, point, options.method, progress.execution());
+  const auto find = [&] {
+    if (!options.box.empty()) {
+      return find_object(scan, marked_pixels(image, options.box, Mark::box), {}, options.method,
+                         progress.execution());
+    }
+    const std::vector<Trial> trials = try_cubes(scan, clicks[0].at, progress.execution());
+    return find_at_point(scan, clicks[0].at, trials, options.method, progress.execution());
+  };
+  auto [object, salience] = find();
   const bool found = !is_empty(object);
   // A point alone on a plain image has nothing to correct.
-  if (clicks.size() > (point ? 1U : 0U)) object = obey_clicks(scan, object, clicks, threads);
+  if (clicks.size() > (options.box.empty() ? 1U : 0U))
+    object = obey_clicks(scan, object, clicks, threads);
 
   Extraction result = measured(object.within(frame_box(image.shape, 0)).mask, options);
   if (result.pixels == 0) {

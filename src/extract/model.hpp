@@ -83,8 +83,9 @@ struct Trial {
 std::vector<Trial> try_cubes(const Scan& scan, const Index& point, const Execution& execution);
 /// The mean of the bounds, by their odds. There must be a trial.
 Box expected_bounds(std::span<const Trial> trials, const TrialFeatures& weights);
-/// A box such as a user would draw around the object at a point.
-Box box_around_point(const Scan& scan, const Index& point, std::span<const Trial> trials);
+/// As `find_object`, in a box such as a user would draw around the object at a point.
+Found find_at_point(const Scan& scan, const Index& point, std::span<const Trial> trials,
+                    const std::string& method, const Execution& execution);
 
 /// Of two boxes that overlap.
 double box_iou(const Box& a, const Box& b);

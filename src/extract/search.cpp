@@ -15,6 +15,7 @@ constexpr Detail trial_detail{8'000, 16'000, true};
 constexpr double trial_growth = 1.3;
 // What a user would leave around the object, of its sides.
 constexpr double found_room = 0.2;
+constexpr int most_widenings = 4;
 // Of the image's side. A larger object must stand out more.
 constexpr double usual_side_share = 0.2;
 
@@ -111,6 +112,21 @@ std::vector<double> cube_reaches(const Scan& scan, const Index& point) {
   return reaches;
 }
 
+// A wider box, if the object comes near a side of its own within the image.
+std::optional<Box> box_to_go_on(const Scan& scan, const Patch& object) {
+  const Runs runs = runs_of(object.mask, true, {.threads = 1});
+  if (runs.all.empty()) return std::nullopt;
+  Box bounds = bounds_of(runs);
+  bounds.z += object.box.z;
+  bounds.y += object.box.y;
+  bounds.x += object.box.x;
+  const auto with_room = [&](double share) {
+    return clipped(joined(object.box, widened(bounds, share)), scan.image.shape);
+  };
+  if (with_room(found_room / 4) == object.box) return std::nullopt;
+  return with_room(2 * found_room);
+}
+
 double log_odds_of(const TrialFeatures& features, const TrialFeatures& weights) {
   using Vector = std::array<float, sizeof(TrialFeatures) / sizeof(float)>;
   const auto values = std::bit_cast<Vector>(features);
@@ -166,9 +182,22 @@ Box expected_bounds(std::span<const Trial> trials, const TrialFeatures& weights)
   return box_between(mean(sums[0]), mean(sums[1]));
 }
 
-Box box_around_point(const Scan& scan, const Index& point, std::span<const Trial> trials) {
-  if (trials.empty()) return scan.cube(point, cube_reaches(scan, point).back());
-  return widened(expected_bounds(trials, scan.tuning.trial), found_room);
+Found find_at_point(const Scan& scan, const Index& point, std::span<const Trial> trials,
+                    const std::string& method, const Execution& execution) {
+  const auto find_in = [&](const Box& box) {
+    return find_object(scan, box, point, method, execution);
+  };
+  if (trials.empty()) return find_in(scan.cube(point, cube_reaches(scan, point).back()));
+  Found first = find_in(widened(expected_bounds(trials, scan.tuning.trial), found_room));
+  // A long or bent object, or one clicked near its end, runs out of that box. It is followed, but
+  // only if it ends on a plain ground: in tissue it would run into its neighbors.
+  std::optional<Box> wider = box_to_go_on(scan, first.object);
+  for (int round = 0; wider && round < most_widenings; ++round) {
+    Found next = find_in(*wider);
+    wider = box_to_go_on(scan, next.object);
+    if (!wider && next.salience.clutter < scan.tuning.plain_ground) return next;
+  }
+  return first;
 }
 
 }  // namespace isopleth::cutout

@@ -85,6 +85,9 @@ struct Tuning {
   // The log odds that a cube's figure is the object at the point.
   TrialFeatures trial{15.6F, 2.5F, 3.6F, -2.6F, 9.4F, -0.27F, -4.1F, 2.2F, -9.4F, -50, -4.6F, -8};
 
+  // The `Salience::clutter` of a figure that lies 8 deviations off its ground.
+  float plain_ground = -3.66F;
+
   // Below this product of alignment, separation and agreement, noise does as well.
   float least_salience = 0.15F;
 

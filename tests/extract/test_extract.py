@@ -150,3 +150,17 @@ def test_a_mark_outside_that_leaves_nothing_is_named():
     image = np.where(np.hypot(y - 30, x - 30) < 4, 200, 20)
     with pytest.warns(isopleth.Notice, match="the marks outside leave nothing"):
         assert isopleth.extract(image, box=(24, 24, 13, 13), outside=(30, 30)).pixels == 0
+
+
+@pytest.mark.parametrize(
+    ("shape", "point"), [("bar", (56, 78)), ("corner", (76, 124)), ("arc", (65, 100))]
+)
+def test_a_point_follows_a_long_or_bent_object_to_its_ends(shape, point):
+    y, x = np.indices((200, 200)) - 100
+    truth = {
+        "bar": (abs(y - x / 2) < 7) & (abs(x) < 50),
+        "corner": (abs(y) < 40) & (abs(x) < 40) & ((y >= 10) | (x <= -10)),
+        "arc": (abs(np.hypot(y, x) - 35) < 9) & (x < 20),
+    }[shape]
+    image = np.random.default_rng(0).normal(50 + 100 * truth, 5)
+    assert iou(isopleth.extract(image, point=point).mask, truth) > 0.98
