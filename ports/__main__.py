@@ -78,6 +78,8 @@ def windows(*tests: str) -> None:
     run("wine", "winecfg", "-v", "win10")
     for version, package in ("3.11", exact), (NEWEST_PYTHON, stable):
         home = windows_python(version)
+        # Wine 8 aborts in this module's queries, and Python does without it.
+        (home / "DLLs/_wmi.pyd").unlink(missing_ok=True)
         add_test_packages(home / "Lib/site-packages", "x86_64-pc-windows-msvc", version)
         program = home / "Scripts/isopleth.exe"
         if package == stable:
