@@ -73,8 +73,10 @@ def test_exit_while_a_daemon_thread_is_in_a_call():
     output = run_script(f"""
         import threading, time
         class SlowExit:
-            def __del__(self, sleep=time.sleep):
-                sleep(0.2)
+            # On Windows, time.sleep fails this late.
+            def __del__(self, lock=threading.Lock()):
+                lock.acquire()
+                lock.acquire(timeout=0.2)
         held = SlowExit()
         threading.Thread(target=isopleth.fit, args=({ENDLESS}, 3), daemon=True).start()
         time.sleep(0.05)

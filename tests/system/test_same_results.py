@@ -115,7 +115,7 @@ def content(path):
 
 @pytest.mark.parametrize("case", CASES)
 def test_the_recorded_result(cli, tmp_path, inputs, case):
-    shutil.copytree(inputs, tmp_path, dirs_exist_ok=True)
+    shutil.copytree(inputs, tmp_path, copy_function=shutil.copyfile, dirs_exist_ok=True)
     records = json.dumps(without_times(cli.records(*case.split())))
     found = hashlib.sha256(records.encode())
     for name in files_in(tmp_path):
