@@ -21,6 +21,8 @@ WINDOWS_TESTS = (
     *("tests/system", "tests/cli", "tests/python", "tests/io/test_dicom_files.py", EXTRAS),
     # These need a browser, a screen, or peers that say nothing about the system.
     *(f"--ignore-glob=*_{name}.py" for name in ("report", "napari", "peer_agreement")),
+    # Dask's scheduler waits forever for Wine's clock to tick like that of Windows.
+    "--deselect=tests/python/test_dask.py::test_cluster_that_loses_a_worker_in_each_phase",
 )
 # The checkout's own build is not to be found.
 PYTEST = "-m", "pytest", "-q", "-o", "pythonpath=. tests", "-p", "no:cacheprovider"
