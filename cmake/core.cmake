@@ -12,6 +12,10 @@ isopleth_sources(isopleth_core
   src/objects src/regions src/extract src/malaria)
 target_include_directories(isopleth_core SYSTEM PRIVATE ${HIGHWAY_INCLUDE_DIR} ${EIGEN3_INCLUDE_DIRS})
 target_compile_definitions(isopleth_core PRIVATE HWY_DISABLED_TARGETS=HWY_SSSE3 HWY_IS_DEBUG_BUILD=0)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  # NEON alone: the kernels keep vectors in arrays, which those of SVE do not allow.
+  target_compile_definitions(isopleth_core PRIVATE HWY_COMPILE_ONLY_STATIC)
+endif()
 target_link_libraries(isopleth_core PRIVATE TBB::tbb fmt::fmt ${CMAKE_DL_LIBS})
 if(WIN32)
   # For paths in UTF-8: see src/system/file_windows.cpp.

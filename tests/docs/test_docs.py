@@ -205,7 +205,7 @@ def test_every_method_is_described(cli):
 def test_dev_commands_and_benchmarks_exist(page):
     usage = run(ROOT / "dev", "--help")
     suites = [path.stem for path in (ROOT / "bench").glob("*.py")]
-    for command, words in re.findall(r"\./dev ([a-z-]+)((?: [a-z_]+)*)", page.read_text()):
+    for command, words in re.findall(r"\./dev ([a-z\d-]+)((?: [a-z_]+)*)", page.read_text()):
         assert re.search(rf"^  {command} ", usage, re.MULTILINE), command
         for word in words.split() if command == "bench" else ():
             assert any(word in suite for suite in suites), word
