@@ -13,6 +13,7 @@ import isopleth
 from support import dicom
 from support.files import files_in, save
 from support.labels import tangle
+from support.programs import limits_addresses
 
 KINDS = ["geojson", "gpkg", "zip", "seg.nrrd"]
 
@@ -96,6 +97,7 @@ def test_an_empty_name_passes_over_a_label_and_unused_names_get_a_notice(cli, tm
     assert "its first is 255" in cli("export", "b.png", "-o", "b.zip", "--names", "lesion").stderr
 
 
+@limits_addresses
 def test_a_label_with_no_room_for_its_outlines_is_refused(cli, tmp_path):
     def with_little_memory():
         resource.setrlimit(resource.RLIMIT_DATA, (200 << 20, 200 << 20))

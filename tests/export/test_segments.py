@@ -2,8 +2,7 @@
 
 import json
 import subprocess
-import sys
-from pathlib import Path
+from importlib import metadata
 
 import highdicom
 import nibabel
@@ -65,7 +64,7 @@ def by_highdicom(path, sources):
 def by_dcmqi(path):
     folder = path.with_suffix("")
     folder.mkdir()
-    program = Path(sys.executable).with_name("segimage2itkimage")
+    program = metadata.distribution("dcmqi").locate_file("dcmqi/bin/segimage2itkimage")
     run(program, "--inputDICOM", path, "--outputDirectory", folder, "--mergeSegments")
     (volume,) = folder.glob("*.nrrd")
     (segments,) = json.loads((folder / "meta.json").read_text("utf-8"))["segmentAttributes"]

@@ -18,15 +18,14 @@ from pydicom import uid
 
 from support import dicom
 from support.files import files_in, load, save, stripes
+from support.programs import limits_addresses
 
 MEMORY = 300_000_000
 ZEROS = bytes(10_000_000)
 PLANE = stripes(shape=(8, 12))[0]
 NRRD = "NRRD0004\ntype: uchar\ndimension: {}\nsizes: {}\nencoding: {}\n\n"
 
-pytestmark = pytest.mark.skipif(
-    "sanitize" in os.environ.get("ISOPLETH_PROGRAM", ""), reason="needs ulimit -v"
-)
+pytestmark = limits_addresses
 
 
 def capped(cli, *arguments, status=1, memory=MEMORY):

@@ -91,7 +91,7 @@ def test_the_gdal_of_a_wheel_is_found_without_importing_it(cli, tmp_path, front)
             "assert 'rasterio' not in sys.modules; import rasterio; rasterio.open('a.jp2').read()"
         )
         words = [sys.executable, "-c", script]
-    env = os.environ | {"LD_DEBUG": "files", "PYTHONPATH": str(Path(isopleth.__file__).parents[1])}
+    env = os.environ | {"LD_DEBUG": "files", "PYTHONPATH": os.pathsep.join(sys.path)}
     done = subprocess.run(words, cwd=tmp_path, env=env, capture_output=True, text=True, check=True)
     assert "7.5" in done.stdout
     (loaded,) = [line for line in done.stderr.split("\n") if "init:" in line and "libgdal" in line]

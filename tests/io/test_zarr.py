@@ -25,7 +25,7 @@ SHIFT = {"z": 7.0, "y": -8.0, "x": 9.0}
 @pytest.fixture(autouse=True)
 def _python_for_the_command(monkeypatch):
     monkeypatch.setenv("ISOPLETH_PYTHON", sys.executable)
-    monkeypatch.setenv("PYTHONPATH", os.path.dirname(isopleth.__path__[0]))
+    monkeypatch.setenv("PYTHONPATH", os.path.dirname(isopleth.__path__[0]), prepend=os.pathsep)
 
 
 def save(path, values=VOLUME, axes="zyx", version="0.5", chunks=16):

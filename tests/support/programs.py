@@ -9,6 +9,10 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 # For forks, shell scripts, and names that Windows does not allow.
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs a POSIX system")
+# Sanitizers reserve terabytes of addresses.
+limits_addresses = pytest.mark.skipif(
+    "sanitize" in os.environ.get("ISOPLETH_PROGRAM", ""), reason="needs ulimit -v"
+)
 
 
 def run(*words, **options):

@@ -17,6 +17,8 @@ import rasterio
 import tifffile
 from PIL import Image
 
+from support.programs import limits_addresses
+
 # So little that every image here streams, in several panels, with bands and spills to disk.
 STREAMED = {"ISOPLETH_MEMORY": "0.1"}
 # Room for whole strips and tiles, but not for the images of `scene`.
@@ -298,12 +300,6 @@ def write_sparse(path, side):
     count = (-(-side // 512)) ** 2
     tiles = (None if i else np.full((512, 512), 200, np.uint8) for i in range(count))
     tifffile.imwrite(path, tiles, shape=(side, side), dtype=np.uint8, tile=(512, 512))
-
-
-# Sanitizers reserve terabytes of addresses.
-limits_addresses = pytest.mark.skipif(
-    "sanitize" in os.environ.get("ISOPLETH_PROGRAM", ""), reason="needs ulimit -v"
-)
 
 
 @limits_addresses
