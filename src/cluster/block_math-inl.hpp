@@ -26,6 +26,9 @@ constexpr std::size_t block_lanes = hn::MaxLanes(block_tag);
 constexpr std::size_t strip_vectors = points_per_block / block_sums;
 constexpr std::size_t strip_points = strip_vectors * block_lanes;
 struct Strip {
+  // GCC would compile a default one without the instruction set, which NEON's vectors need.
+  HWY_INLINE Strip() {}  // NOLINT(modernize-use-equals-default)
+
   hn::Vec<BlockTag> parts[strip_vectors];
   HWY_INLINE auto& operator[](std::size_t part) { return parts[part]; }
   HWY_INLINE const auto& operator[](std::size_t part) const { return parts[part]; }

@@ -149,7 +149,7 @@ std::vector<std::size_t> lattice_pixels(const Shape& shape, const Mask& mask, st
   std::vector<std::size_t> pixels;
   // A mask lets only some of the nodes through, so the lattice gets finer until they are enough.
   for (std::int64_t most = count;;
-       most *= count / std::max(count / 16 + 1, std::ssize(pixels)) + 1) {
+       most *= count / std::max<std::int64_t>(count / 16 + 1, std::ssize(pixels)) + 1) {
     pixels.clear();
     const auto [zs, ys, xs] = lattice_nodes(shape, most);
     for (const std::int64_t z : zs) {
