@@ -10,7 +10,18 @@ from pathlib import Path
 
 from .libraries import LIBRARIES, compile_in, configure, copy_headers
 from .packages import PYTHONS, linux_python, make_wheel, make_zip, windows_python
-from .tools import CACHE, DIST, HERE, JOBS, ROOT, conda_environment, emptied, run, sysroot
+from .tools import (
+    CACHE,
+    DIST,
+    HERE,
+    JOBS,
+    ROOT,
+    conda_environment,
+    emptied,
+    run,
+    source_of,
+    sysroot,
+)
 
 NEWEST_PYTHON = "3.14"
 SAME_RESULTS = "tests/system/test_same_results.py"
@@ -150,7 +161,8 @@ def macos() -> None:
 def conda() -> None:
     program = conda_environment("rattler-build", "rattler-build") / "bin/rattler-build"
     output = CACHE / "conda-build"
-    run(program, "build", "--recipe", HERE / "conda", "--output-dir", output, "-c", "conda-forge")
+    words = "build", "--recipe", HERE / "conda", "--output-dir", output, "-c", "conda-forge"
+    run(program, *words, env={"GDCM_SOURCE": str(source_of("libgdcm-dev"))})
     DIST.mkdir(exist_ok=True)
     for package in output.glob("*/isopleth-*.conda"):
         shutil.move(package, DIST / package.name)

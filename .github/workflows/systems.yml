@@ -38,10 +38,11 @@ jobs:
         with:
           name: packages
           path: dist
+      - run: mkdir sources && cp -rL /usr/include/nifti sources && cp -rL build/ports/sources/libgdcm-dev/*/ sources/gdcm
       - uses: actions/upload-artifact@v4
         with:
-          name: nifti
-          path: /usr/include/nifti
+          name: sources
+          path: sources
 
   windows:
     needs: packages
@@ -66,7 +67,7 @@ jobs:
       - run: |
           $env:ISOPLETH_PROGRAM = (Get-Command isopleth).Source
           pytest -q tests/system tests/cli tests/python tests/io/test_dicom_files.py `
-            --ignore-glob=*test_report.py --ignore-glob=*test_napari.py --ignore-glob=*test_peer_agreement.py
+            --ignore-glob=*_report.py --ignore-glob=*_napari.py --ignore-glob=*_peer_agreement.py
 
   macos:
     needs: packages
@@ -75,8 +76,8 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/download-artifact@v4
         with:
-          name: nifti
-          path: ${{ runner.temp }}/nifti
+          name: sources
+          path: ${{ runner.temp }}
       - uses: mamba-org/setup-micromamba@v2
         with:
           environment-name: build
@@ -84,4 +85,5 @@ jobs:
       - run: rattler-build build --recipe ports/conda -c conda-forge
         shell: bash -el {0}
         env:
+          GDCM_SOURCE: ${{ runner.temp }}/gdcm
           NIFTI_HEADERS: ${{ runner.temp }}/nifti

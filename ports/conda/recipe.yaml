@@ -10,20 +10,38 @@ source:
   # Only the layout of the NIfTI header is needed, so the headers of any system serve.
   - path: ${{ env.get("NIFTI_HEADERS", default="/usr/include/nifti") }}
     target_directory: nifti
+  # conda-forge's GDCM has no headers, so the source of 3.0 is compiled in. ./dev conda takes Debian's.
+  - path: ${{ env.get("GDCM_SOURCE") }}
+    target_directory: gdcm
+    use_gitignore: false
 
 build:
   script:
     - if: osx
       # from_chars for doubles is in conda-forge's libc++, though not in that of older macOS.
       then: export CXXFLAGS="$CXXFLAGS -D_LIBCPP_DISABLE_AVAILABILITY"
+    - >-
+      cmake -GNinja gdcm -B gdcm/build $CMAKE_ARGS -Wno-dev -Wno-deprecated -DCMAKE_BUILD_TYPE=Release
+      -DCMAKE_INSTALL_PREFIX=$SRC_DIR/static -DGDCM_USE_SYSTEM_ZLIB=ON -DGDCM_USE_SYSTEM_OPENJPEG=ON
+      -DGDCM_BUILD_DOCBOOK_MANPAGES=OFF -DCMAKE_PROJECT_GDCM_INCLUDE=$SRC_DIR/ports/gdcm.cmake
+    - cmake --build gdcm/build --target install
+    # Twice, since the archives need each other.
+    - archives=$(echo $SRC_DIR/static/lib/*.a)
     - export CMAKE_ARGS="$CMAKE_ARGS -DISOPLETH_NIFTI_HEADERS=$SRC_DIR/nifti"
-    - $PYTHON -m pip install --no-deps --no-build-isolation -v .
+    - >-
+      $PYTHON -m pip install --no-deps --no-build-isolation -v .
+      -Ccmake.define.ISOPLETH_GDCM_HEADERS=$(echo $SRC_DIR/static/include/gdcm-*)
+      -Ccmake.define.ISOPLETH_GDCM_MSFF=$SRC_DIR/static/lib/libgdcmMSFF.a
+      -Ccmake.define.ISOPLETH_GDCM_DSED=$SRC_DIR/static/lib/libgdcmDSED.a
+      -Ccmake.define.ISOPLETH_GDCM_Common=$SRC_DIR/static/lib/libgdcmCommon.a
+      "-Ccmake.define.CMAKE_CXX_STANDARD_LIBRARIES=$archives $archives -lopenjp2 -lz"
 
 requirements:
   build:
+    - ${{ compiler("c") }}
     - ${{ compiler("cxx") }}
     - ${{ stdlib("c") }}
-    - cmake
+    - cmake <4
     - ninja
     - pkg-config
   host:
@@ -35,7 +53,6 @@ requirements:
     - cli11 <2.5
     - eigen <4
     - fmt <12
-    - gdcm
     - giflib
     - libdeflate
     - libhwy
@@ -45,6 +62,7 @@ requirements:
     - libtiff
     - libwebp-base
     - nlohmann_json
+    - openjpeg
     - pugixml
     - tbb-devel
     - zlib
@@ -66,5 +84,5 @@ tests:
 
 about:
   summary: Automatic, repeatable segmentation of images and volumes by clustering
-  license: MIT
-  license_file: LICENSE
+  license: MIT AND BSD-3-Clause
+  license_file: [LICENSE, gdcm/Copyright.txt]

@@ -11,3 +11,7 @@ cxx_compiler_version:
   - if: linux
     then: "14"
     else: "20"
+c_compiler_version:
+  - if: linux
+    then: "14"
+    else: "20"
