@@ -7,6 +7,7 @@
 // on the one before it, so copy the weights and build again in between.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <bit>
 #include <filesystem>

@@ -1,6 +1,7 @@
 // A NRRD volume of labels, with the keys by which 3D Slicer knows its segments.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,7 @@
 #include "isopleth/extract.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "extract/model.hpp"
 #include "extract/options.hpp"

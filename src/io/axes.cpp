@@ -1,6 +1,7 @@
 #include "io/axes.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,7 @@
 // MetaImage, ITK's own format: lines of "Key = Value", then the voxels or the name of their file.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>

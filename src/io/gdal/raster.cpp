@@ -1,6 +1,7 @@
 // The rasters that GDAL reads for us.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
