@@ -33,13 +33,14 @@ namespace hn = hwy::HWY_NAMESPACE;
 constexpr std::size_t band_rows = 16;
 using Bytes = hn::FixedTag<std::uint8_t, band_rows>;
 using Column = hn::Vec<Bytes>;
+// Made with braces: for NEON, GCC cannot inline the default constructor of such an array.
 using Square = std::array<Column, band_rows>;
 
 // Four perfect shuffles exchange the bits of a byte's row with those of its column.
 HWY_INLINE Square transposed(Square square) {
 #pragma GCC unroll 4
   for (int round = 0; round < 4; ++round) {
-    Square next;
+    Square next{};
 #pragma GCC unroll 8
     for (std::size_t i = 0; i < band_rows / 2; ++i) {
       next[2 * i] = hn::InterleaveLower(Bytes(), square[i], square[i + band_rows / 2]);
@@ -77,11 +78,11 @@ void unfilter_band(std::uint8_t* band, std::size_t stride, const std::uint8_t* a
   const Column by_paeth = rows_with(4);
 
   // Rings of the latest columns, and of what lies above them.
-  Square done;
+  Square done{};
   done.fill(hn::Zero(d));
   Square ups = done;
   for (std::size_t start = 0; start < stride; start += band_rows) {
-    Square square;
+    Square square{};
     for (std::size_t y = 0; y < band_rows; ++y) square[y] = hn::LoadU(d, band + y * stride + start);
     square = transposed(square);
     for (std::size_t x = 0; x < band_rows; ++x) {
