@@ -91,7 +91,7 @@ void thin_sample(PixelSample& sample, int level) {
 
 int sample_level(std::int64_t pixels, std::size_t capacity) {
   int level = 0;
-  while (level<highest_level&& static_cast<std::size_t>(pixels >> level)> capacity) ++level;
+  while (level < highest_level && capacity < static_cast<std::size_t>(pixels >> level)) ++level;
   return level;
 }
 
