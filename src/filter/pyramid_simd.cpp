@@ -31,12 +31,20 @@ void binomial_filter(const PyramidLevel& from, const PyramidLevel& to, float* HW
   }
 }
 
-void double_samples(const float* HWY_RESTRICT from, std::int64_t gaps, float* HWY_RESTRICT to) {
-  for (std::int64_t i = 0; i < gaps; ++i) {
+// Of the samples and the means between them, `count` from the `first` on.
+void double_samples(const float* HWY_RESTRICT from, std::int64_t first, std::int64_t count,
+                    float* HWY_RESTRICT to) {
+  from += first / 2;
+  if (first % 2 == 1) {
+    *to++ = (from[0] + from[1]) / 2;
+    ++from;
+    --count;
+  }
+  for (std::int64_t i = 0; i < count / 2; ++i) {
     to[2 * i] = from[i];
     to[2 * i + 1] = (from[i] + from[i + 1]) / 2;
   }
-  to[2 * gaps] = from[gaps];
+  if (count % 2 == 1) to[count - 1] = from[count / 2];
 }
 
 void interpolate_row(const PyramidLevel& plane, std::int64_t y, std::int64_t x, std::int64_t count,
@@ -56,9 +64,9 @@ void interpolate_row(const PyramidLevel& plane, std::int64_t y, std::int64_t x, 
   for (std::int64_t i = 0; i < held; ++i)
     buffers[0][i] = gain * (above[i] + share * (below[i] - above[i]));
   buffers[0][gaps] = buffers[0][held - 1];
-  for (int i = 0; i < level; ++i, gaps *= 2)
-    double_samples(buffers[i % 2], gaps, buffers[(i + 1) % 2]);
-  std::copy_n(buffers[level % 2] + (x - (first << level)), count, out);
+  for (int i = 1; i < level; ++i, gaps *= 2)
+    double_samples(buffers[(i - 1) % 2], 0, 2 * gaps + 1, buffers[i % 2]);
+  double_samples(buffers[(level - 1) % 2], x - (first << level), count, out);
 }
 
 // Where slope * guide + offset, with the margin of the label's own pixels, beats `best`, it wins.

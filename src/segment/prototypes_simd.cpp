@@ -61,12 +61,16 @@ class Projector {
   }
 
   /// In the image's coordinates.
-  void read_row(std::int64_t y, std::int64_t x, std::int64_t count, AxisRows& rows) const {
-    sum_row(y - features_.box.y - top_, x - features_.box.x - left_, count, rows);
+  void read_row(std::int64_t y, std::int64_t x, std::int64_t count, AxisRows& rows) {
+    RowStarts starts;
+    std::ranges::copy(rows, starts.begin());
+    sum_row(y - features_.box.y - top_, x - features_.box.x - left_, count, starts);
   }
 
  private:
-  void sum_row(std::int64_t y, std::int64_t x, std::int64_t count, AxisRows& rows) const {
+  using RowStarts = std::array<float*, prototype_axes>;
+
+  void sum_row(std::int64_t y, std::int64_t x, std::int64_t count, const RowStarts rows) {
     for (int a = 0; a < prototype_axes; ++a) {
       if (level_ == coarsest_level) {
         std::fill_n(rows[a], count, 0.0F);
@@ -74,30 +78,42 @@ class Projector {
         upsample_row(coarser_[a], y, x, count, 1, rows[a]);
       }
     }
+    terms_.clear();
     for (std::size_t f = 0; f < projection_.size(); ++f) {
       const PyramidLevel& plane = features_.planes[f];
       if (plane.level != level_) continue;
-      const float* HWY_RESTRICT values = plane.row((top_ >> level_) + y) + (left_ >> level_) + x;
+      const float* values = plane.row((top_ >> level_) + y) + (left_ >> level_) + x;
+      terms_.emplace_back(values, projection_[f]);
       // Kept rows lie too far apart for the processor to foresee the next.
       if ((top_ >> level_) + y + 1 < plane.height) {
         for (std::int64_t i = 0; i < count; i += 16) hwy::Prefetch(values + plane.width + i);
       }
-      const AlongAxes weights = projection_[f];
-      for (std::int64_t i = 0; i < count; ++i) {
-        for (int a = 0; a < prototype_axes; ++a) rows[a][i] += weights[a] * values[i];
-      }
     }
+    const auto add_terms = [rows, terms = std::span(terms_)](auto d, std::int64_t i) HWY_ATTR {
+      hn::Vec<decltype(d)> sums[prototype_axes];
+      for (int a = 0; a < prototype_axes; ++a) sums[a] = hn::LoadU(d, rows[a] + i);
+      for (const auto& [values, weights] : terms) {
+        const auto value = hn::LoadU(d, values + i);
+        for (int a = 0; a < prototype_axes; ++a)
+          sums[a] = hn::Add(sums[a], hn::Mul(hn::Set(d, weights[a]), value));
+      }
+      for (int a = 0; a < prototype_axes; ++a) hn::StoreU(sums[a], d, rows[a] + i);
+    };
+    const hn::ScalableTag<float> wide;
+    const auto lanes = static_cast<std::int64_t>(hn::Lanes(wide));
+    std::int64_t i = 0;
+    for (; i + lanes <= count; i += lanes) add_terms(wide, i);
+    for (; i < count; ++i) add_terms(hn::CappedTag<float, 1>(), i);
   }
 
   void sum_level(std::int64_t height, std::int64_t width, Scratch& scratch) {
     std::array<PyramidLevel, prototype_axes> sums;
     for (PyramidLevel& sum : sums) sum = PyramidLevel{{}, height, width, 1}.blank(scratch);
-    HWY_ALIGN AxisRows rows;
     for (std::int64_t y = 0; y < height; ++y) {
       for (std::int64_t x = 0; x < width; x += longest_upsampled_row) {
-        const std::int64_t count = std::min(longest_upsampled_row, width - x);
-        sum_row(y, x, count, rows);
-        for (int a = 0; a < prototype_axes; ++a) std::copy_n(rows[a], count, sums[a].row(y) + x);
+        RowStarts rows;
+        for (int a = 0; a < prototype_axes; ++a) rows[a] = sums[a].row(y) + x;
+        sum_row(y, x, std::min(longest_upsampled_row, width - x), rows);
       }
     }
     coarser_ = sums;
@@ -111,6 +127,8 @@ class Projector {
   int level_ = 0;
   /// The sums of all levels above that one, which to it are of level 1.
   std::array<PyramidLevel, prototype_axes> coarser_;
+  /// The row of each feature of that level, with its weights.
+  std::vector<std::pair<const float*, AlongAxes>> terms_;
 };
 
 // It writes whole vectors.
@@ -149,7 +167,7 @@ void search_row(const AxisRows& rows, std::int64_t count, const FloatPrototypes&
 // Each pixel's nearest class, and its margin over the next, from 0 to 1.
 void search_box(const PyramidFeatures& features, const FloatPrototypes& prototypes, const Box& box,
                 std::uint16_t* labels, float* margins, Scratch& scratch) {
-  const Projector projector(features, prototypes.projection, box, scratch);
+  Projector projector(features, prototypes.projection, box, scratch);
   HWY_ALIGN AxisRows rows = {};
   for (std::int64_t y = box.y; y < box.y + box.height; ++y) {
     for (std::int64_t x = box.x; x < box.x + box.width; x += longest_upsampled_row) {
