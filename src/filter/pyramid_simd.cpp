@@ -11,7 +11,7 @@
 HWY_BEFORE_NAMESPACE();
 namespace isopleth::HWY_NAMESPACE {
 
-// `sums` has room for a row and two samples on each side.
+// `sums` has room for a row and five samples beside it, twice over for a step of 2.
 template <int Step>
 void binomial_filter(const PyramidLevel& from, const PyramidLevel& to, float* HWY_RESTRICT sums) {
   const std::int64_t width = from.width;
@@ -22,12 +22,21 @@ void binomial_filter(const PyramidLevel& from, const PyramidLevel& to, float* HW
     for (std::int64_t x = 0; x < width; ++x)
       sums[x + 2] = (rows[0][x] + rows[4][x]) + 4 * (rows[1][x] + rows[3][x]) + 6 * rows[2][x];
     sums[0] = sums[1] = sums[2];
-    sums[width + 3] = sums[width + 2] = sums[width + 1];
+    std::fill_n(sums + width + 2, 3, sums[width + 1]);
     float* HWY_RESTRICT out = to.row(y);
-    for (std::int64_t x = 0; x < to.width; ++x) {
-      const float* near = sums + Step * x;
-      out[x] = ((near[0] + near[4]) + 4 * (near[1] + near[3]) + 6 * near[2]) / 256;
+    const float* taps[5] = {sums, sums + 1, sums + 2, sums + 3, sums + 4};
+    if constexpr (Step == 2) {
+      // Parted once, or each of the five taps would shuffle.
+      float* even = sums + width + 5;
+      float* odd = even + to.width + 2;
+      for (std::int64_t x = 0; x < to.width + 2; ++x) {
+        even[x] = sums[2 * x];
+        odd[x] = sums[2 * x + 1];
+      }
+      std::ranges::copy(std::array{even, odd, even + 1, odd + 1, even + 2}, taps);
     }
+    for (std::int64_t x = 0; x < to.width; ++x)
+      out[x] = ((taps[0][x] + taps[4][x]) + 4 * (taps[1][x] + taps[3][x]) + 6 * taps[2][x]) / 256;
   }
 }
 
@@ -149,7 +158,7 @@ float PyramidLevel::at(std::int64_t y, std::int64_t x) const {
 
 PyramidLevel blurred(const PyramidLevel& plane, Scratch& scratch) {
   const PyramidLevel out = plane.blank(scratch);
-  ISOPLETH_DISPATCH(binomial_filter<1>)(plane, out, scratch.take<float>(plane.width + 4));
+  ISOPLETH_DISPATCH(binomial_filter<1>)(plane, out, scratch.take<float>(plane.width + 5));
   return out;
 }
 
@@ -157,7 +166,7 @@ PyramidLevel halved(const PyramidLevel& plane, Scratch& scratch) {
   const PyramidLevel out =
       PyramidLevel{nullptr, divide_up(plane.height, 2), divide_up(plane.width, 2), plane.level + 1}
           .blank(scratch);
-  ISOPLETH_DISPATCH(binomial_filter<2>)(plane, out, scratch.take<float>(plane.width + 4));
+  ISOPLETH_DISPATCH(binomial_filter<2>)(plane, out, scratch.take<float>(2 * plane.width + 10));
   return out;
 }
 

@@ -131,36 +131,44 @@ class Projector {
   std::vector<std::pair<const float*, AlongAxes>> terms_;
 };
 
-// It writes whole vectors.
+// It writes whole pairs of vectors, which share the loads of each prototype.
 void search_row(const AxisRows& rows, std::int64_t count, const FloatPrototypes& prototypes,
                 std::uint16_t* labels, float* margins) {
   const hn::CappedTag<float, 16> d;
   const hn::RebindToSigned<decltype(d)> di;
   const hn::Rebind<std::uint16_t, decltype(d)> narrow;
-  for (std::int64_t i = 0; i < count; i += static_cast<std::int64_t>(hn::Lanes(d))) {
-    auto best = hn::Set(d, FLT_MAX / 2);
-    auto second = best;
-    auto label = hn::Set(di, prototypes.classes[0].label);
+  const auto lanes = static_cast<std::int64_t>(hn::Lanes(d));
+  for (std::int64_t i = 0; i < count; i += 2 * lanes) {
+    hn::Vec<decltype(d)> best[2]{hn::Set(d, FLT_MAX / 2), hn::Set(d, FLT_MAX / 2)};
+    hn::Vec<decltype(d)> second[2]{best[0], best[1]};
+    const auto first = hn::Set(di, prototypes.classes[0].label);
+    hn::Vec<decltype(di)> label[2]{first, first};
     for (const FloatPrototypes::Class& own : prototypes.classes) {
-      auto nearest = hn::Set(d, FLT_MAX);
+      hn::Vec<decltype(d)> nearest[2]{hn::Set(d, FLT_MAX), hn::Set(d, FLT_MAX)};
       for (const AlongAxes& place : own.places) {
-        const auto square = [&](int a) HWY_ATTR {
-          const auto gap = hn::Sub(hn::Load(d, rows[a] + i), hn::Set(d, place[a]));
-          return hn::Mul(gap, gap);
-        };
-        auto distance = square(0);
-        for (int a = 1; a < prototype_axes; ++a) distance = hn::Add(distance, square(a));
-        nearest = hn::Min(nearest, distance);
+        for (int v = 0; v < 2; ++v) {
+          const auto square = [&](int a) HWY_ATTR {
+            const auto gap = hn::Sub(hn::Set(d, place[a]), hn::Load(d, rows[a] + i + v * lanes));
+            return hn::Mul(gap, gap);
+          };
+          auto distance = square(0);
+          for (int a = 1; a < prototype_axes; ++a) distance = hn::Add(distance, square(a));
+          nearest[v] = hn::Min(nearest[v], distance);
+        }
       }
-      nearest = hn::Mul(nearest, hn::Set(d, own.weight));
-      label =
-          hn::IfThenElse(hn::RebindMask(di, hn::Lt(nearest, best)), hn::Set(di, own.label), label);
-      second = hn::Min(second, hn::Max(best, nearest));
-      best = hn::Min(best, nearest);
+      for (int v = 0; v < 2; ++v) {
+        const auto weighted = hn::Mul(nearest[v], hn::Set(d, own.weight));
+        label[v] = hn::IfThenElse(hn::RebindMask(di, hn::Lt(weighted, best[v])),
+                                  hn::Set(di, own.label), label[v]);
+        second[v] = hn::Min(second[v], hn::Max(best[v], weighted));
+        best[v] = hn::Min(best[v], weighted);
+      }
     }
-    const auto sum = hn::Max(hn::Add(second, best), hn::Set(d, FLT_MIN));
-    hn::StoreU(hn::Div(hn::Sub(second, best), sum), d, margins + i);
-    hn::StoreU(hn::DemoteTo(narrow, label), narrow, labels + i);
+    for (int v = 0; v < 2; ++v) {
+      const auto sum = hn::Max(hn::Add(second[v], best[v]), hn::Set(d, FLT_MIN));
+      hn::StoreU(hn::Div(hn::Sub(second[v], best[v]), sum), d, margins + i + v * lanes);
+      hn::StoreU(hn::DemoteTo(narrow, label[v]), narrow, labels + i + v * lanes);
+    }
   }
 }
 
@@ -242,10 +250,10 @@ class PrototypeLabels : public TileSource {
   }
 
   const std::uint16_t* label_slice(const Box& box, Scratch& scratch) const {
-    constexpr std::size_t widest_vector = 16;
+    constexpr std::size_t widest_pair = 32;
     const PyramidFeatures features = kept_->around(*values_, bands_, box, scratch);
-    auto* labels = scratch.take<std::uint16_t>(box.pixels() + widest_vector);
-    auto* margins = scratch.take<float>(box.pixels() + widest_vector);
+    auto* labels = scratch.take<std::uint16_t>(box.pixels() + widest_pair);
+    auto* margins = scratch.take<float>(box.pixels() + widest_pair);
     ISOPLETH_DISPATCH(search_box)(features, prototypes_, box, labels, margins, scratch);
     const PyramidLevel guide = PyramidLevel{{}, box.height, box.width}.blank(scratch);
     for (std::int64_t y = 0; y < box.height; ++y) {
