@@ -8,5 +8,10 @@ function(unite_gdcm)
   set_source_files_properties(${apart} TARGET_DIRECTORY ${parts} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   # It needs iconv, and reads only private tags.
   set_source_files_properties(Utilities/gdcmext/mec_mr3_io.c TARGET_DIRECTORY gdcmMSFF PROPERTIES HEADER_FILE_ONLY ON)
+  if(NOT WIN32)
+    # GDCM's OPJ_STATIC hides OpenJPEG's symbols, so that no shared library could supply them.
+    set_source_files_properties(Source/MediaStorageAndFileFormat/gdcmJPEG2000Codec.cxx
+      TARGET_DIRECTORY gdcmMSFF PROPERTIES COMPILE_FLAGS "")
+  endif()
 endfunction()
 cmake_language(DEFER CALL unite_gdcm)

@@ -29,7 +29,7 @@ build:
     - archives=$(echo $SRC_DIR/static/lib/*.a)
     - export CMAKE_ARGS="$CMAKE_ARGS -DISOPLETH_NIFTI_HEADERS=$SRC_DIR/nifti"
     - >-
-      $PYTHON -m pip install --no-deps --no-build-isolation -v .
+      CMAKE_GENERATOR=Ninja $PYTHON -m pip install --no-deps --no-build-isolation -v .
       -Ccmake.define.ISOPLETH_GDCM_HEADERS=$(echo $SRC_DIR/static/include/gdcm-*)
       -Ccmake.define.ISOPLETH_GDCM_MSFF=$SRC_DIR/static/lib/libgdcmMSFF.a
       -Ccmake.define.ISOPLETH_GDCM_DSED=$SRC_DIR/static/lib/libgdcmDSED.a
