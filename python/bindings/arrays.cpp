@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <bit>
 #include <climits>
+#include <cstring>
 
 #include "image/describe.hpp"
 #include "image/pixel_type.hpp"
