@@ -2,9 +2,9 @@
 
 import gzip
 import json
-import shutil
 import struct
 import sys
+import tempfile
 from pathlib import Path
 
 import cv2
@@ -18,8 +18,10 @@ import SimpleITK
 import tifffile
 from PIL import Image
 from pydicom import uid
+from skimage import data as pictures
 
 from support import dicom
+from support.programs import ROOT, run
 
 RGBA = (np.arange(18 * 20 * 4).reshape(18, 20, 4) * 37 % 251).astype(np.uint8)
 RGB = np.ascontiguousarray(RGBA[..., :3])
@@ -266,13 +268,40 @@ def dicom_compressed(folder):
     dicom.save(folder / "rle.dcm", data)
 
 
+# Between them, their models have every key that the stored ones lack.
+FITS = [
+    "image.png --strokes strokes.png --min-pixels 3",
+    "image.png -k 2 --texture --channels 0",
+    "image.png -k 2 --method frfcm --gray",
+    "image.png -k 2 --method kfcm --normalize spectra",
+    "image.png -k 2 --method pcm --range 5,240",
+    "image.png -k 2 --normalize images --smooth",
+    "image.png -k 2 --normalize bands",
+    "page.png",
+]
+
+
+def fitted_models(folder):
+    Image.fromarray(RGB).save(folder / "image.png")
+    Image.fromarray(pictures.page()).save(folder / "page.png")
+    strokes = np.zeros_like(GRAY)
+    strokes[2, 2:4], strokes[12, 9:11] = 1, 2
+    Image.fromarray(strokes).save(folder / "strokes.png")
+    program = ROOT / "build/release/bin/isopleth"
+    for index, options in enumerate(FITS):
+        run(program, "fit", "-o", f"fit-{index}.json", *options.split(), cwd=folder)
+    return sorted(folder.glob("*.json"))
+
+
 def model(folder):
-    for path in (Path(__file__).parent.parent / "models").glob("*.json"):
-        shutil.copy(path, folder)
-        # Changed digits seldom make numbers like these.
-        for number in ["1e308", "-1e308", "1e-320", "1e38"]:
-            text = json.dumps(json.loads(path.read_text())).replace("0.0,", f"{number},", 1)
-            (folder / f"{path.stem}{number}.json").write_text(text)
+    with tempfile.TemporaryDirectory() as work:
+        for path in [*(ROOT / "tests/cli/models").glob("*.json"), *fitted_models(Path(work))]:
+            text = json.dumps(json.loads(path.read_text()))
+            (folder / path.name).write_text(text)
+            # Changed digits seldom make numbers like these.
+            for number in ["1e308", "-1e308", "1e-320", "1e38"]:
+                changed = text.replace("0.0,", f"{number},", 1)
+                (folder / f"{path.stem}{number}.json").write_text(changed)
 
 
 TARGETS = {
@@ -300,3 +329,4 @@ if __name__ == "__main__":
         seeds = Path(sys.argv[1], target)
         seeds.mkdir(parents=True, exist_ok=True)
         write(seeds)
+        assert any(seeds.iterdir()), f"{target} has no seeds"
