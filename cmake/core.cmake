@@ -16,7 +16,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   # NEON alone: the kernels keep vectors in arrays, which those of SVE do not allow.
   target_compile_definitions(isopleth_core PRIVATE HWY_COMPILE_ONLY_STATIC)
 endif()
-target_link_libraries(isopleth_core PRIVATE TBB::tbb fmt::fmt ${CMAKE_DL_LIBS})
+target_link_libraries(isopleth_core PRIVATE Threads::Threads TBB::tbb fmt::fmt ${CMAKE_DL_LIBS})
 if(WIN32)
   # For paths in UTF-8: see src/system/file_windows.cpp.
   set(narrow_to_wide _ZNKSt7codecvtIwciE5do_inERiPKcS3_RS3_PwS5_RS5_)
