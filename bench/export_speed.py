@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 from rasterio import features
 from scipy import ndimage
 
-from bench.harness import Table, number
-from bench.streaming_speed import UTM_33N, cost_of
+from bench.harness import Table, cost_of, number
+from bench.streaming_speed import UTM_33N
 
 MOST_SECONDS = 2
 RUNS = 3

@@ -3,16 +3,23 @@
 import json
 import statistics
 import subprocess
+import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 ROOT = Path(__file__).resolve().parent.parent
 PROGRAM = ROOT / "build/release/bin/isopleth"
 
 # Idle threads of OpenMP and BLAS spin for a while, and would slow whatever is timed next.
 SETTLING_SECONDS = 0.25
+# A child's peak memory starts at its parent's, so a small process stands between.
+LAUNCHER = """import os, sys, time
+start = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
+print(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6)
+sys.exit(status != 0)"""
 
 
 def median_ms(work: Callable[[], object], seconds: float = 0.5) -> float:
@@ -33,6 +40,18 @@ def command(*arguments: object) -> list[dict[str, Any]]:
     words = [str(word) for word in (PROGRAM, *arguments, "--json", "--quiet")]
     output = subprocess.run(words, check=True, stdout=subprocess.PIPE).stdout
     return [json.loads(line) for line in output.splitlines()]
+
+
+class Cost(NamedTuple):
+    seconds: float
+    processor_seconds: float
+    megabytes: float
+
+
+def cost_of(*arguments: object) -> Cost:
+    """Of one run of the program."""
+    words = [sys.executable, "-SI", "-c", LAUNCHER, PROGRAM, *arguments, "--quiet"]
+    return Cost(*map(float, subprocess.check_output([str(word) for word in words]).split()))
 
 
 def needs_data(suite: Callable[..., None]) -> Callable[..., None]:

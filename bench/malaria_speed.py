@@ -3,23 +3,20 @@
 import sys
 import tempfile
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 
 import isopleth
-
-from .harness import Table, command, median_ms, number
+from bench.harness import Table, command, median_ms, number
+from bench.works import smear
 
 MUST_MS = 100
 
 
 def run(data: Path | None) -> None:
-    sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
-    made = import_module("support.smears").smear(0, (960, 1280), radius=36, cells=120)
     table = Table("malaria", "array, ms", "on one thread", "must", "process with all outputs")
     with tempfile.TemporaryDirectory() as folder:
         generated = Path(folder, "smear.png")
-        isopleth.write(generated, made.image, channel_axis=-1)
+        isopleth.write(generated, smear(), channel_axis=-1)
         fields = {"generated, 1280x960": (generated, f"{MUST_MS}")}
         if data is None:
             print("The real fields need --data.", file=sys.stderr)

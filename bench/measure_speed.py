@@ -1,9 +1,6 @@
 """`measure` beside scikit-image's `regionprops_table`, and its memory on a slide."""
 
-import subprocess
-import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -16,9 +13,8 @@ from scipy import ndimage
 from skimage import measure
 
 import isopleth
-from bench.harness import PROGRAM, Table, median_ms, speedup
+from bench.harness import Table, cost_of, median_ms, speedup
 from bench.objects_speed import discs
-from bench.streaming_speed import LAUNCHER
 
 MUST = 20
 SLIDE_SIDE = 40_960
@@ -43,21 +39,9 @@ def slide_row(table: Table, folder: Path) -> None:
     tifffile.imwrite(folder / "labels.tif", label_tiles(), shape=shape, dtype="u4", **packing)
     same = (colors for _ in range(tiles))
     tifffile.imwrite(folder / "slide.tif", same, shape=(*shape, 3), dtype="u1", **packing)
-    words = [
-        PROGRAM,
-        "measure",
-        "labels.tif",
-        "--image",
-        "slide.tif",
-        "--stains",
-        "hdab",
-        "--quiet",
-    ]
-    start = time.perf_counter()
-    launch = [sys.executable, "-SI", "-c", LAUNCHER, *map(str, words)]
-    peak, _ = subprocess.check_output(launch, cwd=folder).split()
-    seconds = time.perf_counter() - start
-    table.row(f"{tiles * count:,} nuclei", f"{seconds:.1f}", f"{float(peak) / 1e6:.0f}", 512)
+    image = ["--image", folder / "slide.tif", "--stains", "hdab"]
+    cost = cost_of("measure", folder / "labels.tif", *image, "--csv", folder / "nuclei.csv")
+    table.row(f"{tiles * count:,} nuclei", f"{cost.seconds:.1f}", f"{cost.megabytes:.0f}", 512)
 
 
 def run(data: Path | None) -> None:

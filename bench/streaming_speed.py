@@ -6,8 +6,6 @@ in ISOPLETH_LARGE_FILES.
 """
 
 import os
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Sequence
@@ -21,7 +19,7 @@ import tifffile
 from scipy import ndimage
 from skimage import data as pictures
 
-from bench.harness import PROGRAM, Table, number
+from bench.harness import Cost, Table, cost_of, number
 
 TILE = 512
 # A file repeats a mosaic of this many tiles along each side, so that it is quick to make.
@@ -35,11 +33,6 @@ UTM_33N: list[Any] = [
     (33922, "d", 6, (0, 0, 0, 399960, 5300040, 0)),
     (34735, "H", 12, (1, 1, 0, 2, 1024, 0, 1, 1, 3072, 0, 1, 32633)),
 ]
-# A child's peak memory starts at its parent's, so a small process stands between.
-LAUNCHER = """import os, sys
-_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
-print(usage.ru_maxrss * 1024, usage.ru_utime + usage.ru_stime)
-sys.exit(status != 0)"""
 
 
 def tissue_tile(random: np.random.Generator) -> Any:
@@ -132,17 +125,7 @@ def floor_seconds(image: Path, labels: Path) -> Any:
     return total
 
 
-def cost_of(*arguments: object) -> tuple[float, float, float]:
-    """Seconds on the clock and on the processors, and peak megabytes."""
-    words = [PROGRAM, *arguments, "--quiet"]
-    start = time.perf_counter()
-    peak, busy = subprocess.check_output(
-        [sys.executable, "-SI", "-c", LAUNCHER, *map(str, words)]
-    ).split()
-    return time.perf_counter() - start, float(busy), float(peak) / 1e6
-
-
-def segment(image: Path, labels: Path) -> tuple[float, float, float]:
+def segment(image: Path, labels: Path) -> Cost:
     return cost_of("segment", image, "-k", 4, "-o", labels)
 
 

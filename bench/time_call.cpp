@@ -1,6 +1,9 @@
-// Prints the median milliseconds of one C++ call: isopleth_time_call IMAGE LABELS VERB [METHOD [K]]
+// Prints the median milliseconds of one C++ call, for a work of works.py:
+//
+//   isopleth_time_call IMAGE CLASSES OBJECTS STROKES VERB [ARGUMENT...]
 
 #include <algorithm>
+#include <cctype>
 #include <chrono>
 #include <exception>
 #include <functional>
@@ -28,30 +31,42 @@ double median_ms(const std::function<void()>& call) {
   return times[(times.size() - 1) / 2];
 }
 
+isopleth::Image read_labels(const std::string& path) {
+  return isopleth::read(path, {.labels = true}).image;
+}
+
 double time_verb(const std::vector<std::string>& words) {
   const isopleth::Image pixels = isopleth::read(words.at(0)).image;
-  const isopleth::Image labels = isopleth::read(words.at(1), {.labels = true}).image;
+  const isopleth::Image classes = read_labels(words.at(1));
+  const isopleth::Image objects = read_labels(words.at(2));
+  const isopleth::Image strokes = read_labels(words.at(3));
+  const std::string& verb = words.at(4);
+  const std::vector arguments(words.begin() + 5, words.end());
+  std::vector<int> numbers;
+  for (const std::string& argument : arguments) {
+    if (std::isdigit(argument[0]) != 0) numbers.push_back(std::stoi(argument));
+  }
+  const auto first = numbers.empty() ? std::nullopt : std::optional(numbers[0]);
+
   const isopleth::ImageView image = pixels.view();
-  const std::vector truths{labels.view()};
-  const auto quarter = static_cast<int>(image.shape.width / 4);
-  isopleth::SegmentOptions options;
-  if (words.size() > 3) options.method = words[3];
-  if (words.size() > 4) options.k = std::stoi(words[4]);
+  const std::vector truths{classes.view()};
+  const isopleth::MeasureOptions measuring{.ring = first.value_or(0), .texture = first.has_value()};
   const std::map<std::string, std::function<void()>> calls{
-      {"segment", [&] { isopleth::segment(image, options); }},
+      {"segment", [&] { isopleth::segment(image, {.k = first, .method = arguments.at(0)}); }},
       {"tissue", [&] { isopleth::segment(image, {.k = 3, .smooth = true, .bias_field = true}); }},
-      {"fit",
-       [&] {
-         isopleth::fit({&image, 1}, {.k = 8});
-       }},
-      {"evaluate", [&] { isopleth::evaluate(labels.view(), image, truths); }},
-      {"compare", [&] { isopleth::compare(image, {}, {.runs = 1}); }},
-      {"regions", [&] { isopleth::regions(image); }},
+      {"texture", [&] { isopleth::segment(image, {.k = 4, .texture = true}); }},
+      {"strokes", [&] { isopleth::segment(image, {.strokes = {strokes.view()}}); }},
+      {"fit", [&] { isopleth::fit(std::span(&image, 1), {.k = 8}); }},
       {"objects", [&] { isopleth::objects(image); }},
-      {"extract", [&] {
-         isopleth::extract(image, {.box = {quarter, quarter, 2 * quarter, 2 * quarter}});
-       }}};
-  return median_ms(calls.at(words.at(2)));
+      {"regions", [&] { isopleth::regions(image); }},
+      {"box", [&] { isopleth::extract(image, {.box = numbers}); }},
+      {"point", [&] { isopleth::extract(image, {.point = numbers}); }},
+      {"malaria", [&] { isopleth::malaria(image); }},
+      {"evaluate", [&] { isopleth::evaluate(classes.view(), image, truths); }},
+      {"compare", [&] { isopleth::compare(image, {}, {.runs = 1}); }},
+      {"measure", [&] { isopleth::measure(objects.view(), image, measuring); }},
+      {"export", [&] { isopleth::export_labels(objects.view(), arguments.at(0)); }}};
+  return median_ms(calls.at(verb));
 }
 
 }  // namespace
