@@ -11,6 +11,7 @@
 
 #include "image/driver.hpp"
 #include "io/limits.hpp"
+#include "io/png/inflate.hpp"
 
 namespace isopleth {
 namespace {
@@ -40,17 +41,24 @@ std::optional<std::span<const std::uint8_t>> join_image_data(std::span<std::uint
   return std::nullopt;
 }
 
-bool inflate_exactly(std::span<const std::uint8_t> stream, std::span<std::uint8_t> to) {
-  const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> state(
-      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
-  return state && libdeflate_zlib_decompress(state.get(), stream.data(), stream.size(), to.data(),
-                                             to.size(), nullptr) == LIBDEFLATE_SUCCESS;
-}
-
 // The first touch of a page takes as long as unfiltering it.
 void touch_pages(std::span<std::byte> bytes) {
   constexpr std::size_t page = 4096;
   for (std::size_t at = 0; at < bytes.size(); at += page) bytes[at] = {};
+}
+
+bool inflate_rows(std::span<const std::uint8_t> stream, std::span<std::uint8_t> to, int workers,
+                  Image& image) {
+  // Each takes memory, and with more, inflating is no longer the slowest step.
+  constexpr int most_pieces = 4;
+  const std::vector<std::size_t> cuts = find_cuts(stream, std::min(workers, most_pieces));
+  if (!cuts.empty()) return inflate_pieces(stream, cuts, to);
+  bool sound = false;
+  run_tasks(std::min(workers, 2), std::min(workers, 2), [&](std::int64_t task, int) {
+    if (task == 0) sound = inflate_exactly(stream, to);
+    if (task == 1) touch_pages(image.bytes());
+  });
+  return sound;
 }
 
 template <int Bits>
@@ -114,19 +122,15 @@ bool decode_png_image_data(std::span<std::uint8_t> chunks, int bits, int threads
   const std::shared_ptr<std::byte> buffer = allocate_buffer(size);
   const std::span filtered(reinterpret_cast<std::uint8_t*>(buffer.get()), size);
   const int workers = worker_count(threads, image.bytes().size() / bytes_for_a_thread);
-  std::atomic<bool> sound = true;
-  run_tasks(std::min(workers, 2), std::min(workers, 2), [&](std::int64_t task, int) {
-    if (task == 1) return touch_pages(image.bytes());
-    const auto stream = join_image_data(chunks);
-    sound = stream && inflate_exactly(*stream, filtered);
-  });
-  if (!sound) return false;
+  const auto stream = join_image_data(chunks);
+  if (!stream || !inflate_rows(*stream, filtered, workers, image)) return false;
 
   rows.bytes = filtered.data();
   const std::vector<std::int64_t> starts = independent_pieces(rows);
   if (starts.empty()) return false;
   auto* pixels = reinterpret_cast<std::uint8_t*>(image.bytes().data());
   const std::size_t stored_row = row_samples * size_of(image.type());
+  std::atomic<bool> sound = true;
   run_tasks(std::ssize(starts) - 1, workers, [&](std::int64_t index, int) {
     FilteredRows piece = rows;
     piece.bytes += starts[index] * (rows.row_size + 1);
