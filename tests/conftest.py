@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from support.programs import ROOT, install
+from support.programs import PROGRAM, ROOT, install
 
 DATA = Path(os.environ.get("ISOPLETH_DATA", ROOT.parent / "shared/data"))
 
@@ -15,7 +15,7 @@ DATA = Path(os.environ.get("ISOPLETH_DATA", ROOT.parent / "shared/data"))
 class CommandLine:
     """Runs the built `isopleth` in a test's own folder."""
 
-    program = Path(os.environ.get("ISOPLETH_PROGRAM", ROOT / "build/release/bin/isopleth"))
+    program = PROGRAM
 
     def __init__(self, folder):
         self.folder = folder

@@ -21,7 +21,7 @@ from pydicom import uid
 from skimage import data as pictures
 
 from support import dicom
-from support.programs import ROOT, run
+from support.programs import PROGRAM, ROOT, run
 
 RGBA = (np.arange(18 * 20 * 4).reshape(18, 20, 4) * 37 % 251).astype(np.uint8)
 RGB = np.ascontiguousarray(RGBA[..., :3])
@@ -287,9 +287,8 @@ def fitted_models(folder):
     strokes = np.zeros_like(GRAY)
     strokes[2, 2:4], strokes[12, 9:11] = 1, 2
     Image.fromarray(strokes).save(folder / "strokes.png")
-    program = ROOT / "build/release/bin/isopleth"
     for index, options in enumerate(FITS):
-        run(program, "fit", "-o", f"fit-{index}.json", *options.split(), cwd=folder)
+        run(PROGRAM, "fit", "-o", f"fit-{index}.json", *options.split(), cwd=folder)
     return sorted(folder.glob("*.json"))
 
 

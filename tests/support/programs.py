@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
+PROGRAM = Path(os.environ.get("ISOPLETH_PROGRAM", ROOT / "build/release/bin/isopleth"))
 # For forks, shell scripts, and names that Windows does not allow.
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs a POSIX system")
 # Sanitizers reserve terabytes of addresses.
