@@ -1,9 +1,9 @@
-import csv
-
 import numpy as np
 import pytest
 import tifffile
 from PIL import Image
+
+from support.files import read_rows
 
 
 @pytest.fixture(autouse=True)
@@ -19,7 +19,7 @@ def test_rows_are_what_segment_and_evaluate_give(cli, tmp_path):
     found = cli.record("compare", "set", "--truth", "set", "-k", 6, "--runs", 3, "--csv", "t.csv")
     rows = {row["method"]: row for row in found["methods"]}
     assert len(rows) >= 11
-    table = list(csv.DictReader((tmp_path / "t.csv").read_text().splitlines()))
+    table = read_rows(tmp_path / "t.csv")
     assert {row["method"]: float(row["rmse"]) for row in table} == {
         name: row["rmse"] for name, row in rows.items()
     }

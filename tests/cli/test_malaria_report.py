@@ -1,13 +1,12 @@
 """Correcting the flags in the report of `malaria`, in a real browser."""
 
-import csv
-
 import numpy as np
 import pytest
 from playwright.sync_api import expect
 from scipy import stats
 
 from support import files, smears
+from support.files import read_rows
 
 NAMES = ['<img src=x onerror=alert(1)>,"a".png', "=1+1 <!--<script> é.png"]
 
@@ -37,11 +36,6 @@ def expect_counts(page, first, second):
         assert cells[2:5] == texts(infected, 70)
 
 
-def read_table(path):
-    with open(path, newline="", encoding="utf-8") as file:
-        return list(csv.DictReader(file))
-
-
 def test_the_counts_follow_the_mouse_and_the_keyboard(report):
     expect_counts(report, 5, 1)
     report.locator("#flagged [data-field='2']").click()
@@ -57,7 +51,7 @@ def test_the_counts_follow_the_mouse_and_the_keyboard(report):
 
 def test_any_cell_can_be_flagged_and_the_table_saved(report, cli):
     report.set_viewport_size({"width": 1280, "height": 1000})
-    before = read_table(cli.folder / "cells.csv")
+    before = read_rows(cli.folder / "cells.csv")
     rejected = next(i for i in range(70, 140) if before[i]["infected"] == "1")
     added = min(range(70, 140), key=lambda i: float(before[i]["score"]))
     report.get_by_role("button", name="Review").nth(1).press("Enter")
@@ -75,7 +69,7 @@ def test_any_cell_can_be_flagged_and_the_table_saved(report, cli):
 
     with report.expect_download() as download:
         report.click("#save")
-    after = read_table(download.value.path())
+    after = read_rows(download.value.path())
     before[rejected] |= {"infected": "0", "parasite_share": "0", "stage": "", "corrected": "1"}
     before[added] |= {"infected": "1", "corrected": "1"}
     assert after == [{"corrected": "0"} | row for row in before]
@@ -91,11 +85,11 @@ def test_what_was_set_aside_can_be_flagged_and_the_counts_saved(report):
 
     with report.expect_download() as download:
         report.click("#save")
-    *others, last = read_table(download.value.path())
+    *others, last = read_rows(download.value.path())
     assert (len(others), last["cell"], last["infected"], last["corrected"]) == (140, "71", "1", "1")
     with report.expect_download() as download:
         report.click("#save-counts")
-    counts = read_table(download.value.path())
+    counts = read_rows(download.value.path())
     assert [row.pop("input") for row in counts] == [NAMES[0], "'" + NAMES[1], "in all"]
     for row, (infected, cells) in zip(counts, ((5, 70), (2, 71), (7, 141)), strict=True):
         wilson = stats.binomtest(infected, cells).proportion_ci(method="wilson")

@@ -15,6 +15,7 @@ from PIL import Image
 from scipy.spatial.transform import Rotation
 
 import isopleth
+from support.volumes import assert_same_place
 
 VOLUME = np.random.default_rng(0).choice(np.int16([10, 100, 120]), (5, 6, 7))
 LABELS = np.searchsorted([10, 100, 120], VOLUME) + 1
@@ -27,13 +28,6 @@ def assert_reads_as(path, expected, **options):
     image = isopleth.read(path, **options)
     np.testing.assert_array_equal(image.array, expected, strict=True)
     return image
-
-
-def assert_same_place(a, b):
-    first, second = SimpleITK.ReadImage(a), SimpleITK.ReadImage(b)
-    assert first.GetSize() == second.GetSize()
-    for name in "GetOrigin", "GetSpacing", "GetDirection":
-        np.testing.assert_allclose(getattr(first, name)(), getattr(second, name)(), atol=1e-5)
 
 
 def placed(values, vector=False):

@@ -13,6 +13,7 @@ import SimpleITK
 from scipy.spatial.transform import Rotation
 
 import isopleth
+from support.volumes import assert_same_place
 
 VOLUME = np.random.default_rng(0).choice(np.int16([10, 100, 120]), (5, 6, 7))
 LABELS = np.searchsorted([10, 100, 120], VOLUME) + 1
@@ -28,13 +29,6 @@ def oblique(seed=0):
 def save_nifti(path, values=VOLUME, affine=None):
     nibabel.Nifti1Image(values.T, oblique(1) if affine is None else affine).to_filename(path)
     return path
-
-
-def assert_same_place(a, b):
-    first, second = SimpleITK.ReadImage(a), SimpleITK.ReadImage(b)
-    assert first.GetSize() == second.GetSize()
-    for name in "GetOrigin", "GetSpacing", "GetDirection":
-        np.testing.assert_allclose(getattr(first, name)(), getattr(second, name)(), atol=1e-5)
 
 
 @pytest.mark.parametrize("kind", [nibabel.Nifti1Image, nibabel.Nifti2Image, nibabel.Nifti1Pair])

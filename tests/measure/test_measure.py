@@ -1,5 +1,3 @@
-import csv
-
 import nibabel
 import numpy as np
 import pytest
@@ -9,6 +7,7 @@ from scipy import ndimage, spatial
 from skimage import color, feature, measure, segmentation
 
 import isopleth
+from support.files import read_rows
 
 KINDS = {"mean": np.mean, "std": np.std, "min": np.min, "max": np.max}
 KINDS |= {"median": np.median, "sum": np.sum}
@@ -20,11 +19,6 @@ def blobs(shape, seed, sigma=1.5, names=40):
     field = ndimage.gaussian_filter(random.normal(size=shape), sigma)
     parts = segmentation.watershed(-field, mask=field > 0)
     return np.r_[0, random.integers(1, names + 1, parts.max())][parts]
-
-
-def read_rows(path):
-    with open(path, newline="", encoding="utf-8") as file:
-        return list(csv.DictReader(file))
 
 
 @pytest.mark.parametrize(("sigma", "names"), [(0.1, 3000), (2, 1000), (2, 30)])

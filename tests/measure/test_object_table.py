@@ -1,5 +1,3 @@
-import csv
-
 import numpy as np
 import pytest
 import tifffile
@@ -9,15 +7,11 @@ from skimage import measure
 import isopleth
 from support.balls import photograph, scatter_balls
 from support.dicom import along_z, save_series
+from support.files import read_rows
 
 TRUTH = scatter_balls((100, 130), (6, 10), tries=40)
 IMAGE = (photograph(TRUTH) + 40).astype(np.uint8)
 SPECKLE = np.random.default_rng(0).random((40, 131)) < 0.4
-
-
-def read_rows(path):
-    with open(path, newline="", encoding="utf-8") as file:
-        return list(csv.DictReader(file))
 
 
 @pytest.mark.parametrize(

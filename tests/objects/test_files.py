@@ -1,7 +1,5 @@
 """The command's own outputs: streamed files, the summary and the picture."""
 
-import csv
-
 import numpy as np
 import pytest
 import tifffile
@@ -9,7 +7,7 @@ from scipy import ndimage
 
 import isopleth
 from support.balls import assert_same_objects, photograph, scatter_balls
-from support.files import load, save
+from support.files import load, read_rows, save
 
 TRUTH = scatter_balls((160, 200), (8, 11), tries=40)
 IMAGE = photograph(TRUTH).astype(np.float32)
@@ -22,11 +20,6 @@ SLICES = {"imagej": True, "metadata": {"axes": "ZYX"}}
 SMALL_MEMORY = {"ISOPLETH_MEMORY": "0.02"}
 
 
-def rows_of(path):
-    with open(path, newline="") as file:
-        return list(csv.DictReader(file))
-
-
 def streamed_labels(cli, folder, *options):
     """Checks that they, the table and the record are those of a run in memory."""
     records = []
@@ -35,7 +28,7 @@ def streamed_labels(cli, folder, *options):
         record = cli.record("objects", *words, env=env)
         records.append({key: record[key] for key in record.keys() - {"output", "picture", "csv"}})
     assert records[0] == records[1]
-    assert rows_of(folder / "whole.csv") == rows_of(folder / "parts.csv")
+    assert read_rows(folder / "whole.csv") == read_rows(folder / "parts.csv")
     for name in "in.labels.tif", "in.objects.csv":
         assert (folder / "parts" / name).read_bytes() == (folder / "whole" / name).read_bytes()
     return tifffile.imread(folder / "parts/in.labels.tif")
@@ -97,7 +90,7 @@ def test_the_summary_has_each_input_and_time_point(cli, tmp_path):
     tifffile.imwrite(tmp_path / "a.tif", frames, **TIMES)
     (tmp_path / "b.png").write_text("no image")
     cli("objects", "a.tif", "b.png", "--summary", "s.csv", "--spacing", "2um", status=1)
-    rows = rows_of(tmp_path / "s.csv")
+    rows = read_rows(tmp_path / "s.csv")
     assert [(row["input"], row["frame"], row["count"], row["median_size"]) for row in rows] == [
         ("a.tif", "0", "2", "40"),
         ("a.tif", "1", "0", ""),
@@ -112,9 +105,9 @@ def test_the_summary_has_the_positive_share(cli, tmp_path):
     colors = np.array([[240, 240, 240], [70, 70, 150], [120, 70, 30]], np.uint8)
     save(tmp_path / "a.png", colors[np.where(TRUTH > 0, 1 + TRUTH % 2, 0)])
     cli("objects", "a.png", "--stains", "hdab", "--summary", "s.csv")
-    share = np.mean([float(row["positive"]) for row in rows_of(tmp_path / "a.objects.csv")])
+    share = np.mean([float(row["positive"]) for row in read_rows(tmp_path / "a.objects.csv")])
     assert 0 < share < 1
-    assert float(rows_of(tmp_path / "s.csv")[0]["positive_share"]) == pytest.approx(share)
+    assert float(read_rows(tmp_path / "s.csv")[0]["positive_share"]) == pytest.approx(share)
 
 
 @pytest.mark.parametrize("memory", ["256", "0.01"])

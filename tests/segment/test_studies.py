@@ -1,6 +1,5 @@
 """Fixed thresholds, ranges, normalization, small patches, partial volumes and the table."""
 
-import csv
 import json
 import warnings
 
@@ -12,12 +11,7 @@ from scipy import ndimage
 from skimage import data, measure
 
 import isopleth
-from support.files import load, save, stripes
-
-
-def rows_of(path):
-    with path.open(newline="") as file:
-        return list(csv.DictReader(file))
+from support.files import load, read_rows, save, stripes
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.int32, np.float32])
@@ -129,7 +123,7 @@ def cohort(tmp_path):
 def test_a_cohort_gives_one_table_of_volumes(cli, tmp_path, cohort):
     fitted = cli("fit", *cohort, "-k", 3, "--normalize", "images", "-o", "m.json", "--csv", "a.csv")
     assert fitted.stderr == ""
-    rows = rows_of(tmp_path / "a.csv")
+    rows = read_rows(tmp_path / "a.csv")
     assert [(row["input"], row["label"]) for row in rows] == [
         (f"scans/s{scan}.nii.gz", label) for scan in range(3) for label in "123"
     ]
@@ -138,7 +132,7 @@ def test_a_cohort_gives_one_table_of_volumes(cli, tmp_path, cohort):
     }
     for _ in range(2):
         cli("segment", *cohort, "--model", "m.json", "--csv", "b.csv")
-    assert rows_of(tmp_path / "b.csv") == rows
+    assert read_rows(tmp_path / "b.csv") == rows
 
 
 def test_a_scan_with_another_gain_is_named(cli, cohort):

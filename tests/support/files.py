@@ -1,5 +1,6 @@
-"""Small images for the tests of the command line."""
+"""Small images for the tests of the command line, and reading what it writes."""
 
+import csv
 import re
 
 import numpy as np
@@ -25,6 +26,11 @@ def save(path, pixels, **options):
 def load(path):
     with Image.open(path) as image:
         return np.asarray(image)
+
+
+def read_rows(path):
+    with open(path, newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file))
 
 
 def without_mark(path):

@@ -1,6 +1,5 @@
 """Each tab, worked with the mouse. tests/python/test_napari.py runs these under Xvfb."""
 
-import csv
 import threading
 
 import numpy as np
@@ -13,6 +12,8 @@ from bench.window import wait_until
 from isopleth._napari import classes
 from isopleth._napari import table as tables
 from isopleth._napari.table import cell_text
+from support.files import read_rows
+from support.scenes import iou
 from support.smears import smear
 
 CENTERS = [(25, 30), (30, 90), (75, 40), (80, 120)]
@@ -42,10 +43,6 @@ def shown(tab, name):
 
 def said(work):
     return work.messages.toPlainText() if work.messages.isVisible() else ""
-
-
-def iou(found, truth):
-    return (found & truth).sum() / (found | truth).sum()
 
 
 @pytest.fixture
@@ -279,7 +276,7 @@ def test_rows_and_objects_select_each_other(window, tmp_path):
 
     window.press("Save table")
     window.answer(tmp_path / "table")
-    rows = list(csv.DictReader((tmp_path / "table.csv").read_text().splitlines()))
+    rows = read_rows(tmp_path / "table.csv")
     assert [(float(row["area"]), row["unit"]) for row in rows] == [(area, "um") for area in areas]
 
     # The table follows corrections.
@@ -414,7 +411,7 @@ def test_the_count_follows_the_flags(window, tmp_path):
     check(corrected)
     window.press("Save table")
     window.answer(tmp_path / "cells.csv")
-    rows = csv.DictReader((tmp_path / "cells.csv").read_text().splitlines())
+    rows = read_rows(tmp_path / "cells.csv")
     (changed,) = (row for row in rows if row["changed"] == "1")
     assert (float(changed["x"]), float(changed["y"])) == (x, y)
     assert changed["flagged"] == str(int(not infected))
