@@ -5,11 +5,14 @@ from scipy import ndimage
 
 import isopleth
 from support.balls import assert_same_objects, photograph, scatter_balls
+from support.scenes import iou
 
 SHAPE = (160, 200)
 Y, X = np.mgrid[: SHAPE[0], : SHAPE[1]]
+ANGLE, DISTANCE = np.arctan2(Y - 80, X - 100), np.hypot(Y - 80, X - 100)
 TRUTH = scatter_balls(SHAPE, (8, 11), tries=40)
 IMAGE = photograph(TRUTH)
+NOISE = photograph(0 * TRUTH)
 
 
 @pytest.mark.parametrize("radius", [5, 12, 30])
@@ -66,9 +69,7 @@ def test_coins_enlarged_and_reduced(zoom):
 
 def test_colors_that_differ_from_the_background_in_any_direction():
     colors = np.array([[200, 60, 60], [60, 160, 60], [60, 100, 250]])
-    image = (
-        np.where(TRUTH[..., None] > 0, colors[TRUTH % 3], 128) + photograph(0 * TRUTH)[..., None]
-    )
+    image = np.where(TRUTH[..., None] > 0, colors[TRUTH % 3], 128) + NOISE[..., None]
     assert_same_objects(isopleth.objects(image, channel_axis=-1).labels, TRUTH)
 
 
@@ -79,9 +80,6 @@ def test_pixels_that_are_left_out_belong_to_no_object():
     assert_same_objects(masked.labels, np.pad(TRUTH, 20))
     assert not masked.labels[np.isnan(image)].any()
     assert np.array_equal(isopleth.objects(image).labels, masked.labels)
-
-
-NOISE = photograph(0 * TRUTH)
 
 
 @pytest.mark.parametrize(
@@ -174,7 +172,7 @@ def test_objects_in_the_corners_are_no_padding():
 
 def test_one_object_on_a_constant_is_no_padded_picture():
     square = (abs(X - 100) < 30) & (abs(Y - 80) < 30)
-    disc = np.hypot(X - 100, Y - 80) < 80
+    disc = DISTANCE < 80
     for shape in square, disc:
         assert_same_objects(isopleth.objects(shape * (NOISE + 100)).labels, shape * 1)
     assert_same_objects(
@@ -268,9 +266,6 @@ def test_flips_and_turns_change_no_outline(image):
         assert np.array_equal(turned > 0, turn(found) > 0)
 
 
-ANGLE, DISTANCE = np.arctan2(Y - 80, X - 100), np.hypot(Y - 80, X - 100)
-
-
 @pytest.mark.parametrize(
     "shape",
     [
@@ -289,7 +284,7 @@ ANGLE, DISTANCE = np.arctan2(Y - 80, X - 100), np.hypot(Y - 80, X - 100)
 def test_a_lone_object_of_any_shape(shape, sign):
     labels = isopleth.objects(sign * ndimage.gaussian_filter(photograph(shape), 0.8)).labels
     assert labels.max() == 1
-    assert (shape & (labels > 0)).sum() > 0.9 * (shape | (labels > 0)).sum()
+    assert iou(labels > 0, shape) > 0.9
 
 
 def test_a_shadow_is_no_part_of_its_object():
