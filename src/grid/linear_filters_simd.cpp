@@ -1,9 +1,12 @@
+// Blur and resampling: weighted sums of rows.
+
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <span>
 
+#include "grid/row_line.hpp"
 #include "grid/separable.hpp"
 #include "image/math.hpp"
 #include "image/simd.hpp"
@@ -11,7 +14,7 @@
 #include "isopleth/image.hpp"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "grid/separable_simd.cpp"
+#define HWY_TARGET_INCLUDE "grid/linear_filters_simd.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
@@ -60,17 +63,6 @@ void weigh_rows(const float* const* rows, std::span<const float> weights, std::s
   weigh_vectors(hn::CappedTag<float, 1>(), rows, weights, done, count, out);
 }
 
-void pick_from_rows(const float* a, const float* b, std::size_t count, bool larger, float* out) {
-  const hn::ScalableTag<float> tag;
-  std::size_t i = 0;
-  for (; i + hn::Lanes(tag) <= count; i += hn::Lanes(tag)) {
-    const auto first = hn::LoadU(tag, a + i);
-    const auto second = hn::LoadU(tag, b + i);
-    hn::StoreU(larger ? hn::Max(first, second) : hn::Min(first, second), tag, out + i);
-  }
-  for (; i < count; ++i) out[i] = larger ? std::max(b[i], a[i]) : std::min(b[i], a[i]);
-}
-
 }  // namespace isopleth::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -78,51 +70,10 @@ HWY_AFTER_NAMESPACE();
 namespace isopleth {
 namespace {
 
-// What the separable filters share: one axis of a grid, and arithmetic on whole rows.
-
-constexpr int axis_z = 0;
-
-constexpr int axis_y = 1;
-
-constexpr int axis_x = 2;
-
-std::int64_t& length_along(Shape& shape, int axis) {
-  if (axis == axis_z) return shape.depth;
-  return axis == axis_y ? shape.height : shape.width;
-}
-
-std::int64_t length_of(Shape shape, int axis) {
-  return length_along(shape, axis);
-}
-
-/// The rows of a grid that follow each other along z or y, and pass through one given row.
-struct RowLine {
-  RowLine(const Shape& shape, int axis, std::int64_t row)
-      : place(axis == axis_z ? row / shape.height : row % shape.height),
-        across(axis == axis_z ? row % shape.height : row / shape.height),
-        along_z(axis == axis_z) {}
-
-  /// The index of the line's row at `position`, in a grid of this height.
-  std::int64_t row(std::int64_t position, std::int64_t height) const {
-    return along_z ? position * height + across : across * height + position;
-  }
-
-  /// Where the given row is on the line.
-  std::int64_t place;
-  std::int64_t across;
-  bool along_z;
-};
-
 /// `out[i]` is the sum of `weights[k] * rows[k][i]`, in the order of k.
 void add_weighted_rows(const float* const* rows, std::span<const float> weights, std::size_t count,
                        float* out) {
   ISOPLETH_DISPATCH(weigh_rows)(rows, weights, count, out);
-}
-
-/// `out[i]` is the larger, or else the smaller, of `a[i]` and `b[i]`. `out` may be `a`, with `b`
-/// further on in the same row.
-void extreme_of_rows(const float* a, const float* b, std::size_t count, bool larger, float* out) {
-  ISOPLETH_DISPATCH(pick_from_rows)(a, b, count, larger, out);
 }
 
 constexpr double gaussian_reach = 3.5;
@@ -253,77 +204,6 @@ Grid<float> resample_axis(const Grid<float>& grid, int axis, std::int64_t length
   return result;
 }
 
-// Each step doubles the window, in a row that stays in the cache.
-Grid<float> slide_along_rows(const Grid<float>& grid, std::int64_t reach, bool larger,
-                             const Execution& execution) {
-  const std::int64_t width = grid.width();
-  const std::int64_t window = 2 * reach + 1;
-  Grid<float> result(grid.shape());
-  for_ranges(grid.rows(), width, execution, [&](std::int64_t first, std::int64_t last) {
-    std::vector<float> padded(width + 2 * reach);
-    float* line = padded.data();
-    for (std::int64_t row = first; row < last; ++row) {
-      const float* values = grid.row(row);
-      std::fill_n(line, reach, values[0]);
-      std::fill_n(std::copy_n(values, width, line + reach), reach, values[width - 1]);
-      std::int64_t covered = 1;
-      for (; 2 * covered < window; covered *= 2)
-        extreme_of_rows(line, line + covered, padded.size() - 2 * covered + 1, larger, line);
-      extreme_of_rows(line, line + window - covered, width, larger, result.row(row));
-    }
-  });
-  return result;
-}
-
-// Van Herk's method: the windows of a block of rows all hold one row, from which running extremes
-// go out both ways.
-Grid<float> slide_across_rows(const Grid<float>& grid, int axis, std::int64_t reach, bool larger,
-                              const Execution& execution) {
-  const std::int64_t width = grid.width();
-  const std::int64_t length = length_of(grid.shape(), axis);
-  const std::int64_t window = 2 * reach + 1;
-  const std::int64_t blocks = divide_up(length, window);
-  Grid<float> result(grid.shape());
-  const auto slide_block = [&](const RowLine& line, std::int64_t start, float* running) {
-    const auto in = [&](std::int64_t place) {
-      return grid.row(line.row(std::clamp<std::int64_t>(place, 0, length - 1), grid.height()));
-    };
-    const auto out = [&](std::int64_t place) { return result.row(line.row(place, grid.height())); };
-    const std::int64_t end = std::min(start + window, length);
-    std::copy_n(in(start + reach), width, running);
-    for (std::int64_t place = start + window - 1; place >= start; --place) {
-      extreme_of_rows(running, in(place - reach), width, larger, running);
-      if (place < end) std::copy_n(running, width, out(place));
-    }
-    std::copy_n(in(start + reach), width, running);
-    for (std::int64_t place = start + 1; place < end; ++place) {
-      extreme_of_rows(running, in(place + reach), width, larger, running);
-      extreme_of_rows(out(place), running, width, larger, out(place));
-    }
-  };
-  for_ranges(grid.rows() / length * blocks, window * width, execution,
-             [&](std::int64_t first, std::int64_t last) {
-               std::vector<float> running(width);
-               RowLine line(grid.shape(), axis, 0);
-               for (std::int64_t task = first; task < last; ++task) {
-                 line.across = task / blocks;
-                 slide_block(line, task % blocks * window, running.data());
-               }
-             });
-  return result;
-}
-
-Grid<float> slide_window(const Grid<float>& grid, Reach reach, bool larger,
-                         const Execution& execution) {
-  for (const int axis : {axis_z, axis_y, axis_x})
-    reach[axis] = std::clamp<std::int64_t>(reach[axis], 0, length_of(grid.shape(), axis) - 1);
-  Grid<float> result = slide_along_rows(grid, reach[axis_x], larger, execution);
-  for (const int axis : {axis_y, axis_z}) {
-    if (reach[axis] > 0) result = slide_across_rows(result, axis, reach[axis], larger, execution);
-  }
-  return result;
-}
-
 }  // namespace
 
 Grid<float> gaussian_blur(const Grid<float>& grid, const PerAxis& sigma,
@@ -379,30 +259,6 @@ Shape scaled_shape(const Shape& shape, double scale) {
     return std::max<std::int64_t>(1, std::lround(static_cast<double>(length) * scale));
   };
   return {.height = scaled(shape.height), .width = scaled(shape.width)};
-}
-
-Grid<float> sliding_maximum(const Grid<float>& grid, const Reach& reach,
-                            const Execution& execution) {
-  return slide_window(grid, reach, true, execution);
-}
-
-Grid<float> sliding_minimum(const Grid<float>& grid, const Reach& reach,
-                            const Execution& execution) {
-  return slide_window(grid, reach, false, execution);
-}
-
-Mask pixels_above(const Grid<float>& grid, float threshold) {
-  Mask mask(grid.shape());
-  std::ranges::transform(grid, mask.begin(),
-                         [threshold](float value) { return value > threshold; });
-  return mask;
-}
-
-Mask eroded(const Mask& mask, const Reach& reach, const Execution& execution) {
-  if (std::ranges::find(mask, 0) == mask.end()) return mask.clone();
-  Grid<float> inside(mask.shape());
-  std::ranges::copy(mask, inside.begin());
-  return pixels_above(sliding_minimum(inside, reach, execution), 0);
 }
 
 }  // namespace isopleth
