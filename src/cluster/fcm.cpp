@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <numeric>
 
 #include "cluster/clustering.hpp"
 #include "cluster/compaction.hpp"
@@ -58,7 +57,7 @@ int rest_fuzzy_centers(const Points& points, Points& centers,
   // Short strides at first keep to the minimum that the plain iteration reaches.
   constexpr double stride_growth = 1.5;
   constexpr double longest_stride = 256;
-  const double pixels = std::accumulate(points.weights.begin(), points.weights.end(), 0.0);
+  const double pixels = points.total_weight();
 
   double stride = 1;
   int iterations = 0;

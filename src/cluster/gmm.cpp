@@ -38,7 +38,7 @@ std::vector<double> middle_of(const Points& points) {
 // Each channel's mean distance from its middle.
 std::vector<double> channel_spreads(const Points& points) {
   const std::vector<double> middle = middle_of(points);
-  const double total = std::accumulate(points.weights.begin(), points.weights.end(), 0.0);
+  const double total = points.total_weight();
   std::vector<double> spreads(points.channels);
   for (std::size_t i = 0; i < points.size(); ++i) {
     const double share = points.weights[i] / total;
@@ -168,7 +168,7 @@ Clustering mixture_classes(const Points& points, Mixture mixture) {
   const std::size_t k = mixture.weights.size();
   const std::size_t channels = points.channels;
   const MixtureCosts costs(mixture);
-  const double total = std::accumulate(points.weights.begin(), points.weights.end(), 0.0);
+  const double total = points.total_weight();
   // Posteriors below this are 0 but for the kernel's limit, which a far outlier would outweigh.
   constexpr double least_posterior = 1e-9;
   constexpr std::size_t batch = 8 * mixture_block;
@@ -262,7 +262,7 @@ struct Partition {
     settings.k = k;
     centers = kmeans_start(features, settings);
     shares.resize(centers.size());
-    const double total = std::accumulate(features.weights.begin(), features.weights.end(), 0.0);
+    const double total = features.total_weight();
     for (std::size_t i = 0; i < features.size(); ++i) {
       const auto gap = [&](const auto& center) { return squared_gap(features[i], center); };
       classes.push_back(std::ranges::min_element(centers, {}, gap) - centers.begin());

@@ -52,7 +52,7 @@ double move_to_medians(const PointBlocks& blocks, Points& centers) {
   constexpr double least_share_of_distance = 0.02;
   const Points& points = blocks.points();
   const std::size_t channels = points.channels;
-  const double pixels = std::accumulate(points.weights.begin(), points.weights.end(), 0.0);
+  const double pixels = points.total_weight();
 
   Assignment nearest;
   std::vector<double> sums;

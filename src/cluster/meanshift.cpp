@@ -27,7 +27,7 @@ constexpr std::size_t most_window_points = 1 << 13;
 double usual_bandwidth(const Points& points, const Points& all) {
   // With many channels, much of a distance lies between the pixels and their points.
   const double hidden = 2 * std::max(0.0, total_variance(all) - total_variance(points));
-  const double pixels = std::accumulate(points.weights.begin(), points.weights.end(), 0.0);
+  const double pixels = points.total_weight();
   const double wanted = std::max(1.0, std::floor(bandwidth_quantile * pixels));
   std::vector<std::pair<double, double>> others(points.size());
   double sum = 0;

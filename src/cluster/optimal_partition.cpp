@@ -379,7 +379,7 @@ double unspannable_gap(const Points& points, int k, const Costs& costs, double c
   for (std::size_t i = 1; i < points.size(); ++i) gaps[i - 1] = LineSums::half_gap(points, i);
   // Cutting at the widest gaps bounds the cost even where the squares underflow.
   std::ranges::nth_element(gaps, gaps.begin() + (k - 1), std::greater());
-  const double pixels = std::accumulate(points.weights.begin(), points.weights.end(), 0.0);
+  const double pixels = points.total_weight();
   const double by_gaps = gaps[k - 1] * static_cast<double>(points.size()) * root(pixels);
   return 2 * std::min(by_gaps, root(std::max(cost, 0.0) + costs.noise()) / costs.scale());
 }

@@ -1,7 +1,6 @@
 #include "cluster/weighted_means.hpp"
 
 #include <algorithm>
-#include <numeric>
 #include <utility>
 
 #include "cluster/fuzzy_step.hpp"
@@ -61,8 +60,7 @@ double total_variance(const Points& points) {
   append_point(first, points[0]);
   const Points mean = step_to_means(points, first, evenly, 1).centers;
   const double error = step_to_means(points, mean, evenly, 1).hard_error;
-  const double variance =
-      error / std::accumulate(points.weights.begin(), points.weights.end(), 0.0);
+  const double variance = error / points.total_weight();
   return variance > 0 ? variance : 1;
 }
 

@@ -63,7 +63,7 @@ Rows leading_subspace(const Points& centered, std::size_t size) {
 
 // Less their mean, no larger than about 1, and with weights that add up to 1.
 Points centered_points(Points points, std::vector<double>& mean) {
-  const double total = std::accumulate(points.weights.begin(), points.weights.end(), 0.0);
+  const double total = points.total_weight();
   for (std::size_t i = 0; i < points.size(); ++i)
     add_multiple(mean, points.weights[i] /= total, points[i]);
   double largest = DBL_MIN;

@@ -49,7 +49,7 @@ bool is_mismatch(const Profile& own, const Profile& typical, bool mixed_types) {
 
 ZScale z_scale_of(const Points& points) {
   ZScale scale;
-  const double pixels = std::accumulate(points.weights.begin(), points.weights.end(), 0.0);
+  const double pixels = points.total_weight();
   std::vector<double> values(points.size());
   std::vector<double> terms(points.size());
   const auto mean_of = [&](auto term) {

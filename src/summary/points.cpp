@@ -11,7 +11,7 @@ std::array<double, 4> tail_limits(const Points& points, double share) {
   if (points.channels > 1) {
     std::ranges::stable_sort(order, {}, [&](std::size_t i) { return points.values[i]; });
   }
-  const double total = std::accumulate(points.weights.begin(), points.weights.end(), 0.0);
+  const double total = points.total_weight();
   const auto past_tail = [&](auto place) {
     for (double left = share * total * points.channels;; ++place) {
       left -= points.weights[*place / points.channels];

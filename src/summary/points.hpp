@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstddef>
+#include <numeric>
 #include <span>
 #include <vector>
 
@@ -22,6 +23,7 @@ struct Points {
   std::vector<double> members;
 
   std::size_t size() const { return weights.size(); }
+  double total_weight() const { return std::accumulate(weights.begin(), weights.end(), 0.0); }
   std::span<const double> operator[](std::size_t index) const {
     return {values.data() + index * channels, static_cast<std::size_t>(channels)};
   }
