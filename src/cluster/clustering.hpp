@@ -2,6 +2,8 @@
 
 // What starts and solvers share.
 
+#include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -106,6 +108,19 @@ inline double squared_gap(std::span<const double> from, std::span<const double> 
     sum += (from[channel] - to[channel]) * (from[channel] - to[channel]);
   }
   return sum;
+}
+
+/// Among `Centers` or `Points`; the first of equally near ones.
+template <class Rows>
+std::size_t nearest_index(const Rows& rows, std::span<const double> value) {
+  std::size_t best = 0;
+  double least = HUGE_VAL;
+  for (std::size_t j = 0; j < rows.size(); ++j) {
+    const double distance = squared_gap(rows[j], value);
+    best = distance < least ? j : best;
+    least = std::min(least, distance);
+  }
+  return best;
 }
 
 /// In units of a length, which may be 0. It does not overflow where the values' squares would.

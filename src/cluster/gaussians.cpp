@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "image/math.hpp"
+#include "image/tile.hpp"
 
 namespace isopleth {
 namespace {
@@ -52,7 +53,7 @@ TermTable::TermTable(const Points& features, std::span<const std::uint32_t> grou
                      std::size_t count, std::size_t first)
     : features_(features.channels),
       size_(count),
-      weights_((count + mixture_block - 1) / mixture_block * mixture_block),
+      weights_(divide_up(count, mixture_block) * mixture_block),
       terms_(weights_.size() * term_count(features_)) {
   const auto first_term = [&](std::size_t row) {
     return &terms_[row / mixture_block * mixture_block * term_count(features_) +

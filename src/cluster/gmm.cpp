@@ -264,8 +264,7 @@ struct Partition {
     shares.resize(centers.size());
     const double total = features.total_weight();
     for (std::size_t i = 0; i < features.size(); ++i) {
-      const auto gap = [&](const auto& center) { return squared_gap(features[i], center); };
-      classes.push_back(std::ranges::min_element(centers, {}, gap) - centers.begin());
+      classes.push_back(nearest_index(centers, features[i]));
       shares[classes.back()] += features.weights[i] / total;
     }
     log_likelihood = -math::log(variance_around(features, centers)) / 2;

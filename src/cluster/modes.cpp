@@ -30,7 +30,7 @@ struct ValueCounts {
 ValueCounts count_patches(const Centers& values, const RankedSample& sample) {
   ValueCounts counts{Vector(values.size()), Vector(values.size())};
   for (const Neighborhood& pixel : first_pixels(sample, tuning.measured_rows)) {
-    const std::size_t value = nearest(values, pixel.value());
+    const std::size_t value = nearest_index(values, pixel.value());
     counts.seen[value] += 1;
     // An image one pixel high has no windows.
     const bool has_corner = std::isfinite(pixel.corner_variance());
@@ -93,7 +93,7 @@ Clustering value_classes(const Points& points, std::optional<int> count) {
 bool is_padded(const Points& points, const SampleStats& stats) {
   if (!stats.constant) return false;
   if (points.channels == 1) {
-    const std::size_t index = nearest_point(points, *stats.constant);
+    const std::size_t index = nearest_index(points, *stats.constant);
     if (index != 0 && index + 1 != points.size()) return false;
   }
   if (stats.pixels.empty()) return true;
@@ -101,7 +101,7 @@ bool is_padded(const Points& points, const SampleStats& stats) {
   for (const Neighborhood& pixel : stats.pixels)
     squares.push_back(squared_gap(pixel.value(), *stats.constant));
   const double nearest_square = quantile(squares, tuning.padding_share);
-  const double typical_square = quantile(squares, 0.5);
+  const double typical_square = median(squares);
   const double least_ratio = tuning.padding_distance * tuning.padding_distance;
   // Neither faint noise on the constant, nor a dim background beside it, is apart from it.
   return nearest_square > 2 * stats.step * stats.step &&
@@ -157,7 +157,7 @@ Clustering noise_and_outliers(const Points& points, const Mixture& noise) {
   if (outliers.size() == 0)
     return {.centers = {middle}, .basis = "The image holds nothing but noise around one value."};
   // The mean of a dark and a bright group is neither, so the nearest outlier picks the side.
-  const std::span<const double> first = outliers[nearest_point(outliers, middle)];
+  const std::span<const double> first = outliers[nearest_index(outliers, middle)];
   const Vector center = mean_where(outliers, [&](std::size_t i) {
     return squared_gap(outliers[i], first) < squared_gap(outliers[i], middle);
   });
@@ -179,8 +179,7 @@ Clustering mixed_classes(const Points& points, std::span<const Neighborhood> pix
   MixtureSearch search(pixels, step);
   const MixtureSearch::Choice choice =
       count ? MixtureSearch::Choice{static_cast<std::size_t>(*count)} : search.choose();
-  Mixture mixture = search.fit(choice.k).mixture;
-  Clustering classes = classes_of(points, search, std::move(mixture));
+  Clustering classes = classes_of(points, search, search.fit(choice.k).mixture);
   if (!count && classes.centers.size() == 1)
     return noise_and_outliers(points, search.fit(1).mixture);
   if (choice.runner_up != std::ssize(classes.centers)) classes.runner_up = choice.runner_up;
@@ -208,7 +207,7 @@ void add_constant(Mixture& mixture, const Vector& constant) {
 // A class for the padding, and the classes that the rest has without it.
 Clustering padded_classes(const Points& points, const RankedSample& sample,
                           const SampleStats& stats, std::optional<int> count) {
-  const std::size_t index = nearest_point(points, *stats.constant);
+  const std::size_t index = nearest_index(points, *stats.constant);
   const Points rest = without_point(points, index);
   Clustering classes{.centers = {mean_of(rest)}, .basis = "The other pixels form one class."};
   // Fewer are an object on a plain background, not an image with padding.

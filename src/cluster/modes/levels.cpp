@@ -28,8 +28,7 @@ Vector gaps_to_next(const Centers& centers) {
 
 double usual_gap(const Centers& centers) {
   if (centers.size() < 2) return 0;
-  Vector gaps = gaps_to_next(centers);
-  return quantile(gaps, 0.5);
+  return median(gaps_to_next(centers));
 }
 
 // The distance between two values, less what noise of this variance adds in the other channels.
@@ -100,7 +99,7 @@ void add_levels(Centers& levels, const Points& flat, const PeakRule& rule,
   for (const Mode& mode : density_peaks(flat, spread, rule.prominence)) {
     if (levels.size() > tuning.most_levels) return;
     if (!levels.empty()) {
-      const Vector& neighbor = levels[nearest(levels, mode.center)];
+      const Vector& neighbor = levels[nearest_index(levels, mode.center)];
       // In many channels, the mean of a few windows lies far from everything.
       const double gap = gap_without_noise(neighbor, mode.center, spread * spread / mode.strength);
       const Candidate peak{.share = mode.strength / static_cast<double>(flat.size()),
@@ -137,7 +136,7 @@ bool levels_explain(const Centers& levels, const SampleStats& stats) {
   double explained = 0;
   double strays = 0;
   for (const Neighborhood& pixel : stats.pixels) {
-    const std::size_t level = nearest(levels, pixel.mean());
+    const std::size_t level = nearest_index(levels, pixel.mean());
     const double offset =
         gap_without_noise(levels[level], pixel.mean(), stats.mean_noise * stats.mean_noise);
     // However near the next level is, noise alone takes a mean some way off its own.
@@ -161,7 +160,7 @@ bool edges_are_sharp(const Centers& levels, const SampleStats& stats) {
   double excess = 0;
   for (const Neighborhood& pixel : stats.pixels) {
     if (pixel.variance() < tuning.edge_variance * stats.window_variance) continue;
-    const double offset = squared_gap(levels[nearest(levels, pixel.value())], pixel.value());
+    const double offset = squared_gap(levels[nearest_index(levels, pixel.value())], pixel.value());
     excess += std::min(offset / expected, tuning.edge_variance * tuning.edge_variance) -
               tuning.sharp_offset;
   }
@@ -174,7 +173,7 @@ void add_line_levels(Centers& levels, const RankedSample& sample, const SampleSt
   const auto channels = static_cast<double>(levels[0].size());
   const double apart = (std::sqrt(channels) + tuning.sure_errors) * stats.noise;
   const auto gap_to_levels = [&](std::span<const double> value) {
-    return std::sqrt(squared_gap(levels[nearest(levels, value)], value));
+    return std::sqrt(squared_gap(levels[nearest_index(levels, value)], value));
   };
   Points on_lines = no_points(static_cast<int>(channels));
   const std::size_t count = std::min(sample.size(), tuning.rows);
@@ -206,7 +205,7 @@ void add_line_levels(Centers& levels, const RankedSample& sample, const SampleSt
 Vector share_penalties(const RankedSample& sample, const Centers& levels, double noise) {
   Vector counts(levels.size(), 1);
   for (const Neighborhood& pixel : first_pixels(sample, tuning.measured_rows))
-    counts[nearest(levels, pixel.mean())] += 1;
+    counts[nearest_index(levels, pixel.mean())] += 1;
   const double most = std::ranges::max(counts);
   Vector penalties;
   for (const double count : counts)

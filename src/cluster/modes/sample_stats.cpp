@@ -50,7 +50,7 @@ double calm_window_variance(const std::vector<Neighborhood>& pixels) {
   if (variances.empty()) return 0;
   const double first_guess = quantile(variances, 0.1) / window_variance_decile;
   std::erase_if(variances, [&](double variance) { return variance > 2 * first_guess; });
-  return quantile(variances, 0.5) / window_variance_median;
+  return median(variances) / window_variance_median;
 }
 
 // Noise that the floor of the values cuts off is weaker than elsewhere, as in the air around a
@@ -84,7 +84,7 @@ double flat_far_variance(const SampleStats& stats) {
   }
   if (variances.empty()) return 0;
   const bool one_channel = stats.pixels[0].value().size() == 1;
-  return quantile(variances, 0.5) / (one_channel ? far_variance_median : window_variance_median);
+  return median(variances) / (one_channel ? far_variance_median : window_variance_median);
 }
 
 bool has_even_channels(const SampleStats& stats) {
@@ -98,18 +98,6 @@ bool has_even_channels(const SampleStats& stats) {
   // A constant channel adds nothing to any distance.
   std::erase(noise, 0);
   return noise.empty() || std::ranges::max(noise) <= tuning.noise_ratio * std::ranges::min(noise);
-}
-
-template <class Rows>
-std::size_t nearest_row(const Rows& rows, std::span<const double> value) {
-  std::size_t best = 0;
-  double least = HUGE_VAL;
-  for (std::size_t j = 0; j < rows.size(); ++j) {
-    const double distance = squared_gap(rows[j], value);
-    best = distance < least ? j : best;
-    least = std::min(least, distance);
-  }
-  return best;
 }
 
 }  // namespace
@@ -164,14 +152,6 @@ SampleStats measure_sample(const Points& points, const RankedSample& sample) {
   stats.mean_noise = std::max(std::sqrt(in_mean), least_noise);
   stats.even_channels = has_even_channels(stats);
   return stats;
-}
-
-std::size_t nearest(const Centers& centers, std::span<const double> value) {
-  return nearest_row(centers, value);
-}
-
-std::size_t nearest_point(const Points& points, std::span<const double> value) {
-  return nearest_row(points, value);
 }
 
 }  // namespace isopleth::modes

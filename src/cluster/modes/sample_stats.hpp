@@ -58,10 +58,6 @@ double least_step(const Points& points, const std::vector<Neighborhood>& pixels)
 /// The sample is not empty.
 SampleStats measure_sample(const Points& points, const RankedSample& sample);
 
-/// The index of the nearest center, or point.
-std::size_t nearest(const Centers& centers, std::span<const double> value);
-std::size_t nearest_point(const Points& points, std::span<const double> value);
-
 /// The weighted mean of the points for whose index `includes` holds. There is at least one.
 template <class Predicate>
 Vector mean_where(const Points& points, const Predicate& includes) {

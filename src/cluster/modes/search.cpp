@@ -9,6 +9,7 @@
 #include "cluster/algorithms.hpp"
 #include "cluster/compaction.hpp"
 #include "cluster/gmm.hpp"
+#include "cluster/modes/sample_stats.hpp"
 #include "cluster/modes/tuning.hpp"
 #include "estimate/statistics.hpp"
 #include "image/math.hpp"
@@ -64,19 +65,9 @@ void draw_in_outliers(Points& values, Points& means, Points& partners) {
   }
 }
 
-std::vector<double> channel_means(const Points& points) {
-  std::vector<double> mean(points.channels);
-  for (std::size_t i = 0; i < points.size(); ++i) {
-    for (int c = 0; c < points.channels; ++c) mean[c] += points[i][c] - points[0][c];
-  }
-  for (int c = 0; c < points.channels; ++c)
-    mean[c] = points[0][c] + mean[c] / static_cast<double>(points.size());
-  return mean;
-}
-
-// The mean squared distance from the mean.
+// The mean squared distance from the mean, for points of weight 1.
 double unweighted_variance(const Points& points) {
-  const std::vector<double> mean = channel_means(points);
+  const std::vector<double> mean = mean_of(points);
   double sum = 0;
   for (std::size_t i = 0; i < points.size(); ++i) sum += squared_gap(points[i], mean);
   return sum / static_cast<double>(points.size());
@@ -86,7 +77,7 @@ double unweighted_variance(const Points& points) {
 // of its noise, a smooth band such as elevation would outweigh all others. A band of mere noise
 // shrinks to the width of the narrowest class.
 std::vector<double> channel_units(const Points& values, const Points& means) {
-  const std::vector<double> mean = channel_means(values);
+  const std::vector<double> mean = mean_of(values);
   std::vector<double> noise(values.channels);
   std::vector<double> units(values.channels);
   for (std::size_t i = 0; i < values.size(); ++i) {
@@ -109,7 +100,7 @@ double median_measure(std::span<const Neighborhood> pixels,
   for (const Neighborhood& pixel : pixels.first(std::min(pixels.size(), tuning.measured_rows))) {
     if (std::isnormal(pixel.variance())) values.push_back((pixel.*measure)());
   }
-  return quantile(std::move(values), 0.5);
+  return median(std::move(values));
 }
 
 // Measures are capped at ten usual variances, which noise does not reach but hot pixels do.
