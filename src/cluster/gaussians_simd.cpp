@@ -11,18 +11,17 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "cluster/block_math-inl.hpp"
+
 HWY_BEFORE_NAMESPACE();
 namespace isopleth::HWY_NAMESPACE {
-namespace hn = hwy::HWY_NAMESPACE;
 
-/// Sums over points run in this many lanes, whatever the vector width.
-constexpr std::size_t running_sums = 8;
-constexpr hn::CappedTag<double, running_sums> doubles;
+constexpr BlockTag doubles;
 constexpr hn::RebindToUnsigned<decltype(doubles)> bits;
 constexpr std::size_t width = hn::MaxLanes(doubles);
 using Doubles = hn::Vec<decltype(doubles)>;
 /// Vectors that are worked on together, so that they do not wait for each other.
-constexpr std::size_t together = mixture_block / running_sums;
+constexpr std::size_t together = mixture_block / block_sums;
 using Terms = std::array<double, term_count(max_mixture_axes) * mixture_block>;
 
 HWY_INLINE Doubles load(const double* from) {
@@ -170,14 +169,14 @@ void block_posteriors(double* costs, std::size_t k, double* scores) {
 // Adds each of `count` rows, times the weights, to its running sums.
 HWY_INLINE void add_weighted(const double* weights, const double* rows, std::size_t count,
                              double* sums) {
-  for (std::size_t lane = 0; lane < running_sums; lane += width) {
+  for (std::size_t lane = 0; lane < block_sums; lane += width) {
     Doubles weight[together];
-    for (std::size_t v = 0; v < together; ++v) weight[v] = load(weights + v * running_sums + lane);
+    for (std::size_t v = 0; v < together; ++v) weight[v] = load(weights + v * block_sums + lane);
     for (std::size_t t = 0; t < count; ++t) {
-      Doubles sum = load(sums + t * running_sums + lane);
+      Doubles sum = load(sums + t * block_sums + lane);
       for (std::size_t v = 0; v < together; ++v)
-        sum += weight[v] * load(rows + t * mixture_block + v * running_sums + lane);
-      store(sum, sums + t * running_sums + lane);
+        sum += weight[v] * load(rows + t * mixture_block + v * block_sums + lane);
+      store(sum, sums + t * block_sums + lane);
     }
   }
 }
@@ -187,26 +186,23 @@ Expectation expect_table(const TermTable& table, std::span<const double> factors
   const std::size_t count = term_count(table.features());
   const std::size_t k = factors.size() / count;
   std::vector<double> shares(k * mixture_block);
-  std::vector<double> sums((factors.size() + 2) * running_sums);
+  std::vector<double> sums((factors.size() + 2) * block_sums);
   for (std::size_t block = 0; block < table.blocks(); ++block) {
     double scores[2 * mixture_block];
     block_costs(table.terms(block), count, factors, shares.data());
     block_posteriors(shares.data(), k, scores);
-    add_weighted(table.weights(block), scores, 2, &sums[factors.size() * running_sums]);
+    add_weighted(table.weights(block), scores, 2, &sums[factors.size() * block_sums]);
     for (std::size_t j = 0; j < k; ++j) {
       double* own = &shares[j * mixture_block];
       if (posteriors != nullptr)
         std::copy_n(own, mixture_block, posteriors + (j * table.blocks() + block) * mixture_block);
       for (std::size_t i = 0; i < mixture_block; i += width)
         store(load(own + i) * load(table.weights(block) + i), own + i);
-      add_weighted(own, table.terms(block), count, &sums[j * count * running_sums]);
+      add_weighted(own, table.terms(block), count, &sums[j * count * block_sums]);
     }
   }
   std::vector<double> totals(factors.size() + 2);
-  for (std::size_t i = 0; i < totals.size(); ++i) {
-    const double* s = &sums[i * running_sums];
-    totals[i] = ((s[0] + s[4]) + (s[2] + s[6])) + ((s[1] + s[5]) + (s[3] + s[7]));
-  }
+  for (std::size_t i = 0; i < totals.size(); ++i) totals[i] = total_of_sums(&sums[i * block_sums]);
   Expectation result{std::move(totals)};
   result.log_likelihood = result.moments[factors.size()];
   result.entropy = result.moments.back();
