@@ -125,86 +125,6 @@ Centers start_features(const Points& features, const Centers& starts, const Mixt
   return as_centers(features_of(given, space));
 }
 
-}  // namespace
-
-Mixture feature_space(const Points& points, std::span<const double> units, std::size_t most_axes) {
-  Mixture space{middle_of(points)};
-  std::vector<double> scales;
-  for (const double unit : units) scales.push_back(unit > 0 ? std::min(1 / unit, 1e300) : 1);
-  if (scales.size() > most_axes) {
-    space.axes =
-        principal_axes(scaled_subset(points, space.origin, scales), static_cast<int>(most_axes))
-            .axes;
-  } else {
-    space.axes.assign(scales.size(), std::vector<double>(scales.size()));
-    for (std::size_t c = 0; c < scales.size(); ++c) space.axes[c][c] = 1;
-  }
-  for (std::vector<double>& axis : space.axes)
-    std::ranges::transform(axis, scales, axis.begin(), std::multiplies());
-  return space;
-}
-
-void set_spheres(Mixture& mixture, const Centers& centers, double variance) {
-  const std::size_t size = mixture.axes.size();
-  std::vector<double> covariance(size * size);
-  for (std::size_t a = 0; a < size; ++a) covariance[a * size + a] = variance;
-  mixture.weights.assign(centers.size(), 1.0 / static_cast<double>(centers.size()));
-  mixture.means = centers;
-  mixture.covariances.assign(centers.size(), covariance);
-}
-
-Mixture select_classes(const Mixture& mixture, std::span<const std::size_t> chosen) {
-  Mixture selected{mixture.origin, mixture.axes};
-  for (const std::size_t j : chosen) {
-    selected.weights.push_back(mixture.weights[j]);
-    selected.means.push_back(mixture.means[j]);
-    selected.covariances.push_back(mixture.covariances[j]);
-  }
-  return selected;
-}
-
-Clustering mixture_classes(const Points& points, Mixture mixture) {
-  if (points.channels == 1) return classes_on_line(points, mixture);
-  const std::size_t k = mixture.weights.size();
-  const std::size_t channels = points.channels;
-  const MixtureCosts costs(mixture);
-  const double total = points.total_weight();
-  // Posteriors below this are 0 but for the kernel's limit, which a far outlier would outweigh.
-  constexpr double least_posterior = 1e-9;
-  constexpr std::size_t batch = 8 * mixture_block;
-  std::vector<double> posteriors(batch * k);
-  std::vector<double> shares(k);
-  std::vector<bool> occupied(k);
-  Centers sums(k, std::vector<double>(channels));
-  for (std::size_t i = 0; i < points.size(); ++i) {
-    const double* point = points[i].data();
-    if (i % batch == 0)
-      costs.posteriors(point, std::min(batch, points.size() - i), posteriors.data());
-    const std::span own(&posteriors[i % batch * k], k);
-    occupied[std::ranges::max_element(own) - own.begin()] = true;
-    for (std::size_t j = 0; j < k; ++j) {
-      if (own[j] < least_posterior) continue;
-      const double share = own[j] * (points.weights[i] / total);
-      shares[j] += share;
-      for (std::size_t c = 0; c < channels; ++c)
-        sums[j][c] += share * (point[c] / 2 - mixture.origin[c] / 2);
-    }
-  }
-  Clustering classes;
-  std::vector<std::size_t> kept;
-  for (std::size_t j = 0; j < k; ++j) {
-    if (!occupied[j]) continue;
-    kept.push_back(j);
-    std::vector<double>& center = classes.centers.emplace_back();
-    for (std::size_t c = 0; c < channels; ++c)
-      center.push_back(2 * (mixture.origin[c] / 2 + sums[j][c] / shares[j]));
-  }
-  classes.mixture = select_classes(mixture, kept);
-  return classes;
-}
-
-namespace {
-
 struct EmSchedule {
   /// Tried in turn, until every class has pixels.
   std::vector<double> shrinkages;
@@ -315,6 +235,82 @@ Points without_outliers(const Points& points, const FitSettings& settings) {
 }
 
 }  // namespace
+
+Mixture feature_space(const Points& points, std::span<const double> units, std::size_t most_axes) {
+  Mixture space{middle_of(points)};
+  std::vector<double> scales;
+  for (const double unit : units) scales.push_back(unit > 0 ? std::min(1 / unit, 1e300) : 1);
+  if (scales.size() > most_axes) {
+    space.axes =
+        principal_axes(scaled_subset(points, space.origin, scales), static_cast<int>(most_axes))
+            .axes;
+  } else {
+    space.axes.assign(scales.size(), std::vector<double>(scales.size()));
+    for (std::size_t c = 0; c < scales.size(); ++c) space.axes[c][c] = 1;
+  }
+  for (std::vector<double>& axis : space.axes)
+    std::ranges::transform(axis, scales, axis.begin(), std::multiplies());
+  return space;
+}
+
+void set_spheres(Mixture& mixture, const Centers& centers, double variance) {
+  const std::size_t size = mixture.axes.size();
+  std::vector<double> covariance(size * size);
+  for (std::size_t a = 0; a < size; ++a) covariance[a * size + a] = variance;
+  mixture.weights.assign(centers.size(), 1.0 / static_cast<double>(centers.size()));
+  mixture.means = centers;
+  mixture.covariances.assign(centers.size(), covariance);
+}
+
+Mixture select_classes(const Mixture& mixture, std::span<const std::size_t> chosen) {
+  Mixture selected{mixture.origin, mixture.axes};
+  for (const std::size_t j : chosen) {
+    selected.weights.push_back(mixture.weights[j]);
+    selected.means.push_back(mixture.means[j]);
+    selected.covariances.push_back(mixture.covariances[j]);
+  }
+  return selected;
+}
+
+Clustering mixture_classes(const Points& points, Mixture mixture) {
+  if (points.channels == 1) return classes_on_line(points, mixture);
+  const std::size_t k = mixture.weights.size();
+  const std::size_t channels = points.channels;
+  const MixtureCosts costs(mixture);
+  const double total = points.total_weight();
+  // Posteriors below this are 0 but for the kernel's limit, which a far outlier would outweigh.
+  constexpr double least_posterior = 1e-9;
+  constexpr std::size_t batch = 8 * mixture_block;
+  std::vector<double> posteriors(batch * k);
+  std::vector<double> shares(k);
+  std::vector<bool> occupied(k);
+  Centers sums(k, std::vector<double>(channels));
+  for (std::size_t i = 0; i < points.size(); ++i) {
+    const double* point = points[i].data();
+    if (i % batch == 0)
+      costs.posteriors(point, std::min(batch, points.size() - i), posteriors.data());
+    const std::span own(&posteriors[i % batch * k], k);
+    occupied[std::ranges::max_element(own) - own.begin()] = true;
+    for (std::size_t j = 0; j < k; ++j) {
+      if (own[j] < least_posterior) continue;
+      const double share = own[j] * (points.weights[i] / total);
+      shares[j] += share;
+      for (std::size_t c = 0; c < channels; ++c)
+        sums[j][c] += share * (point[c] / 2 - mixture.origin[c] / 2);
+    }
+  }
+  Clustering classes;
+  std::vector<std::size_t> kept;
+  for (std::size_t j = 0; j < k; ++j) {
+    if (!occupied[j]) continue;
+    kept.push_back(j);
+    std::vector<double>& center = classes.centers.emplace_back();
+    for (std::size_t c = 0; c < channels; ++c)
+      center.push_back(2 * (mixture.origin[c] / 2 + sums[j][c] / shares[j]));
+  }
+  classes.mixture = select_classes(mixture, kept);
+  return classes;
+}
 
 Clustering solve_gmm(const Points& points, const Centers& starts, const FitSettings& settings) {
   return fit_gaussians(points, starts, {{0, 0.25, 1}, 1, most_gmm_iterations}, settings);

@@ -81,6 +81,34 @@ Assignment assignment_of_runs(const Points& points, const std::vector<std::size_
   return assignment;
 }
 
+/// Moves each center of weight 0 onto one of the points that are farthest from their centers, and
+/// takes one pixel of that point out of its class's mean, as scikit-learn does.
+void refill_empty_classes(const Points& points, const Assignment& assignment, Points& means) {
+  std::vector<std::size_t> empty;
+  for (std::size_t label = 0; label < means.size(); ++label) {
+    if (means.weights[label] == 0) empty.push_back(label);
+  }
+  std::vector<std::uint32_t> farthest(points.size());
+  std::iota(farthest.begin(), farthest.end(), 0);
+  std::ranges::partial_sort(
+      farthest, farthest.begin() + empty.size(), {},
+      [&](std::uint32_t index) { return std::pair(-assignment.squared_distances[index], index); });
+
+  for (std::size_t rank = 0; rank < empty.size(); ++rank) {
+    const std::span<const double> point = points[farthest[rank]];
+    const std::size_t donor = assignment.labels[farthest[rank]];
+    if (means.weights[donor] >= 2) {
+      means.weights[donor] -= 1;
+      for (int channel = 0; channel < points.channels; ++channel) {
+        double& mean = means.values[donor * points.channels + channel];
+        mean += (mean - point[channel]) / means.weights[donor];
+      }
+    }
+    std::ranges::copy(point, &means.values[empty[rank] * points.channels]);
+    means.weights[empty[rank]] = 1;
+  }
+}
+
 /// With one channel the classes are runs, and an iteration need not visit the points.
 Descent converge_on_runs(const Points& points, Points centers, Effort& effort) {
   constexpr double steps_per_search = 200;
@@ -122,32 +150,6 @@ Descent converge_on_runs(const Points& points, Points centers, Effort& effort) {
 }
 
 }  // namespace
-
-void refill_empty_classes(const Points& points, const Assignment& assignment, Points& means) {
-  std::vector<std::size_t> empty;
-  for (std::size_t label = 0; label < means.size(); ++label) {
-    if (means.weights[label] == 0) empty.push_back(label);
-  }
-  std::vector<std::uint32_t> farthest(points.size());
-  std::iota(farthest.begin(), farthest.end(), 0);
-  std::ranges::partial_sort(
-      farthest, farthest.begin() + empty.size(), {},
-      [&](std::uint32_t index) { return std::pair(-assignment.squared_distances[index], index); });
-
-  for (std::size_t rank = 0; rank < empty.size(); ++rank) {
-    const std::span<const double> point = points[farthest[rank]];
-    const std::size_t donor = assignment.labels[farthest[rank]];
-    if (means.weights[donor] >= 2) {
-      means.weights[donor] -= 1;
-      for (int channel = 0; channel < points.channels; ++channel) {
-        double& mean = means.values[donor * points.channels + channel];
-        mean += (mean - point[channel]) / means.weights[donor];
-      }
-    }
-    std::ranges::copy(point, &means.values[empty[rank] * points.channels]);
-    means.weights[empty[rank]] = 1;
-  }
-}
 
 bool occupy_all_classes(const PointBlocks& blocks, Points& centers) {
   const Points& points = blocks.points();
