@@ -13,9 +13,8 @@
 namespace isopleth {
 namespace {
 
-// What it costs to make one class of a run of one-channel points, in about constant time.
-
 /// The points on a line of their own: centered, scaled to about 1, and with no gap over a limit.
+/// From its sums, the cost of making one class of a run of points takes about constant time.
 class LineSums {
  public:
   LineSums(const Points& points, double gap_limit) : sums_(points.size() + 1) {
@@ -388,6 +387,8 @@ double unspannable_gap(const Points& points, int k, const Costs& costs, double c
 template <class Costs, class Read>
 std::vector<std::size_t> read_cheapest(const Points& points, int k, Effort& effort, Read read) {
   constexpr int most_layers = 10;
+  // A cost this many times its rounding has digits enough to tell partitions apart.
+  constexpr double clear_of_rounding = 1e7;
   const bool trivial = k == 1 || static_cast<std::size_t>(k) == points.size();
   for (double gap_limit = unreachable;;) {
     const Costs costs(points, gap_limit);
@@ -396,7 +397,7 @@ std::vector<std::size_t> read_cheapest(const Points& points, int k, Effort& effo
                                         : priced_partition(costs, k, effort);
     double cost = 0;
     for (int j = 0; j < k; ++j) cost += costs(bounds[j], bounds[j + 1]);
-    if (trivial || cost > 1e7 * costs.noise()) return read(costs, bounds);
+    if (trivial || cost > clear_of_rounding * costs.noise()) return read(costs, bounds);
     // No scale resolves gaps below the least normal double.
     gap_limit =
         std::max(unspannable_gap(points, k, costs, cost), std::numeric_limits<double>::min());
@@ -415,17 +416,17 @@ std::vector<std::size_t> optimal_partition(const Points& points, int k,
 }
 
 std::vector<std::size_t> optimal_medians(const Points& points, int k, Effort& effort) {
-  return read_cheapest<AbsoluteCosts>(points, k, effort,
-                                      [k](const auto& costs, const auto& bounds) {
-                                        std::vector<std::size_t> medians(k);
-                                        for (int j = 0; j < k; ++j)
-                                          medians[j] = costs.median(bounds[j], bounds[j + 1]);
-                                        return medians;
-                                      });
+  const auto medians_of = [k](const auto& costs, const auto& bounds) {
+    std::vector<std::size_t> medians(k);
+    for (int j = 0; j < k; ++j) medians[j] = costs.median(bounds[j], bounds[j + 1]);
+    return medians;
+  };
+  return read_cheapest<AbsoluteCosts>(points, k, effort, medians_of);
 }
 
 double mean_of_run(const Points& points, std::size_t first, std::size_t last) {
   const double extent = std::max(-points.values[first], points.values[last - 1]);
+  // The sum of such values could overflow.
   const double scale = extent > 1e280 ? 0x1p-80 : 1.0;
   const double origin = points.values[first] * scale;
   double weight = 0;
