@@ -58,7 +58,7 @@ TiffAxes tifffile_axes(std::string_view description, int samples) {
 }  // namespace
 
 std::string_view imagej_value(std::string_view description, std::string_view key) {
-  if (!description.starts_with("ImageJ=")) return {};
+  if (!is_by_imagej(description)) return {};
   return text_between(description, fmt::format("\n{}=", key), "\r\n");
 }
 
@@ -111,6 +111,10 @@ std::string axis_names(std::string_view description, std::string_view given) {
 
 bool is_qptiff(std::string_view description) {
   return description.find("<PerkinElmer-QPI-ImageDescription") != std::string_view::npos;
+}
+
+bool is_by_imagej(std::string_view description) {
+  return description.starts_with("ImageJ=");
 }
 
 bool is_by_tifffile(std::string_view description, std::string_view software) {

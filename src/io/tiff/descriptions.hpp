@@ -22,6 +22,7 @@ TiffAxes described_axes(std::string_view description, std::int64_t pages, int sa
 std::string axis_names(std::string_view description, std::string_view given);
 
 bool is_qptiff(std::string_view description);
+bool is_by_imagej(std::string_view description);
 bool is_by_tifffile(std::string_view description, std::string_view software);
 
 /// From the labels of a hyperstack's pages; empty if they name no channels.

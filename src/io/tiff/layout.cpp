@@ -81,7 +81,7 @@ void add_pages_without_directory(TiffHandle& tiff, const InputFile& file,
   const double size = values * page.bits / 8;
   const double end = TIFFGetStrileOffset(tiff.get(), 0) + count * size;
   // A page that was saved by itself may still have the description of its ImageJ stack.
-  if (end > file.size() && description.starts_with("ImageJ=")) return;
+  if (end > file.size() && is_by_imagej(description)) return;
   check_fits_file(end, file.size(), page.shape);
   check_plane_count(count);
   check_fits_memory(count * (sizeof(TiffPage) + sizeof(TiffDirectory)), page.shape);
@@ -333,7 +333,7 @@ void settle_tiff_meaning(const InputFile& file, const TiffHeader& header, bool l
   using enum SampleMeaning::Model;
   SampleMeaning& meaning = layout.meaning;
   const TiffPage& page = layout.pages[0];
-  const bool imagej = header.description.starts_with("ImageJ=");
+  const bool imagej = is_by_imagej(header.description);
   meaning.labels_as_stored = header.by_tifffile;
   if (imagej && meaning.model == min_is_white) meaning.model = values;
   if (meaning.model == palette &&

@@ -12,6 +12,7 @@
 #include "io/codecs.hpp"
 #include "io/resolution.hpp"
 #include "io/text.hpp"
+#include "io/tiff/descriptions.hpp"
 
 namespace isopleth {
 namespace {
@@ -176,7 +177,7 @@ std::string ome_size_attributes(const Shape& shape, const Geometry& geometry) {
 std::optional<OmeImage> read_ome(std::string_view description, std::string_view file_name,
                                  const std::vector<Shape>& pages) {
   if (description.find("openmicroscopy.org") == std::string_view::npos ||
-      description.starts_with("ImageJ=")) {
+      is_by_imagej(description)) {
     return std::nullopt;
   }
   pugi::xml_document document;
