@@ -1,6 +1,7 @@
 #include "io/formats.hpp"
 
 #include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
@@ -132,11 +133,10 @@ const FileFormat& format_by_content(const InputFile& file) {
   const std::string head = file.head(head_size);
   if (head.empty()) throw Error("the file is empty");
   if (const FileFormat* format = format_by_header(file)) return *format;
-  std::string names;
+  std::vector<std::string_view> names;
   for (const FileFormat& format : file_formats) {
     if (starts_as(format, head)) return format;
-    if (format.signatures[0].empty() && format.holds == nullptr) continue;
-    names += fmt::format("{}{}", names.empty() ? "" : ", ", format.name);
+    if (!format.signatures[0].empty() || format.holds != nullptr) names.push_back(format.name);
   }
   for (const FileFormat& format : vendor_formats) {
     if (!starts_as(format, head)) continue;
@@ -156,7 +156,7 @@ const FileFormat& format_by_content(const InputFile& file) {
     throw Error("it is a ZIP archive; unpack it, and name the images in it");
   throw Error(fmt::format(
       "the content is not an image in a known format ({}, or a map such as jpeg 2000 or netcdf)",
-      names));
+      fmt::join(names, ", ")));
 }
 
 bool holds_volume_header(const InputFile& file) {
@@ -206,6 +206,18 @@ void add_picture_sidecars(const std::filesystem::path& path, const ReadOptions& 
   const auto nodata =
       stored.meaning.take_bands(bands, image.type(), options.labels, stored.notices);
   if (std::isfinite(nodata.value_or(0))) image.nodata = nodata;
+}
+
+std::string why_unwritable(const std::filesystem::path& path) {
+  std::vector<std::string_view> choices;
+  for (const FileFormat& format : file_formats) {
+    if (format.encode != nullptr) choices.push_back(format.extensions[0]);
+  }
+  const std::string advice = fmt::format("use {}", fmt::join(choices, " or "));
+  const FileFormat* format = format_by_extension(path);
+  if (format == nullptr) return "the extension names no format; " + advice;
+  if (format->name == "jpeg") return "jpeg cannot hold values exactly; " + advice;
+  return fmt::format("{} files are only read; {}", format->name, advice);
 }
 
 }  // namespace
@@ -393,19 +405,7 @@ ImageFile read_adjusted(const std::filesystem::path& path, const ReadOptions& op
 
 void check_writable(const std::filesystem::path& path, const Shape& shape, PixelType type,
                     int channels) {
-  if (!is_writable_extension(path)) {
-    std::string choices;
-    for (const FileFormat& format : file_formats) {
-      if (format.encode == nullptr) continue;
-      choices += fmt::format("{}{}", choices.empty() ? "" : " or ", format.extensions[0]);
-    }
-    const FileFormat* format = format_by_extension(path);
-    const std::string cause = format == nullptr ? "the extension names no format"
-                              : format->name == "jpeg"
-                                  ? "jpeg cannot hold values exactly"
-                                  : fmt::format("{} files are only read", format->name);
-    throw FileError(path, fmt::format("{}; use {}", cause, choices));
-  }
+  if (!is_writable_extension(path)) throw FileError(path, why_unwritable(path));
   if (std::min({shape.frames, shape.depth, shape.height, shape.width, std::int64_t{channels}}) <
       1) {
     throw FileError(path, "an image without pixels cannot be written");
@@ -433,13 +433,12 @@ StagedFile stage(const std::filesystem::path& path, const ImageView& image,
     }
     StagedFile file(path, marked, store ? StagedFile::Kind::folder : StagedFile::Kind::file);
     const FileFormat& format = *format_by_extension(path);
-    const auto encode = format.encode;
     // A viewer would misplace uneven slices under an affine.
     if (!geometry.slice_positions.empty() && format.placing == Placing::in_a_scanner) {
       const Image even = on_even_slices(image, geometry);
-      encode(file, even.view(), even.geometry, options);
+      format.encode(file, even.view(), even.geometry, options);
     } else {
-      encode(file, image, geometry, options);
+      format.encode(file, image, geometry, options);
     }
     seal_mark(file);
     file.finish();
