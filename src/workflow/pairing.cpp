@@ -364,10 +364,8 @@ std::vector<Input> without_truths(const std::vector<Input>& inputs,
   };
   std::set<fs::path> truths;
   for (const PartnerFile& file : list_partner_files(truth_arguments, Partner::truth)) {
-    using enum NameParts::Role;
-    const bool by_name =
-        file.name.role == truth || (file.name.role == none && file.name.first_role == truth);
-    if (file.named || by_name) truths.insert(resolved(file.path));
+    if (file.named || either_role(file.name) == NameParts::Role::truth)
+      truths.insert(resolved(file.path));
   }
   std::vector<Input> rest = inputs;
   for (Input& input : rest) {
