@@ -50,6 +50,11 @@ constexpr struct {
   int steps = 5;
 } field_tuning;
 
+// Further than noise would reach, so that 0 is not the black level.
+bool is_far_below_zero(const Spread& spread) {
+  return spread.low + field_tuning.undershoot * spread.width < 0;
+}
+
 using Powers = std::vector<std::array<int, 3>>;
 
 /// The terms of a polynomial, by rising degree and without the constant, at each of some places.
@@ -141,7 +146,7 @@ class FieldSearch {
         far_pairs_(pair_patches(patches_, 1)) {
     for (std::size_t c = 0; c < spreads_.size(); ++c) {
       const auto [low, width] = spreads_[c];
-      const double black = low + field_tuning.undershoot * width < 0
+      const double black = is_far_below_zero(spreads_[c])
                                ? low
                                : std::max(0.0, low - field_tuning.black_depths.back() * width);
       flat_.push_back({&patches_.means[c], black, {}, std::vector<double>(patches_.size(), 1)});
@@ -461,7 +466,7 @@ BiasField find_shading(const LatticeSample& lattice) {
   if (lattice.size() == 0) return {};
   const PatchSample sample = take_patches(brightness_of(lattice));
   // Values far below 0 are no light.
-  if (sample.spreads[0].low + field_tuning.undershoot * sample.spreads[0].width < 0) return {};
+  if (is_far_below_zero(sample.spreads[0])) return {};
   const FieldSearch search(sample, field_tuning.shading_tolerance);
   const Basis basis = stiff_basis(sample, search);
   if (!search.supports(basis)) return {};
