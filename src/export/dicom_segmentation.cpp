@@ -40,7 +40,7 @@ class DicomElements {
     return numbers(tag, "US", std::vector{static_cast<std::uint16_t>(value)});
   }
   DicomElements& pointer(DicomTag tag, DicomTag target) {
-    return text(tag, "AT", head(target, "", 0, false).substr(0, 4));
+    return text(tag, "AT", tag_bytes(target));
   }
   // Ten digits keep within the 16 characters of a decimal string.
   DicomElements& decimals(DicomTag tag, const std::vector<double>& values) {
@@ -50,7 +50,7 @@ class DicomElements {
       texts.push_back(fmt::format("{:.10g}", std::abs(value) < 1e-20 ? 0 : value));
     return text(tag, "DS", fmt::format("{}", fmt::join(texts, "\\")));
   }
-  // Of what `item` gave.
+  // `items` are results of `item`, joined.
   DicomElements& sequence(DicomTag tag, std::string_view items) { return text(tag, "SQ", items); }
   DicomElements& sequence(DicomTag tag, const DicomElements& only) {
     return sequence(tag, only.item());
@@ -69,16 +69,20 @@ class DicomElements {
   }
 
   static std::string head(DicomTag tag, std::string_view kind, std::size_t size, bool is_long) {
-    std::string bytes;
-    append_number<std::uint16_t>(bytes, static_cast<std::uint32_t>(tag) >> 16);
-    append_number<std::uint16_t>(bytes, static_cast<std::uint32_t>(tag) & 0xffff);
-    bytes += kind;
+    std::string bytes = tag_bytes(tag).append(kind);
     append_number<std::uint16_t>(bytes, is_long ? 0 : size);
     if (is_long) append_number<std::uint32_t>(bytes, size);
     return bytes;
   }
 
  private:
+  static std::string tag_bytes(DicomTag tag) {
+    std::string bytes;
+    append_number<std::uint16_t>(bytes, static_cast<std::uint32_t>(tag) >> 16);
+    append_number<std::uint16_t>(bytes, static_cast<std::uint32_t>(tag) & 0xffff);
+    return bytes;
+  }
+
   std::map<DicomTag, std::string> elements_;
 };
 
@@ -114,6 +118,7 @@ constexpr DicomTag content_label{0x0070'0080}, content_description{0x0070'0081},
 }  // namespace seg_tag
 
 constexpr std::string_view segmentation_class = "1.2.840.10008.5.1.4.1.1.66.4";
+constexpr std::string_view explicit_little_endian = "1.2.840.10008.1.2.1";
 constexpr std::string_view dicom_utf8 = "ISO_IR 192";
 
 // UIDs that follow from the content: a 128-bit FNV-1a hash, as a UUID of version 8 (RFC 9562).
@@ -409,7 +414,7 @@ class SegmentationWriter {
         .text(meta_version, "OB", {"\0\1", 2})
         .text(meta_class, "UI", segmentation_class)
         .text(meta_instance, "UI", maker.uid("this instance"))
-        .text(DicomTag::transfer_syntax, "UI", "1.2.840.10008.1.2.1")
+        .text(DicomTag::transfer_syntax, "UI", explicit_little_endian)
         .text(implementation, "UI", program);
   }
 
