@@ -113,6 +113,53 @@ Points sample_features(const Image& pixels, const Mask& valid) {
   return points;
 }
 
+// The length of the gradient over all colors, after a light blur.
+Grid<float> color_gradient(const Features& colors, const Execution& execution) {
+  Grid<float> gradient(colors[0].shape(), 0);
+  for (const Grid<float>& color : colors) {
+    const Grid<float> smooth = gaussian_blur(color, gradient_sigma, execution);
+    for (std::int64_t y = 0; y < smooth.rows(); ++y) {
+      const float* above = row_beside(smooth, y, -1);
+      const float* middle = smooth.row(y);
+      const float* below = row_beside(smooth, y, 1);
+      float* squares = gradient.row(y);
+      along_row(smooth.width(), [=](std::int64_t left, std::int64_t x, std::int64_t right) {
+        const float across = middle[right] - middle[left];
+        const float down = below[x] - above[x];
+        squares[x] += across * across + down * down;
+      });
+      if (smooth.depth() == 1) continue;
+      const std::int64_t slice = smooth.height();
+      const float* front = smooth.row(y < slice ? y : y - slice);
+      const float* back = smooth.row(y + slice < smooth.rows() ? y + slice : y);
+      for (std::int64_t x = 0; x < smooth.width(); ++x)
+        squares[x] += (back[x] - front[x]) * (back[x] - front[x]);
+    }
+  }
+  for (float& value : gradient) value = std::sqrt(value) / 2;
+  return gradient;
+}
+
+// The logarithm of the lightness's curvature in each of four directions within a slice.
+Features texture_of(const Grid<float>& lightness) {
+  Features texture;
+  for (const auto& [down, across] : {std::pair{0, 1}, {1, 0}, {1, 1}, {-1, 1}}) {
+    Grid<float>& curvature = texture.emplace_back(lightness.shape());
+    for (std::int64_t y = 0; y < lightness.rows(); ++y) {
+      const float* before = row_beside(lightness, y, -down);
+      const float* middle = lightness.row(y);
+      const float* after = row_beside(lightness, y, down);
+      float* out = curvature.row(y);
+      const bool sideways = across != 0;
+      along_row(lightness.width(), [=](std::int64_t left, std::int64_t x, std::int64_t right) {
+        const float ends = sideways ? before[left] + after[right] : before[x] + after[x];
+        out[x] = rough_log(1 + std::abs(ends - 2 * middle[x]) / curvature_unit);
+      });
+    }
+  }
+  return texture;
+}
+
 // Shadows would otherwise take most of the color classes.
 constexpr float class_lightness_weight = 0.6F;
 // A gradient counts against the mean one around it, so that the edges within a texture are weak.
@@ -247,51 +294,6 @@ Appearance::Appearance(const Planes& planes, const Execution& execution) {
   if (planes.valid.empty()) return;
   coarse_valid =
       combine_blocks(planes.valid, [](int a, int b, int c, int d) { return a | b | c | d; });
-}
-
-Grid<float> color_gradient(const Features& colors, const Execution& execution) {
-  Grid<float> gradient(colors[0].shape(), 0);
-  for (const Grid<float>& color : colors) {
-    const Grid<float> smooth = gaussian_blur(color, gradient_sigma, execution);
-    for (std::int64_t y = 0; y < smooth.rows(); ++y) {
-      const float* above = row_beside(smooth, y, -1);
-      const float* middle = smooth.row(y);
-      const float* below = row_beside(smooth, y, 1);
-      float* squares = gradient.row(y);
-      along_row(smooth.width(), [=](std::int64_t left, std::int64_t x, std::int64_t right) {
-        const float across = middle[right] - middle[left];
-        const float down = below[x] - above[x];
-        squares[x] += across * across + down * down;
-      });
-      if (smooth.depth() == 1) continue;
-      const std::int64_t slice = smooth.height();
-      const float* front = smooth.row(y < slice ? y : y - slice);
-      const float* back = smooth.row(y + slice < smooth.rows() ? y + slice : y);
-      for (std::int64_t x = 0; x < smooth.width(); ++x)
-        squares[x] += (back[x] - front[x]) * (back[x] - front[x]);
-    }
-  }
-  for (float& value : gradient) value = std::sqrt(value) / 2;
-  return gradient;
-}
-
-Features texture_of(const Grid<float>& lightness) {
-  Features texture;
-  for (const auto& [down, across] : {std::pair{0, 1}, {1, 0}, {1, 1}, {-1, 1}}) {
-    Grid<float>& curvature = texture.emplace_back(lightness.shape());
-    for (std::int64_t y = 0; y < lightness.rows(); ++y) {
-      const float* before = row_beside(lightness, y, -down);
-      const float* middle = lightness.row(y);
-      const float* after = row_beside(lightness, y, down);
-      float* out = curvature.row(y);
-      const bool sideways = across != 0;
-      along_row(lightness.width(), [=](std::int64_t left, std::int64_t x, std::int64_t right) {
-        const float ends = sideways ? before[left] + after[right] : before[x] + after[x];
-        out[x] = rough_log(1 + std::abs(ends - 2 * middle[x]) / curvature_unit);
-      });
-    }
-  }
-  return texture;
 }
 
 std::vector<WeightedFeature> equally_weighted(const std::vector<Grid<float>>& features) {

@@ -32,12 +32,6 @@ inline std::int64_t coarse_row(const Shape& shape, std::int64_t row) {
   return row / shape.height / 2 * ((shape.height + 1) / 2) + row % shape.height / 2;
 }
 
-/// The length of the gradient over all colors, after a light blur.
-Grid<float> color_gradient(const Features& colors, const Execution& execution);
-
-/// The logarithm of the lightness's curvature in each of four directions within a slice.
-Features texture_of(const Grid<float>& lightness);
-
 /// A feature and the factor by which its differences count.
 struct WeightedFeature {
   const Grid<float>* values;

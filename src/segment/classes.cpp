@@ -71,8 +71,7 @@ Model::Classes pick_classes(const Clustering& clustering, const std::vector<std:
   return classes;
 }
 
-}  // namespace
-
+// The indices of centers in the image's units: by their means, then channel by channel.
 std::vector<std::size_t> dark_to_bright(Centers centers) {
   for (std::vector<double>& key : centers) {
     key.insert(key.begin(), std::accumulate(key.begin(), key.end(), 0.0));
@@ -83,6 +82,8 @@ std::vector<std::size_t> dark_to_bright(Centers centers) {
                            [&](std::size_t a, std::size_t b) { return centers[a] < centers[b]; });
   return order;
 }
+
+}  // namespace
 
 Model::Classes settle_classes(const Clustering& clustering, const Points& points,
                               const Preparation& preparation) {

@@ -5,9 +5,6 @@
 
 namespace isopleth {
 
-/// The indices of centers in the image's units: by their means, then channel by channel.
-std::vector<std::size_t> dark_to_bright(Centers centers);
-
 /// A method's result by the rules that all share: dark to bright in the image's units, with no
 /// empty or duplicate class, and with thresholds for one channel.
 Model::Classes settle_classes(const Clustering& clustering, const Points& points,
