@@ -6,6 +6,7 @@
 #include <memory>
 #include <set>
 
+#include "estimate/statistics.hpp"
 #include "image/affine.hpp"
 #include "image/describe.hpp"
 #include "image/driver.hpp"
@@ -42,11 +43,46 @@ ImageLevels measure_levels(const TileSource& image, const Execution& execution) 
   return all;
 }
 
+// The color of the glass, which the lamp and the camera tint: that of the brightest pixels between
+// the objects, in a few layers. Nothing if the objects fill those.
+std::optional<Vector3> glass_color(const ObjectSource& objects, const TileSource& image) {
+  constexpr std::int64_t most_layers = 16;
+  constexpr std::size_t pixels_per_layer = 4096;
+  constexpr double brightest = 0.95;
+  const Shape& shape = image.layout().shape;
+  const std::int64_t layers = shape.frames * layer_count(shape);
+  const std::int64_t count = std::min(layers, most_layers);
+  std::array<std::vector<double>, 3> ground;
+  for (std::int64_t i = 0; i < count; ++i) {
+    const auto [frame, layer] = std::div((2 * i + 1) * layers / (2 * count), layer_count(shape));
+    const Box box = layer_box(shape, frame, layer, layer + 1);
+    const Grid<std::uint32_t> labels = parts_of(objects.read(box, {.threads = 1}), {1}).labels;
+    Scratch scratch;
+    const Tile tile = image.read(box, scratch);
+    visit_type(tile.type, [&]<class T>(T) {
+      for (std::size_t at = 0; at < box.pixels(); at += 1 + box.pixels() / pixels_per_layer) {
+        if (labels[at] != 0 || (tile.valid != nullptr && tile.valid[at] == 0)) continue;
+        for (int c = 0; c < 3; ++c) ground[c].push_back(tile.values<T>()[3 * at + c]);
+      }
+    });
+  }
+  if (ground[0].empty()) return std::nullopt;
+  return Vector3{quantile(ground[0], brightest), quantile(ground[1], brightest),
+                 quantile(ground[2], brightest)};
+}
+
 /// Color deconvolution, with the colors that Ruifrok and Johnston (2001) measured.
 class StainPair {
  public:
-  StainPair(std::string_view stains, const TileSource& image, const Execution& execution)
+  StainPair(std::string_view stains, const ObjectSource& objects, const TileSource& image,
+            const Execution& execution)
       : absorbance_(image.layout().type, white_of(image, execution)) {
+    // A ground that lets less than a tenth of the light through is no glass.
+    constexpr double densest_glass = 1;
+    if (const std::optional<Vector3> glass = glass_color(objects, image)) {
+      for (int c = 0; c < 3; ++c) glass_[c] = absorbance_.of((*glass)[c]);
+      if (std::ranges::max(glass_) > densest_glass) glass_ = {};
+    }
     const Vector3 hematoxylin = normalized({0.650, 0.704, 0.286});
     const Vector3 other =
         normalized(stains == "he" ? Vector3{0.072, 0.990, 0.105} : Vector3{0.268, 0.570, 0.776});
@@ -58,7 +94,7 @@ class StainPair {
 
   const Absorbance& absorbance() const { return absorbance_; }
   std::array<double, 2> densities(const Vector3& color) const {
-    return {dot(unmixing_[0], color), dot(unmixing_[1], color)};
+    return {dot(unmixing_[0], color - glass_), dot(unmixing_[1], color - glass_)};
   }
 
  private:
@@ -77,6 +113,7 @@ class StainPair {
   }
 
   Absorbance absorbance_;
+  Vector3 glass_{};
   std::array<Vector3, 2> unmixing_;
 };
 
@@ -115,7 +152,7 @@ struct TablePlan {
     first_intensity_column = columns.size();
     add_for_channels("intensity", IntensityMeter::kinds);
     if (!options.stains.empty()) {
-      stains.emplace(options.stains, *image, options.execution);
+      stains.emplace(options.stains, source, *image, options.execution);
       columns.insert(columns.end(), {"hematoxylin", options.stains == "he" ? "eosin" : "dab"});
     }
     if (options.stains == "hdab") {

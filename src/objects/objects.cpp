@@ -112,10 +112,10 @@ class FrameCounter {
          std::make_shared<KeptFeatures>(features_kept_once)},
         options_.segmentation, execution_);
     // Without filters, which must not bring a dropped object back as a missed one.
-    const ObjectsOptions plain{.foreground = options_.foreground,
-                               .segmentation = options_.segmentation,
-                               .spacing = options_.spacing,
-                               .diameter = options_.diameter};
+    ObjectsOptions plain = options_;
+    plain.no_split = plain.exclude_border = false;
+    plain.min_pixels = 0;
+    plain.max_pixels.reset();
     std::vector<Runs> outlines(image_.pixels->layout().shape.frames);
     const TakeLabels keep = keep_in(outlines, image_.pixels->layout().shape);
     FrameCounter(image_, plain, keep, execution_).count_foreground();
@@ -135,7 +135,14 @@ class FrameCounter {
   }
 
   CountedObjects count_foreground() {
-    const SourcePtr channels = chosen_channels(image_.pixels, options_.segmentation);
+    SegmentOptions choice = options_.segmentation;
+    // Hematoxylin takes the most of red light and DAB the least, so there pale blue nuclei are not
+    // lost beside dark brown ones.
+    if (options_.measurements.stains == "hdab" && choice.channels.empty() && !choice.gray) {
+      choice.channels = {0};
+      hints_.bright = hints_.bright.value_or(false);
+    }
+    const SourcePtr channels = chosen_channels(image_.pixels, choice);
     bool flat = image_.pixels->layout().channels == 1;
     for (std::int64_t index = 0; index < channels->layout().shape.frames; ++index) {
       const SourcePtr frame = std::make_shared<OneFrame>(channels, index);

@@ -150,6 +150,26 @@ def test_stains_are_unmixed(scale, stains, colors):
     assert result.positive_share == (1 / 3 if stains == "hdab" else None)
 
 
+@pytest.mark.parametrize("light", [(1, 1, 1), (1, 0.93, 0.75), (0.7, 0.7, 0.7), (0.8, 0.9, 1)])
+def test_stains_do_not_depend_on_the_lamp(light):
+    labels = blobs((90, 120), 4, 2, 5)
+    brown = np.unique(labels)[1::3]
+    amounts = np.stack([0.5 * (labels > 0), 0.4 * np.isin(labels, brown)], axis=-1)
+    vectors = color.rgb_from_hed[[0, 2]]
+    image = 10 ** -(amounts @ (vectors / np.linalg.norm(vectors, axis=1)[:, None]))
+    result = isopleth.measure(labels, (image * light * 250).round().astype(np.uint8), stains="hdab")
+    assert result["dab"] == pytest.approx(0.4 * np.isin(result["label"], brown), abs=0.02)
+    assert result["hematoxylin"] == pytest.approx(0.5, abs=0.02)
+
+
+@pytest.mark.parametrize("labels", [[[1, 2, 2]], [[1, 2, 0]]])
+def test_stains_where_no_glass_shows(labels):
+    image = np.array([[[255, 255, 255], [140, 90, 50], [0, 0, 0]]], np.uint8)
+    result = isopleth.measure(labels, image, stains="hdab")
+    assert result["dab"][0] == 0
+    assert list(result["positive"]) == [0, 1]
+
+
 def test_the_ki67_index(data):
     folder = data / "corpus/objects/ihc_ki67"
     for file in sorted((folder / "images").iterdir()):
@@ -159,7 +179,7 @@ def test_the_ki67_index(data):
         index = np.mean(ndimage.mean(marks > 0, truth, np.unique(truth)[1:]) > 0.5)
         for labels in (truth, np.roll(truth, (1, 1), (0, 1)), segmentation.expand_labels(truth)):
             found = isopleth.measure(labels, isopleth.read(file), stains="hdab")
-            assert found.positive_share == pytest.approx(index, abs=0.05)
+            assert found.positive_share == pytest.approx(index, abs=0.035)
 
 
 @pytest.mark.parametrize("levels", [9, 1000])
