@@ -3,9 +3,12 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <map>
+
 #include "extract/model.hpp"
 #include "extract/options.hpp"
 #include "grid/components.hpp"
+#include "image/copy.hpp"
 #include "image/driver.hpp"
 #include "isopleth/error.hpp"
 #include "isopleth/segment.hpp"
@@ -70,6 +73,43 @@ std::vector<Click> clicks_of(const ImageView& image, const ExtractOptions& optio
   for (const std::vector<int>& point : options.inside) add(point, Mark::point);
   for (const std::vector<int>& point : options.outside) add(point, Mark::outside);
   return clicks;
+}
+
+// The slices that are masked whole between others that are not, as are those that a series lacks,
+// each with the nearest of the others.
+std::map<std::int64_t, std::int64_t> missing_slices(const ImageView& image) {
+  std::map<std::int64_t, std::int64_t> nearest;
+  if (image.mask.data == nullptr) return nearest;
+  const Shape& shape = image.shape;
+  const Strides& step = image.mask.strides;
+  const auto is_present = [&](std::int64_t z) {
+    // From the middle on, where a body is.
+    for (std::int64_t row = 0; row < shape.height; ++row) {
+      const std::int64_t start = z * step.z + (row + shape.height / 2) % shape.height * step.y;
+      for (std::int64_t x = 0; x < shape.width; ++x) {
+        if (image.mask.data[start + x * step.x] != 0) return true;
+      }
+    }
+    return false;
+  };
+  for (std::int64_t z = 0, last = -1; z < shape.depth; ++z) {
+    if (!is_present(z)) continue;
+    for (std::int64_t gap = last + 1; last >= 0 && gap < z; ++gap)
+      nearest[gap] = gap - last <= z - gap ? last : z;
+    last = z;
+  }
+  return nearest;
+}
+
+Image with_slices_repeated(const ImageView& image,
+                           const std::map<std::int64_t, std::int64_t>& sources) {
+  Image copy = copy_image(image);
+  for (const std::span bytes : {copy.bytes(), std::as_writable_bytes(copy.ensure_mask())}) {
+    const std::size_t size = bytes.size() / image.shape.depth;
+    for (const auto& [z, source] : sources)
+      std::copy_n(&bytes[source * size], size, &bytes[z * size]);
+  }
+  return copy;
 }
 
 Grid<std::uint16_t> classes_by_method(const ImageView& window, const std::string& method,
@@ -148,7 +188,11 @@ Extraction extract(const ImageView& image, const ExtractOptions& options) {
                             image.shape.frames));
   }
   const int threads = options.execution.threads;
-  const Scan scan{image, proportions_of(image.shape, options.geometry)};
+  // An object goes on beyond a missing slice, though it has no pixels there.
+  const auto missing = missing_slices(image);
+  const Image bridged = missing.empty() ? Image() : with_slices_repeated(image, missing);
+  const ImageView pixels = missing.empty() ? image : bridged.view();
+  const Scan scan{pixels, proportions_of(image.shape, options.geometry)};
   const Progress progress(options.execution, options.box.empty() ? 2 : 1);
   const std::vector<Click> clicks = clicks_of(image, options);
   const auto find = [&] {
@@ -165,7 +209,10 @@ Extraction extract(const ImageView& image, const ExtractOptions& options) {
   if (clicks.size() > (options.box.empty() ? 1U : 0U))
     object = obey_clicks(scan, object, clicks, threads);
 
-  Extraction result = measured(object.within(frame_box(image.shape, 0)).mask, options);
+  Mask mask = object.within(frame_box(image.shape, 0)).mask;
+  for (const auto& [z, source] : missing)
+    std::fill_n(&mask.at(z, 0, 0), mask.height() * mask.width(), 0);
+  Extraction result = measured(mask, options);
   if (result.pixels == 0) {
     result.notices.emplace_back(
         found ? "the marks outside leave nothing, so the mask is empty; add one inside"

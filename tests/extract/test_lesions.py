@@ -41,6 +41,17 @@ def test_a_ball_has_its_volume_and_diameter(spacing, channels):
         assert found.area is found.milliliters is None
 
 
+@pytest.mark.parametrize("missing", [[27], [20, 21], [17, 28]])
+def test_a_ball_goes_on_beyond_missing_slices(missing):
+    ball = radii((50, 60, 70), (24, 28, 33)) < 15
+    present = np.ones_like(ball)
+    present[missing] = False
+    for mark in marks_of(ball):
+        found = isopleth.extract(noisy(ball, 0.1) * present, mask=present, **mark)
+        assert iou(found.mask, ball & present) > 0.95
+        assert not found.mask[missing].any()
+
+
 def test_the_diameter_is_the_longest_distance_within_the_mask():
     y, x = np.ogrid[-50:50, -60:60]
     found = isopleth.extract(
