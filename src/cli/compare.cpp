@@ -99,7 +99,9 @@ Examples:
 
  private:
   Reply run_one(Task& task) override {
-    const Image image = task.load().image;
+    // The labels of every method are kept for the report.
+    const auto methods = static_cast<double>(compared_methods(options_).size());
+    const Image image = task.load(methods + scoring_size).image;
     const int threads = task.execution.threads;
     const Input& truth_files = truths_.partners[task.index];
     const LabelFiles truths(truth_files, task.loader, &image, threads);

@@ -120,8 +120,6 @@ Examples:
     }
     const LabelFiles labels(task.input, task.loader, view ? &image.image : nullptr, threads);
     const Image& found = labels.images[0];
-    // The image, a truth, and the copies that scoring makes.
-    constexpr double scoring_size = 4;
     require_memory(found, scoring_size + (view ? size_of(view->type) * view->channels : 0));
     const LabelFiles truths(truths_.partners[task.index], task.loader, view ? &image.image : &found,
                             threads);

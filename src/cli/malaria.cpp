@@ -92,7 +92,8 @@ Examples:
 
  private:
   Reply run_one(Task& task) override {
-    const ImageFile file = task.load();
+    // The colors as floats. The library knows the rest once it knows the cells' size.
+    const ImageFile file = task.load(3 * sizeof(float));
     const Image& image = file.image;
     SmearRecord& record = records_[task.index] = {task.input.path().string()};
     // Cropped cells come by the thousand, and the report shows them.

@@ -9,17 +9,6 @@
 namespace isopleth {
 namespace {
 
-// Asking for the machine's memory takes longer than reading a small image.
-constexpr double always_fits = 8e6;
-
-std::string byte_count_text(double bytes) {
-  for (const char* unit : {"bytes", "kB", "MB", "GB"}) {
-    if (bytes < 999.5) return fmt::format("{:.3g} {}", bytes, unit);
-    bytes /= 1000;
-  }
-  return fmt::format("{:.3g} TB", bytes);
-}
-
 std::string claimed_pixels_text(const Shape& shape) {
   const double planes = static_cast<double>(shape.frames) * shape.depth;
   return fmt::format("{} x {}{} pixels", shape.width, shape.height,
@@ -28,20 +17,8 @@ std::string claimed_pixels_text(const Shape& shape) {
 
 }  // namespace
 
-bool fits_memory(double bytes) {
-  return bytes <= always_fits || bytes <= installed_memory();
-}
-
-void check_fits_memory(double bytes, std::string_view what) {
-  if (bytes <= always_fits) return;
-  if (const double memory = installed_memory(); bytes > memory) {
-    throw Error(fmt::format("its {} need {} of memory, and this machine has {}", what,
-                            byte_count_text(bytes), byte_count_text(memory)));
-  }
-}
-
 void check_fits_memory(double bytes, const Shape& shape) {
-  if (bytes > always_fits) check_fits_memory(bytes, claimed_pixels_text(shape));
+  if (!fits_memory(bytes)) check_fits_memory(bytes, claimed_pixels_text(shape));
 }
 
 void check_pixel_count(const Shape& shape) {

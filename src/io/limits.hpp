@@ -10,11 +10,8 @@ namespace isopleth {
 /// No deflate stream expands by more than this.
 inline constexpr double deflate_expansion = 1032;
 
-bool fits_memory(double bytes);
 /// Throws Error if `bytes` are more than the installed memory.
 void check_fits_memory(double bytes, const Shape& shape);
-/// `what` is a plural, such as "contents".
-void check_fits_memory(double bytes, std::string_view what);
 
 /// For an image that is read in parts, which memory does not bound: a sparse TIFF of a few bytes
 /// can claim years of work.

@@ -11,6 +11,7 @@
 #include "isopleth/error.hpp"
 #include "malaria/cells.hpp"
 #include "malaria/smear.hpp"
+#include "system/memory.hpp"
 
 namespace isopleth::smear {
 namespace {
@@ -182,6 +183,15 @@ void refuse_thick_smear(const Colors& overview, const FieldLayout& field, const 
         "it looks like a thick smear, with nuclei and specks but no red cells to count");
 }
 
+// Cells are enlarged to be examined, so a field of small ones takes the most memory.
+void require_room(const Shape& image, double radius) {
+  constexpr double detail_size = 32;
+  const double zoom = detail_radius / std::max<double>(radius, parameters.least_radius);
+  check_fits_memory(
+      static_cast<double>(image.pixels()) * (3 * sizeof(float) + detail_size * zoom * zoom),
+      fmt::format("cells, which are {:.0f} pixels wide,", 2 * radius));
+}
+
 /// Throws Error if the image shows no field of round cells.
 FieldLayout locate_cells(const Colors& colors, const Grid<float>& holes, std::string_view method,
                          const Execution& execution) {
@@ -204,6 +214,7 @@ FieldLayout locate_cells(const Colors& colors, const Grid<float>& holes, std::st
         common_radius(find_edges(opacity, field.view, overview_sigma), opacity.shape());
     const double radius = measured / scale;
     if (measured >= least_measured_radius) {
+      require_room(shape, radius);
       const Shape outlined = scaled_shape(shape, outline_radius / radius);
       const Mask view = resample_nearest(field.view, outlined);
       const Grid<float> scaled =

@@ -11,10 +11,14 @@
 #include <malloc.h>
 #endif
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cstdint>
 #include <cstdlib>
 #include <fstream>
+
+#include "isopleth/error.hpp"
 
 namespace isopleth {
 
@@ -42,6 +46,26 @@ double installed_memory() {
   }
 #endif
   return bytes;
+}
+
+std::string byte_count_text(double bytes) {
+  for (const char* unit : {"bytes", "kB", "MB", "GB"}) {
+    if (bytes < 999.5) return fmt::format("{:.3g} {}", bytes, unit);
+    bytes /= 1000;
+  }
+  return fmt::format("{:.3g} TB", bytes);
+}
+
+bool fits_memory(double bytes) {
+  // Asking for the machine's memory takes longer than reading a small image.
+  constexpr double always_fits = 8e6;
+  return bytes <= always_fits || bytes <= installed_memory();
+}
+
+void check_fits_memory(double bytes, std::string_view what) {
+  if (fits_memory(bytes)) return;
+  throw Error(fmt::format("its {} need {} of memory, and this machine has {}", what,
+                          byte_count_text(bytes), byte_count_text(installed_memory())));
 }
 
 void prefer_huge_pages([[maybe_unused]] void* start, [[maybe_unused]] std::size_t size) {

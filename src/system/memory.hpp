@@ -2,6 +2,8 @@
 
 #include <cstddef>
 #include <memory>
+#include <string>
+#include <string_view>
 
 namespace isopleth {
 
@@ -9,6 +11,11 @@ inline constexpr std::size_t huge_page = std::size_t{2} << 20;
 
 /// The bytes that the machine has, or the fewer that a container, a job or `ulimit` allows.
 double installed_memory();
+bool fits_memory(double bytes);
+/// Throws Error unless they fit. `what` is a plural, such as "contents".
+void check_fits_memory(double bytes, std::string_view what);
+/// Such as "1.5 GB".
+std::string byte_count_text(double bytes);
 
 // The rest only saves time or memory, and does nothing where the system has no such setting.
 

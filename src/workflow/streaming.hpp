@@ -45,6 +45,8 @@ void require_memory(const Image& image, double added);
 
 /// For each pixel of an image in memory: its label, and the picture on its way.
 inline constexpr double labels_and_picture_size = 8;
+/// Likewise a truth, and the copies that scoring makes.
+inline constexpr double scoring_size = 4;
 
 /// About what a thread needs for its tile of an image.
 inline constexpr double tile_memory = 16e6;

@@ -9,12 +9,14 @@ import struct
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
 import tifffile
 from PIL import Image
 
+from support import smears
 from support.programs import limits_addresses
 from support.streaming import ONE_STRIP, STREAMED, TILED, cut_short, outputs, scene
 
@@ -97,7 +99,23 @@ def test_an_image_that_fits_without_its_outputs_is_refused_before_the_work(cli, 
     Image.new("1", (8000, 8000)).save(cli.folder / "in.png")
     command, *options = words.split()
     done = cli(command, "in.png", *options, status=1, **limited(resource.RLIMIT_AS, 500_000_000))
-    assert re.search(r"8000 x 8000 pixels need \d+ MB of memory", done.stderr)
+    assert re.search(r"8000 x 8000 pixels need [\d.]+ [MG]B of memory", done.stderr)
+
+
+@limits_addresses
+def test_compare_counts_the_labels_of_each_method(cli):
+    Image.new("1", (6000, 6000)).save(cli.folder / "in.png")
+    done = cli("compare", "in.png", status=1, **limited(resource.RLIMIT_AS, 500_000_000))
+    assert "6000 x 6000 pixels need" in done.stderr
+
+
+@limits_addresses
+def test_malaria_counts_the_enlarged_cells(cli):
+    field = smears.smear(0, (300, 300), radius=10, cells=90).image
+    Image.fromarray(np.tile(field, (7, 7, 1))).save(cli.folder / "in.png", compress_level=1)
+    small = limited(resource.RLIMIT_AS, 500_000_000)
+    done = cli("malaria", "in.png", "--threads", 1, status=1, **small)
+    assert re.search(r"cells, which are \d+ pixels wide, need [\d.]+ [MG]B", done.stderr)
 
 
 @limits_addresses
@@ -133,6 +151,11 @@ def test_a_terminal_shows_progress(cli):
     assert shares == sorted(shares)
 
 
+def has_opened_an_output(process, folder):
+    opened = (Path(os.path.realpath(link)) for link in Path(f"/proc/{process.pid}/fd").iterdir())
+    return any(path.parent == folder and not path.exists() for path in opened)
+
+
 def test_kill_leaves_nothing(cli):
     write_sparse(cli.folder / "in.tif", 100_000)
     tifffile.imwrite(cli.folder / "small.tif", scene(1))
@@ -140,7 +163,9 @@ def test_kill_leaves_nothing(cli):
     before = sorted(outputs(cli.folder))
     command = [cli.program, "segment", "in.tif", "--model", "model.json"]
     with subprocess.Popen(command, cwd=cli.folder) as process:
-        time.sleep(0.3)
+        while not has_opened_an_output(process, cli.folder):
+            assert process.poll() is None
+            time.sleep(0.01)
         process.kill()
     assert process.returncode == -signal.SIGKILL
     assert sorted(outputs(cli.folder)) == before
