@@ -1,6 +1,7 @@
 """What the suites share: timing, tables and the command line."""
 
 import json
+import os
 import statistics
 import subprocess
 import sys
@@ -10,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 ROOT = Path(__file__).resolve().parent.parent
-PROGRAM = ROOT / "build/release/bin/isopleth"
+PROGRAM = Path(os.environ.get("ISOPLETH_PROGRAM", ROOT / "build/release/bin/isopleth"))
 
 # Idle threads of OpenMP and BLAS spin for a while, and would slow whatever is timed next.
 SETTLING_SECONDS = 0.25

@@ -1,7 +1,6 @@
 """How often the default method finds the right classes, beside the targets."""
 
 import json
-import os
 import subprocess
 import sys
 import tempfile
@@ -13,8 +12,8 @@ from typing import Any
 import numpy as np
 import tifffile
 
-ROOT = Path(__file__).resolve().parent.parent
-PROGRAM = Path(os.environ.get("ISOPLETH_PROGRAM", ROOT / "build/release/bin/isopleth"))
+from bench.harness import PROGRAM, ROOT
+
 # Apart from the seeds of the tests.
 FIRST_SEED = 50_000
 PHANTOM_SETS = {

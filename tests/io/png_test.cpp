@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <random>
+#include <set>
 
 #include "io/deflate_piece.hpp"
 #include "io/files.hpp"
 #include "io/palette.hpp"
 #include "io/png/image_data.hpp"
+#include "io/png/inflate.hpp"
 #include "support/targets.hpp"
 
 namespace isopleth {
@@ -108,6 +110,56 @@ TEST_F(Png, TheQuickDecoderTakesOnlySoundFiles) {
   const std::string header = png_header(9, 20, 8, png_gray);
   expect_refused(header + random_image_data(20, 9, 256, 9) + end, "filter");
   expect_damage_is_caught(header + sound + end);
+}
+
+using Bytes = std::vector<std::uint8_t>;
+
+Bytes deflated(Bytes raw, int level, int strategy) {
+  Bytes packed(compressBound(raw.size()));
+  z_stream stream{.next_in = raw.data(),
+                  .avail_in = static_cast<uInt>(raw.size()),
+                  .next_out = packed.data(),
+                  .avail_out = static_cast<uInt>(packed.size())};
+  deflateInit2(&stream, level, Z_DEFLATED, MAX_WBITS, 8, strategy);
+  EXPECT_EQ(deflate(&stream, Z_FINISH), Z_STREAM_END);
+  packed.resize(stream.total_out);
+  deflateEnd(&stream);
+  return packed;
+}
+
+// Runs of a few values, between stretches of noise, which zlib stores as it is.
+Bytes runs_and_noise(unsigned seed) {
+  std::mt19937 random(seed);
+  Bytes raw;
+  while (raw.size() < 2'500'000) {
+    const bool noise = raw.size() / 50'000 % 7 == 6;
+    raw.insert(raw.end(), !noise && random() % 16 == 0 ? 9 : 1, random() % (noise ? 256 : 40));
+  }
+  return raw;
+}
+
+TEST(Inflate, PiecesGiveTheBytesOfTheWhole) {
+  std::set<std::size_t> bits_in_byte;
+  for (unsigned seed = 0; bits_in_byte.size() < 8; ++seed) {
+    ASSERT_LT(seed, 30);
+    const Bytes raw = runs_and_noise(seed);
+    Bytes stream = deflated(raw, 1, seed % 2 == 0 ? Z_RLE : Z_HUFFMAN_ONLY);
+    const std::vector<std::size_t> cuts = find_cuts(stream, 6);
+    ASSERT_EQ(cuts.size(), 5);
+    for (const std::size_t cut : cuts) bits_in_byte.insert(cut % 8);
+    Bytes out(raw.size());
+    ASSERT_TRUE(inflate_pieces(stream, cuts, out));
+    ASSERT_TRUE(out == raw);
+
+    EXPECT_FALSE(inflate_pieces(stream, std::vector{cuts[1] + 1}, out));
+    EXPECT_FALSE(inflate_pieces(stream, cuts, std::span(out).subspan(1)));
+    stream[cuts[seed % 3] / 8 + 500] ^= 1;
+    EXPECT_FALSE(inflate_pieces(stream, cuts, out));
+  }
+}
+
+TEST(Inflate, MatchesFromFarBackLeaveNoCut) {
+  EXPECT_TRUE(find_cuts(deflated(runs_and_noise(0), 1, Z_DEFAULT_STRATEGY), 4).empty());
 }
 
 TEST_F(Png, KeepsSixteenBitsAndIgnoresGamma) {
