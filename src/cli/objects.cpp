@@ -80,7 +80,8 @@ class ObjectsCommand : public TableCommand {
 
   std::string details() const override {
     return R"(Objects are what stands out from the background, and need no size to be given. An image of two
-values is taken as a mask. Each input gets its labels, NAME.outlines.png and NAME.objects.csv.
+values is taken as a mask. Each input gets its labels, NAME.outlines.png and, without --csv,
+NAME.objects.csv.
 
 Examples:
   isopleth objects cells.png

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <numeric>
 
 #include "image/copy.hpp"
 #include "image/describe.hpp"
@@ -57,13 +58,35 @@ std::vector<fs::path> slices_in_order(std::vector<fs::path> paths) {
       return !has_image_extension(path) || has_dicom_extension(path);
     });
     // What the command wrote beside the slices is none of them.
-    if (!std::ranges::all_of(images, has_mark)) std::erase_if(images, has_mark);
+    if (2 * std::ranges::count_if(images, has_mark) <= std::ssize(images))
+      std::erase_if(images, has_mark);
     take_companions(images);
     // A DICOM series has an order of its own.
     if (!images.empty()) paths = std::move(images);
   }
   if (is_in_shell_order(paths)) std::ranges::stable_sort(paths, {}, natural_key);
   return paths;
+}
+
+// Where the numbers that end the names leave their usual step; empty if they never do.
+std::string numbering_notice(const std::vector<fs::path>& paths) {
+  constexpr std::string_view digits = "0123456789";
+  std::vector<double> steps;
+  for (const fs::path& path : paths) {
+    std::string name = path.stem().string();
+    name.erase(name.find_last_of(digits) + 1);
+    if (name.empty()) return "";
+    steps.push_back(leading_number(name.substr(name.find_last_not_of(digits) + 1)).value_or(0));
+  }
+  std::adjacent_difference(steps.begin(), steps.end(), steps.begin());
+  steps.erase(steps.begin());
+  const double usual = std::ranges::min(steps);
+  const auto gap = std::ranges::find_if(steps, [&](double step) { return step != usual; });
+  if (usual <= 0 || gap == steps.end() || 2 * std::ranges::count(steps, usual) <= std::ssize(steps))
+    return "";
+  const auto before = paths.begin() + (gap - steps.begin());
+  return fmt::format("the numbers skip from {} to {}; the files are taken as evenly spaced",
+                     before[0].filename().string(), before[1].filename().string());
 }
 
 std::string describe_slice(const Image& image) {
@@ -142,6 +165,8 @@ ImageFile read_volume(const std::vector<fs::path>& slices, const ReadOptions& op
       if (std::ranges::count(volume.notices, notice) == 0) volume.notices.push_back(notice);
     }
   }
+  if (std::string notice = numbering_notice(paths); !notice.empty())
+    volume.notices.push_back(std::move(notice));
   if (volume.label_extension == ".png") volume.label_extension = ".tif";
   naming_file(paths[0], [&] {
     volume.image = join_slices(files, shape, in_time);

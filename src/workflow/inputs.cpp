@@ -110,6 +110,29 @@ void skip_outputs_of_others(std::vector<Input>& inputs, std::vector<std::string>
   notices.push_back("skipped as isopleth's outputs for other inputs: " + first_few(skipped));
 }
 
+// A folder may hold the mask beside its images, and beside slices or bands what was made of them.
+void skip_mask_and_results(std::vector<Input>& inputs, const InputOptions& options,
+                           std::vector<std::string>& notices) {
+  const auto skip = [&](std::string_view reason, const auto& is_skipped) {
+    std::vector<Input> kept;
+    std::vector<fs::path> rest;
+    for (const Input& input : inputs)
+      is_skipped(input) ? rest.push_back(input.path()) : kept.push_back(input);
+    // Where they are the most, they are what is asked for.
+    if (rest.empty() || 2 * rest.size() > inputs.size()) return;
+    notices.push_back(fmt::format("skipped as {}: {}", reason, first_few(rest)));
+    inputs = std::move(kept);
+  };
+  skip("the mask", [&](const Input& input) {
+    std::error_code missing;
+    return !options.mask.empty() && (options.volume || !input.named) &&
+           fs::equivalent(input.path(), options.mask, missing);
+  });
+  skip("isopleth's outputs", [&](const Input& input) {
+    return (options.volume || (options.stack && !input.named)) && has_mark(input.path());
+  });
+}
+
 void add_folder(const fs::path& folder, const std::string& series, std::vector<Input>& inputs,
                 std::vector<std::string>& notices) {
   std::vector<fs::path> images = images_in(folder, series);
@@ -214,6 +237,7 @@ std::vector<Input> list_inputs(const std::vector<std::string>& arguments,
   if (!options.series.empty() && std::ranges::all_of(inputs, &Input::named))
     throw OptionError("--series picks among the files of a DICOM folder; name the folder");
   if (!keep_outputs) skip_outputs_of_others(inputs, notices);
+  skip_mask_and_results(inputs, options, notices);
   if (options.volume) return {as_slices(inputs, arguments)};
   return options.stack ? std::vector{joined(inputs)} : inputs;
 }

@@ -16,6 +16,7 @@ namespace isopleth {
 namespace {
 
 namespace fs = std::filesystem;
+using namespace std::string_view_literals;
 
 // Any other folder is a DICOM series, which is one image.
 bool is_folder_of_images(const fs::path& path) {
@@ -129,6 +130,15 @@ void Task::add_notices(const std::vector<std::string>& more) {
 fs::path Task::claim_labels(const Shape& shape, std::string_view extension) {
   fs::path path = job.names().labels(index, extension);
   check_writable(path, shape, PixelType::uint8);
+  const auto add_companion = [&](std::string_view role, std::string_view ending) {
+    outputs.add_companion(job.names().beside(index, role, ending));
+  };
+  for (const char* role : {"overlay", "outlines"}) add_companion(role, ".png");
+  for (const char* role : {"quantized", "memberships", "fractions", "field"})
+    add_companion(role, has_extension(path, ".png") && role != "quantized"sv
+                            ? ".tif"
+                            : whole_extension(path));
+  add_companion("objects", ".csv");
   return outputs.claim(std::move(path));
 }
 

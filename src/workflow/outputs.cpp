@@ -311,9 +311,12 @@ void OutputSet::commit() {
   }
   const auto others = std::ranges::stable_partition(
       obsolete_, [&](const fs::path& path) { return guard_.may_remove(path); });
-  const std::vector<fs::path> kept(others.begin(), others.end());
+  std::vector<fs::path> kept(others.begin(), others.end());
   obsolete_.erase(others.begin(), others.end());
   commit_all(files_, obsolete_);
+  for (const fs::path& path : companions_) {
+    if (!changed.empty() && !claims_.contains(path) && stamp_of(path)) kept.push_back(path);
+  }
 
   const auto tell = [&](std::string_view what, const std::vector<fs::path>& paths) {
     if (!paths.empty()) notices_.push_back(fmt::format("{}: {}", what, first_few(paths)));

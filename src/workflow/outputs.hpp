@@ -113,6 +113,8 @@ class OutputSet {
   void add(StagedFile file);
   /// An earlier output that does not belong with the new ones. It stays unless it is unedited.
   void remove(const std::filesystem::path& path);
+  /// What another run may have written with these files. If they change, a notice names it.
+  void add_companion(std::filesystem::path path) { companions_.insert(std::move(path)); }
 
   void commit();
 
@@ -128,6 +130,7 @@ class OutputSet {
   std::map<std::filesystem::path, Claim> claims_;
   std::vector<StagedFile> files_;
   std::vector<std::filesystem::path> obsolete_;
+  std::set<std::filesystem::path> companions_;
 };
 
 }  // namespace isopleth

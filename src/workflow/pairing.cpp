@@ -205,11 +205,12 @@ std::string_view noun_of(Partner partner) {
 }
 
 std::string unpaired_problem(Partner partner) {
+  constexpr std::string_view names[] = {"x, x_image or image_x", "x, x_mask, x_gt, x_seg or mask_x",
+                                        "x, x_mask, x_gt, x_seg or mask_x", "x or x_strokes"};
   return fmt::format(
       "no {} has a name that pairs with it; for x, name it {}, or list as many files as inputs, in "
       "their order",
-      noun_of(partner),
-      partner == Partner::image ? "x, x_image or image_x" : "x, x_mask, x_gt, x_seg or mask_x");
+      noun_of(partner), names[static_cast<int>(partner)]);
 }
 
 class NameMatcher {

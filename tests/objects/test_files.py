@@ -134,3 +134,25 @@ def test_dim_objects_show_beside_a_bright_one(cli, tmp_path, dtype, bright):
     cli("objects", "a.png")
     picture = load(tmp_path / "a.outlines.png")[..., 0]
     assert np.median(picture[TRUTH > 1]) > np.median(picture[TRUTH == 0]) + 60
+
+
+def test_outputs_that_no_longer_fit_the_labels_are_named(cli, tmp_path):
+    mask = np.zeros((40, 60), np.uint8)
+    mask[:9, :9] = mask[20:30, 30:40] = 255
+    save(tmp_path / "a.png", mask)
+    cli("objects", "a.png")
+    assert "not from this run" not in cli("objects", "a.png", "--csv", "all.csv").stderr
+    changed = cli("objects", "a.png", "--csv", "all.csv", "--exclude-border")
+    assert "not from this run, and left in place: a.objects.csv" in changed.stderr
+
+
+def test_a_mask_does_not_lose_the_pale_nuclei(data):
+    for file in sorted((data / "corpus/objects/ihc_ki67/images").iterdir()):
+        image = isopleth.read(file)
+        truth, marks = (
+            load(file.parent.parent / k / f"{file.stem}.tif") for k in ("truth", "positive")
+        )
+        left = np.indices(truth.shape)[1] < truth.shape[1] / 2
+        index = np.mean(ndimage.mean(marks > 0, truth, np.unique(truth * left)[1:]) > 0.5)
+        found = isopleth.objects(image, mask=left, stains="hdab")
+        assert found.positive_share == pytest.approx(index, abs=0.15)

@@ -89,6 +89,33 @@ def test_folders_of_slices_are_volumes_of_images_masks_and_truths(cli, tmp_path)
         assert (scores["pixels"], scores["accuracy"]) == (VOLUME.size, 1)
 
 
+@pytest.mark.parametrize("named", [False, True])
+def test_the_mask_and_earlier_outputs_among_the_slices_are_none(cli, tmp_path, named):
+    save_slices(tmp_path / "scan", VOLUME)
+    save(tmp_path / "scan/sample.png", np.full_like(PIXELS, 255))
+    for _ in range(2):
+        inputs = sorted((tmp_path / "scan").iterdir()) if named else ["scan"]
+        options = "--volume", "--mask", "scan/sample.png", "-k", 3, "-o", "scan/rock.tif"
+        assert "skipped as the mask" in cli("segment", *inputs, *options).stderr
+        assert np.array_equal(tifffile.imread(tmp_path / "scan/rock.tif"), LABELS)
+
+
+def test_a_mask_in_a_studys_folder_is_not_fitted(cli, tmp_path):
+    (tmp_path / "study").mkdir()
+    save(tmp_path / "study/a.png", PIXELS)
+    save(tmp_path / "study/sample.png", np.full_like(PIXELS, 255))
+    for inputs, model in ("study", "all.json"), ("study/a.png", "one.json"):
+        cli("fit", inputs, "--mask", "study/sample.png", "-k", 3, "-o", model)
+    assert (tmp_path / "all.json").read_bytes() == (tmp_path / "one.json").read_bytes()
+
+
+def test_a_gap_in_the_slices_numbers_is_named(cli, tmp_path):
+    save_slices(tmp_path / "scan", VOLUME)
+    assert "skip" not in cli("info", "scan", "--volume").stderr
+    (tmp_path / "scan/z9.png").unlink()
+    assert "skip from z8.png to z10.png" in cli("segment", "scan", "--volume").stderr
+
+
 @pytest.mark.parametrize("env", [{}, STREAMED])
 def test_axes_name_the_pages_of_an_image_and_its_mask(cli, tmp_path, env):
     save_stack(tmp_path / "v.tif", VOLUME)

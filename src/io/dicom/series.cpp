@@ -66,6 +66,8 @@ std::string dicom_series_list(const std::map<std::string_view, DicomFiles>& seri
         fmt::format("{}{} (", list.empty() ? "" : ", ", uid.empty() ? "one without a UID" : uid);
     if (const auto number = data.number(DicomTag::series_number))
       list += fmt::format("number {}, ", *number);
+    if (const auto thickness = data.number(DicomTag::slice_thickness))
+      list += fmt::format("{:.3g} mm thick, ", *thickness);
     list += fmt::format("{} {} file{} of {} x {})", files.size(), data.text(DicomTag::modality),
                         files.size() == 1 ? "" : "s", data.word(DicomTag::columns),
                         data.word(DicomTag::rows));
