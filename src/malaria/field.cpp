@@ -185,7 +185,7 @@ void refuse_thick_smear(const Colors& overview, const FieldLayout& field, const 
 
 // Cells are enlarged to be examined, so a field of small ones takes the most memory.
 void require_room(const Shape& image, double radius) {
-  constexpr double detail_size = 32;
+  constexpr double detail_size = 23;
   const double zoom = detail_radius / std::max<double>(radius, parameters.least_radius);
   check_fits_memory(
       static_cast<double>(image.pixels()) * (3 * sizeof(float) + detail_size * zoom * zoom),

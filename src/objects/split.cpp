@@ -10,6 +10,7 @@
 #include "image/driver.hpp"
 #include "image/math.hpp"
 #include "objects/patch.hpp"
+#include "system/memory.hpp"
 
 namespace isopleth::detection {
 namespace {
@@ -294,6 +295,12 @@ Runs with_pieces(const Runs& parts, const Clumps& clumps,
 Runs split_touching(Runs parts, const PerAxis& spacing, const Execution& execution) {
   const Clumps clumps = find_clumps(parts);
   const std::int64_t count = std::ssize(clumps.all);
+  // A mask, the distances, their blur and the basins.
+  constexpr double bytes_per_pixel = 13;
+  for (const Clump& clump : clumps.all) {
+    check_fits_memory(bytes_per_pixel * static_cast<double>(clump.box.pixels()),
+                      "touching objects, unless they are left unsplit,");
+  }
   std::vector<std::vector<Run>> pieces(count + 1);
   run_tasks(count, worker_count(execution.threads, count), [&](std::int64_t index, int worker) {
     const Clump& clump = clumps.all[index];

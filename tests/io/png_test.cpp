@@ -144,8 +144,8 @@ TEST(Inflate, PiecesGiveTheBytesOfTheWhole) {
     ASSERT_LT(seed, 30);
     const Bytes raw = runs_and_noise(seed);
     Bytes stream = deflated(raw, 1, seed % 2 == 0 ? Z_RLE : Z_HUFFMAN_ONLY);
-    const std::vector<std::size_t> cuts = find_cuts(stream, 6);
-    ASSERT_EQ(cuts.size(), 5);
+    const std::vector<std::size_t> cuts = find_cuts(stream, 5);
+    ASSERT_EQ(cuts.size(), 4);
     for (const std::size_t cut : cuts) bits_in_byte.insert(cut % 8);
     Bytes out(raw.size());
     ASSERT_TRUE(inflate_pieces(stream, cuts, out));

@@ -110,6 +110,16 @@ def test_compare_counts_the_labels_of_each_method(cli):
 
 
 @limits_addresses
+def test_objects_counts_the_box_of_a_clump(cli):
+    ring = np.pad(np.zeros((6990, 6990), np.uint8), 5, constant_values=1)
+    tifffile.imwrite(cli.folder / "in.tif", np.pad(ring, 2), compression="zlib", tile=(512, 512))
+    small = limited(resource.RLIMIT_AS, 500_000_000)
+    words = "objects", "in.tif", "--threads", 2
+    assert "left unsplit, need 637 MB" in cli(*words, status=1, **small).stderr
+    assert cli.record(*words, "--no-split", **small)["count"] == 1
+
+
+@limits_addresses
 def test_malaria_counts_the_enlarged_cells(cli):
     field = smears.smear(0, (300, 300), radius=10, cells=90).image
     Image.fromarray(np.tile(field, (7, 7, 1))).save(cli.folder / "in.png", compress_level=1)
