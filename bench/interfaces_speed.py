@@ -5,6 +5,7 @@ SWEEP, in the environment, keeps the works whose names hold one of its words.
 
 import subprocess
 import tempfile
+import warnings
 from functools import partial
 from pathlib import Path
 
@@ -22,6 +23,7 @@ def three_times(work: Work, scene: Scene) -> str:
 
 
 def run(data: Path | None) -> None:
+    warnings.simplefilter("ignore")
     inputs = {
         "64² gray": (samples.scene(64, 1, "uint8"), (1, 1)),
         "1 MP gray": (samples.scene(1000, 1, "uint8"), (1, 1)),

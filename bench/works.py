@@ -112,7 +112,7 @@ def label_works(scene: Scene) -> Iterator[Work]:
     yield Work("measure all", ["measure", 3], call, [*words, "--ring", 3, "--texture"])
     outlines = out / "outlines.geojson"
     call = partial(isopleth.export, objects, outlines)
-    words = ["export", scene.path("objects"), "-o", outlines]
+    words = ["export", scene.path("objects"), "-o", outlines, "--overwrite"]
     yield Work("export", ["export", outlines], call, words)
 
 

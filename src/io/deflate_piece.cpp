@@ -7,6 +7,7 @@
 #include <array>
 #include <bit>
 #include <cstring>
+#include <functional>
 #include <memory>
 #include <queue>
 #include <vector>
@@ -27,16 +28,20 @@ struct DeflateBits {
   int count = 0;
 };
 
+std::uint64_t little_endian(std::uint64_t word) {
+  return std::endian::native == std::endian::little ? word : __builtin_bswap64(word);
+}
+
 class DeflateWriter {
  public:
   /// `to` needs 8 bytes beyond what is written.
   explicit DeflateWriter(char* to) : next_(to) {}
 
-  void put(DeflateBits bits) {
-    held_ |= std::uint64_t{bits.value} << held_count_;
-    held_count_ += bits.count;
-    const std::uint64_t little =
-        std::endian::native == std::endian::little ? held_ : __builtin_bswap64(held_);
+  /// Up to 56 bits together.
+  void put(DeflateBits bits, DeflateBits more = {}) {
+    held_ |= (bits.value | std::uint64_t{more.value} << bits.count) << held_count_;
+    held_count_ += bits.count + more.count;
+    const std::uint64_t little = little_endian(held_);
     std::memcpy(next_, &little, sizeof(little));
     next_ += held_count_ / 8;
     held_ >>= held_count_ & ~7U;
@@ -51,28 +56,57 @@ class DeflateWriter {
   unsigned held_count_ = 0;
 };
 
-template <class Word>
-bool repeats_byte_before(const std::uint8_t* at) {
-  return std::memcmp(at - 1, at, sizeof(Word)) == 0;
+// A byte of the result is 0 where one of the eight from `at` on repeats the byte before it.
+std::uint64_t changes_from(const std::uint8_t* at) {
+  std::array<std::uint64_t, 2> words{};
+  std::memcpy(words.data(), at - 1, 8);
+  std::memcpy(&words[1], at, 8);
+  return little_endian(words[0] ^ words[1]);
 }
 
-// Returns the number of tokens, which is at most that of the bytes.
+// Returns the number of tokens, which is at most that of the bytes. A run has 4 or more.
 std::size_t find_runs(std::span<const std::uint8_t> bytes, std::uint16_t* tokens) {
-  std::size_t count = 0;
-  for (std::size_t at = 0; at < bytes.size();) {
-    const std::uint8_t* start = &bytes[at];
-    const std::size_t room = std::min(bytes.size() - at, deflate_longest_run);
-    std::size_t length = sizeof(std::uint32_t);
-    if (at == 0 || room < length || !repeats_byte_before<std::uint32_t>(start)) {
-      tokens[count++] = bytes[at++];
-      continue;
-    }
-    while (length + 8 <= room && repeats_byte_before<std::uint64_t>(start + length)) length += 8;
-    while (length < room && start[length] == *start) ++length;
-    tokens[count++] = 256 + length;
+  constexpr std::uint64_t low_bits = 0x7f7f7f7f7f7f7f7f;
+  const std::uint8_t* at = bytes.data();
+  const std::uint8_t* end = at + bytes.size();
+  std::uint16_t* next = tokens;
+  *next++ = *at++;
+  while (end - at >= 8) {
+    const std::uint64_t changes = changes_from(at);
+    const std::uint64_t repeats = ~(((changes & low_bits) + low_bits) | changes | low_bits);
+    const std::uint64_t pairs = repeats & repeats >> 8;
+    const std::uint64_t starts = pairs & pairs >> 16;
+    std::array<std::uint8_t, 8> literals{};
+    std::memcpy(literals.data(), at, 8);
+    for (std::size_t i = 0; i < 8; ++i) next[i] = literals[i];
+    const int taken = starts == 0 ? 5 : std::countr_zero(starts) / 8;
+    at += taken;
+    next += taken;
+    if (starts == 0) continue;
+    const std::size_t room = std::min<std::size_t>(end - at, deflate_longest_run);
+    std::size_t length = 4;
+    std::uint64_t later = 0;
+    for (; later == 0 && length + 8 <= room; length += std::countr_zero(later) / 8)
+      later = changes_from(at + length);
+    while (later == 0 && length < room && at[length] == *at) ++length;
+    *next++ = 256 + length;
     at += length;
   }
-  return count;
+  return std::copy(at, end, next) - tokens;
+}
+
+// In several tables, so that equal neighbors do not wait for each other's count.
+std::array<std::uint32_t, deflate_tokens> count_tokens(std::span<const std::uint16_t> tokens) {
+  constexpr std::size_t ways = 4;
+  std::array<std::array<std::uint32_t, deflate_tokens>, ways> counts{};
+  std::size_t i = 0;
+  for (; i + ways <= tokens.size(); i += ways) {
+    for (std::size_t way = 0; way < ways; ++way) ++counts[way][tokens[i + way]];
+  }
+  for (; i < tokens.size(); ++i) ++counts[0][tokens[i]];
+  for (std::size_t way = 1; way < ways; ++way)
+    std::ranges::transform(counts[0], counts[way], counts[0].begin(), std::plus());
+  return counts[0];
 }
 
 // A token's symbol, and the bits that follow the symbol's code.
@@ -149,8 +183,7 @@ std::string deflate_piece(std::span<const std::uint8_t> bytes) {
   if (bytes.empty()) return {};
   const auto token_memory = std::make_unique_for_overwrite<std::uint16_t[]>(bytes.size());
   const std::span tokens(token_memory.get(), find_runs(bytes, token_memory.get()));
-  std::array<std::uint32_t, deflate_tokens> token_counts{};
-  for (const std::uint16_t token : tokens) ++token_counts[token];
+  const std::array token_counts = count_tokens(tokens);
 
   std::vector<std::uint64_t> counts(deflate_symbols, 0);
   counts[deflate_end_of_block] = 1;
@@ -175,7 +208,9 @@ std::string deflate_piece(std::span<const std::uint8_t> bytes) {
   put_deflate_header(header_writer, lengths);
   // A copy whose address nothing has seen can live in registers.
   DeflateWriter writer = header_writer;
-  for (const std::uint16_t token : tokens) writer.put(token_bits[token]);
+  for (std::size_t i = 1; i < tokens.size(); i += 2)
+    writer.put(token_bits[tokens[i - 1]], token_bits[tokens[i]]);
+  if (tokens.size() % 2 == 1) writer.put(token_bits[tokens.back()]);
   writer.put(codes[deflate_end_of_block]);
   // An empty stored block ends on a byte boundary.
   writer.put({0, 3});

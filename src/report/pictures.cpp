@@ -47,12 +47,16 @@ Image tint(const ImageView& image, const Image& labels, const Execution& executi
   with_label_values(labels, [&](auto values) {
     std::vector<Color> colors(std::size_t{std::ranges::max(values)} + 1);
     for (std::size_t label = 0; label < colors.size(); ++label) colors[label] = label_color(label);
-    const std::uint8_t* brightness = gray.values<std::uint8_t>().data();
-    std::uint8_t* out = picture.values<std::uint8_t>().data();
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      const int kept = brightness[i] * (256 - tint_strength);
-      for (const int part : colors[values[i]]) *out++ = (kept + part * tint_strength) >> 8;
-    }
+    const std::int64_t width = gray.shape().width;
+    for_ranges(gray.shape().height, width, execution, [&](std::int64_t first, std::int64_t last) {
+      const std::uint8_t* brightness = &gray.values<std::uint8_t>()[first * width];
+      std::uint8_t* out = &picture.values<std::uint8_t>()[3 * first * width];
+      const Color* palette = colors.data();
+      for (const auto label : values.subspan(first * width, (last - first) * width)) {
+        const int kept = *brightness++ * (256 - tint_strength);
+        for (const int part : palette[label]) *out++ = (kept + part * tint_strength) >> 8;
+      }
+    });
   });
   return picture;
 }
@@ -96,10 +100,17 @@ Image outline_plane(const ImageView& image, const Image& labels, std::span<const
                     const Execution& execution) {
   const Image shown = brightened_image(image, execution);
   Image picture(PixelType::uint8, shown.shape(), 3);
-  std::uint8_t* out = picture.values<std::uint8_t>().data();
-  const int copies = 3 / shown.channels();
-  for (const std::uint8_t value : shown.values<std::uint8_t>())
-    out = std::fill_n(out, copies, value);
+  const std::int64_t width = shown.shape().width;
+  for_ranges(shown.shape().height, width, execution, [&](std::int64_t first, std::int64_t last) {
+    const auto values = shown.values<std::uint8_t>().subspan(
+        first * width * shown.channels(), (last - first) * width * shown.channels());
+    std::uint8_t* out = &picture.values<std::uint8_t>()[3 * first * width];
+    if (shown.channels() == 3) {
+      std::ranges::copy(values, out);
+    } else {
+      for (const std::uint8_t value : values) out = std::fill_n(out, 3, value);
+    }
+  });
 
   if (size_of(labels.type()) == 1) {
     draw_outlines(labels.values<std::uint8_t>().data(), colors, picture, execution);
