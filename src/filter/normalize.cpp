@@ -53,14 +53,26 @@ class WithinRange : public TileSource {
 
 template <class Float>
 PixelFunction z_scoring(const std::vector<double>& means, const std::vector<double>& deviations) {
-  return [=](const Tile& tile, void* out) {
-    for_each_pixel_as_doubles(tile, [&](std::size_t i, std::span<const double> pixel) {
-      for (std::size_t c = 0; c < pixel.size(); ++c) {
-        const double score = (pixel[c] - means[c]) / deviations[c];
-        static_cast<Float*>(out)[i * pixel.size() + c] =
-            static_cast<Float>(std::clamp<double>(score, -FLT_MAX, FLT_MAX));
+  // Repeated for many pixels, so that one loop of vectors serves any number of channels.
+  constexpr std::size_t least_values = 1024;
+  std::vector<double> middles;
+  std::vector<double> units;
+  while (middles.size() < least_values) {
+    middles.insert(middles.end(), means.begin(), means.end());
+    units.insert(units.end(), deviations.begin(), deviations.end());
+  }
+  return [middles, units](const Tile& tile, void* out) {
+    std::vector<double> buffer(middles.size());
+    const std::size_t size = tile.box.pixels() * tile.channels;
+    for (std::size_t first = 0; first < size; first += buffer.size()) {
+      const std::size_t count = std::min(buffer.size(), size - first);
+      const double* values = as_doubles(tile, first, count, buffer.data());
+      Float* scores = static_cast<Float*>(out) + first;
+      for (std::size_t i = 0; i < count; ++i) {
+        const double score = (values[i] - middles[i]) / units[i];
+        scores[i] = static_cast<Float>(std::clamp<double>(score, -FLT_MAX, FLT_MAX));
       }
-    });
+    }
   };
 }
 

@@ -2,6 +2,7 @@
 // values that occur only on the slopes between them.
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 
@@ -98,24 +99,36 @@ class SoftEdges {
   void count_neighborhoods() {
     flat_.resize(values_.size());
     sloped_.resize(values_.size());
-    const std::int64_t width = shape_.width;
-    for (std::int64_t i = 0; i < shape_.pixels(); ++i) {
-      const T own = numbers_[i];
-      if (own == 0) continue;
-      bool lower = false;
-      bool higher = false;
-      const bool plain = shape_.depth == 1 && i >= width && i + width < shape_.pixels() &&
-                         numbers_[i - 1] == own && numbers_[i + 1] == own &&
-                         numbers_[i - width] == own && numbers_[i + width] == own;
-      if (!plain) {
-        for_neighbors(i, 1, [&](std::size_t other) {
-          lower |= values_[other].value < values_[own - 1].value;
-          higher |= values_[other].value > values_[own - 1].value;
-        });
+    const auto [height, width] = std::pair(shape_.height, shape_.width);
+    for (std::int64_t row = 0; row < shape_.pixels() / width; ++row) {
+      // At an edge, a row or a pixel stands in for its missing neighbor.
+      const T* own = &numbers_[row * width];
+      const auto beside = [own](bool exists, std::int64_t step) {
+        return exists ? own + step : own;
+      };
+      const std::int64_t y = row % height;
+      const std::int64_t z = row / height % shape_.depth;
+      const std::array rows{beside(y > 0, -width), beside(y + 1 < height, width),
+                            beside(z > 0, -height * width),
+                            beside(z + 1 < shape_.depth, height * width)};
+      for (std::int64_t x = 0; x < width; ++x) {
+        if (own[x] == 0) continue;
+        count_pixel(own[x], {own[x > 0 ? x - 1 : x], own[x + 1 < width ? x + 1 : x], rows[0][x],
+                             rows[1][x], rows[2][x], rows[3][x]});
       }
-      flat_[own - 1] += !lower && !higher ? 1 : 0;
-      sloped_[own - 1] += lower && higher ? 1 : 0;
     }
+  }
+
+  void count_pixel(T own, const std::array<T, 6>& neighbors) {
+    bool lower = false;
+    bool higher = false;
+    for (const T other : neighbors) {
+      if (other == own || other == 0) continue;
+      lower |= values_[other - 1].value < values_[own - 1].value;
+      higher |= values_[other - 1].value > values_[own - 1].value;
+    }
+    flat_[own - 1] += !lower && !higher ? 1 : 0;
+    sloped_[own - 1] += lower && higher ? 1 : 0;
   }
 
   // Those that cover areas, and have room for values between them. Lines as thin as vessels cover

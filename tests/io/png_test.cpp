@@ -144,12 +144,16 @@ TEST(Inflate, PiecesGiveTheBytesOfTheWhole) {
     ASSERT_LT(seed, 30);
     const Bytes raw = runs_and_noise(seed);
     Bytes stream = deflated(raw, 1, seed % 2 == 0 ? Z_RLE : Z_HUFFMAN_ONLY);
-    const std::vector<std::size_t> cuts = find_cuts(stream, 5);
-    ASSERT_EQ(cuts.size(), 4);
-    for (const std::size_t cut : cuts) bits_in_byte.insert(cut % 8);
-    Bytes out(raw.size());
-    ASSERT_TRUE(inflate_pieces(stream, cuts, out));
-    ASSERT_TRUE(out == raw);
+    Bytes out;
+    std::vector<std::size_t> cuts;
+    for (int count = 3; count <= 5; ++count) {
+      cuts = find_cuts(stream, count);
+      ASSERT_EQ(cuts.size(), count - 1);
+      for (const std::size_t cut : cuts) bits_in_byte.insert(cut % 8);
+      out.assign(raw.size(), 0);
+      ASSERT_TRUE(inflate_pieces(stream, cuts, out));
+      ASSERT_TRUE(out == raw);
+    }
 
     EXPECT_FALSE(inflate_pieces(stream, std::vector{cuts[1] + 1}, out));
     EXPECT_FALSE(inflate_pieces(stream, cuts, std::span(out).subspan(1)));

@@ -6,6 +6,8 @@
 #include <zlib.h>
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cstring>
 #include <memory>
 #include <optional>
@@ -26,19 +28,26 @@ constexpr std::size_t checksum_size = 4;
 // At least 57 of them.
 std::uint64_t bits_from(Bytes bytes, std::size_t bit) {
   std::uint64_t word = 0;
-  for (std::size_t i = 0; i < 8; ++i) word |= std::uint64_t{bytes[bit / 8 + i]} << 8 * i;
-  return word >> bit % 8;
+  std::memcpy(&word, &bytes[bit / 8], sizeof word);
+  return (std::endian::native == std::endian::little ? word : with_bytes_swapped(word)) >> bit % 8;
 }
 
-// A block that is not the last, has codes of its own, and a complete code for their lengths.
-bool looks_like_block(Bytes bytes, std::size_t bit) {
-  const std::uint64_t header = bits_from(bytes, bit);
-  if ((header & 7) != 4) return false;
-  std::uint64_t lengths = bits_from(bytes, bit + 17);
-  int kraft_sum = 0;
-  for (auto left = (header >> 13 & 15) + 4; left > 0; --left, lengths >>= 3)
-    kraft_sum += 128 >> (lengths & 7) & 127;
-  return kraft_sum == 128;
+// A block with codes of its own starts with a complete code for their lengths.
+bool has_complete_code(Bytes bytes, std::size_t block) {
+  // The Kraft sums of any three lengths, in 128ths.
+  static constexpr auto sums = [] {
+    std::array<std::uint8_t, 512> table{};
+    for (std::size_t i = 0; i < table.size(); ++i) {
+      for (const int shift : {0, 3, 6}) table[i] += 128 >> (i >> shift & 7) & 127;
+    }
+    return table;
+  }();
+  const std::uint64_t count = 4 + (bits_from(bytes, block + 13) & 15);
+  const std::uint64_t lengths =
+      bits_from(bytes, block + 17) & ((std::uint64_t{1} << 3 * count) - 1);
+  int sum = 0;
+  for (int shift = 0; shift < 63; shift += 9) sum += sums[lengths >> shift & 511];
+  return sum == 128;
 }
 
 // No match reaches further back than the window, so what follows a whole one needs nothing earlier.
@@ -54,6 +63,22 @@ bool inflates_alone(Bytes bytes, std::size_t bit) {
   inflate(&stream, Z_NO_FLUSH);
   inflateEnd(&stream);
   return stream.avail_out == 0;
+}
+
+// The first block from byte `begin` to `end` that is not the last, has its own codes and inflates
+// alone.
+std::optional<std::size_t> find_block(Bytes bytes, std::size_t begin, std::size_t end) {
+  constexpr int step = 48;
+  for (std::size_t first = 8 * begin; first < 8 * end; first += step) {
+    // Its first bits are 0, 0 and 1.
+    const std::uint64_t bits = bits_from(bytes, first);
+    std::uint64_t starts = ~bits & ~bits >> 1 & bits >> 2 & ((std::uint64_t{1} << step) - 1);
+    for (; starts != 0; starts &= starts - 1) {
+      const std::size_t bit = first + std::countr_zero(starts);
+      if (has_complete_code(bytes, bit) && inflates_alone(bytes, bit)) return bit;
+    }
+  }
+  return std::nullopt;
 }
 
 // Overwrites the bits from `bit` on, and leaves those beside them.
@@ -113,11 +138,10 @@ std::vector<std::size_t> find_cuts(Bytes stream, int count) {
   const Bytes blocks = stream.subspan(header_size);
   std::vector<std::size_t> cuts;
   for (std::size_t piece = 1; piece < pieces; ++piece) {
-    std::size_t bit = 8 * (blocks.size() / pieces * piece);
-    const std::size_t end = bit + 8 * searched_bytes;
-    while (bit < end && !(looks_like_block(blocks, bit) && inflates_alone(blocks, bit))) ++bit;
-    if (bit == end) break;
-    cuts.push_back(bit);
+    const std::size_t begin = blocks.size() / pieces * piece;
+    const std::optional<std::size_t> cut = find_block(blocks, begin, begin + searched_bytes);
+    if (!cut) break;
+    cuts.push_back(*cut);
   }
   return cuts;
 }
