@@ -10,7 +10,7 @@ import numpy as np
 import tifffile
 from numpy.typing import NDArray
 from scipy import ndimage
-from skimage import measure
+from skimage import feature, measure
 
 import isopleth
 from bench.harness import Table, cost_of, median_ms, speedup
@@ -44,6 +44,15 @@ def slide_row(table: Table, folder: Path) -> None:
     table.row(f"{tiles * count:,} nuclei", f"{cost.seconds:.1f}", f"{cost.megabytes:.0f}", 512)
 
 
+def texture_by_scikit_image(labels: NDArray[Any], image: NDArray[Any]) -> None:
+    """Six of the 25 features."""
+    for region in measure.regionprops(labels, image // 128 + 1):
+        bins = region.image_intensity.astype(np.uint8)
+        pairs = feature.graycomatrix(bins, [1], np.arange(4) * np.pi / 4, 33, symmetric=True)
+        for name in "contrast", "dissimilarity", "homogeneity", "ASM", "correlation", "entropy":
+            feature.graycoprops(pairs[1:, 1:].sum(axis=3, keepdims=True), name)
+
+
 def run(data: Path | None) -> None:
     with tempfile.TemporaryDirectory() as folder:
         slide_row(Table(f"slide of {SLIDE_SIDE}²", "seconds", "peak MB", "target"), Path(folder))
@@ -57,3 +66,6 @@ def run(data: Path | None) -> None:
     for name, columns in [("the same columns", ALL), ("the peer without its slowest", PLAIN)]:
         theirs = median_ms(partial(measure.regionprops_table, labels, image, columns))
         table.row(name, *speedup(ours, theirs, MUST))
+    ours = median_ms(partial(isopleth.measure, labels, image, texture=True))
+    theirs = median_ms(partial(texture_by_scikit_image, labels, image))
+    table.row("with texture; the peer only that", *speedup(ours, theirs, None))

@@ -13,7 +13,7 @@ from sklearn.cluster import MeanShift, estimate_bandwidth
 from sklearn.mixture import GaussianMixture
 
 import isopleth
-from bench import samples
+from bench import forest, samples
 from bench.harness import Table, median_ms, number, speedup
 from bench.recipes import Array
 
@@ -34,6 +34,10 @@ def with_mean_shift(pixels: Array) -> object:
     values = pixels.astype(np.float64)
     bandwidth = estimate_bandwidth(values, n_samples=1000)
     return MeanShift(bandwidth=bandwidth, bin_seeding=True).fit(values).labels_
+
+
+def with_texture_features(image: Array) -> object:
+    return with_gaussian_mixture(forest.features_of(image))
 
 
 def with_multiotsu(image: Array) -> object:
@@ -75,6 +79,18 @@ def beside_peers() -> None:
         partial(fcm, video, channel_axis=-1),
         partial(with_scikit_fuzzy, video.reshape(-1, 3)),
         1000,
+    )
+    # No library has these, so the peer runs the plain method that they add to.
+    plain = median_ms(partial(with_scikit_fuzzy, photo.reshape(-1, 3)))
+    for method in "frfcm", "kfcm", "pcm", "khm":
+        ours = median_ms(partial(isopleth.segment, photo, k=4, method=method, channel_axis=-1))
+        table.row(f"{method}, RGB 481x321, k=4", "scikit-fuzzy's fcm", *speedup(ours, plain, None))
+    add(
+        "--texture, 8-bit 512², k=5",
+        "scikit-image's features, then scikit-learn",
+        partial(isopleth.segment, gray, k=5, texture=True),
+        partial(with_texture_features, gray),
+        2,
     )
     add(
         "gmm, RGB 1080p, k=5",
