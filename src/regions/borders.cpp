@@ -6,17 +6,14 @@
 #include "grid/components.hpp"
 #include "grid/separable.hpp"
 #include "image/tile_values.hpp"
+#include "regions/parameters.hpp"
 
 namespace isopleth::merging {
 namespace {
 
-// In working pixels, which are called cells here.
-constexpr int side_reach = 2;
-// Lying within a side's cells is worth this many variances of squared color distance.
-constexpr float side_loyalty = 4;
 constexpr float least_side_variance = 1e-5F;
 
-// The place of a pixel's center between those of two cells.
+// The place of a pixel's center between those of two cells, which are the working image's pixels.
 struct BetweenCells {
   BetweenCells(std::int64_t pixel, std::int64_t pixels, std::int64_t cells) {
     const double place =
@@ -49,7 +46,7 @@ class BorderSides {
     sides_.clear();
     means_.clear();
     const Box window =
-        Box{.y = y, .x = x, .height = 1, .width = 1}.grown(side_reach, labels_.shape());
+        Box{.y = y, .x = x, .height = 1, .width = 1}.grown(parameters.side_reach, labels_.shape());
     float squares = 0;
     for (std::int64_t row = window.y; row < window.y + window.height; ++row) {
       for (std::int64_t i = row * labels_.width() + window.x, end = i + window.width; i < end;
@@ -69,8 +66,9 @@ class BorderSides {
       squares -= sum * means_[i];
     }
     // The floor is above what the subtraction loses, so that plain areas keep their labels.
-    loyalty_ = side_loyalty * (std::max(0.0F, squares) / static_cast<float>(window.pixels()) +
-                               least_side_variance);
+    loyalty_ =
+        parameters.side_loyalty *
+        (std::max(0.0F, squares) / static_cast<float>(window.pixels()) + least_side_variance);
   }
 
   std::uint32_t choose(std::span<float* const> colors, std::size_t pixel, const BetweenCells& y,

@@ -5,6 +5,7 @@
 #include <queue>
 
 #include "image/math.hpp"
+#include "regions/parameters.hpp"
 
 namespace isopleth::merging {
 namespace {
@@ -134,20 +135,14 @@ std::vector<std::uint32_t> MergeTree::regions_after(std::size_t merges) const {
 }
 
 float contour_cost(const PartSums& a, const PartSums& b, const Border& border, float area) {
-  constexpr float size_power = 0.65F;
-  constexpr float histogram_power = 1.5F;
-  constexpr float strength_power = 2.5F;
-  constexpr float contact_power = 0.4F;
   constexpr float least = 1e-3F;
-  // A rare color may have no class of its own; means this far apart count as disjoint classes.
-  constexpr float disjoint_color_gap = 100;
   const float unlikeness =
       std::max(histogram_distance(a, b),
-               std::min(1.0F, std::sqrt(squared_color_gap(a, b)) / disjoint_color_gap));
-  return size_power * math::log(size_share(a, b, area)) +
-         histogram_power * math::log(least + unlikeness) +
-         strength_power * math::log(least + border.strength / border.length) -
-         contact_power * math::log(contact_share(a, b, border));
+               std::min(1.0F, std::sqrt(squared_color_gap(a, b)) / parameters.disjoint_color_gap));
+  return parameters.size_power * math::log(size_share(a, b, area)) +
+         parameters.histogram_power * math::log(least + unlikeness) +
+         parameters.strength_power * math::log(least + border.strength / border.length) -
+         parameters.contact_power * math::log(contact_share(a, b, border));
 }
 
 float variance_cost(const PartSums& a, const PartSums& b, const Border& border, float area) {
@@ -162,8 +157,6 @@ MergeTree merge_tree(const PartGraph& graph, MergeCost cost, float area) {
 
 std::vector<float> average_over_cuts(const MergeTree& tree, const std::vector<PartSums>& parts,
                                      std::vector<float> totals) {
-  constexpr float fewest_regions = 6;
-  constexpr float most_regions = 300;
   const std::size_t nodes = tree.parents.size();
   std::vector<float> areas(nodes);
   std::ranges::transform(parts, areas.begin(), &PartSums::area);
@@ -176,13 +169,13 @@ std::vector<float> average_over_cuts(const MergeTree& tree, const std::vector<Pa
 
   // The share of the cuts that come before each node, evenly in the logarithm of their regions.
   std::vector<float> births(nodes);
-  const float finest = std::min(most_regions, static_cast<float>(tree.parts));
+  const float finest = std::min(parameters.finest_cut, static_cast<float>(tree.parts));
   for (std::size_t node = tree.parts; node < nodes; ++node) {
     const auto regions = static_cast<float>(2 * tree.parts - node - 1);
-    if (regions <= fewest_regions) {
+    if (regions <= parameters.coarsest_cut) {
       births[node] = 1;
     } else if (regions < finest) {
-      births[node] = rough_log(finest / regions) / rough_log(finest / fewest_regions);
+      births[node] = rough_log(finest / regions) / rough_log(finest / parameters.coarsest_cut);
     }
   }
   std::vector<float> averages(nodes);

@@ -14,16 +14,13 @@
 #include "image/driver.hpp"
 #include "image/math.hpp"
 #include "image/view_source.hpp"
+#include "regions/parameters.hpp"
 #include "segment/labelers.hpp"
 
 namespace isopleth::merging {
 namespace {
 
 constexpr float lightness_range = 100;
-// Shading changes the lightness within an object; its hue changes more often between objects.
-constexpr float chroma_weight = 2.2F;
-constexpr double gradient_sigma = 0.8;
-constexpr float curvature_unit = 2;
 
 Features weighted_lab(const Features& rgb, const Execution& execution) {
   Image pixels(PixelType::float32, rgb[0].shape(), 3);
@@ -34,7 +31,7 @@ Features weighted_lab(const Features& rgb, const Execution& execution) {
   Features lab =
       read_planes(*to_lab(std::make_shared<ViewSource>(pixels.view()), 1), execution).channels;
   for (const int c : {1, 2}) {
-    for (float& value : lab[c]) value *= chroma_weight;
+    for (float& value : lab[c]) value *= parameters.chroma_weight;
   }
   return lab;
 }
@@ -80,7 +77,6 @@ void along_row(std::int64_t width, Visit visit) {
   if (width > 1) visit(width - 2, width - 1, width - 1);
 }
 
-constexpr std::size_t class_sample_size = 1024;
 constexpr int class_iterations = 2;
 // Differences below this step are rounding errors, which must not make classes.
 constexpr float feature_steps_per_unit = 16;
@@ -93,7 +89,7 @@ Points sample_features(const Image& pixels, const Mask& valid) {
     if (valid[i] != 0) inside.push_back(i);
   }
   const std::size_t count = inside.empty() ? pixels.shape().pixels() : inside.size();
-  std::vector<std::span<const float>> sample(class_sample_size);
+  std::vector<std::span<const float>> sample(parameters.class_sample_size);
   for (std::size_t i = 0; i < sample.size(); ++i) {
     const double turns = static_cast<double>(i) * std::numbers::phi;
     const auto place =
@@ -117,7 +113,7 @@ Points sample_features(const Image& pixels, const Mask& valid) {
 Grid<float> color_gradient(const Features& colors, const Execution& execution) {
   Grid<float> gradient(colors[0].shape(), 0);
   for (const Grid<float>& color : colors) {
-    const Grid<float> smooth = gaussian_blur(color, gradient_sigma, execution);
+    const Grid<float> smooth = gaussian_blur(color, parameters.gradient_sigma, execution);
     for (std::int64_t y = 0; y < smooth.rows(); ++y) {
       const float* above = row_beside(smooth, y, -1);
       const float* middle = smooth.row(y);
@@ -153,30 +149,19 @@ Features texture_of(const Grid<float>& lightness) {
       const bool sideways = across != 0;
       along_row(lightness.width(), [=](std::int64_t left, std::int64_t x, std::int64_t right) {
         const float ends = sideways ? before[left] + after[right] : before[x] + after[x];
-        out[x] = rough_log(1 + std::abs(ends - 2 * middle[x]) / curvature_unit);
+        out[x] = rough_log(1 + std::abs(ends - 2 * middle[x]) / parameters.curvature_unit);
       });
     }
   }
   return texture;
 }
 
-// Shadows would otherwise take most of the color classes.
-constexpr float class_lightness_weight = 0.6F;
-// A gradient counts against the mean one around it, so that the edges within a texture are weak.
-constexpr double surround_sigma = 20;
-constexpr float quiet_gradient = 4;
-// Histograms spread to the neighbors, but hardly over strong edges.
-constexpr int spreading_steps = 2;
-constexpr float spreading_rate = 4;
-constexpr float spreading_decay = 2;
-constexpr float neighborhood_weight = 1.5F;
-
 // The color class and the texture class of each coarse pixel.
 using ClassMaps = std::array<Grid<std::uint8_t>, 2>;
 
 ClassMaps color_and_texture_classes(const Appearance& appearance) {
   std::vector<WeightedFeature> colors = equally_weighted(appearance.coarse_colors);
-  if (colors.size() == 3) colors[0].weight = class_lightness_weight;
+  if (colors.size() == 3) colors[0].weight = parameters.class_lightness_weight;
   const Features texture = texture_of(appearance.coarse_lightness);
   return {
       feature_classes(colors, appearance.coarse_valid, classes_per_histogram),
@@ -224,7 +209,7 @@ std::vector<Border> trace_borders(const Parts& parts, const Grid<float>& gradien
     }
     ++borders[index].length;
     borders[index].strength +=
-        std::max(gradient[here], gradient[there]) / (quiet_gradient + surround[here]);
+        std::max(gradient[here], gradient[there]) / (parameters.quiet_gradient + surround[here]);
   };
   const std::size_t width = gradient.width();
   std::vector<std::uint32_t> changes(width);
@@ -251,11 +236,11 @@ void add_neighborhood_contrast(PartGraph& graph) {
   std::vector<PartSums> around(graph.parts.size());
   for (std::size_t i = 0; i < around.size(); ++i)
     around[i] = {.area = graph.parts[i].area, .classes = graph.parts[i].classes};
-  for (int step = 0; step < spreading_steps; ++step) {
+  for (int step = 0; step < parameters.spreading_steps; ++step) {
     const std::vector<PartSums> before = around;
     for (const Border& border : graph.borders) {
-      const float flow = spreading_rate * border.length *
-                         math::exp(-spreading_decay * border.strength / border.length);
+      const float flow = parameters.spreading_rate * border.length *
+                         math::exp(-parameters.spreading_decay * border.strength / border.length);
       for (const auto& [from, to] : {std::pair{border.a, border.b}, {border.b, border.a}}) {
         const float share = flow / graph.parts[from].perimeter;
         around[to].area += share * before[from].area;
@@ -265,7 +250,7 @@ void add_neighborhood_contrast(PartGraph& graph) {
     }
   }
   for (Border& border : graph.borders) {
-    border.strength += neighborhood_weight * border.length *
+    border.strength += parameters.neighborhood_weight * border.length *
                        histogram_distance(around[border.a], around[border.b]);
   }
 }
@@ -366,12 +351,15 @@ PartGraph part_graph(const Appearance& appearance, const Mask& valid, double smo
               [&](std::int64_t task, int) { task == 0 ? first() : second(); });
   };
   const Execution alone{.threads = 1};
-  side_by_side([&] { parts = watershed(gaussian_blur(gradient, smoothing, alone), 0, valid); },
-               [&] {
-                 classes = color_and_texture_classes(appearance);
-                 surround = gaussian_blur_within(
-                     gradient, valid, {surround_sigma, surround_sigma, surround_sigma}, alone);
-               });
+  side_by_side(
+      [&] { parts = watershed(gaussian_blur(gradient, smoothing, alone), 0, valid); },
+      [&] {
+        classes = color_and_texture_classes(appearance);
+        surround = gaussian_blur_within(
+            gradient, valid,
+            {parameters.surround_sigma, parameters.surround_sigma, parameters.surround_sigma},
+            alone);
+      });
 
   PartGraph graph{Grid<std::uint32_t>(parts.labels.image())};
   graph.parts.assign(parts.count, {.colors = std::vector<float>(appearance.colors.size())});

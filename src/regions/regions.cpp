@@ -11,26 +11,19 @@
 #include "regions/borders.hpp"
 #include "regions/merge_tree.hpp"
 #include "regions/options.hpp"
+#include "regions/parameters.hpp"
 
 namespace isopleth::merging {
 namespace {
-
-constexpr double region_working_pixels = 160'000;
-constexpr double region_smoothing = 1.8;
-constexpr double least_region_smoothing = 0.6;
-constexpr float highest_merge_cost = -1.1F;
-// A mask can cut a region in two by a line too thin for the working image. A piece of this share
-// of the image then is a region too.
-constexpr std::int64_t image_pixels_per_kept_piece = 100;
 
 PartGraph graph_with_enough_parts(const WorkingImage& image, std::size_t wanted,
                                   const Execution& execution) {
   const Appearance appearance(image.planes, execution);
   const double zoom =
-      std::sqrt(static_cast<double>(image.shape().pixels()) / region_working_pixels);
+      std::sqrt(static_cast<double>(image.shape().pixels()) / parameters.working_pixels);
   PartGraph graph =
       part_graph(appearance, image.planes.valid,
-                 std::max(least_region_smoothing, region_smoothing * zoom), execution);
+                 std::max(parameters.least_smoothing, parameters.smoothing * zoom), execution);
   if (graph.parts.size() >= wanted) return graph;
   return part_graph(appearance, image.planes.valid, 0, execution);
 }
@@ -38,22 +31,21 @@ PartGraph graph_with_enough_parts(const WorkingImage& image, std::size_t wanted,
 // The edges of a small image are steeper, and its histograms noisier, so its regions must be a
 // larger share of it to count. A tiny image without noise is a drawing, and is taken as it is.
 float effective_area(const PartGraph& graph, const Planes& planes) {
-  constexpr double least_area = 20'000;
-  constexpr double tiny_area = 2500;
-  constexpr double pure_noise = 0.15;
   double area = 0;
   for (const PartSums& part : graph.parts) area += part.area;
-  double doubt = area / tiny_area;
+  double doubt = area / parameters.tiny_area;
   for (std::size_t c = 0; c < planes.channels.size() && doubt < 1; ++c)
-    doubt = std::max(doubt, estimate_noise(planes.channels[c], planes.valid) / pure_noise);
-  const double raised = std::max(least_area, std::sqrt(area * region_working_pixels));
+    doubt =
+        std::max(doubt, estimate_noise(planes.channels[c], planes.valid) / parameters.pure_noise);
+  const double raised =
+      std::max(parameters.least_area, std::sqrt(area * parameters.working_pixels));
   return static_cast<float>(std::lerp(area, raised, std::min(1.0, doubt * doubt)));
 }
 
 std::size_t merges_to_make(const MergeTree& tree, std::optional<int> wanted) {
   if (wanted)
     return std::clamp<std::int64_t>(std::int64_t(tree.parts) - *wanted, 0, std::ssize(tree.costs));
-  const auto too_dear = [](float cost) { return cost > highest_merge_cost; };
+  const auto too_dear = [](float cost) { return cost > parameters.highest_merge_cost; };
   return std::ranges::find_if(tree.costs, too_dear) - tree.costs.begin();
 }
 
@@ -80,7 +72,7 @@ Runs runs_of_every_region(const WorkingImage& image, const Grid<std::uint32_t>& 
 Runs find_regions(const ImageView& image, std::optional<int> wanted, const Execution& execution) {
   const Execution quiet{.threads = execution.threads};
   const Progress progress(execution, 3);
-  const WorkingImage working(image, region_working_pixels, 1, quiet);
+  const WorkingImage working(image, parameters.working_pixels, 1, quiet);
   end_pass(progress.execution());
   PartGraph graph = graph_with_enough_parts(working, wanted.value_or(0), quiet);
   const MergeTree tree = merge_tree(graph, contour_cost, effective_area(graph, working.planes));
@@ -90,10 +82,11 @@ Runs find_regions(const ImageView& image, std::optional<int> wanted, const Execu
   end_pass(progress.execution());
 
   Runs runs = runs_of_every_region(working, graph.labels, tree.parts - merges, quiet);
-  const std::int64_t least_kept = wanted || working.planes.valid.empty()
-                                      ? INT64_MAX
-                                      : std::max(image.shape.pixels() / image_pixels_per_kept_piece,
-                                                 image_pixels_per_kept_piece);
+  const std::int64_t least_kept =
+      wanted || working.planes.valid.empty()
+          ? INT64_MAX
+          : std::max(image.shape.pixels() / parameters.pixels_per_kept_piece,
+                     parameters.pixels_per_kept_piece);
   make_regions_whole(runs, least_kept, quiet);
   progress.finish();
   return runs;

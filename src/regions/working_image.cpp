@@ -4,12 +4,12 @@
 
 #include "grid/separable.hpp"
 #include "image/driver.hpp"
+#include "regions/parameters.hpp"
 
 namespace isopleth::merging {
 namespace {
 
 constexpr std::int64_t working_strip_pixels = 1 << 15;
-constexpr double left_out_fill_sigma = 2;
 // Scaling rounds a share of 1.
 constexpr float whole_share = 0.99999F;
 
@@ -40,9 +40,11 @@ void continue_over_left_out(Planes& planes, const Grid<float>& shares, const Exe
   for (Grid<float>& plane : planes.channels) {
     std::ranges::transform(plane, shares, plane.begin(),
                            [](float sum, float share) { return share > 0 ? sum / share : 0; });
-    const Grid<float> around = gaussian_blur_within(
-        plane, planes.valid, {left_out_fill_sigma, left_out_fill_sigma, left_out_fill_sigma},
-        execution);
+    const Grid<float> around =
+        gaussian_blur_within(plane, planes.valid,
+                             {parameters.left_out_fill_sigma, parameters.left_out_fill_sigma,
+                              parameters.left_out_fill_sigma},
+                             execution);
     for (std::size_t i = 0; i < plane.size(); ++i) {
       if (planes.valid[i] == 0) plane[i] = around[i];
     }
