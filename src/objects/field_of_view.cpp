@@ -49,15 +49,19 @@ Mask picture_within(const Grid<float>& signal, float surround, float tolerance,
   // Little else may differ from the surround, such as the letters of a data bar.
   const double rest = static_cast<double>(std::ranges::count(mask, 1)) - largest->size;
   if (share < parameters.view_share ||
-      3 * rest > std::min(largest->size, static_cast<double>(mask.size()) - largest->size) ||
-      share > 0.985 ||
-      largest->size < parameters.view_fill * (volume ? 0.93 : 1) * largest->ellipse_size(volume))
+      parameters.view_over_rest * rest >
+          std::min(largest->size, static_cast<double>(mask.size()) - largest->size) ||
+      share > parameters.most_view_share ||
+      largest->size < parameters.view_fill * (volume ? parameters.volume_view_fill : 1) *
+                          largest->ellipse_size(volume))
     return {};
   std::vector<bool> kept(moments.size());
   kept[largest - moments.begin()] = true;
   parts = keep_labels(parts, kept);
   // A plain ground with objects on its edge has dents where they lie.
-  if (10 * size_of_dents(parts) > static_cast<double>(mask.size()) - largest->size) return {};
+  if (parameters.surround_over_dents * size_of_dents(parts) >
+      static_cast<double>(mask.size()) - largest->size)
+    return {};
   std::ranges::fill(mask, 0);
   add_runs(parts, mask);
   return mask;
@@ -75,7 +79,7 @@ Mask find_field_of_view(const Grid<float>& signal, const Execution& execution) {
   const std::size_t width = signal.width();
   std::vector<float> distances;
   // Exact padding first; then padding with the noise of compression, and a table under a dish.
-  for (const float share : {0.0F, 0.2F, 1.0F}) {
+  for (const float share : parameters.surround_tolerances) {
     for (const std::size_t corner : {std::size_t{0}, last, width - 1, last - (width - 1)}) {
       distances.clear();
       for (std::size_t i = 0; i < sparse.size() && share > 0; i += 7) {
@@ -89,12 +93,15 @@ Mask find_field_of_view(const Grid<float>& signal, const Execution& execution) {
       };
       // Light that fades toward the corners has no outline that stays put.
       const double size = size_within(tolerance);
-      if (size == 0 || (share > 0 && std::abs(size_within(0.6F * tolerance) / size - 1) > 0.03))
+      if (size == 0 ||
+          (share > 0 && std::abs(size_within(parameters.lower_tolerance * tolerance) / size - 1) >
+                            parameters.most_view_change))
         continue;
       const Mask picture = picture_within(signal, signal[corner], tolerance, execution);
       if (picture.empty()) continue;
       // Its rim is mixed with what lies around it, and that of a dish has a wall.
-      const std::int64_t rim = std::max<std::int64_t>(2, share > 0 ? signal.height() / 50 : 0);
+      const std::int64_t rim = std::max<std::int64_t>(
+          parameters.least_rim, share > 0 ? signal.height() / parameters.height_over_wall : 0);
       return eroded(picture, {0, rim, rim}, execution);
     }
   }

@@ -101,14 +101,16 @@ void search_windows(const SignalReader& reader, const Survey& survey, bool flood
   // Large objects are looked for at a lower resolution, in which they still are large.
   const float minor_radius = population.minor_radius() * width_of(reader, found.zoom);
   float width = 1;
-  while (minor_radius >= 1.6F * parameters.working_radius * width * width) width *= 2;
+  while (minor_radius >= parameters.window_radius * parameters.working_radius * width * width)
+    width *= 2;
   const Shape zoom = zoom_for(reader, width);
   width = width_of(reader, zoom);
   population.size += 2 * rough_log(width_of(reader, found.zoom) / width);
   const float major_radius = population.radius() * population.radius() / population.minor_radius();
   const Wanted wanted{population.sign > 0, population.sign < 0, population.minor_radius() / 2,
                       2 * population.minor_radius()};
-  const std::vector<Window> windows = lay_out_windows(reader, zoom, 4 * major_radius + 8);
+  const std::vector<Window> windows = lay_out_windows(
+      reader, zoom, parameters.window_margin_radii * major_radius + parameters.window_margin);
 
   const auto search_window = [&](const Window& window, const Execution& share) {
     Grid<float> cells = std::move(reader.read(window.box, zoom, {&found.signal, 1}, share)[0]);

@@ -9,6 +9,7 @@
 #include "grid/joined_runs.hpp"
 #include "image/pixel_type.hpp"
 #include "image/tile_values.hpp"
+#include "objects/parameters.hpp"
 #include "segment/label.hpp"
 
 namespace isopleth::detection {
@@ -92,16 +93,14 @@ double border_share(const Runs& runs, const Runs& counted) {
 
 bool is_bright_page(const Runs& bright, const TileSource& frame, std::size_t counted,
                     const Execution& execution) {
-  constexpr double least_area_share = 0.55;
-  constexpr double least_border_share = 0.75;
   if (static_cast<double>(label_sizes(bright).back()) <=
-      least_area_share * static_cast<double>(counted))
+      parameters.page_share * static_cast<double>(counted))
     return false;
   const Runs valid = collect_runs(frame, execution, [](const Tile& tile) {
     if (tile.valid == nullptr) return runs_of(Mask(tile.box.shape(), 1), true, {1});
     return runs_of(tile.valid, tile.box.shape(), true, {1});
   });
-  return border_share(bright, valid) > least_border_share;
+  return border_share(bright, valid) > parameters.page_border_share;
 }
 
 class ClassSink : public TileSink {
@@ -170,22 +169,21 @@ std::optional<MaskPixels> pixels_of_mask(const TileSource& frame, bool boolean,
 
 std::optional<MaskPixels> lone_dots(const TileSource& frame, std::optional<bool> bright,
                                     const Execution& execution) {
-  constexpr std::int64_t stretch = 8;
-  constexpr double least_lone_share = 0.9;
   const Layout& layout = frame.layout();
-  if (layout.channels != 1 || layout.shape.width < stretch) return std::nullopt;
+  if (layout.channels != 1 || layout.shape.width < parameters.longest_dot) return std::nullopt;
   const auto values_of = [](const Tile& tile) {
     return visit_type(tile.type, [&]<class T>(T) {
       return std::vector<double>(tile.values<T>(), tile.values<T>() + tile.box.pixels());
     });
   };
   const auto are_short = [](const Runs& runs) {
-    return std::ranges::all_of(runs.all,
-                               [](const Run& run) { return run.end - run.begin <= stretch; });
+    return std::ranges::all_of(
+        runs.all, [](const Run& run) { return run.end - run.begin <= parameters.longest_dot; });
   };
   Scratch first;
-  const std::vector<double> corner = values_of(frame.read({.height = 1, .width = stretch}, first));
-  if (std::ranges::count(corner, corner[0]) < stretch) return std::nullopt;
+  const std::vector<double> corner =
+      values_of(frame.read({.height = 1, .width = parameters.longest_dot}, first));
+  if (std::ranges::count(corner, corner[0]) < parameters.longest_dot) return std::nullopt;
 
   std::mutex mutex;
   std::vector<double> values;
@@ -210,7 +208,8 @@ std::optional<MaskPixels> lone_dots(const TileSource& frame, std::optional<bool>
   dots.bright = height > 0;
   // Single counts are the noise of a dark frame.
   if (!are_short(parts) ||
-      static_cast<double>(std::ranges::count(label_sizes(parts), 1)) <= least_lone_share * pixels ||
+      static_cast<double>(std::ranges::count(label_sizes(parts), 1)) <=
+          parameters.least_lone_share * pixels ||
       std::abs(height) == 1 || dots.bright != bright.value_or(dots.bright))
     return std::nullopt;
   return dots;

@@ -17,14 +17,14 @@ struct EdgeLevel {
 // that its steepest slope shows, in radii too. Once the blur lowers the middle, the half height
 // moves out again.
 float curvature_shift(float blur) {
-  const float beyond = std::max(blur - 0.48F, 0.0F);
-  return std::clamp(0.072F - 20 * beyond * beyond, -0.015F, blur * blur / 2);
+  const float beyond = std::max(blur - parameters.curvature_blur, 0.0F);
+  return std::clamp(parameters.most_curvature_shift - parameters.curvature_fall * beyond * beyond,
+                    parameters.least_curvature_shift, blur * blur / 2);
 }
 
 std::optional<EdgeLevel> find_edge_level(const RayField& field, const Candidate& candidate) {
   constexpr int inner_steps = 10;
   constexpr int steps = 28;
-  constexpr float flat = 0.04F;
   const float step = candidate.minor_radius / inner_steps;
   const std::size_t count = candidate.edge.size();
   std::vector<Point> points(count);
@@ -56,8 +56,8 @@ std::optional<EdgeLevel> find_edge_level(const RayField& field, const Candidate&
   if (!(fall(steepest) > 0)) return std::nullopt;
   int top = steepest;
   int foot = steepest + 1;
-  while (top > 0 && fall(top - 1) > flat * fall(steepest)) --top;
-  while (foot < steps - 1 && fall(foot) > flat * fall(steepest)) ++foot;
+  while (top > 0 && fall(top - 1) > parameters.flat_slope * fall(steepest)) --top;
+  while (foot < steps - 1 && fall(foot) > parameters.flat_slope * fall(steepest)) ++foot;
 
   const float height = profile[top] - profile[foot];
   const float slope = fall(steepest) / step;
@@ -76,7 +76,8 @@ Patch final_outline(const ScaleSpace& space, const Candidate& candidate, const S
                     bool flood) {
   // An octave finer than the search, if the edge stays clear of the noise there.
   std::size_t index = space.octave_for(candidate.minor_radius);
-  if (index > 0 && candidate.contrast > rough_log(8 * space.noise(space.octaves()[index - 1])))
+  if (index > 0 && candidate.contrast > rough_log(parameters.fine_octave_contrast *
+                                                  space.noise(space.octaves()[index - 1])))
     --index;
   const RayField& field = space.octaves()[index].field;
   const Shape& coarse = space.shape();
@@ -91,8 +92,8 @@ Patch final_outline(const ScaleSpace& space, const Candidate& candidate, const S
                    space.step().x / static_cast<float>(zoom.width)};
   const float pixel = std::min(step.y, step.x);
   const float share = flood ? 1 : parameters.snap_reach;
-  const auto reach =
-      static_cast<int>(std::max(1.5F, share * candidate.minor_radius / pixel + 0.5F));
+  const auto reach = static_cast<int>(
+      std::max(parameters.least_snap_reach, share * candidate.minor_radius / pixel + 0.5F));
   PatchMask own(patch, fine, reach + 1);
   // Pixels that share a side: the first is the object's.
   using Faces = std::vector<std::pair<std::int64_t, std::int64_t>>;

@@ -9,27 +9,12 @@
 #include "isopleth/error.hpp"
 #include "objects/labeler.hpp"
 #include "objects/mask.hpp"
+#include "objects/parameters.hpp"
 #include "objects/split.hpp"
 #include "segment/label.hpp"
 
 namespace isopleth::detection {
 namespace {
-
-constexpr struct {
-  /// An unpainted outline stays if so much of it lies in the objects' classes: the first share if
-  /// the paint confirms all the outlines that it meets, rising to the second if it rejects them
-  /// all.
-  double in_class_if_trusted = 0.01;
-  double in_class_if_not = 0.6;
-  /// Outlines that hold less of the objects' paint are not of the kind that was meant.
-  double of_paint = 0.5;
-  /// A piece of those classes is a speck below this share of the typical size,
-  double speck = 0.15;
-  /// and is taken to be outlined already above this overlap.
-  double outlined = 0.25;
-  /// A choice of the background that wins by less is too close to call.
-  double clear_lead = 0.5;
-} painting;
 
 // Calls `visit(label, pixels)` for each run that overlaps these pixels of a row.
 void for_overlaps(const Runs& runs, const RowRun& pixels, auto visit) {
@@ -112,7 +97,7 @@ void drop_other_kinds(std::span<Runs> outlines, std::span<const Runs> of_class,
   const double doubt = static_cast<double>(rejected) /
                        static_cast<double>(std::max<std::int64_t>(confirmed + rejected, 1));
   const double least =
-      (1 - doubt) * painting.in_class_if_trusted + doubt * painting.in_class_if_not;
+      (1 - doubt) * parameters.in_class_if_trusted + doubt * parameters.in_class_if_not;
   for (std::size_t frame = 0; frame < outlines.size(); ++frame) {
     std::vector<bool> kept;
     for (const PaintEvidence& own : frames[frame])
@@ -156,7 +141,7 @@ int background_of(const LocalImage& image, const Fit& fit, std::span<const Runs>
                        label);
   }
   const auto close_calls = std::ranges::subrange(
-      by_score.begin(), by_score.lower_bound(by_score.begin()->first - painting.clear_lead));
+      by_score.begin(), by_score.lower_bound(by_score.begin()->first - parameters.clear_lead));
   int label = by_score.begin()->second;
   for (const auto& [score, other] : close_calls) label = std::min(label, other);
   if (std::ranges::distance(close_calls) > 1) {
@@ -186,7 +171,7 @@ Runs with_missed_pieces(Runs outlines, const Runs& pieces, std::span<const std::
                         bool all) {
   OutlineLabeler labeler(outlines.shape, {});
   const std::vector<Patch> patches = patches_of(pieces);
-  const double least = painting.speck * static_cast<double>(typical_size(patches));
+  const double least = parameters.speck_share * static_cast<double>(typical_size(patches));
   if (all) {
     // What the finder saw may then be only the grain of the objects.
     std::vector<bool> kept;
@@ -198,7 +183,8 @@ Runs with_missed_pieces(Runs outlines, const Runs& pieces, std::span<const std::
   for (std::size_t i = 0; i < patches.size(); ++i) {
     const bool wanted =
         paint[i + 1] > 0 || (all && static_cast<double>(size_of_patch(patches[i])) >= least);
-    if (wanted && share_within(patches[i], outlines) < painting.outlined) labeler.add(patches[i]);
+    if (wanted && share_within(patches[i], outlines) < parameters.outlined_overlap)
+      labeler.add(patches[i]);
   }
   return labeler.take_rows(outlines.rows());
 }
@@ -222,7 +208,8 @@ PaintedObjects objects_like_painted(const LocalImage& image, const Fit& fit,
 
   bool kind_is_missed = false;
   for (const auto& [number, count] : count_paint(fit.strokes, outlines))
-    kind_is_missed |= is_object(number) && count.outlined < painting.of_paint * count.all;
+    kind_is_missed |=
+        is_object(number) && count.outlined < parameters.least_outlined_paint * count.all;
   for (std::size_t frame = 0; frame < outlines.size(); ++frame) {
     connect_runs(pixels[frame], Connectivity::corners, execution);
     const Runs pieces = split_touching(std::move(pixels[frame]), spacing, execution);

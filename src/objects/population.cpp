@@ -61,8 +61,8 @@ Selection::Selection(std::span<const Candidate> candidates, const ScaleSpace& sp
       weights_(weights),
       width_(space.shape().width),
       taken_(space.shape().pixels()) {
-  plain_ =
-      parameters.plain - parameters.plain_separation * rough_log(1.02F - space.class_separation());
+  plain_ = parameters.plain - parameters.plain_separation *
+                                  rough_log(parameters.full_separation - space.class_separation());
   for (const Candidate& candidate : candidates) {
     objectness_.push_back(weigh(candidate.features, weights.objectness));
     membership_.push_back(weigh(candidate.features, weights.member));
@@ -114,7 +114,8 @@ float Selection::score_in(const Population& population, std::size_t index) const
   const Candidate& own = candidates_[index];
   const float smaller = std::max(population.size - own.size, 0.0F);
   const float contrast = own.contrast - population.contrast;
-  const float spread = population.contrast_spread + std::max(w.spread_floor, 0.02F);
+  const float spread =
+      population.contrast_spread + std::max(w.spread_floor, parameters.least_spread_floor);
   const float as_member = (w.larger * std::max(own.size - population.size, 0.0F) +
                            (w.smaller + w.cut_and_smaller * own.cut) * smaller) /
                               (1 + std::abs(w.size_spread) * population.size_spread) +
@@ -122,13 +123,15 @@ float Selection::score_in(const Population& population, std::size_t index) const
                           w.odd_aspect * std::abs(own.aspect - population.aspect) +
                           w.poorer * std::max(population.objectness - objectness_[index], 0.0F);
   if (population.size_is_given) {
-    const float beyond = std::max(std::abs(own.size - population.size) - 1, 0.0F);
-    return membership_[index] + as_member - 10 * beyond * beyond;
+    const float beyond =
+        std::max(std::abs(own.size - population.size) - parameters.given_size_tolerance, 0.0F);
+    return membership_[index] + as_member - parameters.given_size_cost * beyond * beyond;
   }
   if (!own.is_class_part) return membership_[index] + as_member;
-  const float on_plain_ground = plain_ + w.plain_mismatch * population.class_mismatch +
-                                w.plain_smaller * smaller + w.plain_margin * own.margin +
-                                w.plain_fainter * std::max(-1 - contrast, 0.0F);
+  const float on_plain_ground =
+      plain_ + w.plain_mismatch * population.class_mismatch + w.plain_smaller * smaller +
+      w.plain_margin * own.margin +
+      w.plain_fainter * std::max(parameters.faint_contrast - contrast, 0.0F);
   return membership_[index] + std::max(as_member, on_plain_ground);
 }
 
@@ -167,38 +170,40 @@ Population Selection::describe(std::span<const Member> members) const {
 }
 
 std::vector<Selection::Start> Selection::find_starts(std::optional<float> radius) const {
-  // Sizes a factor of 1.25 apart, blurred by a binomial kernel.
+  // A histogram of sizes, blurred by a binomial kernel.
   constexpr int bins = 96;
-  constexpr float bin_size = 0.22F;
-  constexpr std::size_t most_starts = 5;
   std::array<std::array<float, bins + 2>, 2> votes{};
   for (std::size_t i = 0; i < candidates_.size(); ++i) {
     const Candidate& own = candidates_[i];
     const float probability = probability_of(objectness_[i]);
-    const int bin = std::clamp(static_cast<int>(std::lround(own.size / bin_size)), 1, bins);
+    const int bin =
+        std::clamp(static_cast<int>(std::lround(own.size / parameters.size_bin)), 1, bins);
     votes[own.sign > 0 ? 0 : 1][bin] += probability * probability;
   }
   std::vector<Start> starts;
   for (int side = 0; side < 2; ++side) {
     auto& sums = votes[side];
-    for (int round = 0; round < 8; ++round) {
+    for (int round = 0; round < parameters.size_blur_rounds; ++round) {
       const auto before = sums;
       for (int bin = 1; bin <= bins; ++bin)
         sums[bin] = (before[bin - 1] + 2 * before[bin] + before[bin + 1]) / 4;
     }
     const int given =
-        radius
-            ? std::clamp(static_cast<int>(std::lround(2 * rough_log(*radius) / bin_size)), 1, bins)
-            : 0;
+        radius ? std::clamp(
+                     static_cast<int>(std::lround(2 * rough_log(*radius) / parameters.size_bin)), 1,
+                     bins)
+               : 0;
     for (int bin = 1; bin <= bins; ++bin) {
       if (radius ? bin == given && sums[bin] > 0
                  : sums[bin] > sums[bin - 1] && sums[bin] >= sums[bin + 1])
-        starts.push_back({sums[bin], side == 0 ? 1.0F : -1.0F, static_cast<float>(bin) * bin_size});
+        starts.push_back(
+            {sums[bin], side == 0 ? 1.0F : -1.0F, static_cast<float>(bin) * parameters.size_bin});
     }
   }
   std::ranges::stable_sort(starts, std::greater(), &Start::votes);
-  if (starts.size() > most_starts) starts.resize(most_starts);
-  while (!starts.empty() && 50 * starts.back().votes < starts[0].votes) starts.pop_back();
+  if (starts.size() > parameters.most_starts) starts.resize(parameters.most_starts);
+  while (!starts.empty() && parameters.start_vote_ratio * starts.back().votes < starts[0].votes)
+    starts.pop_back();
   return starts;
 }
 
@@ -247,7 +252,7 @@ Choice Selection::grow(const Start& start, bool keep_size) {
       std::abs(rough_log(static_cast<float>(pixels) / (class_sizes_[start.sign > 0 ? 0 : 1] + 1)));
   choice.population.class_mismatch = mismatch;
   // Further apart than this, it would change nothing.
-  if (mismatch > 0.5F) return choice;
+  if (mismatch > parameters.most_class_mismatch) return choice;
   if (std::vector<Member> all = members_of(choice.population); !all.empty())
     choice.members = std::move(all);
   return choice;
@@ -264,7 +269,7 @@ Choice best_of(const std::vector<Choice>& choices) {
   Choice best = *std::ranges::max_element(choices, {}, &Choice::evidence);
   for (const Choice& other : choices) {
     if (other.population.sign != best.population.sign ||
-        std::abs(other.population.size - best.population.size) > 1)
+        std::abs(other.population.size - best.population.size) > parameters.rival_size_gap)
       best.rival = std::max(best.rival, other.evidence);
   }
   return best;

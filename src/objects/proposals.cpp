@@ -27,10 +27,10 @@ class BlobLadder {
         band_(band),
         sign_(sign),
         volume_(space.is_volume()),
-        least_pixels_(parameters.seed_pixels * (volume_ ? 3.0F : 1.0F)),
-        threshold_(
-            std::max(space.noise(octave_),
-                     std::min(parameters.least_contrast * space.range(), 3 * space.noise()))) {}
+        least_pixels_(parameters.seed_pixels * (volume_ ? parameters.volume_seed_factor : 1.0F)),
+        threshold_(std::max(space.noise(octave_),
+                            std::min(parameters.least_contrast * space.range(),
+                                     parameters.most_seed_sigmas * space.noise()))) {}
 
   std::vector<Seed> climb() && {
     Mask above(band_.shape());
@@ -79,14 +79,17 @@ class BlobLadder {
                 Ellipse(blob.moments, octave_.field.step, volume_), index_};
       const double fill = size / blob.moments.ellipse_size(volume_);
       // A wider blob is seen better in the next octave.
-      if (seed.ellipse.minor_radius() < 1.6F * parameters.working_radius * octave_.scale &&
-          fill > parameters.seed_fill * (volume_ ? 0.85 : 1)) {
+      if (seed.ellipse.minor_radius() <
+              parameters.widest_seed * parameters.working_radius * octave_.scale &&
+          fill > parameters.seed_fill * (volume_ ? parameters.volume_seed_fill : 1)) {
         seeds_.push_back(seed);
         blob.limit = size / parameters.seed_shrinkage;
       }
       // At thresholds far below a blob's peak its neighbors run into it, so those give no region.
       if ((fill < parameters.seed_fill || seed.ellipse.aspect() > parameters.seed_aspect) &&
-          size > 4 * least_pixels_ && size < 256 * least_pixels_ && 5 * threshold_ > blob.peak) {
+          size > parameters.smallest_region * least_pixels_ &&
+          size < parameters.largest_region * least_pixels_ &&
+          parameters.region_peak_ratio * threshold_ > blob.peak) {
         seeds_.push_back(seed);
         blob.region = seeds_.size();
         blob.limit = size / parameters.seed_shrinkage;
@@ -145,8 +148,9 @@ std::vector<Seed> class_seeds(const ScaleSpace& space, float sign) {
   // A part that spreads over most of the image is its ground.
   std::vector<bool> kept;
   for (const Moments& part : moments_of(parts)) {
-    kept.push_back(part.size > 4 && part.ellipse_size(space.is_volume()) <
-                                        0.8 * static_cast<double>(space.shape().pixels()));
+    kept.push_back(part.size > parameters.crumb_size &&
+                   part.ellipse_size(space.is_volume()) <
+                       parameters.ground_share * static_cast<double>(space.shape().pixels()));
   }
   parts = keep_labels(parts, kept);
   std::vector<Patch> patches = patches_of(parts);
@@ -168,7 +172,8 @@ std::vector<Seed> class_seeds(const ScaleSpace& space, float sign) {
   std::vector<Seed> seeds;
   seeds.reserve(patches.size());
   for (Patch& patch : patches) {
-    const float strength = space.range() / 4 * std::sqrt(static_cast<float>(size_of_patch(patch)));
+    const float strength = space.range() / parameters.range_over_class_seed *
+                           std::sqrt(static_cast<float>(size_of_patch(patch)));
     seeds.push_back({.sign = sign,
                      .strength = strength,
                      .region = std::move(patch),
@@ -179,7 +184,8 @@ std::vector<Seed> class_seeds(const ScaleSpace& space, float sign) {
 
 bool is_plausible(const std::optional<Candidate>& candidate) {
   return candidate && weigh(candidate->features, Weights().objectness) >
-                          (candidate->is_class_part ? -14.0F : -10.0F);
+                          (candidate->is_class_part ? parameters.least_part_objectness
+                                                    : parameters.least_objectness);
 }
 
 std::optional<Candidate> trace_candidate(const ScaleSpace& space, const Seed& seed) {
@@ -203,7 +209,8 @@ std::vector<EdgePoint> edge_of_region(
     const PatchMask& own, Point step, std::int64_t window,
     std::span<const std::pair<std::int64_t, std::int64_t>> faces) {
   const bool volume = own.box.depth > 1;
-  const std::size_t count = std::min<std::size_t>(faces.size(), volume ? 128 : 40);
+  const std::size_t count = std::min<std::size_t>(
+      faces.size(), volume ? parameters.volume_edge_points : parameters.image_edge_points);
   const std::int64_t slices = volume ? window : 0;
   std::vector<EdgePoint> edge;
   for (std::size_t i = 0; i < count; ++i) {
@@ -232,7 +239,8 @@ std::vector<EdgePoint> edge_of_region(
 
 std::optional<Candidate> region_candidate(const ScaleSpace& space, const Seed& seed) {
   const bool volume = space.is_volume();
-  const std::int64_t widest_window = volume ? 2 : 5;
+  const std::int64_t widest_window =
+      volume ? parameters.volume_normal_window : parameters.image_normal_window;
   const RayField& field = space.octaves()[seed.octave].field;
   const Shape& shape = field.values.shape();
   PatchMask own(seed.region, shape, widest_window + 1);
@@ -254,14 +262,15 @@ std::optional<Candidate> region_candidate(const ScaleSpace& space, const Seed& s
   const auto thickness =
       static_cast<float>((volume ? 4.5 : 2.55) * moments.size / static_cast<double>(faces.size()));
   const float minor_radius = std::min(ellipse.minor_radius(), thickness * field.step.x);
-  const auto window = std::clamp<std::int64_t>(std::lround(0.6F * thickness), 2, widest_window);
+  const auto window = std::clamp<std::int64_t>(
+      std::lround(parameters.normal_window_share * thickness), 2, widest_window);
   std::optional<Candidate> found = examine(
       space, seed.sign, edge_of_region(own, field.step, window, faces), ellipse, minor_radius);
   if (found && seed.has_no_waist) {
     found->is_class_part = true;
     Features& features = found->features;
-    features.freeform =
-        std::max(features.roughness + 2, 0.0F) * std::max(-features.unevenness - 0.8F, 0.0F);
+    features.freeform = std::max(features.roughness + parameters.freeform_roughness, 0.0F) *
+                        std::max(-features.unevenness - parameters.freeform_evenness, 0.0F);
   }
   if (!is_plausible(found)) return std::nullopt;
   // Its ellipse may be far larger than it is.
@@ -305,9 +314,11 @@ std::vector<Candidate> propose_candidates(const ScaleSpace& space, const Wanted&
                                           const Execution& execution) {
   const std::vector<Seed> seeds = find_seeds(space, wanted, execution);
   // Small images can afford more.
-  const double megapixels = std::max(static_cast<double>(space.shape().pixels()) / 1e6, 0.35);
-  const auto batch = static_cast<std::size_t>(parameters.seeds_per_megapixel * megapixels *
-                                              (wanted.bright && wanted.dark ? 1.4 : 0.9));
+  const double megapixels =
+      std::max(static_cast<double>(space.shape().pixels()) / 1e6, parameters.least_megapixels);
+  const auto batch = static_cast<std::size_t>(
+      parameters.seeds_per_megapixel * megapixels *
+      (wanted.bright && wanted.dark ? parameters.both_signs_batch : parameters.one_sign_batch));
   const Weights weights;
   std::vector<Candidate> candidates;
   // The strongest seeds first, and more for as long as the weakest quarter still gives strong
@@ -323,13 +334,14 @@ std::vector<Candidate> propose_candidates(const ScaleSpace& space, const Wanted&
     });
     std::size_t good = 0;
     for (std::size_t i = 0; i < found.size(); ++i) {
-      if (!found[i] || size_of_patch(found[i]->pixels) <= 4) continue;
+      if (!found[i] || size_of_patch(found[i]->pixels) <= parameters.crumb_size) continue;
       const Features& features = found[i]->features;
-      if (4 * i > 3 * batch && features.contrast > -1 && weigh(features, weights.member) > 2)
+      if (4 * i > 3 * batch && features.contrast > parameters.strong_contrast &&
+          weigh(features, weights.member) > parameters.strong_membership)
         ++good;
       candidates.push_back(std::move(*found[i]));
     }
-    if (8 * good < batch) break;
+    if (parameters.seeds_per_strong_object * good < batch) break;
   }
   return candidates;
 }

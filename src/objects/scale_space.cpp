@@ -53,7 +53,8 @@ Mask pixels_that_count(const Grid<float>& values) {
 // A sample, or the two extremes if the sample has missed whatever there is.
 std::vector<float> typical_values(const Grid<float>& values, const Mask& valid) {
   std::vector<float> sample = lattice_values(values, valid, 1 << 13);
-  if (quantile(sample, 0.999) - quantile(sample, 0.001) > 1e-4F) return sample;
+  if (quantile(sample, parameters.range_top) - quantile(sample, parameters.range_bottom) > 1e-4F)
+    return sample;
   sample.assign(2, median(sample));
   for (const float value : values) {
     sample[0] = std::min(sample[0], value);
@@ -90,27 +91,29 @@ TwoClasses two_classes(std::span<const float> values) {
 ScaleSpace::ScaleSpace(const Grid<float>& signal, Point step, float rounding,
                        std::optional<float> range, const Execution& execution)
     : rounding_(rounding) {
-  constexpr std::int64_t least_side = 16;
   Mask valid = pixels_that_count(signal);
   has_gaps_ = std::ranges::count(valid, 0) > 0;
   if (!has_gaps_) valid = {};
   Grid<float> values = blurred(without_spikes(signal, execution), step, parameters.blur, execution);
   const std::vector<float> sample = typical_values(values, valid);
-  range_ = range ? *range : quantile(sample, 0.999) - quantile(sample, 0.001);
+  range_ = range
+               ? *range
+               : quantile(sample, parameters.range_top) - quantile(sample, parameters.range_bottom);
   noise_ = static_cast<float>(estimate_noise(signal, valid));
   // An image without noise still has ripples that mean nothing.
-  if (noise_ < 1e-5F * range_) noise_ = 1e-3F * range_;
+  if (noise_ < parameters.no_noise * range_) noise_ = parameters.ripple_noise * range_;
   noise_ = std::max({noise_, rounding / std::sqrt(12.0F), 1e-6F});
   octaves_.push_back({{std::move(values), step}});
   // Halving divides the variance by 4, after its mean of two pixels has added a quarter.
   const float more_blur = std::sqrt(3 * parameters.blur * parameters.blur - 0.25F);
   while (std::min(octaves_.back().field.values.height(), octaves_.back().field.values.width()) >=
-         least_side) {
+         parameters.least_octave_side) {
     const auto& [field, scale] = octaves_.back();
     Shape half = field.values.shape();
     step = field.step;
     // Thick slices wait until the pixels have grown to their size.
-    const auto halve = [&, longest = 1.5F * scale](std::int64_t& length, float& side) {
+    const auto halve = [&, longest = parameters.thick_slice * scale](std::int64_t& length,
+                                                                     float& side) {
       if (side >= longest || length <= 2) return;
       const auto before = static_cast<float>(std::exchange(length, (length + 1) / 2));
       side *= before / static_cast<float>(length);
@@ -127,8 +130,9 @@ ScaleSpace::ScaleSpace(const Grid<float>& signal, Point step, float rounding,
 
 void ScaleSpace::find_classes(const Mask& valid, const Execution& execution) {
   // The light is a quadratic surface through an octave of a few thousand pixels.
-  const auto small = std::ranges::find_if(
-      octaves_, [](const Octave& each) { return each.field.values.size() < 8000; });
+  const auto small = std::ranges::find_if(octaves_, [](const Octave& each) {
+    return each.field.values.size() < parameters.light_pixels;
+  });
   const Grid<float>& coarse = (small == octaves_.end() ? octaves_.back() : *small).field.values;
   Grid<float> weights(coarse.shape());
   std::ranges::copy(pixels_that_count(coarse), weights.begin());
@@ -164,7 +168,8 @@ Grid<float> ScaleSpace::blurred(const Grid<float>& values, Point step, float sig
   sums = gaussian_blur(sums, sigmas, execution);
   weights = gaussian_blur(weights, sigmas, execution);
   std::ranges::transform(sums, weights, sums.begin(), [](float sum, float weight) {
-    return weight > 0.2F ? sum / weight : std::numeric_limits<float>::quiet_NaN();
+    return weight > parameters.least_gap_weight ? sum / weight
+                                                : std::numeric_limits<float>::quiet_NaN();
   });
   return sums;
 }

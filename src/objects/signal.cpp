@@ -19,7 +19,8 @@ bool are_alike(std::span<const float> a, std::span<const float> b) {
            std::accumulate(x.begin(), x.end(), 0.0) * std::accumulate(y.begin(), y.end(), 0.0) /
                count;
   };
-  return covariance(a, b) * covariance(a, b) > 0.98 * covariance(a, a) * covariance(b, b);
+  return covariance(a, b) * covariance(a, b) >
+         parameters.alike_correlation * covariance(a, a) * covariance(b, b);
 }
 
 // Where along (z, y, x) the values that differ from the ground lie, from the middle. The sums are
@@ -67,7 +68,7 @@ SignalReader::SignalReader(const SourcePtr& frame, const PerAxis& spacing,
   std::vector<std::vector<float>> planes(channels, std::vector<float>(sample.size()));
   std::vector<const float*> rows;
   std::vector<float> ground;
-  black_ = static_cast<float>(std::clamp(floats_.zero(0), -10.0, 0.0));
+  black_ = static_cast<float>(std::clamp(floats_.zero(0), parameters.lowest_black, 0.0));
   for (int c = 0; c < channels; ++c) {
     for (std::size_t node = 0; node < sample.size(); ++node)
       planes[c][node] = floats_.value_of(c, sample.at(node)[c]);
@@ -91,7 +92,7 @@ SignalReader::SignalReader(const SourcePtr& frame, const PerAxis& spacing,
   const auto offer = [&](Signal signal) {
     if (!are_alike(first, sampled(signal))) signals_.push_back(signal);
   };
-  if (lit || channels > 4) {
+  if (lit || channels > parameters.most_single_channels) {
     offer({Signal::Kind::hue});
   } else if (channels > 1) {
     for (int c = 0; c < channels; ++c) offer({Signal::Kind::channel, c});

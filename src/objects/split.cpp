@@ -9,6 +9,7 @@
 #include "grid/watershed.hpp"
 #include "image/driver.hpp"
 #include "image/math.hpp"
+#include "objects/parameters.hpp"
 #include "objects/patch.hpp"
 #include "system/memory.hpp"
 
@@ -28,8 +29,6 @@ struct Clumps {
   std::vector<std::uint32_t> of_part;
 };
 
-// Two blocks of 3x3 are about the least that can show a waist.
-constexpr std::int64_t least_clump_pixels = 18;
 constexpr std::int64_t most_box_per_clump_pixel = 16;
 constexpr std::int64_t most_pixels_for_sharing = 1 << 25;
 
@@ -79,7 +78,8 @@ Clumps find_clumps(const Runs& parts) {
   for (std::uint32_t label = 1; label <= parts.count; ++label) {
     Patch& runs = patches[label - 1];
     const std::int64_t pixels = size_of_patch(runs);
-    if (pixels < least_clump_pixels || (parts.shape.depth == 1 && is_convex_part(runs, hull)))
+    if (pixels < parameters.least_clump_pixels ||
+        (parts.shape.depth == 1 && is_convex_part(runs, hull)))
       continue;
     const Box box = clump_box(runs, parts.shape);
     if (!may_share || std::cmp_less_equal(box.pixels(), most_box_per_clump_pixel * pixels)) {
@@ -126,7 +126,6 @@ std::vector<LabelPair> touching_pieces(const Runs& pieces) {
 
 // Pairs can miss that many ragged fragments make one good ellipse.
 bool is_better_whole(std::span<const Moments> pieces, bool volume) {
-  constexpr double least_gain = 0.03;
   Moments whole;
   double apart = 0;
   for (const Moments& piece : pieces) {
@@ -134,7 +133,7 @@ bool is_better_whole(std::span<const Moments> pieces, bool volume) {
     whole = whole + piece;
     apart += piece.ellipse_size(volume);
   }
-  return whole.ellipse_size(volume) < (1 - least_gain) * apart;
+  return whole.ellipse_size(volume) < (1 - parameters.whole_gain) * apart;
 }
 
 // The least and the greatest variance of a flat piece along any direction.
@@ -146,20 +145,16 @@ std::pair<double, double> variance_range(const Moments& piece) {
 
 // In a line of a few pixels' width, the steps of the pixel grid pass for waists.
 bool continues_thin_rod(const Moments& a, const Moments& b) {
-  constexpr double widest = 5;
-  constexpr double least_elongation = 2.5;
   const auto [across, along] = variance_range(a.size > b.size ? a : b);
-  return along > least_elongation * least_elongation * across &&
-         variance_range(a + b).first < widest * widest / 12;
+  return along > parameters.rod_elongation * parameters.rod_elongation * across &&
+         variance_range(a + b).first < parameters.widest_rod * parameters.widest_rod / 12;
 }
 
 // Gives one label to neighboring pieces that are closer to an ellipse together than apart, as the
 // halves of a ring are, and to crumbs with a neighbor. Labels are left with gaps, and runs that
 // meet may have the same one.
 void rejoin_fragments(Runs& pieces) {
-  constexpr double crumb_pixels = 4;
   constexpr int most_rounds = 10;
-  constexpr double least_gain = 0.005;
   const bool volume = pieces.shape.depth > 1;
   const std::vector<LabelPair> pairs = touching_pieces(pieces);
   std::vector<Moments> moments = moments_of(pieces);
@@ -172,9 +167,9 @@ void rejoin_fragments(Runs& pieces) {
       if (a == b) continue;
       const double apart = moments[a].ellipse_size(volume) + moments[b].ellipse_size(volume);
       const double gain = 1 - (moments[a] + moments[b]).ellipse_size(volume) / apart;
-      const bool crumb = std::min(moments[a].size, moments[b].size) <= crumb_pixels;
+      const bool crumb = std::min(moments[a].size, moments[b].size) <= parameters.crumb_piece;
       const bool rod = !volume && continues_thin_rod(moments[a], moments[b]);
-      if (gain > least_gain || crumb || rod) gains.push_back({gain, {a, b}});
+      if (gain > parameters.pair_gain || crumb || rod) gains.push_back({gain, {a, b}});
     }
     if (gains.empty()) break;
     std::ranges::sort(gains, std::greater());
@@ -190,14 +185,6 @@ void rejoin_fragments(Runs& pieces) {
   for (Run& run : pieces.all) run.label = whole ? 1 : sets.root(run.label);
 }
 
-// A waist counts if it is narrower than the thinner side by all of these: a share of that side's
-// radius, of the clump's largest radius, of a pixel's width, and of its longest side.
-constexpr float waist_share = 0.05F;
-constexpr double waist_clump_share = 0.03;
-constexpr double waist_pixels = 0.6;
-constexpr double waist_longest_sides = 0.3;
-// Against the ripples that the pixel grid leaves on a ridge.
-constexpr double distance_blur_pixels = 1;
 constexpr int clump_flood_levels = 256;
 
 // Calls `visit(first index in the box, run)`.
@@ -214,13 +201,15 @@ Grid<float> clump_relief(const Mask& mask, const PerAxis& spacing, const Executi
   if (std::isinf(relief[0])) return {};
   const double pixel = std::max(spacing[1], spacing[2]);
   const double longest = mask.depth() > 1 ? std::max(pixel, spacing[0]) : pixel;
-  const double step = std::max({waist_pixels * pixel, waist_longest_sides * longest,
-                                waist_clump_share * std::ranges::max(relief)});
-  relief = gaussian_blur(relief, in_pixels(distance_blur_pixels * pixel, spacing), execution);
-  const auto scale = static_cast<float>(waist_share / step);
+  const double step =
+      std::max({parameters.waist_pixels * pixel, parameters.waist_longest_sides * longest,
+                parameters.waist_clump_share * std::ranges::max(relief)});
+  relief = gaussian_blur(relief, in_pixels(parameters.distance_blur * pixel, spacing), execution);
+  const auto scale = static_cast<float>(parameters.waist_share / step);
   for (float& height : relief) {
     const float ratio = height * scale;
-    height = (std::min(ratio, 1.0F) + rough_log(std::max(ratio, 1.0F))) * (-1 / waist_share);
+    height =
+        (std::min(ratio, 1.0F) + rough_log(std::max(ratio, 1.0F))) * (-1 / parameters.waist_share);
   }
   return relief;
 }

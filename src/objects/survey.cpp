@@ -7,21 +7,19 @@ namespace {
 
 // An image of up to so many pixels is searched whole; a larger one in an overview and in details.
 std::int64_t most_whole_pixels(const Shape& shape) {
-  return shape.depth > 1 ? 8'000'000 : 2'500'000;
+  return shape.depth > 1 ? parameters.most_whole_voxels : parameters.most_whole_pixels;
 }
 
 // If the variation at one scale could be Gaussian noise of any grain, with as much up as down and
 // no outliers: its size over that of the pixels' own noise.
 std::optional<double> size_as_noise(const ScaleSpace& space, float radius,
                                     const Execution& execution) {
-  // Near the edges, a slope of the light shows as a step.
-  constexpr std::int64_t border = 6;
-  constexpr double pixels_per_blob = 8;
   std::size_t index = space.octave_for(2 * radius);
-  while (index > 0 && space.octaves()[index].field.values.height() < 6 * border) --index;
+  while (index > 0 && space.octaves()[index].field.values.height() < 6 * parameters.noise_border)
+    --index;
   const Grid<float> band = space.band(space.octaves()[index], execution);
   std::vector<float> values;
-  const std::int64_t top = std::min(border, band.height() / 4);
+  const std::int64_t top = std::min(parameters.noise_border, band.height() / 4);
   for (std::int64_t row = 0; row < band.rows(); ++row) {
     if (row % band.height() < top || row % band.height() >= band.height() - top) continue;
     std::copy_if(band.row(row) + top, band.row(row) + band.width() - top,
@@ -38,9 +36,10 @@ std::optional<double> size_as_noise(const ScaleSpace& space, float radius,
     farthest = std::max(farthest, std::abs(value - mean));
   }
   const double deviation = std::sqrt(squares);
-  const double by_chance = 3 * std::sqrt(6 * pixels_per_blob / count);
+  const double by_chance =
+      parameters.skewness_errors * std::sqrt(6 * parameters.pixels_per_blob / count);
   if (std::abs(cubes) > (parameters.noise_skewness + by_chance) * squares * deviation ||
-      farthest > 6 * deviation)
+      farthest > parameters.outlier_sigmas * deviation)
     return std::nullopt;
   return values.empty() ? 0 : deviation / space.noise(space.octaves()[index]);
 }
@@ -48,12 +47,11 @@ std::optional<double> size_as_noise(const ScaleSpace& space, float radius,
 // An empty field is certain only if no signal has more than noise at any scale.
 Survey empty_field(std::span<const Search> searches, double confidence,
                    const Execution& execution) {
-  constexpr double doubtful = 0.3;
   for (const Search& search : searches) {
     if (search.signal.kind == Signal::Kind::hue) continue;
     for (const ScaleSpace::Octave& octave : search.space.octaves()) {
       if (!size_as_noise(search.space, parameters.working_radius * octave.scale / 2, execution))
-        return {.confidence = std::min(confidence, doubtful)};
+        return {.confidence = std::min(confidence, parameters.doubtful_confidence)};
     }
   }
   return {.confidence = confidence};
@@ -65,18 +63,20 @@ Survey conclude(std::vector<Search> searches, const Execution& execution) {
   const Choice& choice = best->choice;
   if (choice.members.empty()) return empty_field(searches, 1, execution);
   const float objectness = choice.population.objectness;
-  const double confidence = probability_of((objectness + 2.5F) / 1.5F) *
-                            probability_of((choice.evidence - choice.rival) / 6);
+  const double confidence =
+      probability_of((objectness + parameters.objectness_offset) / parameters.objectness_scale) *
+      probability_of((choice.evidence - choice.rival) / parameters.lead_scale);
   // Noise has its best spots too. A distance between colors is skewed in any case, so the first
   // signal decides.
   const Search& first = *std::ranges::find(searches, best->zoom, &Search::zoom);
   const bool is_clear = objectness >= parameters.clear_objectness;
-  // Two classes explain 64% of the variance of noise, and 75% of a ramp's.
-  const bool has_two_levels = best->space.class_separation() > 0.8F;
-  // White noise has a size of about 0.3. Far more may be a texture of things that were not found.
+  const bool has_two_levels = best->space.class_separation() > parameters.two_level_separation;
+  // Variation far above the pixels' noise may be a texture of things that were not found.
   if (const auto size = size_as_noise(first.space, choice.population.minor_radius(), execution);
-      size && ((!is_clear && !has_two_levels) || (*size < 0.5 && &first == &*best)))
-    return empty_field(searches, 1 / (1 + *size * *size / 4), execution);
+      size &&
+      ((!is_clear && !has_two_levels) || (*size < parameters.most_noise_size && &first == &*best)))
+    return empty_field(searches, 1 / (1 + *size * *size / parameters.doubtful_noise_variance),
+                       execution);
   // What only reaches in from the edge, and is not clear, is light.
   if (!is_clear && std::ranges::all_of(choice.members, [&](const Member& member) {
         return best->candidates[member.candidate].cut == 1;
@@ -90,7 +90,6 @@ Survey conclude(std::vector<Search> searches, const Execution& execution) {
 // the number of such boxes that those parts would fill.
 std::pair<std::vector<Box>, double> pick_details(const Grid<float>& overview, const Shape& zoom,
                                                  const Shape& image, const Shape& side) {
-  constexpr std::size_t details = 6;
   const Shape boxes{1, divide_up(image.depth, side.depth), divide_up(image.height, side.height),
                     divide_up(image.width, side.width)};
   std::vector<double> variation(boxes.pixels());
@@ -126,8 +125,8 @@ std::pair<std::vector<Box>, double> pick_details(const Grid<float>& overview, co
   // Each other pick stands for an equal share of the variation.
   std::vector<double> sums(variation.size());
   std::partial_sum(variation.begin(), variation.end(), sums.begin());
-  for (std::size_t i = 1; i < details; ++i) {
-    const double share = (static_cast<double>(i) - 0.5) / (details - 1);
+  for (std::size_t i = 1; i < parameters.details; ++i) {
+    const double share = (static_cast<double>(i) - 0.5) / (parameters.details - 1);
     pick(std::ranges::lower_bound(sums, share * sums.back()) - sums.begin());
   }
   const double squares =
@@ -142,7 +141,8 @@ std::vector<Search> search_details(const SignalReader& reader, const Grid<float>
                                    const Execution& execution) {
   constexpr std::int64_t gap = 8;
   const Shape& image = reader.shape();
-  const std::int64_t length = image.depth > 1 ? 96 : 320;
+  const std::int64_t length =
+      image.depth > 1 ? parameters.volume_detail_side : parameters.image_detail_side;
   const Shape side{1, std::min(image.depth, length * 2 / 3), std::min(image.height, length),
                    std::min(image.width, length)};
   const auto [boxes, all_boxes] = pick_details(overview, zoom, image, side);
@@ -249,7 +249,9 @@ Survey survey_objects(const SignalReader& reader, const Hints& hints, const Exec
   if (shape.width < 2) return {};
   Shape zoom{1, 1, 1, 1};
   if (shape.pixels() > most_whole_pixels(shape)) {
-    for (float width = 2; shape.pixels() / zoom.pixels() > most_whole_pixels(shape) / 8; ++width)
+    for (float width = 2;
+         shape.pixels() / zoom.pixels() > most_whole_pixels(shape) / parameters.overview_reduction;
+         ++width)
       zoom = zoom_for(reader, width);
   }
   const std::vector<Grid<float>> overviews =
@@ -262,33 +264,39 @@ Survey survey_objects(const SignalReader& reader, const Hints& hints, const Exec
   const Box box = bounds_of(runs);
   // An upright rectangle that takes up most of the image is a picture with padding, not an object.
   const auto size = static_cast<double>(label_sizes(runs).back());
-  const bool is_padded = size > 0.98 * static_cast<double>(box.pixels()) &&
+  const bool is_padded = size > parameters.padded_fill * static_cast<double>(box.pixels()) &&
                          2 * size > static_cast<double>(view.size());
   // Its own texture or shading may pass for something too.
   if (inside.search) {
     const float radius =
         inside.search->choice.population.radius() * width_of(reader, inside.search->zoom);
-    if (!is_padded && 5 * radius > static_cast<float>(box.width * zoom.width))
+    if (!is_padded &&
+        parameters.radii_per_view * radius > static_cast<float>(box.width * zoom.width))
       inside.search = nullptr;
   }
   // The less of the image it spans, the more likely it is an object, and what it holds its pattern.
   const double span =
       std::max(static_cast<double>(box.width) / static_cast<double>(view.width()),
                static_cast<double>(box.height) / static_cast<double>(view.height()));
-  const bool holds_objects = inside.search &&
-                             (span > 0.8 || inside.search->choice.members.size() > 2) &&
-                             inside.confidence >= std::clamp(1.8 - 1.5 * span, 0.4, 0.9);
+  const bool holds_objects =
+      inside.search &&
+      (span > parameters.wide_span ||
+       inside.search->choice.members.size() > parameters.few_members) &&
+      inside.confidence >=
+          std::clamp(parameters.view_confidence - parameters.view_confidence_fall * span,
+                     parameters.least_view_confidence, parameters.most_view_confidence);
   if (!is_padded && !holds_objects) {
     Survey whole = survey_within(reader, overviews, zoom, {}, hints, execution);
     // With a poor result inside, one object that fills the view is the better answer.
-    if (!inside.search || (whole.search && (span <= 0.8 || whole.confidence > inside.confidence)))
+    if (!inside.search ||
+        (whole.search && (span <= parameters.wide_span || whole.confidence > inside.confidence)))
       return whole;
   }
   // What is left of a wall shows as slivers along the view's edge.
   if (inside.search && !is_padded) {
     std::erase_if(inside.search->choice.members, [&](const Member& member) {
       const Candidate& own = inside.search->candidates[member.candidate];
-      return own.cut == 1 && own.minor_radius < 3;
+      return own.cut == 1 && own.minor_radius < parameters.sliver_radius;
     });
   }
   inside.view = std::move(view);
