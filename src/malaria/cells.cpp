@@ -38,16 +38,10 @@ void for_disc(const Shape& shape, const CellSeed& seed, float reach, Visit visit
   }
 }
 
-// In radii from a seed.
-constexpr float seed_reach = 0.4F;
-constexpr float surely_cell = 0.5F;
-constexpr float mostly_cell = 0.8F;
-// The opaque share of a cell that shows no outline at all.
-constexpr float cover_without_votes = 0.8F;
-
 /// The peaks of the votes, strongest first, that lie on a cell and apart from each other.
 std::vector<CellSeed> find_seeds(const Grid<float>& votes, const Mask& opaque) {
-  const Grid<float> highest = sliding_maximum(votes, {0, 2, 2}, one_thread);
+  const Grid<float> highest =
+      sliding_maximum(votes, {0, parameters.peak_reach, parameters.peak_reach}, one_thread);
   std::vector<CellSeed> peaks;
   for (std::int64_t i = 0; i < std::ssize(votes); ++i) {
     if (votes[i] >= parameters.least_votes && votes[i] == highest[i])
@@ -60,12 +54,12 @@ std::vector<CellSeed> find_seeds(const Grid<float>& votes, const Mask& opaque) {
     if (taken.at(0, peak.y, peak.x) != 0) continue;
     float pixels = 0;
     float covered = 0;
-    for_disc(votes.shape(), peak, mostly_cell, [&](std::size_t i, float) {
+    for_disc(votes.shape(), peak, parameters.mostly_cell, [&](std::size_t i, float) {
       ++pixels;
       covered += static_cast<float>(opaque[i]);
     });
     // The more of its outline a cell shows, the paler its middle may be.
-    if (covered < (cover_without_votes - peak.votes) * pixels) continue;
+    if (covered < (parameters.cover_without_votes - peak.votes) * pixels) continue;
     for_disc(votes.shape(), peak, parameters.seed_spacing,
              [&](std::size_t i, float) { taken[i] = 1; });
     seeds.push_back(peak);
@@ -78,8 +72,8 @@ void fill_pale_middles(Mask& opaque, const std::vector<CellSeed>& seeds) {
   Mask filled = opaque.clone();
   fill_holes(filled, static_cast<std::int64_t>(disc_area), one_thread);
   for (const CellSeed& seed : seeds) {
-    for_disc(opaque.shape(), seed, mostly_cell, [&](std::size_t i, float distance) {
-      if (filled[i] != 0 || distance < surely_cell) opaque[i] = 1;
+    for_disc(opaque.shape(), seed, parameters.mostly_cell, [&](std::size_t i, float distance) {
+      if (filled[i] != 0 || distance < parameters.surely_cell) opaque[i] = 1;
     });
   }
 }
@@ -115,7 +109,7 @@ Grid<std::uint32_t> grow_seeds(const std::vector<CellSeed>& seeds, const Grid<fl
     for_disc(opacity.shape(), seeds[label - 1], parameters.longest_reach,
              [&](std::size_t i, float distance) {
                heights[i] = std::min(heights[i], distance);
-               if (distance < seed_reach) labels[i] = label;
+               if (distance < parameters.seed_reach) labels[i] = label;
              });
   }
   const Mask reached = mask_where(opacity.shape(), [&](std::size_t i) {
@@ -150,24 +144,22 @@ void cast_vote(Grid<float>& votes, float x, float y, float weight) {
 
 // Faint edges, such as those of a cell's pale middle, count less; the sharpest count no more.
 float full_slope(const std::vector<EdgePoint>& edges) {
-  constexpr double rank = 0.6;
   std::vector<float> slopes;
   slopes.reserve(edges.size());
   for (const EdgePoint& edge : edges) slopes.push_back(edge.slope);
-  return quantile(std::move(slopes), rank);
+  return quantile(std::move(slopes), parameters.full_slope_quantile);
 }
 
 double agreement_at(const std::vector<EdgePoint>& edges, const Shape& shape, float radius,
                     float full) {
-  constexpr float bins_per_radius = 4;
-  const float scale = bins_per_radius / radius;
+  const float scale = parameters.bins_per_radius / radius;
   Grid<float> votes(scaled_shape(shape, scale), 0);
   for (const EdgePoint& edge : edges) {
     cast_vote(votes, (edge.x + radius * edge.dx) * scale, (edge.y + radius * edge.dy) * scale,
               edge.length * std::min(edge.slope, full));
   }
-  const Grid<float> near = gaussian_blur(votes, 0.7, one_thread);
-  const Grid<float> around = gaussian_blur(votes, 2, one_thread);
+  const Grid<float> near = gaussian_blur(votes, parameters.peak_sigma, one_thread);
+  const Grid<float> around = gaussian_blur(votes, parameters.peak_surround, one_thread);
   double sum = 0;
   for (std::size_t i = 0, size = votes.size(); i < size; ++i) {
     const float peak = std::max(near[i] - around[i], 0.0F);
@@ -180,7 +172,7 @@ double agreement_at(const std::vector<EdgePoint>& edges, const Shape& shape, flo
 /// For each pixel, about how much of a circle surrounds it, from 0 to 1.
 Grid<float> center_votes(const std::vector<EdgePoint>& edges, const Shape& shape) {
   constexpr float radius = outline_radius;
-  const double spread = 0.15 * radius;
+  const double spread = parameters.vote_sigma * radius;
   const float full = full_slope(edges);
   // The blurred votes of a whole circle add up to 1 at its center.
   const auto unit = static_cast<float>(spread / (std::sqrt(2 * std::numbers::pi) * radius));
@@ -207,12 +199,11 @@ bool are_halves(const Neighbors& parts) {
 }
 
 bool is_cut(double x, double y, const Mask& view) {
-  // The view ends a little before the picture does.
-  constexpr float rim = 0.15F;
   const double to_edge = std::min({x + 1, y + 1, static_cast<double>(view.width()) - x,
                                    static_cast<double>(view.height()) - y});
   bool cut = to_edge <= parameters.least_distance_to_edge * outline_radius;
-  for_disc(view.shape(), {std::lround(x), std::lround(y)}, parameters.least_distance_to_edge - rim,
+  for_disc(view.shape(), {std::lround(x), std::lround(y)},
+           parameters.least_distance_to_edge - parameters.view_rim,
            [&](std::size_t i, float) { cut = cut || view[i] == 0; });
   return cut;
 }
@@ -234,7 +225,6 @@ void measure_boxes(SeparatedCells& cells) {
 }  // namespace
 
 std::vector<EdgePoint> find_edges(const Grid<float>& opacity, const Mask& view, double sigma) {
-  constexpr float least_slope = 0.05F;
   const std::int64_t width = opacity.width();
   const Grid<float> smooth = gaussian_blur(opacity, sigma, one_thread);
   const auto along_x = [&](std::int64_t i) { return (smooth[i + 1] - smooth[i - 1]) / 2; };
@@ -248,7 +238,7 @@ std::vector<EdgePoint> find_edges(const Grid<float>& opacity, const Mask& view, 
     for (std::int64_t x = 2; x + 2 < width; ++x) {
       const std::int64_t i = y * width + x;
       const float slope = slopes[i];
-      if (slope < least_slope) continue;
+      if (slope < parameters.least_slope) continue;
       const float dx = along_x(i) / slope;
       const float dy = along_y(i) / slope;
       const auto step = [](float part) { return (part > 0.5F ? 1 : 0) - (part < -0.5F ? 1 : 0); };
@@ -268,23 +258,22 @@ std::vector<EdgePoint> find_edges(const Grid<float>& opacity, const Mask& view, 
 }
 
 double common_radius(const std::vector<EdgePoint>& edges, const Shape& shape) {
-  constexpr double smallest = 4;
-  constexpr double ratio = 1.15;
   const double largest = static_cast<double>(std::min(shape.height, shape.width)) / 4;
   const float full = full_slope(edges);
   std::vector<double> agreements;
-  const auto radius_at = [&](double step) { return smallest * math::pow(ratio, step); };
+  const auto radius_at = [&](double step) {
+    return parameters.first_radius * math::pow(parameters.radius_ratio, step);
+  };
   for (int step = 0; radius_at(step) < largest; ++step)
     agreements.push_back(agreement_at(edges, shape, static_cast<float>(radius_at(step)), full));
   const auto best = std::ranges::max_element(agreements);
   if (best == agreements.end() || *best <= 0) return 0;
   // Cells of mixed sizes give a flat top, on which the very highest point is chance.
-  constexpr std::ptrdiff_t steps_around = 2;
   const std::ptrdiff_t top = best - agreements.begin();
   double weights = 0;
   double steps = 0;
-  for (auto step = std::max<std::ptrdiff_t>(top - steps_around, 0);
-       step < std::min(top + steps_around + 1, std::ssize(agreements)); ++step) {
+  for (auto step = std::max<std::ptrdiff_t>(top - parameters.radius_steps_around, 0);
+       step < std::min(top + parameters.radius_steps_around + 1, std::ssize(agreements)); ++step) {
     const double share = agreements[step] / *best;
     const double weight = share * share * share * share;
     weights += weight;
@@ -339,7 +328,8 @@ std::vector<std::uint32_t> join_cells(SeparatedCells& cells,
 SeparatedCells separate_cells(const Grid<float>& opacity, const Mask& view, float contrast) {
   const Shape& shape = opacity.shape();
   // A cell ends at half of its own height, so pale ones are whole and dark ones no larger.
-  const Grid<float> height = sliding_maximum(opacity, {0, 3, 3}, one_thread);
+  const Grid<float> height =
+      sliding_maximum(opacity, {0, parameters.opacity_reach, parameters.opacity_reach}, one_thread);
   Mask opaque = mask_where(shape, [&](std::size_t i) {
     return opacity[i] >
            std::clamp(height[i] / 2, parameters.least_opacity, parameters.cell_opacity);
@@ -350,7 +340,7 @@ SeparatedCells separate_cells(const Grid<float>& opacity, const Mask& view, floa
            density_of(contrast);
   });
   std::vector<CellSeed> seeds =
-      find_seeds(center_votes(find_edges(density, view, 1), shape), opaque);
+      find_seeds(center_votes(find_edges(density, view, parameters.edge_sigma), shape), opaque);
   fill_pale_middles(opaque, seeds);
   seed_the_rest(opaque, seeds);
 

@@ -118,17 +118,17 @@ class CloseUp {
     features[smallness] = -features[swelling];
     features[compactness] =
         whole_.mean([&](std::size_t i) { return body_depth_[i] >= 0 ? 1.0F : 0.0F; });
-    features[fill] = body_.quantile(gray, 0.1);
-    features[thin_rim] = -rim_.quantile(gray, 0.25);
-    features[darkness] = body_.quantile(density_[green], 0.75);
+    features[fill] = body_.quantile(gray, parameters.fill_quantile);
+    features[thin_rim] = -rim_.quantile(gray, parameters.rim_quantile);
+    features[darkness] = body_.quantile(density_[green], parameters.darkness_quantile);
     features[pallor] = -features[darkness];
   }
 
   void measure_stain(Features& features) const {
     const float mass = inner_.mean(
         [&](std::size_t i) { return std::max(stain_[i] - parameters.faint_stain, 0.0F); });
-    features[stain_mass] = rough_log(1 + 10 * mass);
-    features[stain_around] = around_.quantile(stain_, 0.8);
+    features[stain_mass] = rough_log(1 + parameters.stain_mass_gain * mass);
+    features[stain_around] = around_.quantile(stain_, parameters.around_quantile);
     features[bluest] = inner_.highest(blue_);
     features[reddest] = inner_.highest(magenta_);
     features[dye_dot] = body_.highest(spot_strength(excess(dye_), parameters.dot_sigma));
@@ -138,9 +138,10 @@ class CloseUp {
     const Grid<float> specks = gray_specks();
     const Grid<float> dye_specks = specks_of(dye_);
     features[grain] = core_.mean([&](std::size_t i) { return specks[i]; });
-    features[stippling] = core_.quantile(blurred(specks, parameters.grain_sigma), 0.3);
-    features[pigment_grain] =
-        core_.quantile(blurred(specks_of(absorbed_[blue]), parameters.grain_sigma), 0.3);
+    features[stippling] =
+        core_.quantile(blurred(specks, parameters.grain_sigma), parameters.grain_quantile);
+    features[pigment_grain] = core_.quantile(
+        blurred(specks_of(absorbed_[blue]), parameters.grain_sigma), parameters.grain_quantile);
     features[dye_grain] = core_.mean([&](std::size_t i) { return dye_specks[i]; });
     const float darkest = core_.highest(specks_of(density_[blue]));
     features[pigment] = darkest * darkest;
@@ -164,7 +165,8 @@ class CloseUp {
       const float most = std::max(contrast(red), contrast(green));
       if (most <= 0) continue;
       const float colored = dots[i] * std::clamp(1 - contrast(blue) / most, 0.0F, 1.0F);
-      const float narrow = std::clamp(2 - 1.4F * blots[i] / dots[i], 0.0F, 1.0F);
+      const float narrow = std::clamp(
+          parameters.narrow_level - parameters.narrow_fall * blots[i] / dots[i], 0.0F, 1.0F);
       features[chromatin] = std::max(features[chromatin], colored * narrow);
       if (colored > best) std::tie(best, place) = std::pair(colored, i);
     }
@@ -179,24 +181,25 @@ class CloseUp {
     const std::size_t place = measure_dots(unused);
     // Blur spreads a strong stain beyond its edge, which lies at half of its height.
     const Grid<float> dye = grid_of(shape_, [&](std::size_t i) { return std::abs(dye_[i]); });
-    const Grid<float> height = sliding_maximum(dye, {0, 3, 3}, one_thread);
+    const Grid<float> height =
+        sliding_maximum(dye, {0, parameters.dye_reach, parameters.dye_reach}, one_thread);
     const Grid<float> grains = blurred(gray_specks(), parameters.grain_sigma);
     const float grainy = std::max(most_grain, inner_.highest(grains) / 2);
     Grid<float> cover(shape_, 0);
     for (const std::uint32_t i : body_) {
       const Density color = density_at(smooth_, i);
-      const bool in_dot = distance_between(i, place) <= 2 * parameters.dot_sigma;
+      const bool in_dot =
+          distance_between(i, place) <= parameters.dot_sigmas * parameters.dot_sigma;
       const bool foreign = palette.substance(color, palette.departure(color)) >= Substance::stain;
       // More than 1, so that the blur closes the gaps between specks.
-      if (in_dot || (foreign && 2 * dye[i] >= height[i]) || grains[i] > grainy) cover[i] = 1.3F;
+      if (in_dot || (foreign && 2 * dye[i] >= height[i]) || grains[i] > grainy)
+        cover[i] = parameters.parasite_cover;
     }
     return blurred(cover, parameters.dot_sigma);
   }
 
  private:
   void lay_out_zones(float ink_level) {
-    constexpr float neutral = 0.8F;
-    constexpr std::int64_t ink_reach = 5;
     const Mask inside = pixels_above(patch_.cover, 0.5F);
     depth_ = distance_transform(inside, unit_spacing, one_thread);
     body_depth_ = distance_transform(
@@ -208,7 +211,7 @@ class CloseUp {
     // body, and comes with more stain.
     const Mask no_ink = mask_where(shape_, [&](std::size_t i) {
       const auto [least, most] = std::ranges::minmax(density_at(density_, i));
-      return least < std::max(ink_level, neutral * most);
+      return least < std::max(ink_level, parameters.ink_neutrality * most);
     });
     const Zone ink(no_ink.size(), [&](std::size_t i) { return no_ink[i] == 0; });
     const auto stained =
@@ -217,7 +220,8 @@ class CloseUp {
         2 * ink.area() <= static_cast<float>(stained) &&
         std::ranges::all_of(ink, [&](std::size_t i) { return body_depth_[i] >= 0; });
     const Mask clear =
-        is_pigment ? Mask(shape_, 1) : eroded(no_ink, {0, ink_reach, ink_reach}, one_thread);
+        is_pigment ? Mask(shape_, 1)
+                   : eroded(no_ink, {0, parameters.ink_reach, parameters.ink_reach}, one_thread);
     clear_depth_ =
         grid_of(shape_, [&](std::size_t i) { return clear[i] != 0 ? body_depth_[i] : 0; });
 
@@ -227,8 +231,9 @@ class CloseUp {
       });
     };
     whole_ = Zone(inside.size(), [&](std::size_t i) { return inside[i] != 0; });
-    around_ = Zone(inside.size(),
-                   [&](std::size_t i) { return inside[i] == 0 && patch_.cover[i] > 0.01F; });
+    around_ = Zone(inside.size(), [&](std::size_t i) {
+      return inside[i] == 0 && patch_.cover[i] > parameters.around_cover;
+    });
     body_ = between(parameters.dot_depth);
     rim_ = between(parameters.dot_depth, parameters.core_depth - 1);
     inner_ = between(parameters.inner_depth);
@@ -291,7 +296,7 @@ class CloseUp {
 
 Colors coarse_densities(const Specimen& specimen, const Execution& execution) {
   // Halving has smoothed them somewhat.
-  constexpr float sigma = 0.45F * parameters.color_sigma;
+  constexpr float sigma = parameters.coarse_color_share * parameters.color_sigma;
   const Shape& shape = specimen.cells.labels.shape();
   Colors densities;
   for_ranges(3, 4 * shape.pixels(), execution, [&](std::int64_t first, std::int64_t last) {
@@ -305,14 +310,13 @@ Colors coarse_densities(const Specimen& specimen, const Execution& execution) {
 
 CellPatch patch_of(const SeparatedCells& cells, std::size_t index, const Shape& shape) {
   constexpr std::int64_t margin = 3;
-  constexpr float smoothing = 0.8F;
   const Shape& from = cells.labels.shape();
   const Box small = cells.outlines[index].box.grown(margin, from);
   const Box box = scaled_box(small, from, shape);
   const Grid<std::uint32_t> labels = cut_out(cells.labels, small);
   const Grid<float> own =
       grid_of(labels.shape(), [&](std::size_t i) { return labels[i] == index + 1 ? 1.0F : 0.0F; });
-  return {box, resample(blurred(own, smoothing), box.shape(), one_thread)};
+  return {box, resample(blurred(own, parameters.outline_sigma), box.shape(), one_thread)};
 }
 
 FeatureMeter::FeatureMeter(Specimen& specimen, std::string_view method, const Execution& execution)
@@ -326,7 +330,7 @@ FeatureMeter::FeatureMeter(Specimen& specimen, std::string_view method, const Ex
     const std::size_t stained = std::ranges::count_if(
         cells.border, [&](std::size_t i) { return stain_at(i) > parameters.plain_stain; });
     return 2 * stained > cells.border.size() &&
-           static_cast<float>(stained) > 0.8F * outline_radius &&
+           static_cast<float>(stained) > parameters.spanned_border * outline_radius &&
            cells.together.size < parameters.swollen_area * disc_area;
   });
   const float dense = parameters.nucleus_density * palette_.hemoglobin()[green];
@@ -336,7 +340,7 @@ FeatureMeter::FeatureMeter(Specimen& specimen, std::string_view method, const Ex
                 return densities_[green][i] > dense && stain_at(i) > parameters.faint_stain ? 1.0F
                                                                                             : 0.0F;
               }),
-      0.6 * outline_radius, execution);
+      parameters.nucleus_sigma * outline_radius, execution);
   const Grid<std::uint32_t>& labels = specimen.cells.labels;
   const Mask bare =
       eroded(mask_where(labels.shape(), [&](std::size_t i) { return labels[i] == 0; }), {0, 1, 1},
@@ -346,7 +350,7 @@ FeatureMeter::FeatureMeter(Specimen& specimen, std::string_view method, const Ex
               [&](std::size_t i) {
                 return bare[i] != 0 && stain_at(i) > parameters.plain_stain ? 1.0F : 0.0F;
               }),
-      2 * outline_radius, execution);
+      parameters.litter_sigma * outline_radius, execution);
 }
 
 Features FeatureMeter::measure(std::size_t cell) const {
@@ -362,8 +366,8 @@ Features FeatureMeter::measure(std::size_t cell) const {
   features[nucleus] = Zone(labels.size(), [&](std::size_t i) {
                         return labels[i] == cell + 1;
                       }).mean([&](std::size_t i) { return nuclei[i]; });
-  features[litter] =
-      rough_log(1 + 100 * litter_.at(0, box.y + box.height / 2, box.x + box.width / 2));
+  features[litter] = rough_log(
+      1 + parameters.litter_gain * litter_.at(0, box.y + box.height / 2, box.x + box.width / 2));
   return features;
 }
 

@@ -16,8 +16,6 @@
 namespace isopleth::smear {
 namespace {
 
-constexpr PaddingTolerance padding_tolerance{0.015F, 0.002F};
-
 /// Pixels that are left out are black. Around the field that puts them outside the view, but within
 /// it they would pass for pigment or cells. So these holes get colors that run from one side to the
 /// other. Returns 1 on them and 0 elsewhere, or nothing if there are none.
@@ -43,7 +41,7 @@ Grid<float> bridge_holes(Colors& colors, const Mask& valid, const Execution& exe
 /// a turned picture, the blurred rim of either, or the wide ones among the `holes`.
 Mask find_field_of_view(const Colors& colors, const Grid<float>& holes) {
   Mask view(colors[green].shape(), 1);
-  leave_out_padding(colors, view, padding_tolerance);
+  leave_out_padding(colors, view, parameters.padding_tolerance);
   // Shrinking first also takes the padding's blurred rim, which would wall in a black surround.
   view = eroded(view, {0, 1, 1}, one_thread);
   view = without_black_surround(colors, view);
@@ -65,16 +63,12 @@ struct Lighting {
   TwoClasses absorbed;
 };
 
-// Pixels this far from the slide's class toward the cells' are partly cell.
-constexpr float bare_limit = 0.3F;
-
 // Nuclei and dirt are few but dark, and would take the cells' class for themselves, so the darkest
 // pixels are capped. In a nearly empty field, though, those are the cells.
 float darkest_cell(const std::vector<float>& absorbed) {
-  constexpr float most_times_a_cell = 6;
-  const float common = quantile(absorbed, 0.96);
-  const float rare = quantile(absorbed, 0.998);
-  return rare > most_times_a_cell * common ? rare : common;
+  const float common = quantile(absorbed, parameters.dark_quantile);
+  const float rare = quantile(absorbed, parameters.darkest_quantile);
+  return rare > parameters.most_times_a_cell * common ? rare : common;
 }
 
 /// The share of the background's light that each pixel absorbs; 0 outside the view.
@@ -97,7 +91,7 @@ Lighting measure_lighting(const Colors& colors, const Mask& view, std::string_vi
     const Grid<float> absorbed = absorption(greens, light, inside);
     const std::vector<float> values = values_inside(absorbed, inside);
     lighting.absorbed = split_in_two(values, darkest_cell(values), method);
-    const float limit = lighting.absorbed.between(bare_limit);
+    const float limit = lighting.absorbed.between(parameters.bare_limit);
     return mask_where(inside.shape(),
                       [&](std::size_t i) { return inside[i] != 0 && absorbed[i] <= limit; });
   };
@@ -122,25 +116,20 @@ struct FieldLayout {
   SeparatedCells cells;
 };
 
-constexpr double first_overview_pixels = 200'000;
-// In the overview. Smaller circles are not measured well.
-constexpr double least_measured_radius = 5;
-constexpr double overview_sigma = 0.9;
-
 bool looks_like_cells(const SeparatedCells& cells) {
   std::vector<float> roundness;
   roundness.reserve(cells.outlines.size());
   for (const CellOutline& outline : cells.outlines) roundness.push_back(outline.roundness);
   const auto count = static_cast<float>(std::max<std::size_t>(roundness.size(), 1));
   return cells.explained >= parameters.least_explained + parameters.chance / std::sqrt(count) &&
-         quantile(std::move(roundness), 0.8) >=
+         quantile(std::move(roundness), parameters.roundness_quantile) >=
              parameters.least_roundness + parameters.chance / count;
 }
 
 /// Between a thin smear's cells lies bare glass. A thick smear's mottling can pass for cells.
 bool has_bare_ground(const Grid<float>& opacity, const Mask& view) {
   constexpr std::size_t step = 3;
-  const Grid<float> smooth = gaussian_blur(opacity, overview_sigma, one_thread);
+  const Grid<float> smooth = gaussian_blur(opacity, parameters.overview_sigma, one_thread);
   const Mask ground = eroded(
       mask_where(
           view.shape(),
@@ -157,8 +146,6 @@ bool has_bare_ground(const Grid<float>& opacity, const Mask& view) {
 /// In a thick smear the red cells are dissolved. What is left are the violet nuclei of white cells,
 /// far apart, among many more specks: platelets, parasites and remains.
 void refuse_thick_smear(const Colors& overview, const FieldLayout& field, const Mask& opaque) {
-  // Of the area of a nucleus.
-  constexpr double speck_area = 0.2;
   const auto covered = static_cast<float>(std::ranges::count(opaque, 1));
   if (covered >
       parameters.thick_smear_cover * static_cast<float>(std::ranges::count(field.view, 1)))
@@ -176,7 +163,7 @@ void refuse_thick_smear(const Colors& overview, const FieldLayout& field, const 
   double nucleus = 0;
   for (const std::int64_t area : areas) nucleus += static_cast<double>(area * area) / covered;
   const auto specks = std::ranges::count_if(areas, [&](std::int64_t area) {
-    return area > 1 && static_cast<double>(area) < speck_area * nucleus;
+    return area > 1 && static_cast<double>(area) < parameters.speck_area * nucleus;
   });
   if (static_cast<double>(specks) > parameters.thick_smear_specks * covered / nucleus)
     refuse_as_no_smear(
@@ -197,8 +184,9 @@ FieldLayout locate_cells(const Colors& colors, const Grid<float>& holes, std::st
                          const Execution& execution) {
   const Shape& shape = colors[green].shape();
   // A wide field of small cells shows nothing in the first overview, and gets a finer one.
-  for (double scale = std::sqrt(first_overview_pixels / static_cast<double>(shape.pixels()));;
-       scale *= 3) {
+  for (double scale =
+           std::sqrt(parameters.first_overview_pixels / static_cast<double>(shape.pixels()));
+       ; scale *= parameters.overview_growth) {
     const bool finest = scale >= 1;
     scale = std::min(scale, 1.0);
     const Colors overview = resample_colors(colors, scaled_shape(shape, scale), execution);
@@ -211,9 +199,9 @@ FieldLayout locate_cells(const Colors& colors, const Grid<float>& holes, std::st
     const Grid<float> opacity = cell_opacity(overview[green], field.lighting, field.view);
     refuse_thick_smear(overview, field, pixels_above(opacity, parameters.least_opacity));
     const double measured =
-        common_radius(find_edges(opacity, field.view, overview_sigma), opacity.shape());
+        common_radius(find_edges(opacity, field.view, parameters.overview_sigma), opacity.shape());
     const double radius = measured / scale;
-    if (measured >= least_measured_radius) {
+    if (measured >= parameters.least_measured_radius) {
       require_room(shape, radius);
       const Shape outlined = scaled_shape(shape, outline_radius / radius);
       const Mask view = resample_nearest(field.view, outlined);
@@ -229,8 +217,10 @@ FieldLayout locate_cells(const Colors& colors, const Grid<float>& holes, std::st
     }
     if (!finest) continue;
     // Where a thick smear's ground is mottled, that was taken for the cells, and nuclei are darker.
-    const float darkest = quantile(lattice_values(opacity, field.view, image_sample_size), 0.998);
-    refuse_thick_smear(overview, field, pixels_above(opacity, darkest / 3));
+    const float darkest = quantile(lattice_values(opacity, field.view, image_sample_size),
+                                   parameters.darkest_quantile);
+    refuse_thick_smear(overview, field,
+                       pixels_above(opacity, darkest / parameters.nucleus_over_ground));
     refuse_as_no_field("it shows no field of round cells of one size on a light background");
   }
 }
@@ -245,8 +235,6 @@ struct Crossings {
 
 Crossings cross_outlines(const Specimen& specimen) {
   constexpr std::int64_t reach = 3;
-  // Most rows cross at a slant, which widens the edge.
-  constexpr double square_crossings = 0.75;
   const Grid<std::uint32_t>& labels = specimen.cells.labels;
   std::vector<float> sharpness;
   float touching = 0;
@@ -266,7 +254,7 @@ Crossings cross_outlines(const Specimen& specimen) {
       sharpness.push_back(most > least ? steepest / (most - least) : 0);
     }
   }
-  return {quantile(sharpness, square_crossings),
+  return {quantile(sharpness, parameters.sharpness_quantile),
           touching / (touching + static_cast<float>(sharpness.size()))};
 }
 

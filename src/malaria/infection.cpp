@@ -77,7 +77,7 @@ std::vector<Verdict> join_parts(SeparatedCells& cells, const std::vector<Verdict
     if (first.kind == white_cell && second.kind == white_cell) return true;
     // Two whole cells touch along less than a radius.
     return first.stage == Stage::later && second.stage == Stage::later &&
-           static_cast<float>(parts.border.size()) > 1.5F * outline_radius &&
+           static_cast<float>(parts.border.size()) > parameters.shared_border * outline_radius &&
            parts.together.size < (parameters.swollen_area + 1) * disc_area;
   });
   std::vector<Verdict> joined(cells.outlines.size());

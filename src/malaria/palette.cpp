@@ -85,7 +85,8 @@ Palette::Palette(const Colors& densities, const SeparatedCells& cells, std::stri
 void Palette::measure_shades(std::vector<Density> healthy, bool alone) {
   // The darkest pixels of a cell that is alone may be its parasite.
   const std::vector<double> ends =
-      alone ? std::vector{1.0} : std::vector{0.03, 0.08, 0.16, 0.3, 0.5, 0.7, 0.85, 0.94, 1.0};
+      alone ? std::vector{1.0}
+            : std::vector(parameters.shade_ends.begin(), parameters.shade_ends.end());
   std::ranges::stable_sort(healthy, {}, gray_of);
   std::vector<std::span<const Density>> bins;
   std::size_t first = 0;
@@ -108,7 +109,7 @@ void Palette::measure_shades(std::vector<Density> healthy, bool alone) {
                  median_in(bin, [&](const Density& color) { return differences_of(color)[k]; }));
     const float darkest = middle.xs.back();
     // Where cells overlap, glare keeps their color from growing as fast as their darkness.
-    middle.add(5 * darkest, 3 * middle.ys.back());
+    middle.add(parameters.overlap_darkness * darkest, parameters.overlap_color * middle.ys.back());
     Polyline deviation;
     for (const auto bin : bins) {
       const float own = deviations_per_median * median_in(bin, [&](const Density& color) {
@@ -146,7 +147,6 @@ Palette::Place Palette::place_of(const Density& color, const Departure& departur
 }
 
 void Palette::cluster(const Colors& densities, std::string_view method) {
-  constexpr float steps = 8;
   const Centers pure{{0, 0, 0}, {0.5, 0, 0}, {0.5, 1, 0}, {0.5, 0, 1}};
   std::map<std::vector<double>, double> counts;
   const std::size_t size = densities[green].size();
@@ -154,14 +154,15 @@ void Palette::cluster(const Colors& densities, std::string_view method) {
     const Density color = density_at(densities, i);
     std::vector<double> cell;
     for (const float part : place_of(color, departure(color)))
-      cell.push_back(std::floor(part * steps + 0.5F) / steps);
+      cell.push_back(std::floor(part * parameters.color_steps + 0.5F) / parameters.color_steps);
     ++counts[cell];
   }
   // Parasites are a few pixels in a thousand, or none. So colors weigh by the root of their count,
   // and each substance has a pure sample that keeps its class from wandering off.
   double total = 0;
   for (auto& [cell, count] : counts) total += count = std::sqrt(count);
-  for (const std::vector<double>& center : pure) counts[center] += total / 16;
+  for (const std::vector<double>& center : pure)
+    counts[center] += total / parameters.weight_over_pure;
   Points points = no_points(3);
   for (const auto& [cell, weight] : counts) append_point(points, cell, weight);
   const Solver solve = method == "fcm" ? solve_fcm : solve_lloyd;

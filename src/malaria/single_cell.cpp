@@ -48,8 +48,8 @@ double share_of_frame(const Mask& mask) {
 }
 
 bool lies_apart(const Mask& part) {
-  constexpr double most_sprawl = 1.8;
-  return moments_of_part(part).sprawl() <= most_sprawl && share_of_frame(part) <= 0.5;
+  return moments_of_part(part).sprawl() <= parameters.most_sprawl &&
+         share_of_frame(part) <= parameters.most_frame_share;
 }
 
 /// The part that covers most of the picture's middle, without the neighbors in a tight crop's
@@ -57,8 +57,6 @@ bool lies_apart(const Mask& part) {
 Mask middle_cell(const Mask& mask) {
   Mask part = middle_part(mask);
   if (lies_apart(part)) return part;
-  // The cell of a tight crop nearly fills the largest oval that fits.
-  constexpr double least_filled = 0.8;
   const auto off_center = [](std::int64_t at, std::int64_t length) {
     return static_cast<double>(2 * at + 1 - length) / static_cast<double>(length);
   };
@@ -70,14 +68,13 @@ Mask middle_cell(const Mask& mask) {
     }
   }
   const double oval = std::numbers::pi / 4 * static_cast<double>(part.size());
-  if (moments_of_part(part).size < least_filled * oval || !lies_apart(part))
+  if (moments_of_part(part).size < parameters.least_oval_fill * oval || !lies_apart(part))
     refuse_as_no_cell("nothing round lies in its middle");
   return part;
 }
 
 /// Throws Error unless the part is large both in pixels and in its picture.
 double radius_of(const Mask& cell) {
-  constexpr double least_share = 0.05;
   const Moments moments = moments_of_part(cell);
   const double radius = std::sqrt(moments.size / std::numbers::pi);
   if (radius < parameters.least_radius) {
@@ -85,7 +82,7 @@ double radius_of(const Mask& cell) {
         fmt::format("what is in its middle is {:.0f} pixels wide, and {:.0f} are needed",
                     2 * radius, 2 * parameters.least_radius));
   }
-  if (moments.size < least_share * static_cast<double>(cell.size()))
+  if (moments.size < parameters.least_picture_share * static_cast<double>(cell.size()))
     refuse_as_no_cell(
         "what is in its middle is a small part of it; for a field, leave out the option cropped");
   return radius;
@@ -93,54 +90,51 @@ double radius_of(const Mask& cell) {
 
 // The pixels that are lighter than the cell.
 Mask bare_slide(const Grid<float>& greens, std::string_view method) {
-  constexpr float least_step = 0.03F;
   // Negated, so that the ceiling keeps a parasite from becoming the dark class.
   std::vector<float> dark;
   for (const float value : greens) dark.push_back(-value);
-  const TwoClasses classes = split_in_two(dark, quantile(dark, 0.8), method);
-  if (!(classes.gap() > least_step * std::abs(classes.low))) refuse_as_no_cell("it is blank");
-  return mask_where(greens.shape(),
-                    [&](std::size_t i) { return dark[i] <= classes.between(0.4F); });
+  const TwoClasses classes =
+      split_in_two(dark, quantile(dark, parameters.crop_dark_quantile), method);
+  if (!(classes.gap() > parameters.least_crop_contrast * std::abs(classes.low)))
+    refuse_as_no_cell("it is blank");
+  return mask_where(greens.shape(), [&](std::size_t i) {
+    return dark[i] <= classes.between(parameters.crop_bare_limit);
+  });
 }
 
 // Throws Error unless the slide is evenly lit.
 float light_on_slide(const Grid<float>& plane, const Mask& slide) {
-  constexpr float most_shading = 0.2F;
   const std::vector<float> values = values_inside(plane, slide);
   const float light = median(values);
-  if (!(median_deviation(values, light) < most_shading * light))
+  if (!(median_deviation(values, light) < parameters.most_shading * light))
     refuse_as_no_cell("its background is neither black nor an even slide");
   return light;
 }
 
 // A cut-out cell has black nearly all around it, where a dark scene has only shadows.
 bool lies_on_black(const Colors& colors, const Mask& lit) {
-  constexpr float darkest_shadow = 0.05F;
   const Mask dark = mask_where(lit.shape(), [&](std::size_t i) { return lit[i] == 0; });
-  return share_of_frame(dark) > 0.5 && median(values_inside(colors[red], dark)) <=
-                                           darkest_shadow * median(values_inside(colors[red], lit));
+  return share_of_frame(dark) > 0.5 &&
+         median(values_inside(colors[red], dark)) <=
+             parameters.darkest_shadow * median(values_inside(colors[red], lit));
 }
 
 // Most of a cell, even an infected one, and of what is around it is smooth.
 void require_little_detail(const Grid<float>& greens) {
-  constexpr std::int64_t side = 64;
-  constexpr double detail_sigma = 1.5;
-  constexpr float most_detail = 0.03F;
-  const Grid<float> small = resample(greens, {.height = side, .width = side}, one_thread);
-  const Grid<float> smooth = gaussian_blur(small, detail_sigma, one_thread);
+  const Grid<float> small = resample(
+      greens, {.height = parameters.detail_side, .width = parameters.detail_side}, one_thread);
+  const Grid<float> smooth = gaussian_blur(small, parameters.detail_sigma, one_thread);
   std::vector<float> detail;
   for (std::size_t i = 0; i < small.size(); ++i) detail.push_back(std::abs(small[i] - smooth[i]));
-  if (median(std::move(detail)) > most_detail * std::ranges::max(smooth))
+  if (median(std::move(detail)) > parameters.most_detail * std::ranges::max(smooth))
     refuse_as_no_cell("it has too much detail; for a field, leave out the option cropped");
 }
 
 // A cut-out cell has no slide to show how it was lit, so it is taken to be of the usual color.
 Colors absorbed_on_black(const Colors& colors, const Mask& cell) {
-  constexpr std::array usually_passed{0.85F, 0.68F, 0.78F};
-  constexpr float most_unevenness = 0.15F;
   Colors absorbed;
   for (const int c : {red, green, blue}) {
-    const float light = median(values_inside(colors[c], cell)) / usually_passed[c];
+    const float light = median(values_inside(colors[c], cell)) / parameters.usually_passed[c];
     if (!(light > 0)) refuse_as_no_cell("it does not have a stain's color");
     absorbed[c] = grid_of(cell.shape(), [&](std::size_t i) {
       return cell[i] != 0 ? std::clamp(1 - colors[c][i] / light, -1.0F, 1.0F) : 0;
@@ -149,11 +143,12 @@ Colors absorbed_on_black(const Colors& colors, const Mask& cell) {
   const std::vector<float> hues =
       values_inside(grid_of(cell.shape(),
                             [&](std::size_t i) {
-                              return (1 - absorbed[red][i]) / usually_passed[red] -
-                                     (1 - absorbed[green][i]) / usually_passed[green];
+                              return (1 - absorbed[red][i]) / parameters.usually_passed[red] -
+                                     (1 - absorbed[green][i]) / parameters.usually_passed[green];
                             }),
                     cell);
-  if (!(median_deviation(hues, 0.0F) <= most_unevenness)) refuse_as_no_cell("it has many colors");
+  if (!(median_deviation(hues, 0.0F) <= parameters.most_hue_deviation))
+    refuse_as_no_cell("it has many colors");
   return absorbed;
 }
 
@@ -167,7 +162,8 @@ Colors absorbed_on_slide(const Colors& colors, const Mask& cell, const Mask& sli
   }
   const std::array color = cell_color(absorbed, cell);
   // From brick red to slate blue, stained cells absorb more green than either red or blue.
-  if (color[green] < 1.1F * std::min(color[red], color[blue]) || color[green] < 0.8F * color[blue])
+  if (color[green] < parameters.green_over_least * std::min(color[red], color[blue]) ||
+      color[green] < parameters.green_over_blue * color[blue])
     refuse_as_no_cell("it does not have a stain's color");
   return absorbed;
 }

@@ -28,13 +28,12 @@ Colors resample_colors(const Colors& colors, const Shape& shape, const Execution
 }
 
 Mask without_black_surround(const Colors& colors, const Mask& view) {
-  // Of the brightest light.
-  constexpr float black_level = 0.2F;
   const Grid<float> brightest = grid_of(view.shape(), [&](std::size_t i) {
     return std::max({colors[red][i], colors[green][i], colors[blue][i]});
   });
   const float black =
-      black_level * quantile(lattice_values(brightest, view, image_sample_size), 0.98);
+      parameters.black_level *
+      quantile(lattice_values(brightest, view, image_sample_size), parameters.brightest_quantile);
   Mask lit =
       mask_where(view.shape(), [&](std::size_t i) { return view[i] != 0 && brightest[i] > black; });
   fill_holes(lit, INT64_MAX, one_thread);
@@ -66,7 +65,6 @@ TwoClasses split_in_two(std::span<const float> values, float ceiling, std::strin
 }
 
 std::array<float, 3> cell_color(const Colors& absorbed, const Mask& in_cells) {
-  constexpr float least_colorfulness = 0.015F;
   const auto sample = [&](int channel) {
     return lattice_values(absorbed[channel], in_cells, image_sample_size);
   };
@@ -76,13 +74,16 @@ std::array<float, 3> cell_color(const Colors& absorbed, const Mask& in_cells) {
     const auto [least, most] = std::minmax({samples[red][i], samples[green][i], samples[blue][i]});
     colorfulness.push_back(most - least);
   }
-  if (quantile(std::move(colorfulness), 0.9) < least_colorfulness)
+  if (quantile(std::move(colorfulness), parameters.colorfulness_quantile) <
+      parameters.least_colorfulness)
     refuse_as_no_smear("its cells are gray, and parasites are told by their color");
 
   const std::array color{median(samples[red]), median(samples[green]), median(samples[blue])};
   const auto [least, most] = std::ranges::minmax(color);
-  if (least < -most / 4) refuse_as_no_smear("its cells are brighter than their background");
-  if (color[green] < most / 2) refuse_as_no_smear("its cells are not pink, purple or slate blue");
+  if (least < -most / parameters.absorbed_over_gained)
+    refuse_as_no_smear("its cells are brighter than their background");
+  if (color[green] < most / parameters.absorbed_over_green)
+    refuse_as_no_smear("its cells are not pink, purple or slate blue");
   return color;
 }
 

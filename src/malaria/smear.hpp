@@ -75,7 +75,7 @@ using Colors = std::array<Grid<float>, 3>;
 /// Close to the optical density, -log(1 - absorbed), but finite: near black, a camera records
 /// mostly noise.
 inline float density_of(float absorbed) {
-  return absorbed / (1 - 0.6F * absorbed);
+  return absorbed / (1 - parameters.density_bend * absorbed);
 }
 
 Colors resample_colors(const Colors& colors, const Shape& shape, const Execution& execution);
