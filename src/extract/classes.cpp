@@ -43,9 +43,6 @@ class ClassCounts {
   std::vector<float> background_;
 };
 
-// A share added to every class, so that a rare one proves little.
-constexpr float unseen_class_share = 0.003F;
-
 void normalize_histogram(std::vector<float>& histogram) {
   const float total = std::accumulate(histogram.begin(), histogram.end(), 1e-3F);
   for (float& bin : histogram) bin /= total;
@@ -93,14 +90,15 @@ void ClassCounts::estimate(std::span<const float> chances) {
 void ClassCounts::add_to(std::span<float> totals, float weight) const {
   std::vector<float> scores(object_.size());
   std::ranges::transform(object_, background_, scores.begin(), [weight](float in, float out) {
-    return weight * rough_log((in + unseen_class_share) / (out + unseen_class_share));
+    return weight *
+           rough_log((in + parameters.unseen_class_share) / (out + parameters.unseen_class_share));
   });
   for (const Count& count : counts_) totals[count.part] += scores[count.label] * count.pixels;
 }
 
 float ClassCounts::chance_of_class(int label) const {
-  const float in = object_[label] + unseen_class_share;
-  return in / (in + background_[label] + unseen_class_share);
+  const float in = object_[label] + parameters.unseen_class_share;
+  return in / (in + background_[label] + parameters.unseen_class_share);
 }
 
 float ClassCounts::separation() const {
@@ -116,11 +114,6 @@ struct PartPlace {
   /// Of the edges, from -0.5 to 0.5.
   float vote = 0;
 };
-
-constexpr float core_remoteness = 0.3F;
-// Standard deviations of lightness.
-constexpr float plain_spread = 10;
-constexpr float varied_spread = 15;
 
 std::vector<PartPlace> part_places(const View& view, const PartGraph& graph,
                                    const Grid<float>& coarse_lightness,
@@ -151,35 +144,26 @@ float variety_of(const std::vector<PartPlace>& places) {
   double sum = 0;
   double squares = 0;
   for (const PartPlace& place : places) {
-    if (place.remoteness >= core_remoteness) continue;
+    if (place.remoteness >= parameters.core_remoteness) continue;
     pixels += place.inside;
     sum += double{place.inside} * place.lightness;
     squares += double{place.inside} * place.lightness * place.lightness;
   }
   const auto spread =
       static_cast<float>(std::sqrt(std::max(0.0, squares - sum * sum / pixels) / pixels));
-  return std::clamp((spread - plain_spread) / (varied_spread - plain_spread), 0.0F, 1.0F);
+  return std::clamp(
+      (spread - parameters.plain_spread) / (parameters.varied_spread - parameters.plain_spread),
+      0.0F, 1.0F);
 }
 
-constexpr double figure_smoothing = 1;
-constexpr int figure_classes = 64;
 constexpr int figure_rounds = 3;
-// Scores are about log odds of being the object. The place alone gives even odds at this
-// remoteness.
-constexpr float even_remoteness = 0.5F;
-constexpr float highest_score = 1.5F;
-constexpr float lowest_score = -2;
-constexpr float outside_score = -3.5F;
-constexpr float score_sharpness = 2.5F;
-// The box's half side counts as this many standard deviations of color in the local classes.
-constexpr float local_class_reach = 0.7F;
 
 float chance_of(float score) {
-  return static_cast<float>(1 / (1 + math::exp(-score_sharpness * score)));
+  return static_cast<float>(1 / (1 + math::exp(-parameters.score_sharpness * score)));
 }
 
 Grid<std::uint16_t> wide_classes(std::span<const WeightedFeature> features, const Mask& valid) {
-  const Grid<std::uint8_t> classes = feature_classes(features, valid, figure_classes);
+  const Grid<std::uint8_t> classes = feature_classes(features, valid, parameters.color_classes);
   Grid<std::uint16_t> wide(classes.shape());
   std::ranges::copy(classes, wide.begin());
   return wide;
@@ -195,7 +179,7 @@ Grid<std::uint16_t> local_classes(const View& view, const Appearance& appearance
     for (const float value : color) variance += (value - mean) * (value - mean) / count;
   }
   std::vector<WeightedFeature> features = equally_weighted(appearance.coarse_colors);
-  const float weight = local_class_reach * static_cast<float>(std::sqrt(variance));
+  const float weight = parameters.local_class_reach * static_cast<float>(std::sqrt(variance));
   const std::array reach{view.reach.z, view.reach.y, view.reach.x};
   std::array<Grid<float>, 3> places;
   for (int axis = view.is_volume() ? 0 : 1; axis < 3; ++axis) {
@@ -214,8 +198,8 @@ ClassEvidence class_evidence(const View& view, const Appearance& appearance,
                              const EdgeEvidence& edges, const Grid<std::uint16_t>& classes,
                              int threads) {
   const BoxWeights& tuning = view.tuning.box;
-  const PartGraph graph =
-      part_graph(appearance, view.working.planes.valid, figure_smoothing, {.threads = threads});
+  const PartGraph graph = part_graph(appearance, view.working.planes.valid,
+                                     parameters.part_smoothing, {.threads = threads});
   if (graph.parts.size() <= 1) return {{view.shape(), 0}, {view.shape(), 0.5F}};
   const MergeTree contours = merge_tree(graph, contour_cost);
   const MergeTree shades = merge_tree(graph, variance_cost);
@@ -239,7 +223,7 @@ ClassEvidence class_evidence(const View& view, const Appearance& appearance,
     chances[i] = places[i].inside / graph.parts[i].area * chance_of(score);
   };
   for (std::size_t i = 0; i < count; ++i)
-    set_chance(i, even_remoteness - places[i].remoteness + places[i].vote);
+    set_chance(i, parameters.even_remoteness - places[i].remoteness + places[i].vote);
   colors.estimate(chances);
   // Histograms and chances improve each other in turn.
   for (int round = 0; round < figure_rounds; ++round) {
@@ -251,10 +235,12 @@ ClassEvidence class_evidence(const View& view, const Appearance& appearance,
     }
     for (std::size_t i = 0; i < count; ++i) {
       const float area = graph.parts[i].area;
-      const float score = totals[i] / area + tuning.vote_weight * places[i].vote +
-                          tuning.place_weight * (even_remoteness - places[i].remoteness) + bias;
-      totals[i] = std::clamp(score, lowest_score, highest_score) * places[i].inside +
-                  outside_score * (area - places[i].inside);
+      const float score =
+          totals[i] / area + tuning.vote_weight * places[i].vote +
+          tuning.place_weight * (parameters.even_remoteness - places[i].remoteness) + bias;
+      totals[i] =
+          std::clamp(score, parameters.lowest_score, parameters.highest_score) * places[i].inside +
+          parameters.outside_score * (area - places[i].inside);
     }
     const std::vector<float> by_contours = average_over_cuts(contours, graph.parts, totals);
     const std::vector<float> by_shades = average_over_cuts(shades, graph.parts, totals);

@@ -10,10 +10,6 @@
 namespace isopleth::cutout {
 namespace {
 
-constexpr Detail click_detail{8'000, 30'000};
-// In radii of the object.
-constexpr double click_blur = 0.04;
-
 double squared_gap(const PerAxis& spacing, const Index& a, const Index& b) {
   double sum = 0;
   for (int axis = 0; axis < 3; ++axis) {
@@ -78,7 +74,7 @@ ColorOdds color_odds(const View& view, const Mask& wrong_pixels, const Index& cl
   const Execution alone{.threads = 1};
   merging::Features colors = merging::Appearance(view.working.planes, alone).colors;
   for (Grid<float>& color : colors)
-    color = gaussian_blur(color, click_blur * radius * view.zoom[2], alone);
+    color = gaussian_blur(color, parameters.click_blur * radius * view.zoom[2], alone);
   const Mask wrong = resample_nearest(wrong_pixels, view.shape());
   const SideColor own = side_color(colors, wrong, 1, view.inside);
   const SideColor wanted = side_color(colors, wrong, 0, view.inside);
@@ -101,9 +97,11 @@ ColorOdds color_odds(const View& view, const Mask& wrong_pixels, const Index& cl
     const float ratio =
         (squared_distance(colors, i, own.mean) - from_click) / (own.variance + 1e-3F * gap);
     log_odds[i] =
-        tuning.by_likeness * std::copysign(std::min(std::sqrt(std::abs(ratio)), 10.0F), ratio) +
+        tuning.by_likeness *
+            std::copysign(std::min(std::sqrt(std::abs(ratio)), parameters.most_likeness), ratio) +
         tuning.by_lean * std::clamp(lean(i) - clicked_lean, -1.0F, 1.0F) +
-        tuning.by_unlikeness * clarity * std::min(1.5F, std::sqrt(from_click / variance));
+        tuning.by_unlikeness * clarity *
+            std::min(parameters.most_unlikeness, std::sqrt(from_click / variance));
   }
   return {resample(log_odds, view.box.shape(), alone), clarity};
 }
@@ -113,7 +111,7 @@ Patch claim_of(const Scan& scan, const Patch& found, double radius, const Click&
                int threads) {
   const ClickWeights& tuning = scan.tuning.click;
   const double depth = error_depth(scan, found, click);
-  const double reach = std::max(scan.tuning.click_reach * radius, scan.tuning.click_depths * depth);
+  const double reach = std::max(parameters.click_reach * radius, parameters.click_depths * depth);
   const Box box = clipped(scan.cube(click.at, reach), scan.image.shape);
   Mask wrong(box.shape());
   Patch claim{box, Mask(box.shape())};
@@ -124,19 +122,20 @@ Patch claim_of(const Scan& scan, const Patch& found, double radius, const Click&
   });
   if (depth > 0) {
     const ColorOdds colors =
-        color_odds(View(scan, box, 0, click_detail, threads), wrong, click.at, radius);
+        color_odds(View(scan, box, 0, parameters.click_detail, threads), wrong, click.at, radius);
     const Grid<float> depths = distance_transform(wrong, scan.spacing, {.threads = threads});
     // Errors are thickest at the click, and run along the outline: the thicker, the farther.
     const double length = math::cbrt(radius * radius * depth) + 1e-9;
     const double half = std::min(scan.spacing[1], scan.spacing[2]) / 2;
-    const double firmness = math::pow(colors.clarity, 6);
+    const double firmness = math::pow(colors.clarity, parameters.clarity_power);
     const float bias = click.inside ? tuning.inside_bias : tuning.outside_bias;
     for_pixels(box, [&](std::size_t i, const Index& at) {
       const double square = squared_gap(scan.spacing, at, click.at);
       if (wrong[i] == 0 || square > reach * reach) return;
       const double deep = std::max(0.0, depths[i] - half) / std::max(depth - half, half);
       const double distance = std::sqrt(deep * std::sqrt(square) / length);
-      const double spread = firmness * std::max(0.0, std::sqrt(square) / depth - 2);
+      const double spread =
+          firmness * std::max(0.0, std::sqrt(square) / depth - parameters.compact_depths);
       claim.mask[i] =
           bias + colors.log_odds[i] + tuning.by_distance * distance + tuning.by_spread * spread > 0
               ? 1

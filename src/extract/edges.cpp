@@ -56,8 +56,9 @@ void rate_outline(const View& view, const RayField& field, float scale, Outline&
     const float size = rough_log((high[axis] - low[axis]) / 2 / tuning.usual_size + 1e-6F);
     const float shift = (high[axis] + low[axis]) / 2;
     const float beyond = std::max(0.0F, high[axis] - 1) + std::max(0.0F, -1 - low[axis]);
-    outline.score -= tuning.size_weight * size * size +
-                     tuning.shift_weight * (shift * shift + 5 * beyond * beyond);
+    outline.score -=
+        tuning.size_weight * size * size +
+        tuning.shift_weight * (shift * shift + parameters.overhang_weight * beyond * beyond);
   }
 }
 
@@ -74,7 +75,8 @@ Grid<float> contrast_field(const View& view, const merging::Features& colors) {
     for (std::size_t i = 0; i < color.size(); i += 3) {
       if (!valid.empty() && valid[i] == 0) continue;
       // Evenly up to the usual outline, so that a rim outweighs its core.
-      const double middle = std::clamp(3.0 - 4 * view.remoteness[i], 0.0, 1.0);
+      const double middle = std::clamp(
+          parameters.middle_level - parameters.middle_fall * view.remoteness[i], 0.0, 1.0);
       for (const int side : {0, 1}) {
         const double weight = side == 1 ? middle : 1 - middle;
         sizes[side] += weight;
@@ -107,15 +109,21 @@ EdgeEvidence edge_evidence(const View& view, const Grid<float>& contrast) {
   std::vector<Point> shifts{{}, {0, 0, x}, {0, 0, -x}, {0, y, 0}, {0, -y, 0}};
   if (volume) shifts.insert(shifts.end(), {{z, 0, 0}, {-z, 0, 0}});
   std::vector<Outline> outlines;
-  for (const double size : {0.4, 0.6, 0.8}) {
+  for (const double size : parameters.start_sizes) {
     const double solid = size * size / (volume ? 5 : 4);
     for (const Point shift : shifts) {
-      const Ellipse start(view.center + shift * 0.2F, {solid * z * z, solid * y * y, solid * x * x},
-                          volume);
-      auto star = Star::trace(field, 1, start, {0.5F, 1.7F, tuning.stiffness, tuning.pull});
+      const Ellipse start(view.center + shift * parameters.start_shift,
+                          {solid * z * z, solid * y * y, solid * x * x}, volume);
+      auto star = Star::trace(
+          field, 1, start,
+          {parameters.first_nearest, parameters.first_farthest, tuning.stiffness, tuning.pull});
       if (star)
-        star = Star::trace(field, 1, star->ellipse(), {0.65F, 1.5F, tuning.stiffness, tuning.pull});
-      if (star) rate_outline(view, field, std::max(scale, 0.5F), outlines.emplace_back(*star));
+        star = Star::trace(
+            field, 1, star->ellipse(),
+            {parameters.second_nearest, parameters.second_farthest, tuning.stiffness, tuning.pull});
+      if (star)
+        rate_outline(view, field, std::max(scale, parameters.least_slope_step),
+                     outlines.emplace_back(*star));
     }
   }
   EdgeEvidence evidence{Grid<float>(view.shape(), 0)};
@@ -125,7 +133,7 @@ EdgeEvidence edge_evidence(const View& view, const Grid<float>& contrast) {
   for (const Outline& outline : outlines) {
     const auto weight = static_cast<float>(math::exp(outline.score - best));
     // Drawing takes longer than tracing, and so few votes change little.
-    if (weight < 0.1F) continue;
+    if (weight < parameters.least_vote) continue;
     total += weight;
     evidence.alignment += weight * outline.alignment;
     for (const RowRun& run : outline.star.pixels(view.shape(), field.step)) {

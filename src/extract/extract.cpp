@@ -18,10 +18,6 @@
 namespace isopleth::cutout {
 namespace {
 
-constexpr Detail final_detail{30'000, 64'000};
-// For methods that do not find their own number.
-constexpr int extraction_classes = 16;
-
 enum class Mark { box, point, outside };
 
 // The part of a box, or the pixel of a point, that lies in the image.
@@ -116,7 +112,7 @@ Grid<std::uint16_t> classes_by_method(const ImageView& window, const std::string
                                       const Execution& execution) {
   if (method.empty()) return {};
   SegmentOptions options{.method = method, .execution = execution};
-  if (choose_method(options).start.k == KRule::given) options.k = extraction_classes;
+  if (choose_method(options).start.k == KRule::given) options.k = parameters.method_classes;
   const Image labels = segment(window, options).labels;
   if (labels.type() == PixelType::uint16) return Grid<std::uint16_t>(labels);
   Grid<std::uint16_t> classes(labels.shape());
@@ -165,7 +161,7 @@ Extraction measured(const Mask& mask, const ExtractOptions& options) {
 Found find_object(const Scan& scan, const Box& box, const std::optional<Index>& point,
                   const std::string& method, const Execution& execution) {
   const int threads = execution.threads;
-  const View view(scan, box, ground_margin, final_detail, threads);
+  const View view(scan, box, parameters.ground_margin, parameters.final_detail, threads);
   const Figure figure = find_figure(
       view, classes_by_method(crop(scan.image, view.window), method, execution), point, threads);
   return {whole_object(scan, view, figure.cells, point, threads), figure.salience};
@@ -218,7 +214,7 @@ Extraction extract(const ImageView& image, const ExtractOptions& options) {
         found ? "the marks outside leave nothing, so the mask is empty; add one inside"
               : "nothing stands out there, so the mask is empty");
   } else if (salience.alignment * salience.separation * salience.agreement <
-             scan.tuning.least_salience) {
+             cutout::parameters.least_salience) {
     result.notices.emplace_back(
         "no outline stands out clearly there; check the mask, and correct it with more marks");
   }

@@ -10,10 +10,6 @@
 namespace isopleth::cutout {
 namespace {
 
-// In half sides of the box: a slope that this blur hardly lowers is soft.
-constexpr double softness_scale = 0.06;
-// In the same: how far from a traced outline its vote fades.
-constexpr double outline_doubt = 0.08;
 constexpr float negligible = 1e-9F;
 
 // The length of the gradient, from central differences.
@@ -66,7 +62,8 @@ float clutter_around(const Mask& cells, const Grid<float>& contrast, const Mask&
   const double ground = sums[0] / sizes[0];
   const double gap = sums[1] / sizes[1] - ground;
   const double variance = std::max(0.0, squares / sizes[0] - ground * ground);
-  return static_cast<float>(math::log(0.01 + variance / (gap * gap + negligible)));
+  return static_cast<float>(
+      math::log(parameters.least_clutter + variance / (gap * gap + negligible)));
 }
 
 }  // namespace
@@ -103,8 +100,9 @@ Figure find_figure(const View& view, const Grid<std::uint16_t>& classes,
   Figure figure{Mask(view.shape(), 0), {edges.alignment, colors.separation}};
   if (edges.alignment == 0 && colors.separation == 0) return figure;
 
-  const double blur = view.is_volume() ? 1 : 1.5;
-  const Grid<float> by_edge = gaussian_blur(edges.chances, outline_doubt * view.radius(), alone);
+  const double blur = view.is_volume() ? parameters.volume_class_blur : parameters.image_class_blur;
+  const Grid<float> by_edge =
+      gaussian_blur(edges.chances, parameters.outline_doubt * view.radius(), alone);
   const Grid<float> by_class = gaussian_blur(colors.by_class, blur, alone);
   const Grid<float> by_contrast = gaussian_blur(contrast, blur, alone);
   Grid<float> by_part = gaussian_blur_within(colors.by_part, valid, {blur, blur, blur}, alone);
@@ -119,7 +117,7 @@ Figure find_figure(const View& view, const Grid<std::uint16_t>& classes,
     return rough_log(steepness / (slope + negligible));
   };
   Grid<float> soft_slopes =
-      slopes_of(gaussian_blur(contrast, softness_scale * view.radius(), alone));
+      slopes_of(gaussian_blur(contrast, parameters.softness_scale * view.radius(), alone));
   const float sharpness = steeper_than(weighted_mean(soft_slopes, border));
   const float prominence = steeper_than(std::accumulate(slopes.begin(), slopes.end(), 0.0F) /
                                         static_cast<float>(slopes.size()));
@@ -141,7 +139,7 @@ Figure find_figure(const View& view, const Grid<std::uint16_t>& classes,
     either += std::max(by_edge[i], by_part[i]);
   }
   // The mark says that there is an object, so where nothing is likely, the likeliest is taken.
-  const float least = std::min(0.0F, best - 0.3F);
+  const float least = std::min(0.0F, best - parameters.likeliest_margin);
   for (std::size_t i = 0; i < votes.size(); ++i)
     figure.cells[i] = votes[i] > least ? view.inside[i] : 0;
   fill_holes(figure.cells, INT64_MAX, alone);

@@ -11,13 +11,7 @@
 namespace isopleth::cutout {
 namespace {
 
-constexpr Detail trial_detail{8'000, 16'000, true};
-constexpr double trial_growth = 1.3;
-// What a user would leave around the object, of its sides.
-constexpr double found_room = 0.2;
 constexpr int most_widenings = 4;
-// Of the image's side. A larger object must stand out more.
-constexpr double usual_side_share = 0.2;
 
 // The pixels under some cells, and the point.
 Box pixel_bounds(const Scan& scan, const View& view, const Box& cells, const Index& point) {
@@ -47,7 +41,8 @@ double offset_in(const Box& box, const Index& point) {
 }
 
 std::optional<Trial> try_cube(const Scan& scan, const Index& point, double reach) {
-  const View view(scan, scan.cube(point, reach), ground_margin, trial_detail, 1);
+  const View view(scan, scan.cube(point, reach), parameters.ground_margin, parameters.trial_detail,
+                  1);
   const auto [cells, salience] = find_figure(view, {}, point, 1);
   const Runs runs = runs_of(cells, true, {.threads = 1});
   if (runs.all.empty()) return std::nullopt;
@@ -57,7 +52,8 @@ std::optional<Trial> try_cube(const Scan& scan, const Index& point, double reach
   const double pixels =
       static_cast<double>(label_sizes(runs)[1]) / (view.zoom[0] * view.zoom[1] * view.zoom[2]);
   const double share = pixels / static_cast<double>(scan.image.shape.pixels());
-  const double excess = std::max(0.0, math::log(share) / axes - math::log(usual_side_share));
+  const double excess =
+      std::max(0.0, math::log(share) / axes - math::log(parameters.usual_side_share));
   return Trial{bounds,
                {.alignment = salience.alignment,
                 .separation = salience.separation,
@@ -77,7 +73,8 @@ bool is_rim(const Box& outer, const Box& inner, double axes) {
       static_cast<double>(outer.pixels()) / static_cast<double>(inner.pixels()), 1 / axes);
   const Index middle{inner.z + inner.depth / 2, inner.y + inner.height / 2,
                      inner.x + inner.width / 2};
-  return ratio > 1.2 && ratio < 2.3 && offset_in(outer, middle) < 0.1;
+  return ratio > parameters.least_rim_ratio && ratio < parameters.most_rim_ratio &&
+         offset_in(outer, middle) < parameters.most_rim_offset;
 }
 
 // Sets the features that depend on the other trials.
@@ -90,7 +87,8 @@ void compare_trials(std::span<Trial> trials, double axes) {
       repeats += iou * iou * iou;
       // Near 1 only for an outline that is on an edge all the way around.
       const float crispness = std::max(0.0F, other.features.alignment * other.features.closure);
-      if (is_rim(other.bounds, trial.bounds, axes)) rim = std::max(rim, math::pow(crispness, 16));
+      if (is_rim(other.bounds, trial.bounds, axes))
+        rim = std::max(rim, math::pow(crispness, parameters.crispness_power));
     }
     trial.features.repeats = static_cast<float>(math::log(repeats));
     trial.features.rim = static_cast<float>(rim);
@@ -106,9 +104,10 @@ std::vector<double> cube_reaches(const Scan& scan, const Index& point) {
     const std::int64_t pixels = std::max(point[axis], sides[axis] - 1 - point[axis]);
     reaches[0] = std::max(reaches[0], static_cast<double>(pixels) * scan.spacing[axis]);
   }
-  const std::size_t smallest_cube = scan.is_volume() ? 9 * 9 * 9 : 11 * 11;
+  const std::size_t smallest_cube =
+      scan.is_volume() ? parameters.smallest_cube : parameters.smallest_square;
   while (clipped(scan.cube(point, reaches.back()), scan.image.shape).pixels() >= smallest_cube)
-    reaches.push_back(reaches.back() / trial_growth);
+    reaches.push_back(reaches.back() / parameters.trial_growth);
   return reaches;
 }
 
@@ -123,8 +122,8 @@ std::optional<Box> box_to_go_on(const Scan& scan, const Patch& object) {
   const auto with_room = [&](double share) {
     return clipped(joined(object.box, widened(bounds, share)), scan.image.shape);
   };
-  if (with_room(found_room / 4) == object.box) return std::nullopt;
-  return with_room(2 * found_room);
+  if (with_room(parameters.found_room / 4) == object.box) return std::nullopt;
+  return with_room(2 * parameters.found_room);
 }
 
 double log_odds_of(const TrialFeatures& features, const TrialFeatures& weights) {
@@ -188,14 +187,14 @@ Found find_at_point(const Scan& scan, const Index& point, std::span<const Trial>
     return find_object(scan, box, point, method, execution);
   };
   if (trials.empty()) return find_in(scan.cube(point, cube_reaches(scan, point).back()));
-  Found first = find_in(widened(expected_bounds(trials, scan.tuning.trial), found_room));
+  Found first = find_in(widened(expected_bounds(trials, scan.tuning.trial), parameters.found_room));
   // A long or bent object, or one clicked near its end, runs out of that box. It is followed, but
   // only if it ends on a plain ground: in tissue it would run into its neighbors.
   std::optional<Box> wider = box_to_go_on(scan, first.object);
   for (int round = 0; wider && round < most_widenings; ++round) {
     Found next = find_in(*wider);
     wider = box_to_go_on(scan, next.object);
-    if (!wider && next.salience.clutter < scan.tuning.plain_ground) return next;
+    if (!wider && next.salience.clutter < parameters.plain_ground) return next;
   }
   return first;
 }

@@ -9,7 +9,6 @@
 namespace isopleth::cutout {
 namespace {
 
-constexpr double most_view_zoom = 4;
 constexpr std::int64_t fewest_cells = 4;
 constexpr std::int64_t samples_per_cell = 2;
 
@@ -21,7 +20,7 @@ Shape cells_for(const Scan& scan, const Box& window, const Detail& detail) {
   const auto longest = static_cast<std::int64_t>(volume ? std::sqrt(cells) : cells / fewest_cells);
   Index sides = sides_of(window.shape());
   for (int axis = volume ? 0 : 1; axis < 3; ++axis) {
-    const double zoom = std::min(most_view_zoom, scan.spacing[axis] / cell);
+    const double zoom = std::min(parameters.most_zoom, scan.spacing[axis] / cell);
     sides[axis] = std::clamp<std::int64_t>(std::llround(static_cast<double>(sides[axis]) * zoom),
                                            fewest_cells, longest);
   }
@@ -217,7 +216,7 @@ View::View(const Scan& scan, const Box& frame, double margin, const Detail& deta
       // With nothing outside the box, its rim is all that can tell the background.
       const bool cut = window != box &&
                        (place < 0 ? start == 0 : start + side == sides_of(scan.image.shape)[axis]);
-      squares[axis].push_back(place * place * (cut ? 0.5F : 1));
+      squares[axis].push_back(place * place * (cut ? parameters.cut_remoteness : 1));
       within[axis].push_back(std::abs(place) <= 1 ? 1 : 0);
     }
   }
@@ -257,11 +256,13 @@ Mask draw(const View& view, const Mask& cells, int threads) {
   // The outline may move by a cell or two, or by a pixel where that is more.
   PerAxis band{};
   for (int axis = 0; axis < 3; ++axis)
-    band[axis] = std::max<double>(view.is_volume() ? 1 : 1.5, 0.6 * view.zoom[axis]);
+    band[axis] = std::max<double>(view.is_volume() ? parameters.volume_band : parameters.image_band,
+                                  parameters.pixel_band * view.zoom[axis]);
   Grid<float> depth(cells.shape());
   std::ranges::transform(cells, depth.begin(), [](int on) { return on != 0 ? 1.0F : -1.0F; });
   depth = gaussian_blur(depth, band, {.threads = 1});
-  const std::vector<Grid<float>> contrast = local_contrast(view, depth, 2 * std::ranges::max(band));
+  const std::vector<Grid<float>> contrast =
+      local_contrast(view, depth, parameters.color_bands * std::ranges::max(band));
 
   const Box& box = view.box;
   Mask mask(box.shape());

@@ -85,17 +85,6 @@ struct Scan {
   double radius_of(double pixels) const;
 };
 
-/// How many cells a view has.
-struct Detail {
-  double image_cells;
-  double volume_cells;
-  /// Only a few pixels of each cell are read. Such a view cannot be drawn.
-  bool sampled = false;
-};
-
-/// Of a box, on each side: the ground that a view shows around it.
-inline constexpr double ground_margin = 0.15;
-
 /// A box and a margin around it, in cells that are as long as they are wide where the box allows.
 /// The scan must outlive it.
 struct View {
