@@ -106,7 +106,7 @@ bool is_padded(const Points& points, const SampleStats& stats) {
   // Neither faint noise on the constant, nor a dim background beside it, is apart from it.
   return nearest_square > 2 * stats.step * stats.step &&
          nearest_square >= least_ratio * typical_square &&
-         typical_square >= least_ratio * quantile(squares, 0.9);
+         typical_square >= least_ratio * quantile(squares, tuning.padding_far_quantile);
 }
 
 Points without_point(const Points& points, std::size_t index) {
@@ -164,7 +164,8 @@ Clustering noise_and_outliers(const Points& points, const Mixture& noise) {
   // They meet halfway to the nearest outlier, or just short of it if the noise reaches that far.
   const double gap = std::sqrt(squared_gap(center, middle));
   const double boundary =
-      std::clamp(std::sqrt(squared_gap(first, middle)) * (1 - tuning.least_width), 0.0, gap * 0.9);
+      std::clamp(std::sqrt(squared_gap(first, middle)) * (1 - tuning.least_width), 0.0,
+                 gap * tuning.outlier_boundary);
   Clustering two{.centers = {middle, center}, .penalties = {0, gap * (2 * boundary - gap)}};
   // Squares overflow for such values, which then meet halfway.
   if (!std::isnormal(two.penalties[1])) two.penalties.clear();

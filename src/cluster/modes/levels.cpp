@@ -140,9 +140,9 @@ bool levels_explain(const Centers& levels, const SampleStats& stats) {
     const double offset =
         gap_without_noise(levels[level], pixel.mean(), stats.mean_noise * stats.mean_noise);
     // However near the next level is, noise alone takes a mean some way off its own.
-    const double tolerance =
-        std::min(std::max(gaps[level] / 3, tuning.sure_errors * stats.mean_noise),
-                 tuning.mean_gap * stats.mean_noise + tuning.unevenness * gaps[level]);
+    const double tolerance = std::min(
+        std::max(gaps[level] / tuning.tolerances_per_gap, tuning.sure_errors * stats.mean_noise),
+        tuning.mean_gap * stats.mean_noise + tuning.unevenness * gaps[level]);
     flat[level] += stats.is_flat(pixel);
     on_level[level] += stats.is_flat(pixel) && offset <= tolerance;
     const double beyond_edge = offset - std::sqrt(channels * pixel.variance());
@@ -243,7 +243,8 @@ Centers flat_levels(const RankedSample& sample, const SampleStats& stats) {
       sample, [&](const Neighborhood& pixel) { return stats.has_flat_corner(pixel); },
       [](const Neighborhood& pixel) { return pixel.corner_mean(); });
   Centers with_thin = levels;
-  add_levels(with_thin, corners, {1.5, weak_peak, tuning.corner_crowded_gap, false}, stats);
+  add_levels(with_thin, corners,
+             {tuning.corner_spread, weak_peak, tuning.corner_crowded_gap, false}, stats);
   add_line_levels(with_thin, sample, stats);
   return with_thin.size() <= tuning.most_levels ? with_thin : levels;
 }

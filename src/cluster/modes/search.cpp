@@ -103,9 +103,9 @@ double median_measure(std::span<const Neighborhood> pixels,
   return median(std::move(values));
 }
 
-// Measures are capped at ten usual variances, which noise does not reach but hot pixels do.
+// Measures are capped, so that hot pixels do not decide.
 double far_over_near(std::span<const Neighborhood> pixels, double usual_variance) {
-  const double most = 10 * usual_variance;
+  const double most = tuning.most_variances * usual_variance;
   double near = 0;
   double far = 0;
   for (const Neighborhood& pixel : pixels) {
@@ -473,7 +473,8 @@ MixtureSearch::Result MixtureSearch::fit(std::size_t k) {
   const auto converge = [&](Mixture& mixture) {
     Expectation state = expect(raw_, cost_factors(mixture));
     for (int step = 0; step < 4 * tuning.steps; ++step) {
-      maximize(state.moments, {.floor = std::max(rounding_ / 3, floor_ * 1e-3)}, mixture);
+      maximize(state.moments, {.floor = std::max(rounding_ / 3, floor_ * tuning.gaussian_floor)},
+               mixture);
       state = expect(raw_, cost_factors(mixture));
     }
     return state;

@@ -34,6 +34,9 @@ struct Tuning {
   /// median distance from it. If they are fewer than this share themselves, they are one class.
   double padding_share = 0.03;
   double padding_distance = 0.1;
+  /// Their median distance is also at least `padding_distance` times this quantile of the
+  /// distances.
+  double padding_far_quantile = 0.9;
 
   // Noise.
 
@@ -61,6 +64,8 @@ struct Tuning {
   std::size_t most_levels = 16;
   /// Of the histogram of window means, in sigmas of their noise.
   double bandwidth = 0.6;
+  /// The noise of a 2x2 window's mean, over that of a whole window's.
+  double corner_spread = 1.5;
   /// The standard errors by which a peak of one channel stands out.
   double peak_errors = 0.5;
   /// A peak also drops by this share in correlated noise, which makes larger ripples, and on lines.
@@ -85,6 +90,8 @@ struct Tuning {
   /// Levels must explain this share of the windows, each within `unevenness` of its gap.
   double explained_share = 0.9;
   double unevenness = 0.1;
+  /// A window is also no further off than the gap over this, unless noise takes it there.
+  int tolerances_per_gap = 3;
   /// Levels are mere shades of a background if more than a tail of the pixels is so many gaps away.
   double stray_gaps = 3;
   /// A line's pixels are `line_gap` of the least gap from all levels, and stand out from their
@@ -145,13 +152,19 @@ struct Tuning {
   double white_ratio = 1.15;
   double white_share = 0.18;
   double noise_share = 0.85;
+  /// In usual variances: the cap on those differences, which hot pixels reach but noise does not.
+  int most_variances = 10;
   /// Classes are Gaussian if twice as many gain less than `gaussian_gain`. They are then fitted
   /// without regularizing, unless more than `gaussian_doubt` of one is in doubt.
   double gaussian_gain = 0.003;
   double gaussian_doubt = 0.2;
+  /// The least variance of such a class, as a share of the usual floor.
+  double gaussian_floor = 1e-3;
   /// At least so many pixels, so many sigmas outside the noise, are a class.
   double fewest_outliers = 4;
   double outlier_sigmas = 5;
+  /// Their boundary lies at most this share of the way from the noise to their center.
+  double outlier_boundary = 0.9;
 };
 
 inline constexpr Tuning tuning;
