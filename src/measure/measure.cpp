@@ -43,16 +43,15 @@ ImageLevels measure_levels(const TileSource& image, const Execution& execution) 
   return all;
 }
 
-// The color of the glass, which the lamp and the camera tint: that of the brightest pixels between
-// the objects, in a few layers. Nothing if the objects fill those.
-std::optional<Vector3> glass_color(const ObjectSource& objects, const TileSource& image) {
+// The colors in a few layers: first those between the objects, then those in them.
+std::array<std::vector<Vector3>, 2> sample_colors(const ObjectSource& objects,
+                                                  const TileSource& image) {
   constexpr std::int64_t most_layers = 16;
   constexpr std::size_t pixels_per_layer = 4096;
-  constexpr double brightest = 0.95;
   const Shape& shape = image.layout().shape;
   const std::int64_t layers = shape.frames * layer_count(shape);
   const std::int64_t count = std::min(layers, most_layers);
-  std::array<std::vector<double>, 3> ground;
+  std::array<std::vector<Vector3>, 2> colors;
   for (std::int64_t i = 0; i < count; ++i) {
     const auto [frame, layer] = std::div((2 * i + 1) * layers / (2 * count), layer_count(shape));
     const Box box = layer_box(shape, frame, layer, layer + 1);
@@ -61,14 +60,37 @@ std::optional<Vector3> glass_color(const ObjectSource& objects, const TileSource
     const Tile tile = image.read(box, scratch);
     visit_type(tile.type, [&]<class T>(T) {
       for (std::size_t at = 0; at < box.pixels(); at += 1 + box.pixels() / pixels_per_layer) {
-        if (labels[at] != 0 || (tile.valid != nullptr && tile.valid[at] == 0)) continue;
-        for (int c = 0; c < 3; ++c) ground[c].push_back(tile.values<T>()[3 * at + c]);
+        if (tile.valid != nullptr && tile.valid[at] == 0) continue;
+        std::copy_n(tile.values<T>() + 3 * at, 3,
+                    colors[labels[at] != 0 ? 1 : 0].emplace_back().begin());
       }
     });
   }
-  if (ground[0].empty()) return std::nullopt;
-  return Vector3{quantile(ground[0], brightest), quantile(ground[1], brightest),
-                 quantile(ground[2], brightest)};
+  return colors;
+}
+
+Vector3 channel_quantiles(std::span<const Vector3> colors, double share) {
+  Vector3 found{};
+  std::vector<double> values(colors.size());
+  for (int c = 0; c < 3; ++c) {
+    std::ranges::transform(colors, values.begin(), [c](const Vector3& color) { return color[c]; });
+    found[c] = quantile(values, share);
+  }
+  return found;
+}
+
+// The color of the glass, which the lamp and the camera tint: that of the brightest pixels between
+// the objects. Nothing if there are none, or they are darker than the objects.
+std::optional<Vector3> glass_color(const ObjectSource& objects, const TileSource& image,
+                                   double white) {
+  constexpr double brightest = 0.95;
+  auto [ground, stained] = sample_colors(objects, image);
+  // A little pure white is a margin, a label or what a scanner skipped.
+  const Vector3 pure{white, white, white};
+  if (2 * std::ranges::count(ground, pure) < std::ssize(ground)) std::erase(ground, pure);
+  const Vector3 glass = channel_quantiles(ground, brightest);
+  if (ground.empty() || dot(glass - channel_quantiles(stained, 0.5), pure) < 0) return std::nullopt;
+  return glass;
 }
 
 /// Color deconvolution, with the colors that Ruifrok and Johnston (2001) measured.
@@ -76,13 +98,10 @@ class StainPair {
  public:
   StainPair(std::string_view stains, const ObjectSource& objects, const TileSource& image,
             const Execution& execution)
-      : absorbance_(image.layout().type, white_of(image, execution)) {
-    // A ground that lets less than a tenth of the light through is no glass.
-    constexpr double densest_glass = 1;
-    if (const std::optional<Vector3> glass = glass_color(objects, image)) {
-      for (int c = 0; c < 3; ++c) glass_[c] = absorbance_.of((*glass)[c]);
-      if (std::ranges::max(glass_) > densest_glass) glass_ = {};
-    }
+      : white_(white_of(image, execution)),
+        absorbance_(image.layout().type, white_),
+        glass_(glass_color(objects, image, white_)) {
+    for (int c = 0; glass_ && c < 3; ++c) (*glass_)[c] = absorbance_.of((*glass_)[c]);
     const Vector3 hematoxylin = normalized({0.650, 0.704, 0.286});
     const Vector3 other =
         normalized(stains == "he" ? Vector3{0.072, 0.990, 0.105} : Vector3{0.268, 0.570, 0.776});
@@ -92,9 +111,11 @@ class StainPair {
                  1 / dot(rest, rest) * cross(rest, hematoxylin)};
   }
 
+  bool has_glass() const { return glass_.has_value(); }
   const Absorbance& absorbance() const { return absorbance_; }
   std::array<double, 2> densities(const Vector3& color) const {
-    return {dot(unmixing_[0], color - glass_), dot(unmixing_[1], color - glass_)};
+    const Vector3 own = color - glass_.value_or(Vector3{});
+    return {dot(unmixing_[0], own), dot(unmixing_[1], own)};
   }
 
  private:
@@ -112,8 +133,10 @@ class StainPair {
     return white;
   }
 
+  double white_;
   Absorbance absorbance_;
-  Vector3 glass_{};
+  /// Its absorbance.
+  std::optional<Vector3> glass_;
   std::array<Vector3, 2> unmixing_;
 };
 
@@ -353,6 +376,10 @@ Measurements measure_objects(const ObjectSource& source, const TileSource* image
   const std::size_t part_rows = take ? cells_per_part / plan.columns.size() : count;
   Measurements result{.table = {plan.columns}, .count = std::ssize(source.objects())};
   if (count > 0) result.notices = size_notices(shape, options.geometry);
+  if (count > 0 && plan.stains && !plan.stains->has_glass()) {
+    result.notices.emplace_back(
+        "no glass shows between the objects, so their stains are measured from pure white");
+  }
   double positive = 0;
   double judged = 0;
   Sweep sweep{source, image, 0, 0, plan.shapes.spacing, options.ring};

@@ -151,13 +151,15 @@ def test_stains_are_unmixed(scale, stains, colors):
 
 
 @pytest.mark.parametrize("light", [(1, 1, 1), (1, 0.93, 0.75), (0.7, 0.7, 0.7), (0.8, 0.9, 1)])
-def test_stains_do_not_depend_on_the_lamp(light):
+def test_stains_do_not_depend_on_the_lamp_or_a_white_margin(light):
     labels = blobs((90, 120), 4, 2, 5)
     brown = np.unique(labels)[1::3]
     amounts = np.stack([0.5 * (labels > 0), 0.4 * np.isin(labels, brown)], axis=-1)
     vectors = color.rgb_from_hed[[0, 2]]
     image = 10 ** -(amounts @ (vectors / np.linalg.norm(vectors, axis=1)[:, None]))
-    result = isopleth.measure(labels, (image * light * 250).round().astype(np.uint8), stains="hdab")
+    image = (image * light * 250).round().astype(np.uint8)
+    image[:, :12], labels[:, :12] = 255, 0
+    result = isopleth.measure(labels, image, stains="hdab")
     assert result["dab"] == pytest.approx(0.4 * np.isin(result["label"], brown), abs=0.02)
     assert result["hematoxylin"] == pytest.approx(0.5, abs=0.02)
 
@@ -165,7 +167,8 @@ def test_stains_do_not_depend_on_the_lamp(light):
 @pytest.mark.parametrize("labels", [[[1, 2, 2]], [[1, 2, 0]]])
 def test_stains_where_no_glass_shows(labels):
     image = np.array([[[255, 255, 255], [140, 90, 50], [0, 0, 0]]], np.uint8)
-    result = isopleth.measure(labels, image, stains="hdab")
+    with pytest.warns(isopleth.Notice, match="no glass shows"):
+        result = isopleth.measure(labels, image, stains="hdab")
     assert result["dab"][0] == 0
     assert list(result["positive"]) == [0, 1]
 
