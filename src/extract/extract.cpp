@@ -3,8 +3,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <map>
-
 #include "extract/model.hpp"
 #include "extract/options.hpp"
 #include "grid/components.hpp"
@@ -71,39 +69,48 @@ std::vector<Click> clicks_of(const ImageView& image, const ExtractOptions& optio
   return clicks;
 }
 
-// The slices that are masked whole between others that are not, as are those that a series lacks,
-// each with the nearest of the others.
-std::map<std::int64_t, std::int64_t> missing_slices(const ImageView& image) {
-  std::map<std::int64_t, std::int64_t> nearest;
-  if (image.mask.data == nullptr) return nearest;
+// Slices that are left out whole between two that are not, as are those that a series lacks.
+struct Gap {
+  std::int64_t before = 0;
+  std::int64_t after = 0;
+
+  bool is_narrow() const { return after - before - 1 <= parameters.most_bridged_slices; }
+};
+
+std::vector<Gap> gaps_of(const ImageView& image) {
   const Shape& shape = image.shape;
-  const Strides& step = image.mask.strides;
+  const ViewSource source(image);
+  Scratch scratch;
   const auto is_present = [&](std::int64_t z) {
     // From the middle on, where a body is.
     for (std::int64_t row = 0; row < shape.height; ++row) {
-      const std::int64_t start = z * step.z + (row + shape.height / 2) % shape.height * step.y;
-      for (std::int64_t x = 0; x < shape.width; ++x) {
-        if (image.mask.data[start + x * step.x] != 0) return true;
-      }
+      scratch.reset();
+      const std::int64_t y = (row + shape.height / 2) % shape.height;
+      const std::uint8_t* valid = source.read({0, z, y, 0, 1, 1, shape.width}, scratch).valid;
+      if (valid == nullptr || std::any_of(valid, valid + shape.width, std::identity())) return true;
     }
     return false;
   };
+  std::vector<Gap> gaps;
   for (std::int64_t z = 0, last = -1; z < shape.depth; ++z) {
     if (!is_present(z)) continue;
-    for (std::int64_t gap = last + 1; last >= 0 && gap < z; ++gap)
-      nearest[gap] = gap - last <= z - gap ? last : z;
+    if (last >= 0 && last + 1 < z) gaps.push_back({last, z});
     last = z;
   }
-  return nearest;
+  return gaps;
 }
 
-Image with_slices_repeated(const ImageView& image,
-                           const std::map<std::int64_t, std::int64_t>& sources) {
+// With the nearest slice in each place of a narrow gap.
+Image with_gaps_bridged(const ImageView& image, std::span<const Gap> gaps) {
   Image copy = copy_image(image);
   for (const std::span bytes : {copy.bytes(), std::as_writable_bytes(copy.ensure_mask())}) {
     const std::size_t size = bytes.size() / image.shape.depth;
-    for (const auto& [z, source] : sources)
-      std::copy_n(&bytes[source * size], size, &bytes[z * size]);
+    for (const Gap& gap : gaps) {
+      for (std::int64_t z = gap.before + 1; gap.is_narrow() && z < gap.after; ++z) {
+        const std::int64_t nearest = z - gap.before <= gap.after - z ? gap.before : gap.after;
+        std::copy_n(&bytes[nearest * size], size, &bytes[z * size]);
+      }
+    }
   }
   return copy;
 }
@@ -185,9 +192,10 @@ Extraction extract(const ImageView& image, const ExtractOptions& options) {
   }
   const int threads = options.execution.threads;
   // An object goes on beyond a missing slice, though it has no pixels there.
-  const auto missing = missing_slices(image);
-  const Image bridged = missing.empty() ? Image() : with_slices_repeated(image, missing);
-  const ImageView pixels = missing.empty() ? image : bridged.view();
+  const std::vector<Gap> gaps = gaps_of(image);
+  const bool bridges = std::ranges::any_of(gaps, &Gap::is_narrow);
+  const Image bridged = bridges ? with_gaps_bridged(image, gaps) : Image();
+  const ImageView pixels = bridges ? bridged.view() : image;
   const Scan scan{pixels, proportions_of(image.shape, options.geometry)};
   const Progress progress(options.execution, options.box.empty() ? 2 : 1);
   const std::vector<Click> clicks = clicks_of(image, options);
@@ -206,9 +214,18 @@ Extraction extract(const ImageView& image, const ExtractOptions& options) {
     object = obey_clicks(scan, object, clicks, threads);
 
   Mask mask = object.within(frame_box(image.shape, 0)).mask;
-  for (const auto& [z, source] : missing)
-    std::fill_n(&mask.at(z, 0, 0), mask.height() * mask.width(), 0);
+  for (const Gap& gap : gaps)
+    std::fill(&mask.at(gap.before + 1, 0, 0), &mask.at(gap.after, 0, 0), 0);
   Extraction result = measured(mask, options);
+  const auto [first, depth] = result.slices;
+  for (const Gap& gap : gaps) {
+    if (gap.is_narrow() || depth == 0 || (gap.after != first && gap.before != first + depth - 1))
+      continue;
+    result.notices.push_back(
+        fmt::format("the outline ends at the gap between the slices {} and {}; if the object goes "
+                    "on, add a point beyond it",
+                    gap.before, gap.after));
+  }
   if (result.pixels == 0) {
     result.notices.emplace_back(
         found ? "the marks outside leave nothing, so the mask is empty; add one inside"

@@ -215,6 +215,9 @@ struct Parameters {
   /// `by_spread` counts beyond so many depths of the click, by this power of the outline's clarity.
   int compact_depths = 2;
   int clarity_power = 6;
+
+  /// An outline goes on across so many slices that are left out.
+  int most_bridged_slices = 3;
 };
 
 inline constexpr Parameters parameters;

@@ -50,6 +50,18 @@ def test_a_ball_goes_on_beyond_missing_slices(missing):
         found = isopleth.extract(noisy(ball, 0.1) * present, mask=present, **mark)
         assert iou(found.mask, ball & present) > 0.95
         assert not found.mask[missing].any()
+        unknown = isopleth.extract(np.where(present, noisy(ball, 0.1), np.nan), **mark)
+        assert iou(unknown.mask, ball & present) > 0.95
+
+
+def test_a_wide_gap_ends_an_outline_with_a_notice():
+    balls = (radii((60, 40, 40), (15, 20, 20)) < 10) | (radii((60, 40, 40), (40, 20, 20)) < 10)
+    present = np.ones_like(balls)
+    present[20:36] = False
+    with pytest.warns(isopleth.Notice, match="ends at the gap between the slices 19 and 36"):
+        found = isopleth.extract(noisy(balls, 0.1), mask=present, point=(20, 20, 14))
+    assert iou(found.mask[:20], balls[:20]) > 0.9
+    assert not found.mask[20:].any()
 
 
 def test_the_diameter_is_the_longest_distance_within_the_mask():
