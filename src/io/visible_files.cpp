@@ -1,6 +1,7 @@
 #include "io/visible_files.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "isopleth/error.hpp"
 
@@ -57,6 +58,21 @@ std::vector<fs::path> files_if_folder(const fs::path& path) {
   } catch (const FileError&) {
     return {};
   }
+}
+
+std::set<std::filesystem::path> outside_any_series(
+    const std::vector<std::filesystem::path>& files) {
+  std::map<std::string, std::vector<std::filesystem::path>> series;
+  for (const std::filesystem::path& file : files) {
+    std::string name = file.filename().string();
+    std::erase_if(name, [](char c) { return c >= '0' && c <= '9'; });
+    series[name].push_back(file);
+  }
+  std::set<std::filesystem::path> single;
+  for (const auto& [name, members] : series) {
+    if (members.size() == 1) single.insert(members[0]);
+  }
+  return single;
 }
 
 }  // namespace isopleth

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <set>
 #include <vector>
 
 namespace isopleth {
@@ -14,5 +15,8 @@ std::vector<std::filesystem::path> visible_files(const std::filesystem::path& fo
 std::vector<std::filesystem::path> files_if_folder(const std::filesystem::path& path);
 /// The folders up to five levels below one, by name, without hidden ones.
 std::vector<std::filesystem::path> visible_folders_below(const std::filesystem::path& folder);
+
+/// The files whose names differ from every other's in more than their digits.
+std::set<std::filesystem::path> outside_any_series(const std::vector<std::filesystem::path>& files);
 
 }  // namespace isopleth

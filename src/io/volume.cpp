@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <functional>
 #include <numeric>
 
 #include "image/copy.hpp"
@@ -58,8 +59,10 @@ std::vector<fs::path> slices_in_order(std::vector<fs::path> paths) {
       return !has_image_extension(path) || has_dicom_extension(path);
     });
     // What the command wrote beside the slices is none of them.
-    if (2 * std::ranges::count_if(images, has_mark) <= std::ssize(images))
-      std::erase_if(images, has_mark);
+    std::set<fs::path> outputs = outside_any_series(images);
+    std::erase_if(outputs, std::not_fn(has_mark));
+    if (2 * outputs.size() <= images.size())
+      std::erase_if(images, [&](const fs::path& path) { return outputs.contains(path); });
     take_companions(images);
     // A DICOM series has an order of its own.
     if (!images.empty()) paths = std::move(images);
@@ -165,7 +168,7 @@ ImageFile read_volume(const std::vector<fs::path>& slices, const ReadOptions& op
       if (std::ranges::count(volume.notices, notice) == 0) volume.notices.push_back(notice);
     }
   }
-  if (std::string notice = numbering_notice(paths); !notice.empty())
+  if (std::string notice = numbering_notice(paths); !in_time && !notice.empty())
     volume.notices.push_back(std::move(notice));
   if (volume.label_extension == ".png") volume.label_extension = ".tif";
   naming_file(paths[0], [&] {

@@ -111,13 +111,18 @@ void skip_outputs_of_others(std::vector<Input>& inputs, std::vector<std::string>
 }
 
 // A folder may hold the mask beside its images, and beside slices or bands what was made of them.
+// A file that is numbered like others is one of them.
 void skip_mask_and_results(std::vector<Input>& inputs, const InputOptions& options,
                            std::vector<std::string>& notices) {
+  std::vector<fs::path> paths(inputs.size());
+  std::ranges::transform(inputs, paths.begin(), &Input::path);
+  const std::set<fs::path> single = outside_any_series(paths);
   const auto skip = [&](std::string_view reason, const auto& is_skipped) {
     std::vector<Input> kept;
     std::vector<fs::path> rest;
     for (const Input& input : inputs)
-      is_skipped(input) ? rest.push_back(input.path()) : kept.push_back(input);
+      single.contains(input.path()) && is_skipped(input) ? rest.push_back(input.path())
+                                                         : kept.push_back(input);
     // Where they are the most, they are what is asked for.
     if (rest.empty() || 2 * rest.size() > inputs.size()) return;
     notices.push_back(fmt::format("skipped as {}: {}", reason, first_few(rest)));

@@ -221,10 +221,8 @@ void OutputGuard::check(const fs::path& path, const TextKind* kind) const {
   if (failure)
     throw FileError(path.parent_path(), "cannot make this folder: " + failure.message(), failure);
 
-  for (const auto& [other, its_kind] : reserved_) {
-    if (its_kind != kind && other.filename() == path.filename() && in_one_folder(other, path))
-      throw FileError(path, "two outputs have this name; they need different names");
-  }
+  if (is_reserved(path, kind))
+    throw FileError(path, "two outputs have this name; they need different names");
   const fs::file_status status = fs::symlink_status(path, failure);
   const bool taken = exists(status);
   if (!taken && failure != std::errc::no_such_file_or_directory) throw_unwritable(path, failure);
@@ -250,6 +248,13 @@ void OutputGuard::check(const fs::path& path, const TextKind* kind) const {
   throw FileError(path, fmt::format("this file {}; choose another name, or replace it with "
                                     "--overwrite",
                                     cause));
+}
+
+bool OutputGuard::is_reserved(const fs::path& path, const TextKind* unless_for) const {
+  return std::ranges::any_of(reserved_, [&](const auto& entry) {
+    const auto& [other, kind] = entry;
+    return kind != unless_for && other.filename() == path.filename() && in_one_folder(other, path);
+  });
 }
 
 bool OutputGuard::may_remove(const fs::path& path) const {
@@ -315,7 +320,8 @@ void OutputSet::commit() {
   obsolete_.erase(others.begin(), others.end());
   commit_all(files_, obsolete_);
   for (const fs::path& path : companions_) {
-    if (!changed.empty() && !claims_.contains(path) && stamp_of(path)) kept.push_back(path);
+    if (!changed.empty() && !claims_.contains(path) && !guard_.is_reserved(path) && stamp_of(path))
+      kept.push_back(path);
   }
 
   const auto tell = [&](std::string_view what, const std::vector<fs::path>& paths) {

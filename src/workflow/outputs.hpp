@@ -75,6 +75,7 @@ class OutputGuard {
   /// Throws FileError unless the output may be written, and makes its folder. `kind` is null for a
   /// file with the mark.
   void check(const std::filesystem::path& path, const TextKind* kind) const;
+  bool is_reserved(const std::filesystem::path& path, const TextKind* unless_for = nullptr) const;
   bool may_remove(const std::filesystem::path& path) const;
 
  private:

@@ -144,6 +144,7 @@ def test_outputs_that_no_longer_fit_the_labels_are_named(cli, tmp_path):
     assert "not from this run" not in cli("objects", "a.png", "--csv", "all.csv").stderr
     changed = cli("objects", "a.png", "--csv", "all.csv", "--exclude-border")
     assert "not from this run, and left in place: a.objects.csv" in changed.stderr
+    assert "not from this run" not in cli("objects", "a.png", "--csv", "a.objects.csv").stderr
 
 
 def test_a_mask_does_not_lose_the_pale_nuclei(data):

@@ -100,6 +100,15 @@ def test_the_mask_and_earlier_outputs_among_the_slices_are_none(cli, tmp_path, n
         assert np.array_equal(tifffile.imread(tmp_path / "scan/rock.tif"), LABELS)
 
 
+def test_outputs_that_are_numbered_like_the_other_slices_are_slices(cli, tmp_path):
+    save_slices(tmp_path / "scan", LABELS)
+    save(tmp_path / "one.png", VOLUME[4])
+    cli("segment", "one.png", "-k", 3, "-o", "scan/z4.png", "--overwrite")
+    cli("segment", "scan", "--volume", "--mask", "scan/z0.png", "-k", 2)
+    assert len(tifffile.imread(tmp_path / "scan.labels.tif")) == 12
+    assert isopleth.read(tmp_path / "scan", volume=True, labels=True).shape[0] == 12
+
+
 def test_a_mask_in_a_studys_folder_is_not_fitted(cli, tmp_path):
     (tmp_path / "study").mkdir()
     save(tmp_path / "study/a.png", PIXELS)
