@@ -69,10 +69,10 @@ def run(data: Path | None) -> None:
         noise = np.random.default_rng(0).integers(0, 100, (side,) * 3, np.int16)
         volume = noise + np.int16(100) * (z * z + y * y + x * x < 35**2)
         extract = partial(isopleth.extract, volume)
-        peer = partial(level_set, volume[(slice(middle - 50, middle + 50),) * 3])
+        contour = partial(level_set, volume[(slice(middle - 50, middle + 50),) * 3])
         in_box = partial(extract, box=(middle - 50,) * 3 + (100,) * 3)
         inside = [(middle + 38, middle, middle), (middle, middle - 40, middle)]
         clicked = partial(in_box, point=inside, outside=(middle, middle, middle + 31))
         at_point = partial(extract, point=(middle,) * 3)
-        box_ms, *others = (number(median_ms(work)) for work in (in_box, clicked, at_point, peer))
+        box_ms, *others = (number(median_ms(work)) for work in (in_box, clicked, at_point, contour))
         table.row(f"{side}³", box_ms, 200, 50, *others)

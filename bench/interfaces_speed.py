@@ -37,7 +37,7 @@ def run(data: Path | None) -> None:
         for row in zip(*(chosen(works(scene)) for scene in scenes), strict=True):
             table.row(row[0].name, *map(three_times, row, scenes))
         fields = [Scene(Path(folder, f"smear {n}"), smear(), (n, n)) for n in (1, 4)]
-        row = [
+        cells = [
             three_times(work, field) for field in fields for work in chosen([malaria_work(field)])
         ]
-        Table("work", "1280 x 960", "5120 x 3840").row("malaria", *row)
+        Table("work", "1280 x 960", "5120 x 3840").row("malaria", *cells)

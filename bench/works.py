@@ -81,11 +81,12 @@ def outline_works(scene: Scene) -> Iterator[Work]:
     if not scene.is_volume:
         yield Work("regions", ["regions"], partial(isopleth.regions, image), ["regions", *inputs])
     axes, quarter = 2 + scene.is_volume, scene.tile_side // 4
-    for kind, marks in (
-        ("box", [quarter] * axes + [2 * quarter] * axes),
-        ("point", [2 * quarter] * axes),
+    box, point = [quarter] * axes + [2 * quarter] * axes, [2 * quarter] * axes
+    extract = partial(isopleth.extract, image)
+    for kind, marks, call in (
+        ("box", box, partial(extract, box=box)),
+        ("point", point, partial(extract, point=point)),
     ):
-        call = partial(isopleth.extract, image, **{kind: marks})
         words = ["extract", *inputs, f"--{kind}", ",".join(map(str, marks))]
         yield Work(f"extract {kind}", [kind, *marks], call, words)
 
@@ -111,9 +112,8 @@ def label_works(scene: Scene) -> Iterator[Work]:
     call = partial(measure, ring=3, texture=True)
     yield Work("measure all", ["measure", 3], call, [*words, "--ring", 3, "--texture"])
     outlines = out / "outlines.geojson"
-    call = partial(isopleth.export, objects, outlines)
     words = ["export", scene.path("objects"), "-o", outlines, "--overwrite"]
-    yield Work("export", ["export", outlines], call, words)
+    yield Work("export", ["export", outlines], partial(isopleth.export, objects, outlines), words)
 
 
 def works(scene: Scene) -> Iterator[Work]:

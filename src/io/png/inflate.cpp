@@ -22,8 +22,8 @@ namespace {
 
 using Bytes = std::span<const std::uint8_t>;
 
-constexpr std::size_t header_size = 2;
-constexpr std::size_t checksum_size = 4;
+constexpr std::size_t zlib_header_size = 2;
+constexpr std::size_t adler_size = 4;
 
 // At least 57 of them.
 std::uint64_t bits_from(Bytes bytes, std::size_t bit) {
@@ -135,7 +135,7 @@ std::vector<std::size_t> find_cuts(Bytes stream, int count) {
       (stream[0] << 8 | stream[1]) % 31 != 0) {
     return {};
   }
-  const Bytes blocks = stream.subspan(header_size);
+  const Bytes blocks = stream.subspan(zlib_header_size);
   std::vector<std::size_t> cuts;
   for (std::size_t piece = 1; piece < pieces; ++piece) {
     const std::size_t begin = blocks.size() / pieces * piece;
@@ -152,7 +152,7 @@ bool inflate_pieces(Bytes stream, std::span<const std::size_t> cuts, std::span<s
     std::optional<Bytes> bytes;
     std::uint32_t checksum = 0;
   };
-  const Bytes blocks = stream.first(stream.size() - checksum_size).subspan(header_size);
+  const Bytes blocks = stream.first(stream.size() - adler_size).subspan(zlib_header_size);
   const int count = static_cast<int>(cuts.size()) + 1;
   std::vector<Piece> pieces(count);
   run_tasks(count, count, [&](std::int64_t i, int) {
@@ -182,7 +182,7 @@ bool inflate_pieces(Bytes stream, std::span<const std::size_t> cuts, std::span<s
   }
   const std::string_view stored(reinterpret_cast<const char*>(stream.data()), stream.size());
   return filled == to.size() &&
-         checksum == number_at(stored, stored.size() - checksum_size, 4, std::endian::big);
+         checksum == number_at(stored, stored.size() - adler_size, 4, std::endian::big);
 }
 
 bool inflate_exactly(Bytes stream, std::span<std::uint8_t> to) {
