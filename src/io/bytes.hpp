@@ -48,6 +48,11 @@ T with_bytes_swapped(T value) {
   return std::bit_cast<T>(bytes);
 }
 
+/// To or from that order.
+inline std::uint64_t little_endian(std::uint64_t word) {
+  return std::endian::native == std::endian::little ? word : with_bytes_swapped(word);
+}
+
 /// Spreads `count` values of up to 32 bits, packed from the highest bit down, over `to`.
 template <class T>
 void unpack_bits(const void* from, int bits, std::size_t count, T* to) {

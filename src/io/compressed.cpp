@@ -9,6 +9,7 @@
 #include <memory>
 
 #include "io/bytes.hpp"
+#include "io/decompressor.hpp"
 #include "io/deflate_piece.hpp"
 #include "io/limits.hpp"
 #include "io/mark.hpp"
@@ -76,9 +77,7 @@ class SurplusData {
 
 // False unless whole members fill `to` exactly.
 bool gunzip_exactly(std::string_view packed, std::span<std::byte> to) {
-  const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> state(
-      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
-  if (!state) throw std::bad_alloc();
+  const Decompressor state = new_decompressor();
   const auto unpack = packed.starts_with(gzip_signature) ? libdeflate_gzip_decompress_ex
                                                          : libdeflate_zlib_decompress_ex;
   while (!to.empty()) {

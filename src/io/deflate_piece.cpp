@@ -12,6 +12,8 @@
 #include <queue>
 #include <vector>
 
+#include "io/bytes.hpp"
+
 namespace isopleth {
 namespace {
 
@@ -27,10 +29,6 @@ struct DeflateBits {
   std::uint32_t value = 0;
   int count = 0;
 };
-
-std::uint64_t little_endian(std::uint64_t word) {
-  return std::endian::native == std::endian::little ? word : __builtin_bswap64(word);
-}
 
 class DeflateWriter {
  public:

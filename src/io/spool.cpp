@@ -5,6 +5,7 @@
 #include <memory>
 #include <utility>
 
+#include "io/decompressor.hpp"
 #include "io/deflate_piece.hpp"
 #include "isopleth/error.hpp"
 
@@ -27,9 +28,7 @@ std::string deflated(std::string_view bytes) {
 }
 
 bool inflate_to(std::string& bytes, std::size_t size) {
-  const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> inflater(
-      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
-  if (!inflater) throw std::bad_alloc();
+  const Decompressor inflater = new_decompressor();
   const std::string packed = std::exchange(bytes, std::string(size, '\0'));
   return libdeflate_deflate_decompress(inflater.get(), packed.data(), packed.size(), bytes.data(),
                                        size, nullptr) == LIBDEFLATE_SUCCESS;

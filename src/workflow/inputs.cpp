@@ -114,6 +114,7 @@ void skip_outputs_of_others(std::vector<Input>& inputs, std::vector<std::string>
 // A file that is numbered like others is one of them.
 void skip_mask_and_results(std::vector<Input>& inputs, const InputOptions& options,
                            std::vector<std::string>& notices) {
+  if (options.mask.empty() && !options.volume && !options.stack) return;
   std::vector<fs::path> paths(inputs.size());
   std::ranges::transform(inputs, paths.begin(), &Input::path);
   const std::set<fs::path> single = outside_any_series(paths);

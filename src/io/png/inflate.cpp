@@ -16,6 +16,7 @@
 #include "image/driver.hpp"
 #include "image/tile.hpp"
 #include "io/bytes.hpp"
+#include "io/decompressor.hpp"
 
 namespace isopleth {
 namespace {
@@ -29,7 +30,7 @@ constexpr std::size_t adler_size = 4;
 std::uint64_t bits_from(Bytes bytes, std::size_t bit) {
   std::uint64_t word = 0;
   std::memcpy(&word, &bytes[bit / 8], sizeof word);
-  return (std::endian::native == std::endian::little ? word : with_bytes_swapped(word)) >> bit % 8;
+  return little_endian(word) >> bit % 8;
 }
 
 // A block with codes of its own starts with a complete code for their lengths.
@@ -87,13 +88,6 @@ void put_bits(std::uint8_t* bytes, std::size_t bit, std::string_view digits) {
     bytes[bit / 8] = (bytes[bit / 8] & ~(1 << bit % 8)) | (digit - '0') << bit % 8;
     ++bit;
   }
-}
-
-std::shared_ptr<libdeflate_decompressor> new_decompressor() {
-  std::shared_ptr<libdeflate_decompressor> state(libdeflate_alloc_decompressor(),
-                                                 libdeflate_free_decompressor);
-  if (!state) throw std::bad_alloc();
-  return state;
 }
 
 // libdeflate takes only whole streams, so blocks with the fixed code make the piece one. That
